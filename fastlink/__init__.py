@@ -1,0 +1,41 @@
+"""Record linkage for statistical offices, with no labels and no thresholds.
+
+Only the names exported here are public.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from fastlink.errors import ClusterError, FastlinkError, InputError, OptionError, OutputError
+from fastlink.version import __version__
+
+if TYPE_CHECKING:
+    from fastlink.results.run import Run, load
+    from fastlink.verbs.evaluate import evaluate
+    from fastlink.verbs.link import link
+
+__all__ = [
+    "ClusterError",
+    "FastlinkError",
+    "InputError",
+    "OptionError",
+    "OutputError",
+    "Run",
+    "__version__",
+    "evaluate",
+    "link",
+    "load",
+]
+
+
+def __getattr__(name: str) -> Any:
+    # Each verb is imported on first use, so that `--help` is instant and no job pays for another's libraries.
+    if name not in __all__:
+        raise AttributeError(f"module 'fastlink' has no attribute {name!r}")
+    return getattr(
+        import_module("fastlink.results.run" if name in ("Run", "load") else f"fastlink.verbs.{name}"), name
+    )
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,3 @@
+from fastlink.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,60 @@
+"""A pass as tasks of similar cost: small blocks are batched, and giant ones split into rectangles."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from fastlink.blocking.passes import Pass
+from fastlink_kernels.graph import group_by
+from fastlink_kernels.jit import Array
+
+LONGEST_SIDE = 8192
+BATCH_PAIRS = 8_000_000
+RECORD_COST = 100  # setting a record up in a tile takes about as long as this many pairs
+
+
+@dataclass(frozen=True)
+class Batch:
+    rows: Array  # uint32: records of A
+    columns: Array  # uint32: records of B
+    bounds: Array  # [rectangle]: its first and last-plus-one places in the rows, then in the columns
+    blocks: Array  # [rectangle]: the block that it is, or is part of
+
+    @property
+    def pairs(self) -> int:
+        return int((self.bounds[:, 1] - self.bounds[:, 0]) @ (self.bounds[:, 3] - self.bounds[:, 2]))
+
+
+def batches(blocking: Pass, longest_side: int = LONGEST_SIDE) -> list[Batch]:
+    """The split depends on the blocks alone, never on the workers, so neither do the results."""
+    count = blocking.sizes.shape[1]
+    (rows, row_starts), (columns, column_starts) = (
+        group_by(np.maximum(blocks, -1), count) for blocks in blocking.blocks
+    )
+    cuts = -(-blocking.sizes // longest_side)
+    pieces = cuts[0] * cuts[1]
+    block = np.repeat(np.arange(count), pieces)
+    down, across = np.divmod(np.arange(len(block)) - (np.cumsum(pieces) - pieces)[block], cuts[1][block])
+    bounds = np.column_stack(
+        [
+            starts[block] + (piece + end) * blocking.sizes[side][block] // cuts[side][block]
+            for side, (starts, piece) in enumerate(((row_starts, down), (column_starts, across)))
+            for end in (0, 1)
+        ]
+    )
+    heights, widths = bounds[:, 1] - bounds[:, 0], bounds[:, 3] - bounds[:, 2]
+    costs = heights * widths + RECORD_COST * (heights + widths)
+    result = []
+    for own in spans(costs, min(BATCH_PAIRS, longest_side**2)):
+        (top, _, left, _), (_, bottom, _, right) = bounds[own].min(axis=0), bounds[own].max(axis=0)
+        shifted = bounds[own] - [top, top, left, left]
+        result.append(Batch(rows[top:bottom], columns[left:right], shifted, block[own]))
+    return result
+
+
+def spans(costs: Array, budget: int) -> list[slice]:
+    """Consecutive runs of items that cost about `budget` each; a costlier item ends its run."""
+    before = np.cumsum(costs) - costs
+    starts = np.flatnonzero(np.diff(before // budget, prepend=-1))
+    return [slice(start, stop) for start, stop in pairwise([*starts.tolist(), len(costs)])]

@@ -1,0 +1,40 @@
+"""Score a run against all known pairs."""
+
+from argparse import ArgumentParser
+from typing import Any
+
+import fastlink
+
+_MEASURES = {"precision": "precision", "recall": "recall", "f_measure": "F-measure"}
+
+
+def add_options(parser: ArgumentParser) -> None:
+    parser.add_argument("run", metavar="DIR", help="the run folder")
+    parser.add_argument("truth", metavar="TRUTH", help="a table of the true pairs: id_a, id_b")
+    parser.add_argument("--a", metavar="FILE", help="input A, if it has moved")
+    parser.add_argument("--b", metavar="FILE", help="input B, if it has moved")
+    parser.add_argument("--encoding", metavar="NAME", default="utf-8", help="of TRUTH (default: utf-8)")
+
+
+def run(options: dict[str, Any]) -> dict[str, Any]:
+    return fastlink.evaluate(**options)
+
+
+def _share(value: float | None) -> str:
+    return "undefined" if value is None else f"{value:.4f}"
+
+
+def summary(figures: dict[str, Any]) -> str:
+    lines = [
+        f"{figures['links']:,} links for {figures['true_pairs']:,} true pairs: "
+        f"{figures['false_links']:,} false, {figures['missed_links']:,} missed"
+    ]
+    for name, label in _MEASURES.items():
+        lines.append(f"{label:16}{_share(figures[name])}")
+        if "otfs" in figures:
+            lines[-1] += f"   OTFS {_share(figures['otfs'][name])}   Lambda {_share(figures['lambda'][name])}"
+    if figures["blocking_recall"] is not None:
+        lines.append(f"{'blocking recall':16}{_share(figures['blocking_recall'])}")
+    elif figures["true_pairs"]:
+        lines.append("blocking recall needs the run's inputs: pass them with --a and --b")
+    return "\n".join(lines)

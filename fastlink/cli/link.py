@@ -1,0 +1,58 @@
+"""Link two files."""
+
+from argparse import ArgumentParser
+from typing import Any
+
+import fastlink
+from fastlink.cli import flags
+from fastlink.job.settings import METHODS, SOLVERS
+
+
+def add_job(parser: ArgumentParser) -> None:
+    """The flags that say what is compared."""
+    flags.add_inputs(parser)
+    parser.add_argument(
+        "--on",
+        metavar="F,F,…",
+        help="fields to compare: col or col_in_a=col_in_b, with an optional :kind "
+        "(default: every shared column but the id)",
+    )
+    parser.add_argument("--ignore", metavar="C,C,…", help="columns to leave out of that default")
+    parser.add_argument(
+        "--block",
+        metavar="K,K,…",
+        action="append",
+        help="compare only records that agree on these; repeat it for more passes; none for all pairs",
+    )
+    parser.add_argument("--method", choices=METHODS, help=f"(default: {METHODS[0]})")
+    parser.add_argument("--seed", metavar="N", type=int, help="of samples and tie-breaks (default: 0)")
+
+
+def add_options(parser: ArgumentParser) -> None:
+    add_job(parser)
+    parser.add_argument(
+        "--solver", choices=SOLVERS, help="of the one-to-one step (default: exact; evolution with beta)"
+    )
+    parser.add_argument(
+        "--false-link-cost", metavar="X", type=float, help="the cost of linking two different people"
+    )
+    parser.add_argument("--missed-link-cost", metavar="X", type=float, help="the cost of missing a true pair")
+    flags.add_output(parser)
+    flags.add_workers(parser)
+
+
+def run(options: dict[str, Any]) -> dict[str, Any]:
+    return fastlink.link(**flags.keywords(options)).summary
+
+
+def summary(figures: dict[str, Any]) -> str:
+    a, b, links = figures["inputs"]["a"]["records"], figures["inputs"]["b"]["records"], figures["links"]
+    lines = [
+        f"{links:,} links between {a:,} and {b:,} records, from {figures['pairs_compared']:,} compared pairs",
+        f"unlinked: {a - links:,} of A, {b - links:,} of B",
+        f"expected errors: {figures['expected_false_links']:,.0f} false links, "
+        f"{figures['expected_missed_links']:,.0f} missed among the compared pairs",
+    ]
+    if figures["warnings"]:
+        lines.append(f"warnings: {len(figures['warnings'])}, kept in run.json")
+    return "\n".join(lines)

@@ -1,0 +1,128 @@
+"""How each field adds to a pair's score in a scan, laid out as the kernels take it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from fastlink.blocking.batches import LONGEST_SIDE, Batch
+from fastlink.errors import OptionError
+from fastlink.fields.columns import Column
+from fastlink.fields.text import packed
+from fastlink_kernels.jit import Array
+from fastlink_kernels.levenshtein import Strings
+from fastlink_kernels.tiles import EDITS, GIVEN, TABLE, TERMS, Rectangles, Scoring, Terms
+
+MOST_TABLE_VALUES = 256
+LONGEST_GIVEN_SIDE = 1024  # a user's distances are held for a whole batch
+
+
+@dataclass(frozen=True)
+class Values:
+    """The compared fields' codes, and their vocabularies end to end."""
+
+    columns: tuple[Column, ...]
+    codes: tuple[Array, Array]  # [record, field]
+    first: Array
+    strings: Strings
+
+
+def gather_values(columns: Sequence[Column]) -> Values:
+    a, b = (np.column_stack([column.codes[side] for column in columns]) for side in (0, 1))
+    first = np.cumsum([0, *(len(column.values) for column in columns)])
+    return Values(
+        tuple(columns), (a, b), first, packed(pa.concat_arrays([column.values for column in columns]))
+    )
+
+
+@dataclass(frozen=True)
+class FieldScore:
+    """A table over the field's values, or max(floor, peak - slope * distance); see the tile kernels."""
+
+    table: Array | None = None
+    by_terms: bool = False
+    peak: Array | float = 0.0
+    slope: Array | float = 1.0
+    floor: float = -1.0
+    blank: float = 0.0
+
+
+def own_distances(column: Column, a: Array, b: Array) -> Array:
+    """The user's distance for pairs of codes, asked once for each distinct pair; 0 where one is missing."""
+    assert column.field.distance is not None
+    pairs, places = np.unique(a.astype(np.int64) * len(column.values) + b, return_inverse=True)
+    left, right = (column.values.take(codes).to_pylist() for codes in np.divmod(pairs, len(column.values)))
+    answers = [column.field.distance(x, y) if x and y else 0 for x, y in zip(left, right, strict=True)]
+    try:
+        distances = np.array(answers, np.float32).reshape(len(pairs))
+    except (TypeError, ValueError):
+        distances = np.array([np.nan])
+    if not ((distances >= 0) & (distances <= 1)).all():
+        raise OptionError(f"the distance function of {column.field.name} must return a number from 0 to 1.")
+    return distances[places]
+
+
+def value_table(column: Column, of_pairs: Callable[[Array, Array], Array]) -> Array:
+    """A function of two codes, for every pair of a small vocabulary."""
+    size = len(column.values)
+    return of_pairs(*np.divmod(np.arange(size * size), size)).reshape(size, size)
+
+
+@dataclass(frozen=True)
+class Scorer:
+    scoring: Scoring
+    given: tuple[tuple[int, Column], ...]  # the fields whose distances Python has to supply
+
+    @property
+    def longest_side(self) -> int:
+        return LONGEST_GIVEN_SIDE if self.given else LONGEST_SIDE
+
+    def rectangles(self, batch: Batch) -> Rectangles:
+        given = np.empty((len(self.given), batch.pairs if self.given else 0), np.float32)
+        for distances, (field, column) in zip(given, self.given, strict=True):
+            a, b = self.scoring.codes_a[batch.rows, field], self.scoring.codes_b[batch.columns, field]
+            grids = [
+                np.meshgrid(a[top:bottom], b[left:right], indexing="ij")
+                for top, bottom, left, right in batch.bounds
+            ]
+            sides = (np.concatenate([grid[side].ravel() for grid in grids]) for side in (0, 1))
+            distances[:] = own_distances(column, *sides)
+        return Rectangles(batch.rows, batch.columns, batch.bounds, given)
+
+
+def make_scorer(values: Values, scores: Sequence[FieldScore], terms: Terms | None = None) -> Scorer:
+    sources, table_starts, tables = [], [], [np.zeros(0)]
+    given: list[tuple[int, Column]] = []
+    for field, (column, score) in enumerate(zip(values.columns, scores, strict=True)):
+        table_starts.append(sum(map(len, tables)))
+        if score.table is not None:
+            sources.append(TABLE)
+            tables.append(score.table.ravel())
+        elif column.field.distance is not None:
+            sources.append(GIVEN)
+            table_starts[-1] = len(given)
+            given.append((field, column))
+        else:
+            sources.append(TERMS if score.by_terms else EDITS)
+
+    def by_value(parts: list[Array | float]) -> Array:
+        sizes = np.diff(values.first)
+        return np.concatenate(
+            [np.broadcast_to(*pair) for pair in zip(parts, sizes, strict=True)], dtype=np.float32
+        )
+
+    scoring = Scoring(
+        *values.codes,
+        first=values.first,
+        sources=np.array(sources),
+        strings=values.strings,
+        terms=terms or Terms(np.zeros(0, np.uint32), np.zeros(0, np.float32), np.zeros(1, np.int64), 0),
+        tables=np.concatenate(tables, dtype=np.float32),
+        table_starts=np.array(table_starts),
+        peaks=by_value([score.peak for score in scores]),
+        slopes=by_value([score.slope for score in scores]),
+        floors=np.array([score.floor for score in scores], np.float32),
+        blanks=np.array([score.blank for score in scores], np.float32),
+    )
+    return Scorer(scoring, tuple(given))

@@ -1,0 +1,78 @@
+"""The decision: a provisional link stands unless it is contested, and then a solver decides."""
+
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+
+from fastlink.blocking.batches import spans
+from fastlink.decide.evolution import solve_by_evolution
+from fastlink.decide.exact import solve_exactly
+from fastlink.decide.ties import pool_ties
+from fastlink.job.settings import Job
+from fastlink.model.method import Candidates
+from fastlink.scheduler import Scheduler
+from fastlink_kernels.graph import components
+from fastlink_kernels.jit import Array
+
+_PAIRS_PER_TASK = {"exact": 200_000, "evolution": 4_000}
+_BREAK_EVEN = 1e-12  # rules (30) and (32) link a pair whose gain is exactly zero
+
+
+@dataclass(frozen=True)
+class Decided(Candidates):
+    tied: Array
+    gain: Array
+    contested: Array
+    linked: Array
+
+
+def decide(
+    candidates: Candidates, keys_a: Array, job: Job, summed_log_odds: bool, scheduler: Scheduler
+) -> Decided:
+    tied, pooled = pool_ties(candidates)
+    if summed_log_odds and job.costs is None:
+        gains = candidates.weight + _BREAK_EVEN  # (30), (36)
+    else:
+        false_cost, missed_cost = np.array(job.costs or (1, 1)) / sum(job.costs or (1, 1))
+        # The paper's probabilities ignore the one-to-one rule, so tied ones are not shares of a whole.
+        chance = candidates.probability if summed_log_odds else pooled
+        gains = missed_cost * chance - false_cost * (1 - chance) + _BREAK_EVEN  # (31), (32)
+    linked = gains > 0
+    contested = _contested(candidates, linked)
+    if job.evolution.loss is not None:  # a nonlinear loss may want any candidate, or none
+        contested[:] = True
+
+    disputed = np.flatnonzero(contested)
+    groups = candidates.group[disputed]
+    if job.solver == "exact":
+        groups = components(candidates.a[disputed], candidates.b[disputed])
+    order = np.argsort(groups, kind="stable")
+    disputed = disputed[order]
+    starts = np.append(np.flatnonzero(np.diff(groups[order], prepend=-1)), len(disputed))
+    work = [
+        starts[span.start : span.stop + 1] for span in spans(np.diff(starts), _PAIRS_PER_TASK[job.solver])
+    ]
+    task = partial(_solve, candidates[disputed], gains[disputed], keys_a[candidates.a[disputed]], job)
+    linked[disputed] = np.concatenate([linked[:0], *scheduler.map(task, work)])
+    return Decided(**vars(candidates), tied=tied, gain=gains, contested=contested, linked=linked)
+
+
+def _contested(candidates: Candidates, provisional: Array) -> Array:
+    """The provisional links that break constraint (34) or (35)."""
+    claims_a, claims_b = (
+        np.bincount(records, provisional)[records] for records in (candidates.a, candidates.b)
+    )
+    return provisional & ((claims_a > 1) | (claims_b > 1))
+
+
+def _solve(pairs: Candidates, gains: Array, keys: Array, job: Job, starts: Array) -> Array:
+    """Decide the groups that begin at `starts`, whose last entry ends them."""
+    if job.solver == "exact":
+        own = slice(starts[0], starts[-1])
+        return solve_exactly(pairs.a[own], pairs.b[own], gains[own])
+    groups = [slice(*ends) for ends in pairwise(starts)]
+    return np.concatenate(
+        [solve_by_evolution(pairs[own], gains[own], keys[own].min(), job.evolution) for own in groups]
+    )

@@ -1,0 +1,44 @@
+"""Which fields a job compares."""
+
+from collections.abc import Sequence
+
+from fastlink.errors import InputError, OptionError
+from fastlink.job.settings import Field, Job
+from fastlink.read.source import Source
+
+
+def choose_fields(job: Job, a: Source, b: Source, id_columns: Sequence[str | None]) -> list[Field]:
+    """Those of --on; else every shared column and declared field, but the id and the ignored ones."""
+    for name in job.ignore:
+        if not (a.find(name) or b.find(name) or name in {field.name for field in job.declared}):
+            raise OptionError(f"--ignore names {name!r}, which neither file has. Check its spelling.")
+    if job.on is not None:
+        fields = [field for field in job.on if field.name not in job.ignore]
+    else:
+        declared = {a.find(field.a) for field in job.declared}
+        shared = [header for header in a.table.column_names if b.find(header) and header not in declared]
+        left_out = [
+            {source.find(name) for name in (*job.ignore, id_column) if name} - {None}
+            for source, id_column in zip((a, b), id_columns, strict=True)
+        ]
+        fields = [
+            field
+            for field in (*(Field(header, header, header) for header in shared), *job.declared)
+            if field.name not in job.ignore
+            and a.find(field.a) not in left_out[0]
+            and b.find(field.b) not in left_out[1]
+        ]
+    if not fields:
+        raise InputError(
+            f"{a.label} and {b.label} share no column to compare. Pair their columns with --on column_in_a="
+            "column_in_b, or use `fastlink reidentify` for numeric files with no column in common."
+        )
+    seen = set()
+    for field in fields:
+        columns = (a.find(field.a) or field.a, b.find(field.b) or field.b)
+        if columns in seen:
+            raise OptionError(
+                f"the field {field.name} is named twice, so it would count twice. Name it once."
+            )
+        seen.add(columns)
+    return fields

@@ -1,0 +1,57 @@
+"""A field's values in both files, as codes into one sorted vocabulary."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fastlink.fields.canonical import canonical
+from fastlink.job.settings import Field
+from fastlink.read.records import Records
+from fastlink_kernels.jit import Array
+
+
+@dataclass(frozen=True)
+class Column:
+    field: Field
+    form: str  # see Canonical
+    values: pa.Array  # sorted, and so starting with the empty string: code 0 is a missing value
+    codes: tuple[Array, Array]  # uint32, for each record of A and of B
+
+    @cached_property
+    def counts(self) -> Array:
+        """[side, value]: how many records have it."""
+        return np.array([np.bincount(codes, minlength=len(self.values)) for codes in self.codes])
+
+
+def encode(field: Field, a: Records, b: Records) -> Column:
+    raw_a, raw_b = (
+        pc.dictionary_encode(_plain(records.source.column(name)), null_encoding="encode")
+        for records, name in ((a, field.a), (b, field.b))
+    )
+    respelt = canonical(field, raw_a.dictionary, raw_b.dictionary)
+    values, codes = vocabulary(pa.concat_arrays(respelt.values))
+    of_a, of_b = np.split(codes, [len(raw_a.dictionary)])
+    return Column(
+        field,
+        respelt.form,
+        values,
+        (of_a[raw_a.indices.to_numpy()][a.rows], of_b[raw_b.indices.to_numpy()][b.rows]),
+    )
+
+
+def _plain(column: pa.ChunkedArray) -> pa.Array:
+    return (
+        column.cast(column.type.value_type) if pa.types.is_dictionary(column.type) else column
+    ).combine_chunks()
+
+
+def vocabulary(strings: pa.Array) -> tuple[pa.Array, Array]:
+    """The distinct strings and the empty one, sorted, and each string's place among them."""
+    encoded = pa.concat_arrays([strings, pa.array([""], strings.type)]).dictionary_encode()
+    order = pc.sort_indices(encoded.dictionary).to_numpy()
+    places = np.empty(len(order), np.uint32)
+    places[order] = np.arange(len(order))
+    return encoded.dictionary.take(order), places[encoded.indices.to_numpy()[:-1]]

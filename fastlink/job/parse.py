@@ -1,0 +1,179 @@
+"""From options to a Job, and back."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+from typing import Any
+
+from fastlink.errors import OptionError
+from fastlink.job.options import Options, split_names
+from fastlink.job.settings import FORMATS, KINDS, METHODS, SOLVERS, Evolution, Field, Job, Key, Rule
+
+JOB_OPTIONS = (
+    *("on", "ignore", "id", "encoding", "block", "field"),
+    *("method", "solver", "false_link_cost", "missed_link_cost", "evolution", "format", "seed"),
+)
+_FIELD_OPTIONS = ("name", "a", "b", "kind", "missing", "date_format", "distance")
+_TRANSFORM = re.compile(r"(prefix|band)\(\s*([1-9]\d{0,8})\s*\)|(year|sorted)")
+
+Declared = Mapping[str, Field]
+
+
+def parse_job(values: Mapping[str, Any]) -> Job:
+    options = Options(values, JOB_OPTIONS)
+    declared = {field.name: field for field in map(_declaration, options.sequence("field") or [])}
+    if len(declared) < len(options.sequence("field") or []):
+        raise OptionError("two [[field]] tables have the same name. Merge them, or rename one.")
+    on, passes, identifier = options.names("on"), options.sequence("block"), options.text("id")
+    if on == []:
+        raise OptionError("--on names no field. Name some, or leave it out to compare every shared column.")
+    method = options.choice("method", METHODS, METHODS[0])
+    evolution = _evolution(options.get("evolution", {}))
+    solver = options.choice("solver", SOLVERS, "evolution" if method == "beta" or evolution.loss else "exact")
+    if evolution.loss and solver == "exact":
+        raise OptionError("the exact solver cannot take a loss function. Use solver='evolution'.")
+    return Job(
+        declared=tuple(declared.values()),
+        on=None if on is None else tuple(_compared(text, declared) for text in on),
+        ignore=tuple(options.names("ignore") or ()),
+        id=None if identifier is None else _field(identifier, declared),
+        encoding=options.encodings(),
+        block=tuple(dict.fromkeys(_rule(keys, declared) for keys in passes)) if passes else None,
+        method=method,
+        solver=solver,
+        costs=_costs(options),
+        evolution=evolution,
+        format=options.choice("format", FORMATS, "arrow"),
+        seed=options.whole("seed", 0, least=0),
+    )
+
+
+def _declaration(table: object) -> Field:
+    options = Options(table, _FIELD_OPTIONS, "[[field]] ")
+    name = options.text("name", options.text("a"))
+    if not name:
+        raise OptionError('a [[field]] table needs its column\'s name, as in name = "surname".')
+    formats = options.sequence("date_format") or [None]
+    if len(formats) > 2 or not all(isinstance(spelling, str | None) for spelling in formats):
+        raise OptionError(
+            f'the date_format of {name} must be like "%d/%m/%Y", or a list of two: for A, for B.'
+        )
+    markers = options.get("missing", [])
+    return Field(
+        name=name,
+        a=options.text("a", name),
+        b=options.text("b", options.text("a", name)),
+        kind=options.choice("kind", KINDS),
+        missing=tuple(map(str, markers if isinstance(markers, list | tuple) else [markers])),
+        date_format=(formats[0] or None, formats[-1] or None),
+        distance=options.function("distance"),
+    )
+
+
+def _field(text: str, declared: Declared) -> Field:
+    """`column`, `column_in_a=column_in_b`, or the name of a [[field]] table."""
+    if text in declared:
+        return declared[text]
+    columns = [column.strip() for column in text.split("=")]
+    if len(columns) > 2 or not all(columns):
+        raise OptionError(f"{text!r} is not a column's name. Write `column` or `column_in_a=column_in_b`.")
+    same_columns = [field for field in declared.values() if (field.a, field.b) == (columns[0], columns[-1])]
+    return same_columns[0] if same_columns else Field("=".join(columns), columns[0], columns[-1])
+
+
+def _with_suffix(text: str, declared: Declared) -> tuple[Field, str | None]:
+    if text in declared or ":" not in text:
+        return _field(text, declared), None
+    name, _, suffix = text.rpartition(":")
+    return _field(name.strip(), declared), suffix.strip().lower()
+
+
+def _compared(text: str, declared: Declared) -> Field:
+    field, kind = _with_suffix(text, declared)
+    if kind is not None and kind not in KINDS:
+        raise OptionError(
+            f"{text!r} asks for the kind {kind!r}; the kinds are {', '.join(KINDS)}. "
+            "A column whose name holds a colon needs a [[field]] table in a job file."
+        )
+    return replace(field, kind=kind or field.kind)
+
+
+def _key(text: str, declared: Declared) -> Key:
+    field, transform = _with_suffix(text, declared)
+    if transform is None:
+        return Key(field)
+    match = _TRANSFORM.fullmatch(transform)
+    if not match:
+        raise OptionError(f"{text!r} asks for an unknown transform. Use prefix(N), band(N), year or sorted.")
+    return Key(field, match[1] or match[3], int(match[2]) if match[2] else None)
+
+
+def _rule(keys: object, declared: Declared) -> Rule:
+    names = split_names(keys, "block")
+    if not names:
+        raise OptionError("--block names no column. Name some, or write `--block none` for all pairs.")
+    if [name.lower() for name in names] == ["none"] and names[0] not in declared:
+        return ()
+    return tuple(_key(name, declared) for name in dict.fromkeys(names))
+
+
+def _costs(options: Options) -> tuple[float, float] | None:
+    false, missed = (
+        options.number(name, None, lambda cost: cost > 0, "a number above 0")
+        for name in ("false_link_cost", "missed_link_cost")
+    )
+    return None if false is None and missed is None else (false or 1.0, missed or 1.0)
+
+
+def _evolution(table: object) -> Evolution:
+    paper = Evolution()
+    options = Options(table, tuple(asdict(paper)), "[evolution] ")
+    return Evolution(
+        population=options.whole("population", paper.population, least=4),
+        generations=options.whole("generations", paper.generations, least=0),
+        mutation=options.number("mutation", paper.mutation, lambda chance: 0 <= chance <= 1, "from 0 to 1"),
+        stall=options.whole("stall", paper.stall, least=0),
+        loss=options.function("loss"),
+    )
+
+
+def job_options(job: Job) -> dict[str, Any]:
+    """The options that parse_job turns into this job, as TOML can hold them."""
+    used = [
+        *(job.on or ()),
+        *(key.field for rule in job.block or () for key in rule),
+        *filter(None, [job.id]),
+    ]
+    # A name that a flag could not spell needs a table of its own.
+    awkward = [field for field in used if field.name != "=".join(dict.fromkeys((field.a, field.b)))]
+    awkward += [field for field in used if re.search(r"[=:,]|^none$", f"{field.a}\n{field.b}", re.I | re.M)]
+    tables = {field.name: field for field in (*awkward, *job.declared)}
+    return _without_gaps(
+        on=job.on and [field.name + (f":{field.kind}" if field.kind else "") for field in job.on],
+        ignore=list(job.ignore),
+        id=job.id and job.id.name,
+        encoding="=".join(dict.fromkeys(job.encoding)),
+        block=job.block and [[str(key) for key in rule] or ["none"] for rule in job.block],
+        method=job.method,
+        solver=job.solver,
+        false_link_cost=job.costs and job.costs[0],
+        missed_link_cost=job.costs and job.costs[1],
+        format=job.format,
+        seed=job.seed,
+        field=[_field_options(field) for field in tables.values()],
+        evolution=_without_gaps(**vars(job.evolution)) if job.solver == "evolution" else None,
+    )
+
+
+def _field_options(field: Field) -> dict[str, Any]:
+    formats = [spelling or "" for spelling in field.date_format] if any(field.date_format) else None
+    return _without_gaps(**vars(field) | {"missing": list(field.missing), "date_format": formats})
+
+
+def _without_gaps(**options: Any) -> dict[str, Any]:
+    """A function is written as its name, so that a replay fails rather than run without it."""
+    return {
+        name: getattr(value, "__qualname__", type(value).__qualname__) if callable(value) else value
+        for name, value in options.items()
+        if value is not None and value != []
+    }

@@ -1,0 +1,73 @@
+"""The validated settings of a linkage."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+KINDS = ("name", "text", "category", "number", "date", "identifier")
+METHODS = ("beta",)
+SOLVERS = ("exact", "evolution")
+FORMATS = ("arrow", "parquet", "csv")
+
+
+@dataclass(frozen=True)
+class Field:
+    """A column of A, its counterpart in B, and what the user says about them."""
+
+    name: str  # how options and messages refer to it
+    a: str
+    b: str
+    kind: str | None = None
+    missing: tuple[str, ...] = ()
+    date_format: tuple[str | None, str | None] = (None, None)
+    distance: Callable[[str, str], float] | None = None
+
+
+@dataclass(frozen=True)
+class Key:
+    """One part of a block key: a field, whole or transformed."""
+
+    field: Field
+    transform: str | None = None
+    size: int | None = None
+
+    def __str__(self) -> str:
+        size = "" if self.size is None else f"({self.size})"
+        return self.field.name + (f":{self.transform}{size}" if self.transform else "")
+
+
+Rule = tuple[Key, ...]  # a pass compares the pairs that agree on all of these; on none, all pairs
+
+
+def spell(rule: Rule) -> str:
+    """A pass as --block takes it."""
+    return ",".join(map(str, rule)) or "none"
+
+
+@dataclass(frozen=True)
+class Evolution:
+    """The parameters of §5.3, with the paper's values."""
+
+    population: int = 300
+    generations: int = 200
+    mutation: float = 0.1
+    stall: int = 50
+    loss: Callable[[Any, Any], Any] | None = None
+
+
+@dataclass(frozen=True)
+class Job:
+    """Everything that decides a run's results. Where the work is done is not part of it."""
+
+    declared: tuple[Field, ...]
+    on: tuple[Field, ...] | None
+    ignore: tuple[str, ...]
+    id: Field | None
+    encoding: tuple[str, str]
+    block: tuple[Rule, ...] | None
+    method: str
+    solver: str
+    costs: tuple[float, float] | None  # of a false link, and of a missed one
+    evolution: Evolution
+    format: str
+    seed: int

@@ -1,0 +1,1 @@
+"""The fifth stage: a method fits its model and gives each candidate pair a probability."""

@@ -1,0 +1,51 @@
+"""What the pipeline asks of a method, and what it gets back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from fastlink.blocking.passes import Pass
+from fastlink.compare.sweep import Pairs
+from fastlink.job.settings import Rule
+from fastlink_kernels.jit import Array
+
+LEAST_PROBABILITY = 1e-3  # less likely pairs count towards the expected missed links, and are not kept
+
+
+@dataclass(frozen=True)
+class Candidates(Pairs):
+    found_by: Array  # the number of the pass
+    group: Array  # pairs that share a record share a group, which the evolutionary solver takes as a whole
+    weight: Array  # the pair's log-odds before the one-to-one rule; equal evidence gives equal weights
+    probability: Array
+
+
+@dataclass(frozen=True)
+class Weighed:
+    candidates: Candidates
+    unlisted_matches: float  # expected among the compared pairs that are not candidates
+    compared: int
+    blocks: list[dict[str, Array]]  # for each pass, columns for the run's table of blocks
+    model: dict[str, Any]
+
+    @classmethod
+    def nothing(cls, passes: Sequence[Pass]) -> "Weighed":
+        """The outcome of passes that hold no pair."""
+        whole, real = np.zeros(0, np.int64), np.zeros(0)
+        return cls(Candidates(whole, whole, whole, whole, real, real), 0.0, 0, [{} for _ in passes], {})
+
+
+class Method(Protocol):
+    summed_log_odds: bool  # what to maximise when no costs are given; else the costs are taken as equal
+
+    def rounds(self, rules: Sequence[Rule]) -> list[Sequence[Rule]]:
+        """The passes that are decided together. Each round gets the records that earlier ones left."""
+
+    def weigh(self, passes: Sequence[Pass]) -> Weighed: ...
+
+
+def logistic(log_odds: Array) -> Array:
+    smaller = np.exp(-np.abs(log_odds))
+    return np.where(log_odds > 0, 1, smaller) / (1 + smaller)

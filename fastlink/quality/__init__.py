@@ -1,0 +1,1 @@
+"""How good a run's links are, against known pairs."""

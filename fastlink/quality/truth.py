@@ -1,0 +1,46 @@
+"""The known pairs, and the usual measures against them."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fastlink.errors import InputError
+from fastlink.read.source import Input, read_source
+from fastlink_kernels.jit import Array
+
+_IDS = ("id_a", "id_b")
+
+
+def read_truth(given: Input, encoding: str) -> pa.Table:
+    """Distinct pairs, from the columns id_a and id_b, or from a file that has only two."""
+    source = read_source(given, "truth", encoding)
+    headers = [source.find(name) for name in _IDS]
+    if not all(headers):
+        if source.table.num_columns != 2:
+            raise InputError(
+                f"{source.label} must have the columns id_a and id_b, with one true pair in each row."
+            )
+        headers = source.table.column_names
+    pairs = pa.table([source.table[header].cast(pa.large_string()) for header in headers], _IDS)
+    return pairs.group_by(_IDS, use_threads=False).aggregate([])
+
+
+def places(ids: pa.Array | pa.ChunkedArray, known: pa.Array, side: str) -> Array:
+    """Where each id of the truth stands among a file's ids."""
+    found = pc.index_in(ids, known)
+    if found.null_count:
+        example = ids.filter(found.is_null())[0].as_py()
+        raise InputError(
+            f"the truth names {found.null_count:,} ids that input {side} does not have, such as {example!r}. "
+            "Check that id_a and id_b are the right way round, and spelt as in the inputs."
+        )
+    return np.asarray(found)
+
+
+def measures(correct: int, links: int, true_pairs: int) -> dict[str, float | None]:
+    """None where there is nothing to divide by."""
+    return {
+        "precision": correct / links if links else None,
+        "recall": correct / true_pairs if true_pairs else None,
+        "f_measure": 2 * correct / (links + true_pairs) if links + true_pairs else None,
+    }

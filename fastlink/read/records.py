@@ -1,0 +1,52 @@
+"""Identified records in a fixed order, so that no later stage can depend on the order of the rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fastlink.errors import InputError
+from fastlink.job.settings import Field
+from fastlink.read.source import Source
+from fastlink_kernels.jit import Array
+
+
+@dataclass(frozen=True)
+class Records:
+    """From here on a record is its place in the order of the ids."""
+
+    source: Source
+    ids: pa.Array  # large_string, sorted; row numbers are sorted as numbers
+    rows: Array  # each record's row in the source
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+
+def id_field(given: Field | None, a: Source, b: Source) -> tuple[str | None, str | None]:
+    """Each file's id column: the one given, else one named id, else none."""
+    return (given.a, given.b) if given else (a.find("id"), b.find("id"))
+
+
+def identify(source: Source, column: str | None) -> Records:
+    if column is None:
+        rows = np.arange(source.table.num_rows)
+        return Records(source, pa.array(rows + 1).cast(pa.large_string()), rows)
+    ids = source.column(column).cast(pa.large_string()).fill_null("").combine_chunks()
+    rows = pc.sort_indices(ids).to_numpy().astype(np.int64)
+    ids = ids.take(rows)
+    if len(ids) and not ids[0].as_py():
+        raise InputError(
+            f"record {rows[0] + 1} of {source.label} has no id in column {column!r}. "
+            "Give it one, or name another column with --id."
+        )
+    repeated = np.flatnonzero(pc.equal(ids[1:], ids[:-1]).to_numpy(zero_copy_only=False))
+    if len(repeated):
+        at = int(repeated[0])
+        raise InputError(
+            f"{source.label} gives the id {ids[at].as_py()!r} to records {rows[at] + 1} and "
+            f"{rows[at + 1] + 1} (column {column!r}; {len(repeated):,} repeated in all). "
+            "Make the ids unique, or name another column with --id."
+        )
+    return Records(source, ids, rows)

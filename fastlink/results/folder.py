@@ -1,0 +1,87 @@
+"""A run folder appears whole or not at all, and nothing that fastlink did not write is ever deleted."""
+
+import json
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from fastlink.errors import InputError, OutputError
+
+RUN_FORMAT = 1
+
+
+def read_manifest(folder: Path) -> dict[str, Any]:
+    try:
+        manifest = json.loads((folder / "run.json").read_bytes())
+        version, _ = manifest["format_version"], manifest["tables"]
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(
+            f"{folder} is not a run folder: it has no readable run.json. Check the path."
+        ) from error
+    if version != RUN_FORMAT:
+        raise InputError(f"{folder} was written by a later fastlink (format {version}). Upgrade to read it.")
+    return manifest
+
+
+def check_free(folder: Path, fingerprint: str, overwrite: bool) -> set[str]:
+    """Refuse a place that this run may not take. Returns the files there that it will replace."""
+    try:
+        if not folder.exists() or not any(folder.iterdir()):
+            return set()
+        manifest = read_manifest(folder)
+    except (OSError, InputError) as error:
+        raise OutputError(
+            f"{folder} exists and is not a run folder. Give --out a new or empty one."
+        ) from error
+    if not overwrite and manifest["fingerprint"] != fingerprint:
+        raise OutputError(f"{folder} holds a different run. Choose another --out, or add --overwrite.")
+    return {"run.json", "model.json", "job.toml", *(table["file"] for table in manifest["tables"].values())}
+
+
+@contextmanager
+def scratch_beside(folder: Path) -> Iterator[Path]:
+    """A private folder on the same disk, so that what is written there can be renamed into place."""
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        scratch = Path(tempfile.mkdtemp(prefix=f".{folder.name}.", dir=folder.parent))
+        try:
+            yield scratch
+        finally:
+            shutil.rmtree(scratch / "new", ignore_errors=True)
+            scratch.rmdir()
+    except OSError as error:
+        raise OutputError(
+            f"cannot write {folder}: {error.strerror or error}. Free some space, or choose another --out."
+        ) from error
+
+
+def check_writable(folder: Path, fingerprint: str, overwrite: bool) -> None:
+    """Fail before the work, rather than after it."""
+    check_free(folder, fingerprint, overwrite)
+    with scratch_beside(folder.resolve()):
+        pass
+
+
+@contextmanager
+def publishing(folder: Path, fingerprint: str, overwrite: bool) -> Iterator[Path]:
+    """Yields an empty folder to fill, which then takes the place of `folder`."""
+    target = folder.resolve()
+    with scratch_beside(target) as scratch:
+        new, old = scratch / "new", scratch / "old"
+        new.mkdir()
+        yield new
+        replaced = check_free(folder, fingerprint, overwrite)
+        if not target.exists():
+            new.rename(target)
+            return
+        foreign = [path.name for path in target.iterdir() if path.name not in replaced]
+        if clashes := [name for name in foreign if (new / name).exists()]:
+            raise OutputError(f"{folder / clashes[0]} was not written by fastlink. Move it, or change --out.")
+        target.rename(old)
+        new.rename(target)
+        for name in foreign:
+            (old / name).rename(target / name)
+        shutil.rmtree(old)

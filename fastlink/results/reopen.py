@@ -1,0 +1,44 @@
+"""A finished run's inputs, read again and checked against their recorded hashes."""
+
+from pathlib import Path
+
+from fastlink.errors import InputError
+from fastlink.job.parse import JOB_OPTIONS, parse_job
+from fastlink.journal import Journal
+from fastlink.linkage import Linkage, prepare
+from fastlink.read.source import Input
+from fastlink.results.run import Run
+from fastlink.scheduler import usable_cores
+
+
+def find_inputs(run: Run, a: Input = None, b: Input = None) -> dict[str, Input]:
+    """Each input as passed again, else as the call had it, else from its recorded path if that exists."""
+    found = {}
+    for side, given in (("a", a), ("b", b)):
+        path = run.summary["inputs"][side]["path"]
+        recorded = Path(path) if path and Path(path).exists() else None
+        found[side] = given if given is not None else recorded if path else run._call.get(side)
+    return found
+
+
+def reopen(run: Run, a: Input = None, b: Input = None) -> Linkage:
+    inputs = find_inputs(run, a, b)
+    for side, given in inputs.items():
+        if given is None:
+            raise InputError(
+                f"input {side.upper()} of this run has moved or was a table. Pass it again with --{side}."
+            )
+    options = {name: value for name, value in run.job.items() if name in JOB_OPTIONS and name != "evolution"}
+    # A stored job has only the names of the user's functions. Blocks and values do not depend on them.
+    functions = run._call.get("distances", {})
+    options["field"] = [
+        table | {"distance": functions.get(table["name"])} for table in options.get("field", [])
+    ]
+    linkage = prepare(parse_job(options), inputs["a"], inputs["b"], Journal(), usable_cores())
+    for side, records in zip("ab", linkage.records, strict=True):
+        if records.source.sha256 != run.summary["inputs"][side]["sha256"]:
+            raise InputError(
+                f"{records.source.label} differs from the input {side.upper()} that this run read. "
+                f"Pass the original with --{side}, or link again."
+            )
+    return linkage

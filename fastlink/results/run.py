@@ -1,0 +1,162 @@
+"""The result of a verb, whether it was just computed or loaded from its folder."""
+
+import hashlib
+import json
+import os
+import platform
+from collections.abc import Mapping, Sequence
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+import pyarrow as pa
+
+from fastlink.errors import InputError, OptionError
+from fastlink.job.file import job_file_text, read_job_file
+from fastlink.job.settings import FORMATS
+from fastlink.journal import Journal
+from fastlink.read.source import Input, Source
+from fastlink.results.folder import RUN_FORMAT, publishing, read_manifest
+from fastlink.results.formats import read_table, write_table
+from fastlink.version import __version__
+
+MODEL_FORMAT = 1
+
+
+class Run:
+    """A finished run. Get one from a verb or from `load`; its constructor is not public."""
+
+    def __init__(
+        self,
+        tables: Mapping[str, Any],
+        summary: dict[str, Any],
+        model: dict[str, Any],
+        job: dict[str, Any],
+        call: Mapping[str, Any] | None = None,
+    ) -> None:
+        self._tables = tables  # each a table, or a function that reads it
+        self._call = call or {}  # the inputs and functions of the call, which no file can hold
+        self.summary = summary
+        """What run.json holds."""
+        self.model = model
+        """What model.json holds."""
+        self.job = job
+        """What job.toml holds."""
+
+    def _table(self, name: str) -> pa.Table:
+        if name not in self._tables:
+            raise AttributeError(f"a run of {self.summary['verb']} has no {name}")
+        table = self._tables[name]
+        return table() if callable(table) else table
+
+    @property
+    def links(self) -> pa.Table:
+        return self._table("links")
+
+    @property
+    def candidates(self) -> pa.Table:
+        """The rival pairs that were kept and not linked."""
+        return self._table("candidates")
+
+    @property
+    def unlinked_a(self) -> pa.Table:
+        return self._table("unlinked_a")
+
+    @property
+    def unlinked_b(self) -> pa.Table:
+        return self._table("unlinked_b")
+
+    @property
+    def blocks(self) -> pa.Table:
+        return self._table("blocks")
+
+    def save(
+        self, folder: str | os.PathLike[str], *, format: str | None = None, overwrite: bool = False
+    ) -> None:
+        """Write the run folder. It replaces a different run only with `overwrite`."""
+        job = self.job | {"format": format or self.job["format"]}
+        if job["format"] not in FORMATS:
+            raise OptionError(f"the option format must be one of {', '.join(FORMATS)}, not {format!r}.")
+        tables = {name: self._table(name) for name in self._tables}
+        listed = {
+            name: {"file": f"{name}.{job['format']}", "columns": {f.name: str(f.type) for f in table.schema}}
+            for name, table in tables.items()
+        }
+        with publishing(Path(folder), self.summary["fingerprint"], overwrite) as new:
+            for name, table in tables.items():
+                write_table(table, new / f"{name}.{job['format']}")
+            (new / "job.toml").write_text(job_file_text(job), encoding="utf-8")
+            for name, content in (("model", self.model), ("run", self.summary | {"tables": listed})):
+                (new / f"{name}.json").write_text(json.dumps(content, indent=1, allow_nan=False) + "\n")
+
+    def __repr__(self) -> str:
+        return f"<fastlink.Run of {self.summary['verb']}: {self.summary['links']:,} links>"
+
+
+def load(folder: str | os.PathLike[str]) -> Run:
+    """Open a run folder. Its tables are read on first use."""
+    path = Path(folder).absolute()
+    summary = read_manifest(Path(folder))
+    tables = {
+        name: cache(partial(_read, read_table, path / table["file"], table["columns"]))
+        for name, table in summary.pop("tables").items()
+    }
+    model = _read(lambda file: json.loads(file.read_bytes()), path / "model.json")
+    job = {
+        name: str(value) if isinstance(value, Path) else value
+        for name, value in read_job_file(path / "job.toml").items()
+    }
+    return Run(tables, summary, model, job)
+
+
+def _read(reader: Any, path: Path, *arguments: Any) -> Any:
+    try:
+        return reader(path, *arguments)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"cannot read {path}: {error}. The run folder is damaged; run the job again."
+        ) from error
+
+
+def fingerprint(verb: str, sources: Sequence[Source], options: Mapping[str, Any]) -> str:
+    """Equal for two calls that give the same run."""
+    call = json.dumps([verb, [source.sha256 for source in sources], options], sort_keys=True)
+    return hashlib.sha256(call.encode()).hexdigest()
+
+
+def make_run(
+    verb: str,
+    sources: Sequence[Source],
+    identity: str,
+    journal: Journal,
+    *,
+    tables: Mapping[str, pa.Table],
+    figures: Mapping[str, Any],
+    model: Mapping[str, Any],
+    job: Mapping[str, Any],
+    call: Mapping[str, Input],
+) -> Run:
+    """`identity` is the call's fingerprint, and `job` its options with every automatic choice resolved."""
+    inputs = dict(zip("ab", sources, strict=False))
+    libraries = {module.__name__: module.__version__ for module in (numba, np, pa)}
+    summary = {
+        "format_version": RUN_FORMAT,
+        "verb": verb,
+        "fingerprint": identity,
+        "inputs": {
+            side: {
+                "path": source.path and str(source.path),
+                "sha256": source.sha256,
+                "records": len(source.table),
+            }
+            for side, source in inputs.items()
+        },
+        "versions": {"fastlink": __version__, "python": platform.python_version(), **libraries},
+        "timings": journal.seconds,
+        **figures,
+        "warnings": journal.warnings,
+    }
+    paths = {side: str(source.path) for side, source in inputs.items() if source.path}
+    return Run(tables, summary, {"format_version": MODEL_FORMAT, **model}, paths | dict(job), call)

@@ -1,0 +1,49 @@
+"""Connected components and stable grouping of candidate pairs."""
+
+import numpy as np
+
+from fastlink_kernels.jit import Array, inlined, kernel
+
+
+@inlined
+def _root(parents: Array, node: int) -> int:
+    while parents[node] != node:
+        parents[node] = parents[parents[node]]
+        node = parents[node]
+    return node
+
+
+@kernel
+def _join(left: Array, right: Array, parents: Array) -> None:
+    for k in range(len(left)):
+        one, other = _root(parents, left[k]), _root(parents, right[k])
+        parents[max(one, other)] = min(one, other)
+    for node in range(len(parents)):
+        parents[node] = parents[parents[node]]
+
+
+def components(a: Array, b: Array) -> Array:
+    """For each pair, the first record of A in its connected component."""
+    size_a = int(a.max(initial=0)) + 1
+    parents = np.arange(size_a + int(b.max(initial=0)) + 1)
+    _join(a.astype(np.int64), b.astype(np.int64) + size_a, parents)
+    return parents[a]
+
+
+@kernel
+def _place(groups: Array, cursors: Array, order: Array) -> None:
+    for k in range(len(groups)):
+        if groups[k] >= 0:
+            order[cursors[groups[k]]] = k
+            cursors[groups[k]] += 1
+
+
+def group_by(groups: Array, count: int) -> tuple[Array, Array]:
+    """A stable counting sort that leaves out group -1: the order, and where each group starts in it."""
+    groups = groups.astype(np.int64)
+    sizes = np.bincount(groups + 1, minlength=count + 1)
+    sizes[0] = 0
+    starts = np.cumsum(sizes)
+    order = np.empty(starts[-1], np.uint32)
+    _place(groups, starts.copy(), order)
+    return order, starts

@@ -1,0 +1,43 @@
+"""The one place that says how kernels are compiled."""
+
+import os
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Number = Any  # a Python or numpy scalar; numba settles which
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Kernels allocate nothing, so they run without numba's runtime: its atomic reference counts would have
+# the threads fight over every array that they share.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+# numba checks only a kernel's own file for changes, and would serve a caller whose callee was edited,
+# or a kernel that was compiled with other bounds checks.
+_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+_FINGERPRINT = zlib.crc32(_SOURCES + os.environ.get("NUMBA_BOUNDSCHECK", "").encode())
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls, and cache it on disk if some folder can be written."""
+    function.__qualname__ += f"_{_FINGERPRINT:08x}"
+    compiled = numba.njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):
+        compiled.enable_caching()
+    return cast(Function, compiled)
+
+
+def step(function: Function) -> Function:
+    """Compile a function that only kernels call."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def inlined(function: Function) -> Function:
+    """Compile a step of a hot loop into its callers."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))

@@ -1,0 +1,124 @@
+"""A numba type for 32 unsigned 16-bit lanes that live in vector registers.
+
+It maps onto LLVM's vector type and names no instruction set, so it compiles for any processor.
+"""
+
+import operator
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic, models, overload, register_model
+
+LANES = 32
+LANE_BITS = 16
+
+_LANE = ir.IntType(LANE_BITS)
+_VECTOR = ir.VectorType(_LANE, LANES)
+
+
+class _LanesType(types.Type):
+    pass
+
+
+_lanes = _LanesType("Lanes")
+
+
+@register_model(_LanesType)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, front_type: Any) -> None:
+        super().__init__(manager, front_type, _VECTOR)
+
+
+def _pointer(context: Any, builder: Any, signature: Any, arguments: Any, vector: Any) -> Any:
+    """The address of matrix[row, column : column + LANES]."""
+    matrix = context.make_array(signature.args[0])(context, builder, arguments[0])
+    row, column = (context.cast(builder, arguments[k], signature.args[k], types.intp) for k in (1, 2))
+    place = (context, builder, signature.args[0], matrix)
+    if context.enable_boundscheck:
+        cgutils.get_item_pointer(*place, [row, builder.add(column, column.type(LANES - 1))], boundscheck=True)
+    return builder.bitcast(cgutils.get_item_pointer(*place, [row, column]), vector.as_pointer())
+
+
+@intrinsic
+def load(_: Any, matrix: Any, row: Any, column: Any) -> Any:
+    """The lanes that start at matrix[row, column]."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_pointer(context, builder, signature, arguments, _VECTOR), align=2)
+
+    return _lanes(matrix, row, column), generate
+
+
+@intrinsic
+def store(_: Any, matrix: Any, row: Any, column: Any, value: Any) -> Any:
+    """Write lanes from matrix[row, column] on."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.store(arguments[3], _pointer(context, builder, signature, arguments, _VECTOR), align=2)
+
+    return types.void(matrix, row, column, value), generate
+
+
+@intrinsic
+def flags(_: Any, matrix: Any, row: Any, column: Any) -> Any:
+    """One bit for each of the 32 bytes from matrix[row, column] on, set where the byte is not zero."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector = ir.VectorType(ir.IntType(8), LANES)
+        loaded = builder.load(_pointer(context, builder, signature, arguments, vector), align=1)
+        bits = builder.bitcast(builder.icmp_unsigned("!=", loaded, vector(None)), ir.IntType(LANES))
+        return builder.zext(bits, ir.IntType(64))
+
+    return types.int64(matrix, row, column), generate
+
+
+@intrinsic
+def lowest_bit(_: Any, bits: Any) -> Any:
+    """The position of the lowest bit that is set."""
+    return bits(bits), lambda context, builder, signature, values: builder.cttz(values[0], cgutils.false_bit)
+
+
+@intrinsic
+def splat(_: Any, value: Any) -> Any:
+    """One integer in every lane."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        lane = context.cast(builder, arguments[0], signature.args[0], types.uint16)
+        first = builder.insert_element(_VECTOR(None), lane, ir.IntType(32)(0))
+        return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
+
+    return _lanes(value), generate
+
+
+@intrinsic
+def popcount(_: Any, value: Any) -> Any:
+    """The number of bits set in each lane."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        name = f"llvm.ctpop.v{LANES}i{LANE_BITS}"
+        count = cgutils.get_or_insert_function(builder.module, ir.FunctionType(_VECTOR, [_VECTOR]), name)
+        return builder.call(count, arguments)
+
+    return _lanes(value), generate
+
+
+def _define(symbol: Any, instruction: str) -> None:
+    @intrinsic
+    def apply(_: Any, left: Any, right: Any) -> Any:
+        return left(left, right), lambda context, builder, _, values: getattr(builder, instruction)(*values)
+
+    @overload(symbol, jit_options={"forceinline": True, "_nrt": False})
+    def choose(left: Any, right: Any) -> Any:
+        def implementation(left: Any, right: Any) -> Any:
+            return apply(left, right)
+
+        return implementation if left == right == _lanes else None
+
+
+_define(operator.and_, "and_")
+_define(operator.or_, "or_")
+_define(operator.xor, "xor")
+_define(operator.add, "add")
+_define(operator.sub, "sub")
+_define(operator.rshift, "lshr")

@@ -1,0 +1,285 @@
+"""One sweep over all pairs of some rectangles, which leaves only counts, a sample and the best few pairs."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastlink_kernels.hashing import mix
+from fastlink_kernels.jit import Array, Number, inlined, kernel, step
+from fastlink_kernels.lanes import LANES, flags, lowest_bit
+from fastlink_kernels.levenshtein import aligned
+from fastlink_kernels.tiles import (
+    TILE_COLUMNS,
+    TILE_ROWS,
+    Rectangles,
+    Scoring,
+    TileSpace,
+    count_tiles,
+    fill_field,
+    padded,
+    tile_at,
+    tile_space,
+)
+
+EXCLUDED = np.float32(-1e30)  # as a bonus, it takes a pair out of the scan
+UNSEEN = np.float32(-1e20)  # the best score of a record that has met no other yet
+SAMPLE_BOOST = 32  # pairs that score above zero are sampled this much more often
+_JITTER = 2.0**-13  # orders equal scores at random, so that identical records keep different partners
+
+
+class Selection(NamedTuple):
+    """Arrays over records follow the order of the rectangles' rows and columns."""
+
+    weights: Array  # float32 [rectangle, field]
+    marks_a: Array  # int32 [mark, row]: a pair whose marks are equal gets that mark's bonus
+    marks_b: Array
+    bonuses: Array  # float32 [mark]
+    keys_a: Array  # uint32: hashes of the records
+    keys_b: Array
+    best_a: Array  # float32: each record's best score so far; the scan raises it
+    best_b: Array
+    keep: int  # pairs kept for each row and for each column
+    window: float  # a pair this far below the best of either record is not kept
+    sample_limit: int  # a pair is sampled if the exclusive or of its keys is below this
+    bins: int  # of the histogram of scores from 0 to -1; 0 for none
+
+
+class Scanned(NamedTuple):
+    """Pairs are rows of (place in the rows, place in the columns), with their scores beside them."""
+
+    kept: Array
+    kept_scores: Array
+    sampled: Array
+    sampled_scores: Array
+    histogram: Array  # rows of (rectangle, bin, pairs)
+    totals: Array  # rows used in those three, and the pairs that were not excluded
+
+
+class _Shortlists(NamedTuple):
+    """The best few pairs of each row, or of each column, of one rectangle."""
+
+    partners: Array
+    scores: Array
+    ranks: Array  # scores with their jitter
+    sizes: Array
+    bars: Array  # the rank to beat
+
+
+class _ScanSpace(NamedTuple):
+    scores: Array
+    line: Array  # the columns' best scores, and bars
+    line_keys: Array
+    line_marks: Array
+    wanted: Array
+    bins: Array
+    counts: Array
+    by_row: _Shortlists
+    by_column: _Shortlists
+
+
+def scan(scoring: Scoring, rectangles: Rectangles, selection: Selection) -> Scanned:
+    heights, widths = (rectangles.bounds[:, k + 1] - rectangles.bounds[:, k] for k in (0, 2))
+    pairs = heights * widths
+    space = _ScanSpace(
+        aligned(TILE_ROWS, TILE_COLUMNS, np.float32),
+        aligned(2, TILE_COLUMNS, np.float32),
+        np.zeros(TILE_COLUMNS, np.uint32),
+        np.zeros(TILE_COLUMNS, np.int32),
+        aligned(1, TILE_COLUMNS, np.uint8),
+        np.zeros(TILE_COLUMNS, np.uint32),
+        np.zeros(selection.bins + 1, np.int64),
+        _shortlists(heights.max(initial=0), selection.keep),
+        _shortlists(widths.max(initial=0), selection.keep),
+    )
+    most_kept = np.minimum(pairs, (heights + widths) * selection.keep).sum()
+    most_bins = np.minimum(pairs, selection.bins + 1).sum() if selection.bins else 0
+    most_sampled = 1024 + int(pairs.sum() * min(1, 4 * selection.sample_limit / 2**32))
+    while True:
+        out = Scanned(
+            np.empty((most_kept, 2), np.uint32),
+            np.empty(most_kept, np.float32),
+            np.empty((most_sampled, 2), np.uint32),
+            np.empty(most_sampled, np.float32),
+            np.empty((most_bins, 3), np.int64),
+            np.zeros(4, np.int64),
+        )
+        _scan(scoring, rectangles, selection, tile_space(scoring), space, out)
+        kept, sampled, bins, _ = out.totals
+        if sampled <= most_sampled:
+            used = (kept, kept, sampled, sampled, bins, 4)
+            return Scanned(*(array[:size].copy() for array, size in zip(out, used, strict=True)))
+        most_sampled = sampled  # so many pairs scored above zero that the sample overflowed
+
+
+def _shortlists(records: int, keep: int) -> _Shortlists:
+    lists = (np.empty((records, keep), dtype) for dtype in (np.uint32, np.float32, np.float32))
+    return _Shortlists(*lists, np.empty(records, np.int32), np.empty(records, np.float32))  # type: ignore[call-arg]
+
+
+@inlined
+def _offer(lists: _Shortlists, record: int, partner: int, score: float, rank: Number) -> None:
+    if rank <= lists.bars[record]:
+        return
+    ranks, keep = lists.ranks[record], lists.ranks.shape[1]
+    at = min(lists.sizes[record], keep - 1)
+    lists.sizes[record] = at + 1
+    while at > 0 and ranks[at - 1] < rank:
+        ranks[at] = ranks[at - 1]
+        lists.partners[record, at] = lists.partners[record, at - 1]
+        lists.scores[record, at] = lists.scores[record, at - 1]
+        at -= 1
+    ranks[at], lists.partners[record, at], lists.scores[record, at] = rank, partner, score
+    if lists.sizes[record] == keep:
+        lists.bars[record] = ranks[keep - 1]
+
+
+@step
+def _finish_scores(selection: Selection, tile: tuple[int, ...], space: _ScanSpace) -> int:
+    """Add the bonuses, raise the best scores and fill the histogram. Returns the pairs not excluded."""
+    height, width = tile[1] - tile[0], tile[3] - tile[2]
+    marks, best = space.line_marks, space.line[0]
+    for mark in range(len(selection.bonuses)):
+        bonus = selection.bonuses[mark]
+        for column in range(width):
+            marks[column] = selection.marks_b[mark, tile[2] + column]
+        for row in range(height):
+            scores, own = space.scores[row], selection.marks_a[mark, tile[0] + row]
+            for column in range(padded(width)):
+                scores[column] += bonus if marks[column] == own else np.float32(0)
+    for column in range(width):
+        best[column] = selection.best_b[tile[2] + column]
+    pairs = 0
+    for row in range(height):
+        scores = space.scores[row]
+        for column in range(width, padded(width)):
+            scores[column] = EXCLUDED
+        # Floats are ordered as integers here, since a float maximum would not vectorise.
+        highest, counted = np.int32(-(2**31)), np.int32(0)
+        for column in range(padded(width)):
+            score = scores[column]
+            best[column] = max(best[column], score)
+            counted = np.int32(counted + np.int32(score > UNSEEN))
+            highest = max(highest, _ordered(np.float32(score).view(np.int32)))
+        pairs += int(counted)
+        top = np.int32(_ordered(highest)).view(np.float32)
+        selection.best_a[tile[0] + row] = max(selection.best_a[tile[0] + row], top)
+        if selection.bins:
+            bins, scale = space.bins, np.float32(selection.bins)
+            for column in range(padded(width)):
+                bins[column] = np.int32(min(np.float32(0.5) - scale * scores[column], scale))
+            for column in range(width):
+                space.counts[bins[column]] += 1
+    for column in range(width):
+        selection.best_b[tile[2] + column] = best[column]
+    return pairs
+
+
+@inlined
+def _ordered(bits: np.int32) -> np.int32:
+    """Maps a float's bits to an integer of the same order, and back."""
+    return np.int32(bits ^ ((bits >> 31) & 0x7FFFFFFF))
+
+
+@step
+def _select(
+    selection: Selection, bounds: Array, tile: tuple[int, ...], space: _ScanSpace, out: Scanned
+) -> None:
+    """Flag the pairs that may be kept or sampled in one vector loop, then visit only those."""
+    width, window = tile[3] - tile[2], np.float32(selection.window)
+    left = tile[2] - bounds[2]
+    lowest, bars, keys, wanted = space.line[0], space.line[1], space.line_keys, space.wanted[0]
+    for column in range(width):
+        lowest[column] = selection.best_b[tile[2] + column] - window
+        bars[column] = space.by_column.bars[left + column]
+        keys[column] = selection.keys_b[tile[2] + column]
+    limit = np.uint32(min(selection.sample_limit, 2**32 - 1))
+    boosted = np.uint32(min(selection.sample_limit * SAMPLE_BOOST, 2**32 - 1))
+    for i in range(tile[0], tile[1]):
+        scores, row, key = space.scores[i - tile[0]], i - bounds[0], selection.keys_a[i]
+        row_lowest, row_bar = selection.best_a[i] - window, space.by_row.bars[row]
+        for column in range(padded(width)):
+            score = scores[column]
+            reach = min(row_bar, bars[column]) - np.float32(_JITTER)
+            sampled = np.uint32(key ^ keys[column]) < (boosted if score > 0 else limit)
+            near = score >= max(max(row_lowest, lowest[column]), reach)
+            wanted[column] = (score > UNSEEN) & (near | sampled)
+        for group in range(0, width, LANES):
+            bits = flags(space.wanted, 0, group)
+            while bits:
+                column = group + lowest_bit(bits)
+                bits &= bits - 1
+                score, j = scores[column], tile[2] + column
+                if np.uint32(key ^ keys[column]) < (boosted if score > 0 else limit):
+                    _append(out.sampled, out.sampled_scores, out.totals[1:], i, j, score)
+                if score >= max(row_lowest, lowest[column]):
+                    chance = mix(np.uint64(key) << np.uint64(32) | np.uint64(keys[column])) >> np.uint64(40)
+                    rank = np.float32(score + np.int64(chance) * (_JITTER / 2**24))
+                    _offer(space.by_row, row, j, score, rank)
+                    _offer(space.by_column, left + column, i, score, rank)
+                    bars[column] = space.by_column.bars[left + column]
+
+
+@inlined
+def _append(pairs: Array, scores: Array, total: Array, i: Number, j: Number, score: float) -> None:
+    if total[0] < len(scores):
+        pairs[total[0], 0], pairs[total[0], 1], scores[total[0]] = i, j, score
+    total[0] += 1
+
+
+@step
+def _empty_shortlists(selection: Selection, bounds: Array, space: _ScanSpace, out: Scanned) -> None:
+    """Write out each listed pair once, if it is still within the window."""
+    by_row, by_column, window = space.by_row, space.by_column, np.float32(selection.window)
+    for i in range(bounds[0], bounds[1]):
+        for at in range(by_row.sizes[i - bounds[0]]):
+            j, score = by_row.partners[i - bounds[0], at], by_row.scores[i - bounds[0], at]
+            if score >= max(selection.best_a[i], selection.best_b[j]) - window:
+                _append(out.kept, out.kept_scores, out.totals, i, np.int64(j), score)
+    for j in range(bounds[2], bounds[3]):
+        for at in range(by_column.sizes[j - bounds[2]]):
+            i, score = int(by_column.partners[j - bounds[2], at]), by_column.scores[j - bounds[2], at]
+            new = score >= max(selection.best_a[i], selection.best_b[j]) - window
+            for other in range(by_row.sizes[i - bounds[0]]):
+                new &= by_row.partners[i - bounds[0], other] != j
+            if new:
+                _append(out.kept, out.kept_scores, out.totals, i, j, score)
+
+
+@kernel
+def _scan(
+    scoring: Scoring,
+    rectangles: Rectangles,
+    selection: Selection,
+    tiles: TileSpace,
+    space: _ScanSpace,
+    out: Scanned,
+) -> None:
+    pairs_before = np.int64(0)
+    for k in range(len(rectangles.bounds)):
+        bounds = rectangles.bounds[k]
+        for row in range(bounds[1] - bounds[0]):
+            space.by_row.sizes[row], space.by_row.bars[row] = 0, UNSEEN
+        for column in range(bounds[3] - bounds[2]):
+            space.by_column.sizes[column], space.by_column.bars[column] = 0, UNSEEN
+
+        for number in range(count_tiles(bounds)):
+            tile = tile_at(bounds, number, pairs_before)
+            height, width = tile[1] - tile[0], padded(tile[3] - tile[2])
+            for field in range(len(scoring.sources)):
+                fill_field(scoring, field, rectangles, tile, tiles)
+                weight = selection.weights[k, field]
+                for row in range(height):
+                    scores, added = space.scores[row], tiles.added[tiles.slots[row]]
+                    for column in range(width):
+                        scores[column] = (scores[column] if field else np.float32(0)) + weight * added[column]
+            out.totals[3] += _finish_scores(selection, tile, space)
+            _select(selection, bounds, tile, space, out)
+
+        _empty_shortlists(selection, bounds, space, out)
+        for place in range(len(space.counts) if selection.bins else 0):
+            if space.counts[place]:
+                entry = out.histogram[out.totals[2]]
+                entry[0], entry[1], entry[2] = k, place, space.counts[place]
+                space.counts[place] = 0
+                out.totals[2] += 1
+        pairs_before += (bounds[1] - bounds[0]) * (bounds[3] - bounds[2])
