@@ -1,11 +1,33 @@
-"""One spelling for each value, so that equal values are equal strings."""
+"""One spelling for each value, so that equal values are equal strings: which Reading each file needs."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import product
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fastlink.errors import InputError
+from fastlink.fields.dates import BEYOND_A_YEAR, COMPACT, ORDERS, possible
+from fastlink.fields.numbers import DECIMAL_MARKS, code_width
+from fastlink.fields.reading import GAP, Reading, plain, without_markers
+from fastlink.fields.text import hashed
 from fastlink.job.settings import Field
+from fastlink.read.cells import as_text
+from fastlink_kernels.jit import Array
+
+_SAMPLE = 2000  # distinct values that decide a reading
+_MOST = 0.8  # of a file's values must be numbers, or dates, for the field to be so
+_TEXT_KINDS = ("name", "text", "identifier")
+
+
+@dataclass(frozen=True)
+class Understanding:
+    """How a field is read in A and in B, and what the values left open."""
+
+    readings: tuple[Reading, Reading]
+    doubts: tuple[str, ...] = ()  # warnings, free of record values
 
 
 @dataclass(frozen=True)
@@ -13,17 +35,154 @@ class Canonical:
     """The distinct values of a field in A and in B, respelt. A missing value is the empty string.
 
     Text is composed, in lower case, with one space for each run of punctuation. A number is its shortest
-    decimal. A date is YYYYMMDD, with zeros for the parts that are not known.
+    decimal. A date is YYYYMMDD, with zeros for the parts that are not known. A stray value among numbers or
+    dates is spelt as text. Codes with leading zeros, such as postcodes, are text.
     """
 
     form: str  # "text", "number" or "date"
     values: tuple[pa.Array, pa.Array]
+    understanding: Understanding
 
 
-def canonical(field: Field, a: pa.Array, b: pa.Array) -> Canonical:
-    return Canonical("text", (fold(a), fold(b)))
+def canonical(field: Field, a: pa.Array, b: pa.Array, counts: Sequence[Array] | None = None) -> Canonical:
+    found = understand(field, a, b, counts)
+    of_a, of_b = found.readings
+    return Canonical(of_a.form, (of_a.apply(a), of_b.apply(b)), found)
 
 
-def fold(values: pa.Array) -> pa.Array:
-    text = pc.utf8_lower(pc.utf8_normalize(values.cast(pa.large_string()).fill_null(""), "NFKC"))
-    return pc.utf8_trim(pc.replace_substring_regex(text, r"[^\pL\pN\pM]+", " "), " ")
+def understand(
+    field: Field, a: pa.Array, b: pa.Array, counts: Sequence[Array] | None = None
+) -> Understanding:
+    """`counts` says how many records have each distinct value; without it, they count alike."""
+    counts = counts or (np.ones(len(a)), np.ones(len(b)))
+    samples = [_Sample.of(values, own, field) for values, own in zip((a, b), counts, strict=True)]
+    text = Reading("text", field.missing)
+    if field.kind not in (*_TEXT_KINDS, "number") and (dates := _as_dates(field, samples)):
+        return dates
+    width = max(code_width(sample.text) for sample in samples)
+    if field.kind in _TEXT_KINDS:
+        return Understanding((replace(text, width=width or None),) * 2)
+    if (field.kind == "number" or not width) and (numbers := _as_numbers(field, samples)):
+        return numbers
+    return Understanding((replace(text, width=width),) * 2)
+
+
+@dataclass(frozen=True)
+class _Sample:
+    """Some of a column's values, gaps aside, and the share of its records that each stands for."""
+
+    text: pa.Array
+    shares: Array
+
+    @staticmethod
+    def of(values: pa.Array, counts: Array, field: Field) -> "_Sample":
+        if len(values) > _SAMPLE:
+            # Priority sampling: common values are sure to be in, and the order of the rows plays no part.
+            priority = counts / ((hashed(as_text(values), 0).view(np.uint64) + 1.0) / 2.0**64)
+            threshold = np.partition(priority, -_SAMPLE)[-_SAMPLE]
+            kept = priority > threshold
+            values, counts = values.filter(kept), np.maximum(counts[kept], threshold)
+        text = without_markers(plain(values), field.missing)
+        known = pc.invert(pc.match_substring_regex(text, GAP))
+        counts = counts[np.asarray(known)]
+        return _Sample(text.filter(known), counts / counts.sum())
+
+    def share(self, where: pa.Array) -> float:
+        # Rounded, so that the order of the sum cannot break a tie.
+        return round(float(self.shares[np.asarray(where)].sum()), 9)
+
+    def fit(self, reading: Reading) -> float:
+        parsed = reading.parse(self.text)
+        return self.share(possible(parsed) if reading.form == "date" else parsed.is_valid())
+
+    def best(self, readings: Sequence[Reading]) -> tuple[list[Reading], float]:
+        """The readings that fit best and differ in their result, and the share that they fit."""
+        fits = [self.fit(reading) for reading in readings]
+        first, *rest = (reading for reading, fit in zip(readings, fits, strict=True) if fit == max(fits))
+        rivals = [other for other in rest if other.parse(self.text) != first.parse(self.text)]
+        return [first, *rivals], max(fits) if len(self.text) else 1.0
+
+
+def _as_numbers(field: Field, samples: Sequence[_Sample]) -> Understanding | None:
+    options = [Reading("number", field.missing, decimal_mark=mark) for mark in DECIMAL_MARKS]
+    rivals, fits = zip(*(sample.best(options) for sample in samples), strict=True)
+    if field.kind != "number" and (min(fits) < _MOST or not any(len(sample.text) for sample in samples)):
+        return None
+    readings = _meeting(rivals, samples)
+    doubts = [
+        f"the numbers of {field.name} in {side} may have a decimal point or a decimal comma, and were read "
+        f"with a {'point' if reading.decimal_mark == '.' else 'comma'}. If that is wrong, save them without "
+        "thousands separators and with other than three decimals."
+        for side, reading, own in zip("AB", readings, rivals, strict=True)
+        if len(own) > 1
+    ]
+    return Understanding(readings, tuple(doubts))
+
+
+def _as_dates(field: Field, samples: Sequence[_Sample]) -> Understanding | None:
+    stated = field.kind == "date" or any(field.date_format)
+    dated = max(sample.share(pc.match_substring_regex(sample.text, BEYOND_A_YEAR)) for sample in samples)
+    if not stated and dated < 1 - _MOST:
+        return None
+    rivals = []
+    for side, sample, given in zip("AB", samples, field.date_format, strict=True):
+        formats = [given] if given else [*ORDERS, *COMPACT]
+        options = [Reading("date", field.missing, date_format=spelling) for spelling in formats]
+        own, fit = sample.best(options)
+        if given and fit < _MOST:
+            misfit = sample.text.filter(pc.invert(possible(own[0].parse(sample.text))))[0].as_py()
+            raise InputError(
+                f"the date_format {given!r} does not fit {1 - fit:.0%} of {field.name} in {side}, such as "
+                f"{misfit!r}. Correct it, give one format for each file, or list such values under `missing`."
+            )
+        if not stated and fit < _MOST:
+            return None
+        rivals.append(own)
+    return _settled(field, rivals, samples)
+
+
+def _settled(field: Field, rivals: Sequence[Sequence[Reading]], samples: Sequence[_Sample]) -> Understanding:
+    """Let the other file decide what a column of dates leaves open: the century, and the order."""
+    short = [
+        own[0].parse(sample.text) != replace(own[0], last_year=1899).parse(sample.text)
+        for own, sample in zip(rivals, samples, strict=True)
+    ]
+    if short[0] != short[1]:
+        full = short.index(False)
+        last_year = _busiest_century(rivals[full][0], samples[full])
+        rivals = [[replace(reading, last_year=last_year) for reading in own] for own in rivals]
+    readings, doubts = _meeting(rivals, samples), []
+    for side, reading, own, two_digits in zip("AB", readings, rivals, short, strict=True):
+        if len(own) > 1:
+            doubts.append(
+                f"the dates of {field.name} in {side} could be day-first or month-first, and were read "
+                f"{COMPACT.get(reading.date_format, reading.date_format)}. Say which in a job file: a "
+                '[[field]] table with date_format = "%d/%m/%Y" or "%m/%d/%Y".'
+            )
+        if two_digits:
+            doubts.append(
+                f"the dates of {field.name} in {side} have years of two digits, so their century is a guess. "
+                "Save them with four."
+            )
+    return Understanding(readings, tuple(doubts))
+
+
+def _busiest_century(reading: Reading, sample: _Sample) -> int:
+    """The last of the hundred years that hold most of the dates."""
+    dates = reading.parse(sample.text)
+    dates = dates.filter(pc.and_(possible(dates), pc.greater_equal(dates, "1100").fill_null(False)))
+    if not len(dates):
+        return reading.last_year
+    years = np.asarray(pc.utf8_slice_codeunits(dates, 0, 4).cast(pa.int64()))
+    return int(np.convolve(np.bincount(years), np.ones(100, np.int64)).argmax())
+
+
+def _meeting(rivals: Sequence[Sequence[Reading]], samples: Sequence[_Sample]) -> tuple[Reading, Reading]:
+    """The readings under which the two files share most values; of equals, the first."""
+
+    def shared(pair: tuple[Reading, Reading]) -> int:
+        a, b = (reading.parse(sample.text).drop_null() for reading, sample in zip(pair, samples, strict=True))
+        return pc.is_in(a, b).true_count
+
+    pairs = list(product(rivals[0], rivals[1]))
+    return max(pairs, key=shared) if len(pairs) > 1 else pairs[0]

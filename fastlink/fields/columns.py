@@ -31,7 +31,8 @@ def encode(field: Field, a: Records, b: Records) -> Column:
         pc.dictionary_encode(_plain(records.source.column(name)), null_encoding="encode")
         for records, name in ((a, field.a), (b, field.b))
     )
-    respelt = canonical(field, raw_a.dictionary, raw_b.dictionary)
+    counts = [np.bincount(raw.indices.to_numpy(), minlength=len(raw.dictionary)) for raw in (raw_a, raw_b)]
+    respelt = canonical(field, raw_a.dictionary, raw_b.dictionary, counts)
     values, codes = vocabulary(pa.concat_arrays(respelt.values))
     of_a, of_b = np.split(codes, [len(raw_a.dictionary)])
     return Column(

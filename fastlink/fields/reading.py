@@ -1,0 +1,85 @@
+"""How one file spells a field. Applying a Reading is pure, so it can be done to any part of a file."""
+
+from dataclasses import dataclass
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fastlink.fields.dates import DAY_FIRST, read_dates
+from fastlink.fields.numbers import read_numbers
+from fastlink.read.cells import TEXT, as_text, rewrite
+
+# Gaps among numbers or dates only: Null is also a surname, and NA a province.
+GAP = r"^([^\pL\pN]*|#?n[./]?a\.?|<na>|nan|nat|null|none|\\n|unknown|missing)$"
+
+
+@dataclass(frozen=True)
+class Reading:
+    form: str = "text"  # or "number" or "date"
+    missing: tuple[str, ...] = ()  # the user's markers
+    decimal_mark: str = "."
+    date_format: str = DAY_FIRST  # see read_dates
+    last_year: int = 2029  # likewise; the default is that of spreadsheets
+    width: int | None = None  # whole numbers amid text are padded or stripped to this; None keeps them
+
+    def apply(self, values: pa.Array) -> pa.Array:
+        """The canonical spelling of each value, whatever its type. A missing one is the empty string."""
+        text = without_markers(plain(values), self.missing)
+        respelt = self._respelt(text)
+        if self.missing and self.form != "text":
+            markers = self._respelt(plain(pa.array(self.missing, TEXT)))
+            return pc.if_else(pc.is_in(respelt, markers), "", respelt)
+        return respelt
+
+    def parse(self, text: pa.Array) -> pa.Array:
+        """Plain text as numbers or dates, and null where it is neither."""
+        if self.form == "number":
+            return read_numbers(text, self.decimal_mark)
+        return read_dates(text, self.date_format, self.last_year)
+
+    def _respelt(self, text: pa.Array) -> pa.Array:
+        if self.form == "text":
+            return _words(text if self.width is None else _padded(text, self.width))
+        parsed = self.parse(text)
+        if self.form == "date":
+            parsed = pc.replace_substring(parsed, "00000000", "")
+        strays = parsed.is_null()
+        return rewrite(
+            parsed.fill_null(text), strays, lambda stray: _words(pc.replace_substring_regex(stray, GAP, ""))
+        )
+
+
+def plain(values: pa.Array) -> pa.Array:
+    """Text that is composed, trimmed and in lower case."""
+
+    def caseless(text: pa.Array) -> pa.Array:
+        # By way of capitals, so that ς meets σ and ı meets I.
+        lower = pc.utf8_lower(pc.utf8_upper(pc.utf8_normalize(text, "NFKC")))
+        return pc.replace_substring(lower, "ß", "ss")
+
+    text = pc.ascii_lower(as_text(values))
+    return pc.utf8_trim_whitespace(rewrite(text, pc.invert(pc.string_is_ascii(text)), caseless))
+
+
+def without_markers(text: pa.Array, markers: tuple[str, ...]) -> pa.Array:
+    if not markers:
+        return text
+    marked = pc.is_in(_padded(text, 0), _padded(plain(pa.array(markers, TEXT)), 0))
+    return pc.if_else(marked, "", text)
+
+
+def _padded(text: pa.Array, width: int) -> pa.Array:
+    whole = r"^0*(\d+)(?:[.,]00?)?$"
+    return rewrite(
+        text,
+        pc.match_substring_regex(text, whole),
+        lambda numbers: pc.utf8_lpad(pc.replace_substring_regex(numbers, whole, r"\1"), width, "0"),
+    )
+
+
+def _words(text: pa.Array) -> pa.Array:
+    return rewrite(
+        text,
+        pc.invert(pc.match_substring_regex(text, "^[a-z0-9]+( [a-z0-9]+)*$")),
+        lambda rough: pc.utf8_trim(pc.replace_substring_regex(rough, r"[^\pL\pN\pM]+", " "), " "),
+    )

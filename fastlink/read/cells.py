@@ -1,0 +1,49 @@
+"""Typed cells as the text that a person would have typed, so that later stages see one type."""
+
+from collections.abc import Callable
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+TEXT = pa.large_string()
+
+
+def as_text(cells: pa.Array) -> pa.Array:
+    """A float is its shortest plain decimal, a date is YYYY-MM-DD, and a null or NaN is the empty string."""
+    if pa.types.is_dictionary(cells.type):
+        return as_text(cells.dictionary).take(cells.indices).fill_null("")
+    text = cells.cast(TEXT).fill_null("")
+    if pa.types.is_floating(cells.type) or pa.types.is_decimal(cells.type):
+        return without_exponent(pc.replace_substring_regex(text, r"^-?nan$|\.0+$", ""))
+    if pa.types.is_timestamp(cells.type):
+        return pc.replace_substring_regex(text, r" 00:00:00(\.0+)?(Z|[+-]\d+)?$", "")
+    return text
+
+
+def rewrite(text: pa.Array, where: pa.Array, how: Callable[[pa.Array], pa.Array]) -> pa.Array:
+    """Pay for `how` only on the values that need it, which in a clean file are none."""
+    return pc.replace_with_mask(text, where, how(text.filter(where))) if where.true_count else text
+
+
+def joined(*parts: pa.Array | str) -> pa.Array:
+    return pc.binary_join_element_wise(
+        *(pa.scalar(part, TEXT) if isinstance(part, str) else part for part in (*parts, ""))
+    )
+
+
+def without_exponent(numbers: pa.Array) -> pa.Array:
+    """`1.5e+10` as `15000000000`. The point moves through the text, since a float would round the digits."""
+    return rewrite(numbers, pc.match_substring_regex(numbers, r"\d[eE][+-]?\d+$"), _expanded)
+
+
+def _expanded(numbers: pa.Array) -> pa.Array:
+    pattern = r"^(?P<sign>-?)(?P<whole>\d*)\.?(?P<fraction>\d*)[eE]\+?(?P<power>-?\d+)$"
+    sign, whole, fraction, power = pc.extract_regex(numbers, pattern).flatten()
+    digits, points = joined(whole, fraction), pc.add(pc.binary_length(whole), power.cast(pa.int64()))
+    # Arrow slices all strings at one place, so each place of the point takes a turn.
+    for point in pc.unique(points).to_pylist():
+        here, cut = pc.equal(points, point), max(point, 1)
+        padded = pc.utf8_rpad(joined("0" * (cut - point), digits.filter(here)), cut, "0")
+        moved = joined(pc.utf8_slice_codeunits(padded, 0, cut), ".", pc.utf8_slice_codeunits(padded, cut))
+        digits = pc.replace_with_mask(digits, here, moved)
+    return joined(sign, pc.utf8_rtrim(digits, "."))
