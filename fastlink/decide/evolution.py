@@ -1,5 +1,7 @@
 """The paper's evolutionary solver, over the contested records of one block."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from fastlink.errors import OptionError
@@ -17,18 +19,24 @@ def solve_by_evolution(pairs: Candidates, gains: Array, seed: np.uint64, setting
     starts = np.searchsorted(genes[order], np.arange(genes.max() + 2))
     genome = Genome(starts, partners[order].astype(np.int32), gains[order], pairs.weight[order])
     population = populate(genome, settings.population, seed)
-    rules = Rules(settings.generations, settings.mutation, settings.stall)
+    # The provisional solution says nothing of how many links the user's loss wants.
+    rules = Rules(settings.generations, settings.mutation, settings.stall, steered=settings.loss is None)
     finished = False
     while not finished:
         if settings.loss is not None:
-            loss = settings.loss(_linked(population.alleles, order), pairs.probability)
-            if np.shape(loss) != population.fitness.shape or np.isnan(loss).any():
-                raise OptionError(
-                    "the loss function must return one number for each row of its first argument."
-                )
-            population.fitness[:] = -np.asarray(loss, np.float64)
+            losses = settings.loss(_linked(population.alleles, order), pairs.probability.copy())
+            population.fitness[:] = -_checked(losses, settings.population)
         finished = evolve(genome, population, rules, settings.loss is not None)
     return _linked(population.best[None], order)[0]
+
+
+def _checked(losses: object, count: int) -> Array:
+    """Infinity may forbid a solution. Minus infinity and NaN could not be ranked."""
+    with suppress(TypeError, ValueError):
+        numbers = np.asarray(losses, np.float64)
+        if numbers.shape == (count,) and (numbers > -np.inf).all():
+            return numbers
+    raise OptionError("the loss function must return one number for each row of its first argument.")
 
 
 def _linked(alleles: Array, order: Array) -> Array:

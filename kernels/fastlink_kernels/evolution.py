@@ -26,6 +26,7 @@ class Rules(NamedTuple):
     generations: int  # n_gen
     mutation: float  # p_muta
     stall: int  # g_stall
+    steered: bool = True  # mutation leans to the provisional number of links; else it drops or adds evenly
 
 
 class Population(NamedTuple):
@@ -130,15 +131,17 @@ def _cross(genome: Genome, population: Population, left: int, right: int, cut: i
 
 
 @step
-def _mutate(genome: Genome, population: Population, individual: int, linked_share: float) -> None:
+def _mutate(
+    genome: Genome, population: Population, individual: int, steered: bool, linked_share: float
+) -> None:
     """Drop a link if there are more than a binomial draw expects, and otherwise try to add one."""
     alleles, random = population.alleles[individual], population.random
     links = expected = 0
     for gene in range(len(alleles)):
         links += alleles[gene] >= 0
         expected += linked_share >= 1 or uniform(random) < linked_share
-    drop = links > expected
-    if not drop and links == len(alleles):
+    drop = links > expected if steered else uniform(random) < 0.5
+    if links == (0 if drop else len(alleles)):
         return
     gene = below(random, len(alleles))
     while (alleles[gene] >= 0) != drop:
@@ -177,7 +180,7 @@ def _breed(genome: Genome, population: Population, rules: Rules, linked_share: f
         _cross(genome, population, order[k + 2], order[k], cut, order[k + 3])
     for individual in range(len(order)):
         if uniform(random) < rules.mutation:
-            _mutate(genome, population, individual, linked_share)
+            _mutate(genome, population, individual, rules.steered, linked_share)
 
 
 @kernel
