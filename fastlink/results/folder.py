@@ -36,7 +36,7 @@ def check_free(folder: Path, fingerprint: str, overwrite: bool) -> set[str]:
         raise OutputError(
             f"{folder} exists and is not a run folder. Give --out a new or empty one."
         ) from error
-    if not overwrite and manifest["fingerprint"] != fingerprint:
+    if not overwrite and manifest.get("fingerprint") != fingerprint:
         raise OutputError(f"{folder} holds a different run. Choose another --out, or add --overwrite.")
     return {"run.json", "model.json", "job.toml", *(table["file"] for table in manifest["tables"].values())}
 
@@ -80,8 +80,13 @@ def publishing(folder: Path, fingerprint: str, overwrite: bool) -> Iterator[Path
         foreign = [path.name for path in target.iterdir() if path.name not in replaced]
         if clashes := [name for name in foreign if (new / name).exists()]:
             raise OutputError(f"{folder / clashes[0]} was not written by fastlink. Move it, or change --out.")
+        shutil.copymode(target, new)  # a folder that its owner made private stays so
         target.rename(old)
-        new.rename(target)
+        try:
+            new.rename(target)
+        except BaseException:
+            old.rename(target)
+            raise
         for name in foreign:
             (old / name).rename(target / name)
         shutil.rmtree(old)
