@@ -10,6 +10,7 @@ from fastlink.errors import OptionError
 
 JOB_FORMAT = 1
 _PATHS = ("a", "b", "out", "model")
+_SWITCHES = ("overwrite", "quiet", "progress")
 
 
 def with_job_file(config: str | os.PathLike[str] | None, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -29,8 +30,14 @@ def read_job_file(path: Path) -> dict[str, Any]:
     if options.pop("format_version", JOB_FORMAT) != JOB_FORMAT:
         raise OptionError(f"the job file {path} was written by a later fastlink. Upgrade to read it.")
     for name in _PATHS:
-        if isinstance(options.get(name), str):
+        if name in options:
+            if not isinstance(options[name], str):
+                raise OptionError(f"the option {name} in {path} must be a path, in quotes.")
             options[name] = path.parent / options[name]
+    for name in _SWITCHES:
+        # Any text would count as true, "false" included.
+        if not isinstance(options.get(name, False), bool):
+            raise OptionError(f"the option {name} in {path} must be true or false, without quotes.")
     return options
 
 

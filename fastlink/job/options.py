@@ -51,7 +51,9 @@ class Options:
 
     def number(self, name: str, default: float | None, within: Callable[[float], bool], wanted: str) -> Any:
         def holds(value: Any) -> bool:
-            return isinstance(value, Real) and math.isfinite(value) and within(float(value))
+            if isinstance(value, bool) or not isinstance(value, Real):
+                return False
+            return math.isfinite(value) and within(float(value))
 
         value = self.checked(name, default, holds, wanted)
         return value if value is None else float(value)
@@ -74,9 +76,15 @@ class Options:
     def encodings(self) -> tuple[str, str]:
         of_a, _, of_b = self.text("encoding", "utf-8").partition("=")
         try:
-            return codecs.lookup(of_a.strip()).name, codecs.lookup(of_b.strip() or of_a.strip()).name
-        except LookupError as error:
-            raise OptionError(f"{error}. Give --encoding a name such as windows-1252 or utf-16.") from error
+            names = codecs.lookup(of_a.strip()).name, codecs.lookup(of_b.strip() or of_a.strip()).name
+            for name in names:
+                "".encode(name)  # refuses the codecs that are not for text, such as zip
+        except (LookupError, ValueError) as error:
+            raise OptionError(
+                f"{self.get('encoding')!r} is not a text encoding. "
+                "Give --encoding a name such as windows-1252 or utf-16."
+            ) from error
+        return names
 
 
 def split_names(value: object, option: str) -> list[str]:
