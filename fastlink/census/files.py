@@ -25,7 +25,7 @@ class Census(NamedTuple):
 
 def regions(
     areas: int = 1098,
-    area_size: int = 172,
+    area_size: int = 175,
     noise: float = 1.0,
     overlap: float = 0.952,
     movers: float = 0.0,

@@ -37,7 +37,7 @@ def draw_given_names(female: Array, rng: np.random.Generator) -> pa.Array:
 
 def area_sizes(areas: int, mean_size: int, rng: np.random.Generator) -> Array:
     """Skewed as the paper's enumeration areas are: 1,098 of them hold about 86 million pairs."""
-    shares = np.sort(rng.lognormal(0, 1.05, (50, areas)).clip(max=25)).mean(axis=0)
+    shares = np.sort(rng.lognormal(0, 1.08, (50, areas)).clip(max=25)).mean(axis=0)
     return rng.permutation(shares) * mean_size / shares.mean()
 
 
