@@ -1,0 +1,27 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fastlink_kernels.graph import components, group_by
+
+
+@given(st.lists(st.tuples(st.integers(0, 15), st.integers(0, 15)), max_size=25))
+def test_components_are_named_by_their_first_record(pairs):
+    names = [a for a, _ in pairs]
+    for _ in pairs:
+        names = [min(n for n, (x, y) in zip(names, pairs, strict=True) if x == a or y == b) for a, b in pairs]
+    assert components(*np.array(pairs, np.uint32).reshape(-1, 2).T).tolist() == names
+
+
+def test_a_long_chain_is_one_component():
+    rng = np.random.default_rng(0)
+    a, b = rng.permutation(5000), rng.permutation(5000)
+    assert not components(np.append(a, a[1:]), np.append(b, b[:-1])).any()
+
+
+@given(st.lists(st.integers(-1, 5), max_size=40))
+def test_grouping_is_stable_and_leaves_out_minus_one(groups):
+    order, starts = group_by(np.array(groups, np.int32), 7)
+    assert [part.tolist() for part in np.split(order, starts[1:-1])] == [
+        [k for k, own in enumerate(groups) if own == group] for group in range(7)
+    ]
