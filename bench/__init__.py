@@ -1,0 +1,1 @@
+"""Accuracy and speed beside the peers. Run each module with `python -m bench.NAME`."""

@@ -1,0 +1,50 @@
+"""Timing of functions, and of whole processes."""
+
+import json
+import os
+import resource
+import subprocess
+import sys
+import time
+import timeit
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Usage(NamedTuple):
+    seconds: float
+    peak_mb: float
+
+
+def race(*functions: Callable[[], object], rounds: int = 5) -> list[float]:
+    """Each function's best seconds a call. They take turns, so that a busy spell slows all alike."""
+    for function in functions:
+        function()  # compiles, and fills the caches
+    timers = [timeit.Timer(function) for function in functions]
+    calls = [timer.autorange()[0] for timer in timers]
+    laps = [[timer.timeit(n) / n for timer, n in zip(timers, calls, strict=True)] for _ in range(rounds)]
+    return [min(own) for own in zip(*laps, strict=True)]
+
+
+def time_process(command: Sequence[object], bytecode: Path) -> Usage:
+    """Wall time and peak resident memory, with Python's bytecode cached in the given folder."""
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(bytecode)}
+    # A child's peak starts from its parent's, so a small process in between does the starting.
+    done = subprocess.run(
+        [sys.executable, "-P", __file__, *map(str, command)], env=environment, capture_output=True, text=True
+    )
+    if done.returncode:
+        raise SystemExit(f"{' '.join(map(str, command))} failed:\n{done.stderr}")
+    return Usage(*json.loads(done.stdout))
+
+
+def _measure(command: Sequence[str]) -> Usage:
+    start = time.perf_counter()
+    subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+    seconds, peak = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+    return Usage(seconds, peak * (1 if sys.platform == "darwin" else 1024) / 1e6)
+
+
+if __name__ == "__main__":
+    print(json.dumps(_measure(sys.argv[1:])))

@@ -1,0 +1,97 @@
+"""The census job as a whole process, from CSV files to links on disk, beside Splink.
+
+Every contender may use all cores, and first runs on a small census, which compiles kernels and bytecode.
+"""
+
+import csv
+import sys
+import tempfile
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from bench.report import Row, make_parser, report
+from bench.sets import CENSUS, add_census, census_folder
+from bench.splink_peer import Splink
+from bench.timing import Usage, time_process
+from fastlink.job.settings import METHODS
+
+BIRTH = ["birth_day", "birth_month", "birth_year"]
+
+# Splink's prior is over all pairs of the files, so it needs the area as evidence too.
+SAME_PAIRS = Splink(
+    comparisons=[
+        *(["NameComparison", column] for column in ("surname", "name")),
+        *(["ExactMatch", column] for column in ("area", "sex", *BIRTH)),
+    ],
+    blocking=[["area"]],
+    training=[["area", "surname", "name"], BIRTH],
+    certain=[["area", "surname", "name", *BIRTH]],
+)
+TIGHT_RULES = replace(SAME_PAIRS, blocking=[["area", "surname"], ["area", "name"], ["area", *BIRTH]])
+
+Command = Callable[[Path, Path], list[object]]  # from the folder of the files, and the links.csv to write
+
+
+def fastlink_command(method: str, folder: Path, out: Path) -> list[object]:
+    job = "--method", method, "--on", CENSUS.on, "--block", CENSUS.block
+    output = "--out", out.parent, "--format", "csv", "--quiet"
+    return [sys.executable, "-m", "fastlink", "link", folder / "a.csv", folder / "b.csv", *job, *output]
+
+
+def f_measure(links_file: Path, truth_file: Path) -> float:
+    def pairs(path: Path) -> set[tuple[str, str]]:
+        with path.open(newline="", encoding="utf-8") as file:
+            return {(row["id_a"], row["id_b"]) for row in csv.DictReader(file)}
+
+    links, truth = pairs(links_file), pairs(truth_file)
+    return 2 * len(links & truth) / (len(links) + len(truth))
+
+
+def run_once(command: Command, folder: Path, scratch: Path) -> tuple[Usage, float]:
+    with tempfile.TemporaryDirectory(dir=scratch) as out:
+        links = Path(out) / "links.csv"
+        usage = time_process(command(folder, links), scratch / "bytecode")
+        return usage, f_measure(links, folder / "truth.csv")
+
+
+def measure(peers: dict[str, Command], ours: dict[str, Command], folder: Path, rounds: int) -> list[Row]:
+    """Each contender's best time and greatest peak, over rounds in which they take turns."""
+    contenders = ours | peers
+    with tempfile.TemporaryDirectory() as scratch, census_folder(None, areas=10) as small:
+        for command in contenders.values():
+            run_once(command, small, Path(scratch))
+        laps = [
+            [run_once(command, folder, Path(scratch)) for command in contenders.values()]
+            for _ in range(rounds)
+        ]
+    rows: dict[str, Row] = {
+        name: {
+            "job": name,
+            "F": runs[0][1],
+            "seconds": min(usage.seconds for usage, _ in runs),
+            "peak MB": round(max(usage.peak_mb for usage, _ in runs)),
+        }
+        for name, runs in zip(contenders, zip(*laps, strict=True), strict=True)
+    }
+    for name in ours:
+        rows[name] |= {
+            f"times as fast as {peer}": rows[peer]["seconds"] / rows[name]["seconds"] for peer in peers
+        }
+    return list(rows.values())
+
+
+def main() -> None:
+    parser = make_parser(__doc__)
+    add_census(parser)
+    parser.add_argument("--rounds", type=int, default=3, help="runs of each contender (default: 3)")
+    options = parser.parse_args()
+    peers: dict[str, Command] = {"Splink": SAME_PAIRS.command, "Splink, tight rules": TIGHT_RULES.command}
+    ours: dict[str, Command] = {f"fastlink {method}": partial(fastlink_command, method) for method in METHODS}
+    with census_folder(options.census, options.areas) as folder:
+        report(measure(peers, ours, folder, options.rounds), options.json, ["splink", "duckdb"], decimals=4)
+
+
+if __name__ == "__main__":
+    main()
