@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from fastlink.results.run import Run, load
     from fastlink.verbs.evaluate import evaluate
     from fastlink.verbs.link import link
+    from fastlink.verbs.plan import plan
 
 __all__ = [
     "ClusterError",
@@ -25,6 +26,7 @@ __all__ = [
     "evaluate",
     "link",
     "load",
+    "plan",
 ]
 
 

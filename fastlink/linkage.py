@@ -7,10 +7,12 @@ from functools import cached_property
 
 import numpy as np
 
+from fastlink.blocking.automatic import default_budget
 from fastlink.blocking.keys import derive
 from fastlink.blocking.passes import Pass, make_pass
 from fastlink.fields.choose import choose_fields
 from fastlink.fields.columns import Column, encode
+from fastlink.fields.kinds import detect_kind
 from fastlink.fields.text import hashed
 from fastlink.job.settings import Field, Job, Key, Rule
 from fastlink.journal import Journal
@@ -39,6 +41,23 @@ class Linkage:
         """Which records have a value in some compared field."""
         a, b = (np.any([column.codes[side] for column in self.compared], axis=0) for side in (0, 1))
         return a, b
+
+    @cached_property
+    def kinds(self) -> list[str]:
+        return [detect_kind(column) for column in self.compared]
+
+    @property
+    def resolved_job(self) -> Job:
+        """The job with its fields and their kinds spelt out."""
+        fields = [column.field for column in self.compared]
+        if self.job.method == "fieldwise":
+            fields = [replace(field, kind=kind) for field, kind in zip(fields, self.kinds, strict=True)]
+        return replace(self.job, on=tuple(fields), ignore=())
+
+    @property
+    def budget(self) -> int:
+        """The most pairs that automatic passes may compare."""
+        return self.job.max_pairs or default_budget(*map(len, self.records))
 
     def column(self, field: Field) -> Column:
         return self.encoded[_headers(field, self.records)]

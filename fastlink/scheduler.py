@@ -65,7 +65,7 @@ class Cluster:
             self._client.submit(_apply, shared, partial(_identity, item), pure=False) for item in items
         ]
         item_of = dict(zip(futures, items, strict=True))
-        for future in as_completed(futures):
+        for future in as_completed(futures, loop=self._client.loop):
             done(item_of[future])
         return list(self._client.gather(futures))
 

@@ -28,11 +28,12 @@ def add_output(parser: ArgumentParser) -> None:
     )
 
 
-def add_workers(parser: ArgumentParser) -> None:
+def add_workers(parser: ArgumentParser, cluster: bool = True) -> None:
     parser.add_argument(
         "--workers", metavar="N", type=int, help="threads (default: the cores this process may use)"
     )
-    parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
+    if cluster:
+        parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
     parser.add_argument("--quiet", action="store_true", default=None, help="show no progress")
 
 

@@ -22,8 +22,16 @@ def add_job(parser: ArgumentParser) -> None:
         "--block",
         metavar="K,K,…",
         action="append",
-        help="compare only records that agree on these; repeat it for more passes; none for all pairs",
+        help="compare only records that agree on these; repeat it for more passes; none for all pairs "
+        "(default: chosen from the data)",
     )
+    parser.add_argument(
+        "--max-pairs",
+        metavar="N",
+        type=int,
+        help="the budget of automatic passes (default: 400 for each record, and at least 100 million)",
+    )
+    parser.add_argument("--model", metavar="FILE", help="reuse the fields and error rates of this model.json")
     parser.add_argument("--method", choices=METHODS, help=f"(default: {METHODS[0]})")
     parser.add_argument("--seed", metavar="N", type=int, help="of samples and tie-breaks (default: 0)")
 
@@ -53,6 +61,10 @@ def summary(figures: dict[str, Any]) -> str:
         f"expected errors: {figures['expected_false_links']:,.0f} false links, "
         f"{figures['expected_missed_links']:,.0f} missed among the compared pairs",
     ]
+    lost = figures["expected_missed_by_blocking"]
+    if lost is not None and figures["pairs_compared"] < a * b:
+        bound = ", a lower bound after automatic passes" if figures["automatic_passes"] else ""
+        lines.append(f"expected to be missed by blocking: {lost:,.0f}{bound}")
     if figures["warnings"]:
         lines.append(f"warnings: {len(figures['warnings'])}, kept in run.json")
     return "\n".join(lines)

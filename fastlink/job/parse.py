@@ -3,14 +3,27 @@
 import re
 from collections.abc import Mapping
 from dataclasses import asdict, replace
+from os import PathLike
 from typing import Any
 
 from fastlink.errors import OptionError
+from fastlink.job.model_file import read_model
 from fastlink.job.options import Options, split_names
-from fastlink.job.settings import FORMATS, KINDS, METHODS, SOLVERS, Evolution, Field, Job, Key, Rule
+from fastlink.job.settings import (
+    FORMATS,
+    KINDS,
+    METHODS,
+    SOLVERS,
+    Evolution,
+    Field,
+    Job,
+    Key,
+    Rule,
+    SavedModel,
+)
 
 JOB_OPTIONS = (
-    *("on", "ignore", "id", "encoding", "block", "field"),
+    *("on", "ignore", "id", "encoding", "block", "max_pairs", "field", "model"),
     *("method", "solver", "false_link_cost", "missed_link_cost", "evolution", "format", "seed"),
 )
 _FIELD_OPTIONS = ("name", "a", "b", "kind", "missing", "date_format", "distance")
@@ -32,14 +45,23 @@ def parse_job(values: Mapping[str, Any]) -> Job:
     solver = options.choice("solver", SOLVERS, "evolution" if method == "beta" or evolution.loss else "exact")
     if evolution.loss and solver == "exact":
         raise OptionError("the exact solver cannot take a loss function. Use solver='evolution'.")
+    compared = None if on is None else tuple(_compared(text, declared) for text in on)
+    model = options.checked("model", None, lambda value: isinstance(value, str | PathLike), "a path")
+    if model is not None:
+        if method != "fieldwise":
+            raise OptionError("--model needs the fieldwise method: beta fits each block on its own.")
+        model = read_model(model)
+        compared = _of_model(model, compared, declared)
     return Job(
         declared=tuple(declared.values()),
-        on=None if on is None else tuple(_compared(text, declared) for text in on),
+        on=compared,
         ignore=tuple(options.names("ignore") or ()),
         id=None if identifier is None else _field(identifier, declared),
         encoding=options.encodings(),
         block=tuple(dict.fromkeys(_rule(keys, declared) for keys in passes)) if passes else None,
+        max_pairs=options.whole("max_pairs", None, least=1),
         method=method,
+        model=model,
         solver=solver,
         costs=_costs(options),
         evolution=evolution,
@@ -98,6 +120,20 @@ def _compared(text: str, declared: Declared) -> Field:
     return replace(field, kind=kind or field.kind)
 
 
+def _of_model(model: SavedModel, on: tuple[Field, ...] | None, declared: Declared) -> tuple[Field, ...]:
+    """The model's fields with its kinds. A [[field]] table of the same name can point one at other columns."""
+    saved = {field["name"]: field for field in model.content["fields"]}
+    if on is None:
+        on = tuple(declared.get(name, Field(name, field["a"], field["b"])) for name, field in saved.items())
+    for field in on:
+        if field.name not in saved or field.kind not in (None, saved[field.name]["kind"]):
+            known = ", ".join(f"{name}:{field['kind']}" for name, field in saved.items())
+            raise OptionError(
+                f"the model does not have {field.name} as asked for; it has {known}. Leave out --on."
+            )
+    return tuple(replace(field, kind=saved[field.name]["kind"]) for field in on)
+
+
 def _key(text: str, declared: Declared) -> Key:
     field, transform = _with_suffix(text, declared)
     if transform is None:
@@ -154,7 +190,9 @@ def job_options(job: Job) -> dict[str, Any]:
         id=job.id and job.id.name,
         encoding="=".join(dict.fromkeys(job.encoding)),
         block=job.block and [[str(key) for key in rule] or ["none"] for rule in job.block],
+        max_pairs=job.max_pairs,
         method=job.method,
+        model=job.model and str(job.model.path),
         solver=job.solver,
         false_link_cost=job.costs and job.costs[0],
         missed_link_cost=job.costs and job.costs[1],

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 KINDS = ("name", "text", "category", "number", "date", "identifier")
-METHODS = ("beta",)
+METHODS = ("fieldwise", "beta")
 SOLVERS = ("exact", "evolution")
 FORMATS = ("arrow", "parquet", "csv")
 
@@ -56,6 +57,12 @@ class Evolution:
 
 
 @dataclass(frozen=True)
+class SavedModel:
+    path: Path
+    content: dict[str, Any]
+
+
+@dataclass(frozen=True)
 class Job:
     """Everything that decides a run's results. Where the work is done is not part of it."""
 
@@ -65,9 +72,12 @@ class Job:
     id: Field | None
     encoding: tuple[str, str]
     block: tuple[Rule, ...] | None
+    max_pairs: int | None
     method: str
+    model: SavedModel | None
     solver: str
     costs: tuple[float, float] | None  # of a false link, and of a missed one
     evolution: Evolution
     format: str
     seed: int
+    chosen: bool = False  # whether the passes were chosen from the data

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from fastlink.blocking.batches import Batch
 from fastlink.blocking.passes import Pass
 from fastlink.compare.sweep import Pairs
 from fastlink.job.settings import Rule
@@ -23,12 +24,21 @@ class Candidates(Pairs):
 
 
 @dataclass(frozen=True)
+class Lost:
+    """An estimate of the matches that no pass reached."""
+
+    matches: float
+    examples: Pairs
+
+
+@dataclass(frozen=True)
 class Weighed:
     candidates: Candidates
     unlisted_matches: float  # expected among the compared pairs that are not candidates
     compared: int
     blocks: list[dict[str, Array]]  # for each pass, columns for the run's table of blocks
     model: dict[str, Any]
+    lost: Lost | None = None
 
     @classmethod
     def nothing(cls, passes: Sequence[Pass]) -> "Weighed":
@@ -42,6 +52,9 @@ class Method(Protocol):
 
     def rounds(self, rules: Sequence[Rule]) -> list[Sequence[Rule]]:
         """The passes that are decided together. Each round gets the records that earlier ones left."""
+
+    def rehearse(self, batch: Batch) -> None:
+        """Do a batch's share of the comparing and discard it, so that it can be timed."""
 
     def weigh(self, passes: Sequence[Pass]) -> Weighed: ...
 

@@ -28,7 +28,11 @@ def reopen(run: Run, a: Input = None, b: Input = None) -> Linkage:
             raise InputError(
                 f"input {side.upper()} of this run has moved or was a table. Pass it again with --{side}."
             )
-    options = {name: value for name, value in run.job.items() if name in JOB_OPTIONS and name != "evolution"}
+    options = {
+        name: value
+        for name, value in run.job.items()
+        if name in JOB_OPTIONS and name not in ("evolution", "model")
+    }
     # A stored job has only the names of the user's functions. Blocks and values do not depend on them.
     functions = run._call.get("distances", {})
     options["field"] = [

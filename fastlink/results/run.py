@@ -15,14 +15,13 @@ import pyarrow as pa
 
 from fastlink.errors import InputError, OptionError
 from fastlink.job.file import job_file_text, read_job_file
+from fastlink.job.model_file import MODEL_FORMAT
 from fastlink.job.settings import FORMATS
 from fastlink.journal import Journal
 from fastlink.read.source import Input, Source
 from fastlink.results.folder import RUN_FORMAT, publishing, read_manifest
 from fastlink.results.formats import read_table, write_table
 from fastlink.version import __version__
-
-MODEL_FORMAT = 1
 
 
 class Run:

@@ -88,9 +88,10 @@ def _blocks(rounds: Sequence[Round], links: Decided) -> pa.Table:
     return pa.concat_tables(tables, promote_options="default")
 
 
-def link_figures(rounds: Sequence[Round]) -> dict[str, Any]:
+def link_figures(linkage: Linkage, rounds: Sequence[Round]) -> dict[str, Any]:
     pairs = Decided.joined([done.decided for done in rounds])
     links, rivals = pairs[pairs.linked], pairs[~pairs.linked]
+    lost, all_pairs = rounds[-1].weighed.lost, () in (linkage.job.block or ())
     return {
         "pairs_compared": sum(done.weighed.compared for done in rounds),
         "links": len(links),
@@ -98,5 +99,6 @@ def link_figures(rounds: Sequence[Round]) -> dict[str, Any]:
         "expected_missed_links": float(
             rivals.probability.sum() + sum(done.weighed.unlisted_matches for done in rounds)
         ),
-        "expected_missed_by_blocking": None,
+        "expected_missed_by_blocking": 0.0 if all_pairs else lost and float(lost.matches),
+        "automatic_passes": linkage.job.chosen and not all_pairs,
     }

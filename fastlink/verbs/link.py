@@ -2,25 +2,18 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from fastlink.errors import OptionError
-from fastlink.job.file import with_job_file
-from fastlink.job.options import Options
-from fastlink.job.parse import JOB_OPTIONS, job_options, parse_job
-from fastlink.journal import Journal
+from fastlink.job.parse import job_options
 from fastlink.linkage import prepare
-from fastlink.pipeline import run_rounds
+from fastlink.pipeline import run_rounds, with_passes
 from fastlink.read.source import Input
 from fastlink.results.folder import check_writable
 from fastlink.results.run import Run, fingerprint, make_run
 from fastlink.results.tables import link_figures, link_tables
-from fastlink.scheduler import open_scheduler, usable_cores
-
-Names = str | Sequence[str]
-_CALL_OPTIONS = ("a", "b", "out", "overwrite", "workers", "scheduler", "client", "progress", "quiet")
+from fastlink.scheduler import open_scheduler
+from fastlink.verbs.call import Names, read_call
 
 
 def link(
@@ -33,8 +26,10 @@ def link(
     id: str | None = None,
     encoding: str | None = None,
     block: str | Sequence[Names] | None = None,
+    max_pairs: int | None = None,
     field: Sequence[Mapping[str, Any]] | None = None,
     method: str | None = None,
+    model: str | os.PathLike[str] | None = None,
     solver: str | None = None,
     false_link_cost: float | None = None,
     missed_link_cost: float | None = None,
@@ -54,36 +49,37 @@ def link(
     and override those of the job file `config`. Each item of `block` is one pass. With `out`, the run
     folder is written there too. Raises a `FastlinkError` if the input or the call is wrong.
     """
-    given = dict(locals())
-    options = Options(with_job_file(given.pop("config"), given), (*_CALL_OPTIONS, *JOB_OPTIONS))
-    job = parse_job({name: options.get(name) for name in JOB_OPTIONS})
-    a, b, out = options.get("a"), options.get("b"), options.get("out")
-    if a is None or b is None:
-        raise OptionError("link needs two inputs. Give A and B, or name them as `a` and `b` in the job file.")
-    workers, overwrite = options.whole("workers", usable_cores(), least=1), bool(options.get("overwrite"))
-    journal = Journal(bool(options.get("progress")))
-
-    with open_scheduler(workers, options.text("scheduler"), options.get("client")) as tasks:
-        linkage = prepare(job, a, b, journal, workers)
+    call = read_call("link", locals())
+    out, overwrite = call.options.get("out"), bool(call.options.get("overwrite"))
+    journal = call.journal
+    with open_scheduler(call.workers, call.options.text("scheduler"), call.options.get("client")) as tasks:
+        linkage = prepare(call.job, call.a, call.b, journal, call.workers)
         sources = [records.source for records in linkage.records]
-        identity = fingerprint("link", sources, job_options(job))
+        linkage = with_passes(linkage, journal)
+        resolved = job_options(linkage.resolved_job)
+        identity = fingerprint(
+            "link", sources, resolved | {"model": call.job.model and call.job.model.content}
+        )
         if out is not None:
             check_writable(Path(out), identity, overwrite)
-        rules = job.block or ((),)
-        rounds = run_rounds(linkage, rules, tasks, journal)
+        rounds = run_rounds(linkage, tasks, journal)
     with journal.stage("results"):
         tables = link_tables(linkage, rounds)
-    resolved = replace(job, on=tuple(column.field for column in linkage.compared), ignore=(), block=rules)
+    model = {name: value for done in rounds for name, value in done.weighed.model.items()}
     run = make_run(
         "link",
         sources,
         identity,
         journal,
         tables=tables,
-        figures=link_figures(rounds),
-        model={"method": job.method, "fits": [done.weighed.model for done in rounds]},
-        job=job_options(resolved),
-        call={"a": a, "b": b, "distances": {field.name: field.distance for field in job.declared}},
+        figures=link_figures(linkage, rounds),
+        model={"method": call.job.method, **model},
+        job=resolved,
+        call={
+            "a": call.a,
+            "b": call.b,
+            "distances": {field.name: field.distance for field in call.job.declared},
+        },
     )
     if out is not None:
         run.save(out, overwrite=overwrite)

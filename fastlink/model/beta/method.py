@@ -1,13 +1,15 @@
 """The paper's method as the pipeline calls it."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
+from fastlink.blocking.batches import Batch
 from fastlink.blocking.passes import Pass
 from fastlink.compare.distance import distance_scorer
 from fastlink.compare.scoring import gather_values
-from fastlink.compare.sweep import Sweep, block_moments, sweep_pass
+from fastlink.compare.sweep import Sweep, block_moments, sweep_batch, sweep_pass
 from fastlink.job.settings import Rule
 from fastlink.journal import Journal
 from fastlink.linkage import Linkage
@@ -15,8 +17,10 @@ from fastlink.model.beta.mixture import BINS, FEWEST_PAIRS, Histograms, fit_bloc
 from fastlink.model.method import LEAST_PROBABILITY, Candidates, Weighed, logistic
 from fastlink.scheduler import Scheduler
 from fastlink_kernels.jit import Array
+from fastlink_kernels.moments import field_moments
 
 KEEP = 5  # closest pairs of each record; the log-odds fall with distance, so these are its likeliest
+_RARE = 0.1  # the greatest share of matches among the pairs that the first step can ignore
 _CONSTANT = 1e-5  # a smaller variance is the rounding of single precision
 
 
@@ -31,9 +35,17 @@ class Beta:
     def __init__(self, linkage: Linkage, scheduler: Scheduler, journal: Journal) -> None:
         self._linkage, self._scheduler, self._journal = linkage, scheduler, journal
         self.scorer = distance_scorer(gather_values(linkage.compared))
+        self._fits: list[dict[str, Any]] = []  # one for each pass so far
 
     def rounds(self, rules: Sequence[Rule]) -> list[Sequence[Rule]]:
         return [[rule] for rule in rules]
+
+    def rehearse(self, batch: Batch) -> None:
+        weights = np.full(
+            (batch.blocks.max() + 1, len(self._linkage.compared)), 1 / len(self._linkage.compared)
+        )
+        field_moments(self.scorer.scoring, self.scorer.rectangles(batch))
+        sweep_batch(self.scorer, Sweep(self._linkage.keys, KEEP, weights=weights, bins=BINS), batch)
 
     def standardising_sweep(self, blocking: Pass) -> Sweep:
         """The sweep whose scores are minus the distance of §6.2, before its scaling to [0, 1].
@@ -68,20 +80,28 @@ class Beta:
             )
             matches = histograms.counts * logistic(mixtures.log_odds(histograms.blocks, histograms.bins))
             self._warn(histograms, bins[listed][log_odds >= 0], flags)
+            if blocking.sizes.min(axis=0).sum() > _RARE * blocking.pairs:
+                self._journal.warn(
+                    "the blocks are so small that matches are not rare among their pairs, as the beta "
+                    "method assumes, so it may link only equal records. Block less strictly."
+                )
         together = histograms.pooled()
-        return Weighed(
-            candidates,
-            unlisted_matches=max(matches.sum() - candidates.probability.sum(), 0),
-            compared=swept.compared,
-            blocks=[mixtures.parameters() | {"flag": flags}],
-            model={
+        self._fits.append(
+            {
                 "pooled": {
                     name: None if np.isnan(value) else value for name, [value] in pooled.parameters().items()
                 },
                 "histogram": np.bincount(together.bins * 128 // (BINS + 1), together.counts, 128)
                 .astype(int)
                 .tolist(),
-            },
+            }
+        )
+        return Weighed(
+            candidates,
+            unlisted_matches=max(matches.sum() - candidates.probability.sum(), 0),
+            compared=swept.compared,
+            blocks=[mixtures.parameters() | {"flag": flags}],
+            model={"fits": self._fits},
         )
 
     def _warn(self, histograms: Histograms, matched_bins: Array, flags: Array) -> None:

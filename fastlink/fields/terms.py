@@ -1,0 +1,30 @@
+"""Free text as vectors of words and trigrams, in which a rare term weighs more (TF-IDF)."""
+
+import numpy as np
+
+from fastlink_kernels.jit import Array
+from fastlink_kernels.levenshtein import Strings
+from fastlink_kernels.terms import hash_terms
+from fastlink_kernels.tiles import Terms
+
+
+def weigh_terms(strings: Strings, text_fields: list[Array]) -> Terms:
+    """`text_fields` holds the numbers of each text field's values. Every other value gets no terms."""
+    owners, numbers, weights, distinct = [np.zeros(0, np.int64)], [np.zeros(0)], [np.zeros(0)], 0
+    for values in text_fields:
+        owner, hashes = hash_terms(strings, values)
+        terms, number = np.unique(hashes, return_inverse=True)
+        cells = np.sort(owner * len(terms) + number)
+        owner, number = np.divmod(cells[np.diff(cells, prepend=-1) > 0], max(len(terms), 1))
+        weight = np.log((len(values) + 1) / np.bincount(number))[number]
+        owners.append(owner)
+        numbers.append(number)
+        weights.append(weight / np.sqrt(np.bincount(owner, weight**2))[owner])
+        distinct = max(distinct, len(terms))
+    starts = np.searchsorted(np.concatenate(owners), np.arange(len(strings.starts)))
+    return Terms(
+        np.concatenate(numbers).astype(np.uint32),
+        np.concatenate(weights).astype(np.float32),
+        starts,
+        distinct,
+    )

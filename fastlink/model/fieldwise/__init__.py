@@ -1,0 +1,1 @@
+"""The default method: a distribution for each field, one fit over all blocks, and one-to-one probabilities."""

@@ -1,0 +1,39 @@
+"""The matches that no pass reached: a sample of A's unlinked records is searched for among all of B's."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fastlink.blocking.passes import Pass, make_pass
+from fastlink.compare.grading import Grader
+from fastlink.model.fieldwise.fit import Fit
+from fastlink.model.fieldwise.partners import Strata
+from fastlink.model.fieldwise.search import Searcher
+from fastlink.model.method import Lost
+from fastlink_kernels.jit import Array
+
+MOST_PROBED = 1000
+_SAMPLE = 20_000
+
+
+def probe(
+    grader: Grader,
+    searcher: Searcher,
+    fit: Fit,
+    passes: Sequence[Pass],
+    filled: tuple[Array, Array],
+    keys_a: Array,
+) -> Lost:
+    """Lost matches have more errors than found ones, so their share and their error rates are fitted afresh."""
+    free_a, free_b = (filled[side] & (fit.partnered(side) < 0.5) for side in (0, 1))
+    unlinked = np.flatnonzero(free_a)
+    free_a[unlinked[np.argsort(keys_a[unlinked])[MOST_PROBED:]]] = False
+    everywhere = make_pass((), [], (free_a, free_b))
+    found = searcher.search([everywhere], passes, _SAMPLE)
+    if not len(found.candidates):
+        return Lost(0.0, found.candidates)
+    start = (fit.matches + np.array([ladder.start for ladder in grader.ladders])) / 2
+    again = Fit(grader, found, Strata(everywhere.blocks, everywhere.sizes, are_blocks=True), start)
+    return Lost(
+        again.probability.sum() * len(unlinked) / free_a.sum(), found.candidates[again.probability > 0.5]
+    )

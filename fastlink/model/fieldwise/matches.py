@@ -1,0 +1,38 @@
+"""How matches agree: each field's distribution over its levels, held in shape."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fastlink.compare.ladders import Ladder
+from fastlink_kernels.jit import Array
+from fastlink_kernels.levels import MISSING
+
+PRIOR_MATCHES = 10.0  # pairs' worth of the starting distribution
+
+
+def match_shares(counts: Array, start: Array, chance: Array, ladders: Sequence[Ladder]) -> Array:
+    """[field, level], with 1 for missing, from the matches' counts.
+
+    With one or two fields, free shares can drift until they describe the non-matches. The prior and the
+    order of the evidence do here what constraints (19) and (20) do for the paper's Betas.
+    """
+    shares = counts + PRIOR_MATCHES * start
+    shares /= shares[:, :MISSING].sum(axis=1, keepdims=True)
+    shares[:, MISSING] = 1
+    for own, by_chance, ladder in zip(shares, chance, ladders, strict=True):
+        ordered = list(ladder.falling)
+        own[ordered] = by_chance[ordered] * falling_ratios(own[ordered], by_chance[ordered])
+    return shares
+
+
+def falling_ratios(numerators: Array, denominators: Array) -> Array:
+    """The nearest ratios that never rise, by pooling adjacent violators. Importing scipy's would cost more."""
+    runs: list[tuple[float, float, int]] = []
+    for top, bottom in zip(numerators.tolist(), denominators.tolist(), strict=True):
+        length = 1
+        while runs and top * runs[-1][1] > runs[-1][0] * bottom:
+            last = runs.pop()
+            top, bottom, length = top + last[0], bottom + last[1], length + last[2]
+        runs.append((top, bottom, length))
+    return np.repeat([top / bottom for top, bottom, _ in runs], [length for _, _, length in runs])

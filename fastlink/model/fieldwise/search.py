@@ -1,0 +1,149 @@
+"""The search for candidates, by a rough weight of evidence that the tile kernels can compute."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fastlink.blocking.passes import Pass
+from fastlink.compare.grading import Grader
+from fastlink.compare.scoring import FieldScore, Scorer, make_scorer
+from fastlink.compare.sweep import Mark, Pairs, Scored, Sweep, sweep_pass
+from fastlink.journal import Journal
+from fastlink.model.fieldwise.frequencies import neighbours
+from fastlink.scheduler import Scheduler
+from fastlink_kernels.graph import group_by
+from fastlink_kernels.jit import Array
+from fastlink_kernels.levels import MISSING, NAME, TEXT
+from fastlink_kernels.scan import EXCLUDED, SAMPLE_BOOST, UNSEEN
+
+KEEP = 10  # candidates for each record
+WINDOW = 12.0  # a pair this many nats below a rival of either record is no candidate
+SAMPLE = 80_000  # pairs that the non-matches are fitted on
+_UNLIKE = -3.0  # a field's score when its values are simply different
+_HIGHEST_PEAK = 9.0  # a value that occurs once may be a typo of a common one
+_SWAP_BONUS = 12.0
+
+
+@dataclass(frozen=True)
+class Found(Scored):
+    found_by: Array  # the number of the pass
+    levels: Array  # [pair, field]
+
+
+@dataclass(frozen=True)
+class Sampled(Found):
+    stands_for: Array  # how many of the pass's pairs
+
+
+@dataclass(frozen=True)
+class Search:
+    candidates: Found  # sorted by a
+    sample: Sampled  # of all compared pairs
+    compared: list[int]  # by each pass, less what earlier ones had
+
+
+def rough_scorer(grader: Grader, matches: Array) -> Scorer:
+    scores = []
+    for column, ladder, table, match in zip(
+        grader.values.columns, grader.ladders, grader.tables, matches, strict=True
+    ):
+        if table is not None:
+            near = neighbours(table, column.counts)[0]
+            weights = np.log(match * (near[:, :MISSING].sum(axis=1, keepdims=True) + 1) / (near + 0.5))
+            weights[:, MISSING] = 0
+            scores.append(FieldScore(table=np.take_along_axis(weights, table.astype(np.intp), axis=1)))
+        else:
+            share = column.counts.sum(axis=0).clip(1) / column.counts[:, 1:].sum()
+            peak = np.log(match[0] / share).clip(0, _HIGHEST_PEAK)
+            scores.append(
+                FieldScore(None, ladder.code == TEXT, peak, (peak - _UNLIKE) / ladder.reach, _UNLIKE)
+            )
+    return make_scorer(grader.values, scores, grader.vocabulary.terms)
+
+
+def swap_marks(grader: Grader) -> list[Mark]:
+    """Two names in each other's place would otherwise score as two that differ."""
+    vocabulary, marks = grader.vocabulary, []
+    for one, other in vocabulary.siblings[vocabulary.kinds[vocabulary.siblings[:, 0]] == NAME]:
+        sides = []
+        for side, fields in enumerate(((one, other), (other, one))):
+            left, right = (grader.values.columns[field].codes[side] for field in fields)
+            first, second = (
+                vocabulary.hashes[vocabulary.first[field] :][codes]
+                for field, codes in zip(fields, (left, right), strict=True)
+            )
+            joint = ((first + 3 * second) >> 33).astype(np.int32)
+            sides.append(np.where((left > 0) & (right > 0) & (first != second), joint, -1 - side))
+        marks.append(Mark((sides[0], sides[1]), _SWAP_BONUS))
+    return marks
+
+
+def exclusion(blocking: Pass) -> Mark:
+    """Leaves out the pairs that this pass has compared."""
+    a, b = blocking.blocks
+    return Mark((np.maximum(a, -1), np.where(b < 0, -2, b)), float(EXCLUDED))
+
+
+class Searcher:
+    def __init__(
+        self,
+        grader: Grader,
+        matches: Array,
+        keys: tuple[Array, Array],
+        scheduler: Scheduler,
+        journal: Journal,
+    ) -> None:
+        self._grader, self._keys, self._scheduler, self._journal = grader, keys, scheduler, journal
+        self.scorer, self._swaps = rough_scorer(grader, matches), swap_marks(grader)
+
+    def sweep(
+        self, earlier: Sequence[Pass], best: tuple[Array, Array] | None = None, rate: float = 0
+    ) -> Sweep:
+        marks = (*self._swaps, *map(exclusion, earlier))
+        return Sweep(self._keys, KEEP, WINDOW, marks=marks, best=best, sample_rate=rate)
+
+    def search(self, passes: Sequence[Pass], earlier: Sequence[Pass] = (), sample: int = SAMPLE) -> Search:
+        """A pair belongs to the first pass that reaches it, and to none if an `earlier` one did."""
+        best = np.full(len(self._keys[0]), UNSEEN), np.full(len(self._keys[1]), UNSEEN)
+        rates = np.minimum(
+            sample / np.sqrt(len(passes)) / np.maximum([blocking.pairs for blocking in passes], 1), 1
+        )
+        swept = []
+        for number, (blocking, rate) in enumerate(zip(passes, rates, strict=True)):
+            sweep = self.sweep([*earlier, *passes[:number]], best, rate)
+            swept.append(sweep_pass(self.scorer, blocking, sweep, self._scheduler, self._journal))
+            np.maximum.at(best[0], swept[-1].kept.a, swept[-1].kept.scores)
+            np.maximum.at(best[1], swept[-1].kept.b, swept[-1].kept.scores)
+
+        kept, kept_by = _in_one([done.kept for done in swept])
+        still = np.flatnonzero(
+            kept.scores >= np.maximum(best[0][kept.a], best[1][kept.b]) - np.float32(WINDOW)
+        )
+        still = still[
+            _among_best(kept.a[still], kept.scores[still]) | _among_best(kept.b[still], kept.scores[still])
+        ]
+        still = still[group_by(kept.a[still], len(best[0]))[0]]
+        kept = kept[still]
+        sampled, sampled_by = _in_one([done.sampled for done in swept])
+        chances = np.minimum(rates[sampled_by] * np.where(sampled.scores > 0, SAMPLE_BOOST, 1), 1)
+        levels = self._grader.grade(Pairs.joined([kept, sampled]), self._scheduler)
+        return Search(
+            Found(kept.a, kept.b, kept.scores, kept_by[still], levels[: len(kept)]),
+            Sampled(sampled.a, sampled.b, sampled.scores, sampled_by, levels[len(kept) :], 1 / chances),
+            [done.compared for done in swept],
+        )
+
+
+def _in_one(by_pass: Sequence[Scored]) -> tuple[Scored, Array]:
+    return Scored.joined(by_pass), np.repeat(np.arange(len(by_pass)), list(map(len, by_pass)))
+
+
+def _among_best(records: Array, scores: Array) -> Array:
+    """Passes, and the parts of a giant block, each kept their own best few. Equal scores stay together."""
+    crowded = np.flatnonzero(np.bincount(records)[records] > KEEP)
+    crowded = crowded[np.lexsort((-scores[crowded], records[crowded]))]
+    first = np.searchsorted(records[crowded], records[crowded])
+    among = np.ones(len(records), np.bool_)
+    among[crowded] = scores[crowded] >= scores[crowded[first + KEEP - 1]]
+    return among

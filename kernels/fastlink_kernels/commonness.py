@@ -1,0 +1,79 @@
+"""How much likelier than two typical values a pair's own two values are to meet, by chance, at their level."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from fastlink_kernels.jit import Array, kernel
+from fastlink_kernels.levels import LEVELS, SWAPPED
+
+SHRINK = 0.5  # records' worth of pull on a value's count, towards the field's mean
+_RIVALRY = 10.0  # how much more it matters that the rarer of two near values is a name in its own right
+
+
+class Frequencies(NamedTuple):
+    """One field's. Records are weighted by their chance of having a partner."""
+
+    mass: Array  # [side, value]
+    neighbours: Array  # [side, value, level]: the other side's mass at this level; empty without a table
+    due: Array  # [side, level]: the same for a typical value
+    near: Array  # [level]: whether two values at this level are mostly one, mistyped
+
+
+@kernel
+def _fill(
+    field: int, frequencies: Frequencies, codes: Array, weights: Array, levels: Array, out: Array
+) -> None:
+    mass, neighbours, due, near = frequencies
+    for pair in range(len(out)):
+        level, x, y = levels[pair, field], codes[0, pair, field], codes[1, pair, field]
+        own_a, own_b = weights[0, pair], weights[1, pair]
+        if level == 0 or (level < SWAPPED and len(neighbours)):
+            from_a = (neighbours[0, x, level] if len(neighbours) else mass[1, x]) - own_b
+            from_b = (neighbours[1, y, level] if len(neighbours) else mass[0, y]) - own_a
+            ratio = (max(from_a, 0) + SHRINK) * (max(from_b, 0) + SHRINK)
+            out[pair, field] = math.sqrt(ratio / ((due[0, level] + SHRINK) * (due[1, level] + SHRINK)))
+        elif near[level]:
+            # A typo is as telling as the name that it came from, unless other people bear it too.
+            others_x, others_y = (
+                max(mass[0, x] + mass[1, x] - own_a, 0),
+                max(mass[0, y] + mass[1, y] - own_b, 0),
+            )
+            floor = 1 + 0.1 * (due[0, 0] + due[1, 0])
+            out[pair, field] = floor + max(others_x, others_y) + _RIVALRY * min(others_x, others_y)
+
+
+@kernel
+def _normalise(near: Array, levels: Array, probability: Array, sums: Array, out: Array) -> None:
+    """Near levels have no count of neighbours to scale by. A proper density has a mean of 1 over matches."""
+    for pair in range(len(out)):
+        for field in range(len(near)):
+            weight = (probability[pair] if pair < len(probability) else 0.0) + 1e-6
+            sums[field, levels[pair, field], 0] += weight
+            sums[field, levels[pair, field], 1] += weight * out[pair, field]
+    for pair in range(len(out)):
+        for field in range(len(near)):
+            level = levels[pair, field]
+            if near[field, level]:
+                out[pair, field] *= sums[field, level, 0] / sums[field, level, 1]
+
+
+def pair_commonness(
+    fields: list[Frequencies], codes: Array, weights: Array, levels: Array, probability: Array
+) -> Array:
+    """[pair, field], from codes [side, pair, field] and the records' weights [side, pair].
+
+    `probability` is that of the first pairs; the others count as non-matches.
+    """
+    out = np.ones(levels.shape, np.float32)
+    for field, frequencies in enumerate(fields):
+        _fill(field, frequencies, codes, weights, levels, out)
+    _normalise(
+        np.array([field.near for field in fields]),
+        levels,
+        probability,
+        np.zeros((len(fields), LEVELS, 2)),
+        out,
+    )
+    return out

@@ -1,0 +1,40 @@
+"""The words and character trigrams of each string, as hashes."""
+
+import numpy as np
+
+from fastlink_kernels.hashing import mix
+from fastlink_kernels.jit import Array, kernel
+from fastlink_kernels.levenshtein import Strings
+
+_SPACE = np.uint64(ord(" "))
+_SYMBOL_BITS = np.uint64(21)
+
+
+@kernel
+def _hash_terms(strings: Strings, values: Array, owners: Array, hashes: Array) -> int:
+    used = 0
+    for value in values:
+        stop = strings.starts[value + 1]
+        word, window = np.uint64(0), _SPACE
+        for at in range(strings.starts[value], stop + 1):
+            symbol = np.uint64(strings.symbols[at]) if at < stop else _SPACE
+            window = ((window << _SYMBOL_BITS) | symbol) & np.uint64(2**63 - 1)
+            if word:  # the window now ends one past a character of the word
+                owners[used], hashes[used] = value, mix(window)
+                used += 1
+            if symbol != _SPACE:
+                word = mix(word ^ symbol)
+            else:
+                if word:
+                    owners[used], hashes[used] = value, word
+                    used += 1
+                word, window = np.uint64(0), _SPACE
+    return used
+
+
+def hash_terms(strings: Strings, values: Array) -> tuple[Array, Array]:
+    """For each term of the given values, its value and its hash. A word is padded with a space at each end."""
+    most = 2 * int((strings.starts[values + 1] - strings.starts[values]).sum())
+    owners, hashes = np.empty(most, np.int64), np.empty(most, np.uint64)
+    used = _hash_terms(strings, values.astype(np.int64), owners, hashes)
+    return owners[:used], hashes[:used]
