@@ -1,33 +1,182 @@
 """Delimited text. Every cell is read as text, since type inference corrupts identifiers."""
 
+import csv
+import io
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice, tee
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
-from pyarrow import csv
+import pyarrow.compute as pc
+import pyarrow.csv
 
 from fastlink.errors import InputError
+from fastlink.read.header import filled, header_row, usual_width
+from fastlink.read.stream import Stream
+
+SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
+_HEAD_CHARACTERS, _HEAD_ROWS = 130_000, 200  # the csv module takes no cell of more than 131,072
+_BLOCK_BYTES = 1 << 22  # a row must fit in one
 
 
-def read_delimited(path: Path, encoding: str) -> pa.Table:
-    ragged = []
+@dataclass(frozen=True)
+class Layout:
+    encoding: str
+    separator: str
+    headers: tuple[str, ...]
+    header_line: int  # on which the header ends, from 1
 
-    def refuse(row: Any) -> str:
-        ragged.append(row)
-        return "error"
 
+def open_delimited(path: Path, encoding: str) -> Stream:
+    layout = find_layout(path, encoding)
+    words = f"text separated by {SEPARATORS[layout.separator]}, header on line {layout.header_line}"
+    schema = pa.schema([(header, pa.string()) for header in layout.headers])
+    return Stream(schema, read_batches(path, layout), words)
+
+
+def find_layout(path: Path, encoding: str) -> Layout:
+    """The separator is the one that cuts most rows into the same number of cells.
+
+    csv.Sniffer does not serve: a title or decimal commas mislead it, and it cannot place the header.
+    """
+    head = "".join(_lines(path, encoding, _HEAD_CHARACTERS))
+    if "\0" in head:
+        raise _not_text(path, encoding)
+
+    def cut(separator: str) -> Any:
+        return csv.reader(io.StringIO(head, newline=""), delimiter=separator)
+
+    rows = {separator: list(islice(cut(separator), _HEAD_ROWS)) for separator in SEPARATORS}
+
+    def regularity(separator: str) -> tuple[int, int]:
+        width, count = usual_width(rows[separator])
+        return (count, width) if width > 1 else (0, 0)
+
+    separator = max(SEPARATORS, key=regularity)
+    if not any(map(filled, rows[separator])):
+        raise InputError(f"{path} is empty. It needs a header row, and a row for each record.")
+    reader = cut(separator)
+    headers = next(islice(reader, header_row(rows[separator]), None))
+    layout = Layout(encoding, separator, tuple(headers), reader.line_num)
+    if re.search("[\r\n]", "".join(headers)):
+        _check_rows(path, layout)
+    return layout
+
+
+def read_batches(path: Path, layout: Layout) -> Iterator[pa.RecordBatch]:
+    """Every row below the header, the empty ones too."""
+    blank = []
+
+    def on_ragged(row: Any) -> str:
+        if filled(row.text.split(layout.separator)):
+            return "error"
+        blank.append(row)
+        return "skip"
+
+    if not any(islice(_lines(path, layout.encoding), layout.header_line, None)):
+        return
+    checked = False
     try:
-        return csv.read_csv(
-            path,
-            csv.ReadOptions(encoding=encoding),
-            csv.ParseOptions(newlines_in_values=True, invalid_row_handler=refuse),
-            csv.ConvertOptions(default_column_type=pa.string()),
-        )
-    except pa.ArrowInvalid as error:
-        if not ragged:
-            raise
-        row = ragged[0]
-        raise InputError(
-            f"{path} has a row of {row.actual_columns} cells under a header of {row.expected_columns}: "
-            f"{row.text[:200]!r}. Mend the row, or put quotes around a value that holds the separator."
-        ) from error
+        with _open(path) as file:
+            for batch in pyarrow.csv.open_csv(
+                file,
+                pyarrow.csv.ReadOptions(
+                    encoding=layout.encoding,
+                    skip_rows=layout.header_line,
+                    column_names=layout.headers,
+                    block_size=_BLOCK_BYTES,
+                ),
+                pyarrow.csv.ParseOptions(
+                    delimiter=layout.separator,
+                    newlines_in_values=True,
+                    ignore_empty_lines=False,
+                    invalid_row_handler=on_ragged,
+                ),
+                pyarrow.csv.ConvertOptions(default_column_type=pa.string()),
+            ):
+                if not checked and any(_may_hide_rows(cells, layout) for cells in batch.columns):
+                    _check_rows(path, layout)
+                    checked = True
+                yield batch
+    except (pa.ArrowInvalid, UnicodeError):
+        _check_rows(path, layout)
+        raise
+    if blank:
+        yield pa.record_batch([pa.repeat("", len(blank))] * len(layout.headers), list(layout.headers))
+
+
+def _may_hide_rows(cells: pa.Array, layout: Layout) -> bool:
+    """Arrow lets a stray quote swallow rows in silence, which leaves their separators in a cell."""
+    raw = bytes(cells.buffers()[2] or b"")
+    if b"\n" not in raw and b"\r" not in raw:
+        return False
+    broken = cells.filter(pc.match_substring_regex(cells, "[\r\n]"))
+    return (
+        pc.greater_equal(pc.count_substring(broken, layout.separator), len(layout.headers) - 1).true_count > 0
+    )
+
+
+def _check_rows(path: Path, layout: Layout) -> None:
+    """Refuse the first faulty row by its line, which Arrow cannot give. Slow, so run only on suspicion."""
+    width = len(layout.headers)
+    lines, again = tee(_lines(path, layout.encoding))
+    reader = csv.reader(lines, delimiter=layout.separator, strict=True)
+    while True:
+        start, row = reader.line_num + 1, None
+        with suppress(csv.Error):
+            row = next(reader, [])
+        own = list(islice(again, reader.line_num + 1 - start))
+        if not own:
+            return
+        where = f"line {start:,} of {path}"
+        whole_records = all(line.count(layout.separator) == width - 1 for line in own)
+        if len(own) > 1 and (row is None or whole_records):
+            raise InputError(
+                f"{where} opens a quote that it does not close: {own[0].strip()[:200]!r}. "
+                "Close the quote, or remove it."
+            )
+        if len(own[0]) > _BLOCK_BYTES // 4:
+            raise InputError(f"{where} is over a million characters long. Shorten or remove its long value.")
+        if start > layout.header_line and row and filled(row) and len(row) != width:
+            raise InputError(
+                f"{where} has {len(row)} cells under a header of {width}: {own[0].strip()[:200]!r}. "
+                "Mend the row, or put quotes around a value that holds the separator."
+            )
+
+
+def _lines(path: Path, encoding: str, characters: int | None = None) -> Iterator[str]:
+    try:
+        with io.TextIOWrapper(_open(path), encoding, newline="") as file:
+            lines = file if characters is None else io.StringIO(file.read(characters), newline="")
+            yield next(lines, "").removeprefix("\ufeff")
+            yield from lines
+    except UnicodeError as error:
+        raise _not_text(path, encoding) from error
+
+
+def _open(path: Path) -> Any:
+    """The bytes, decompressed. Arrow knows .gz, .bz2, .zst and .lz4 by their names."""
+    if path.suffix.lower() == ".xz":
+        import lzma
+
+        return lzma.open(path)
+    if path.suffix.lower() == ".zip":
+        import zipfile
+
+        with zipfile.ZipFile(path) as archive:
+            names = [name for name in archive.namelist() if not re.search("/$|^__MACOSX/", name)]
+            if len(names) != 1:
+                raise InputError(f"{path} holds {len(names)} files. Unpack it, and name the one to link.")
+            return archive.open(names[0])
+    return pa.input_stream(path)
+
+
+def _not_text(path: Path, encoding: str) -> InputError:
+    return InputError(
+        f"{path} is not text in {encoding}. If it is text, name its encoding, as in --encoding windows-1252 "
+        "or --encoding utf-16 (of_a=of_b if the files differ). If not, give it its real format's ending."
+    )

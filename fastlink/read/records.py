@@ -33,7 +33,7 @@ def identify(source: Source, column: str | None) -> Records:
     if column is None:
         rows = np.arange(source.table.num_rows)
         return Records(source, pa.array(rows + 1).cast(pa.large_string()), rows)
-    ids = source.column(column).cast(pa.large_string()).fill_null("").combine_chunks()
+    ids = source.column(column)
     rows = pc.sort_indices(ids).to_numpy().astype(np.int64)
     ids = ids.take(rows)
     if len(ids) and not ids[0].as_py():

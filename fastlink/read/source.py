@@ -2,73 +2,117 @@
 
 import hashlib
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from fastlink.errors import InputError
 from fastlink.job.options import suggestion
-from fastlink.read.delimited import read_delimited
+from fastlink.read.cells import TEXT, as_text
+from fastlink.read.columnar import folder_files, open_table
+from fastlink.read.formats import open_file, refusing
+from fastlink.read.header import caseless
+from fastlink.read.stream import Stream
 
 Input = Any  # a path, or anything that speaks the Arrow stream interface
+
+# The last two are what pandas calls a row index. Compared, it would link records by their positions.
+_UNNAMED = re.compile(r"|__index_level_\d+__|Unnamed: \d+")
 
 
 @dataclass(frozen=True)
 class Source:
     label: str  # how messages call it
-    table: pa.Table
+    table: pa.Table  # its named columns, and its rows but the empty ones
     path: Path | None
     sha256: str
+    layout: str  # see Stream
+    warnings: tuple[str, ...]
+    empty_rows: int
 
     def find(self, column: str) -> str | None:
-        """The header that a name refers to."""
-        return column if column in self.table.column_names else None
+        """The header that a name refers to: itself, else the one that differs only in case or spacing."""
+        if column in self.table.column_names:
+            return column
+        alike = [header for header in self.table.column_names if caseless(header) == caseless(column)]
+        if len(alike) > 1:
+            raise InputError(f"{column!r} could be {alike[0]!r} or {alike[1]!r} in {self.label}. Rename one.")
+        return alike[0] if alike else None
 
-    def column(self, name: str) -> pa.ChunkedArray:
+    def column(self, name: str) -> pa.Array:
+        """Its cells as text, without the spaces around them."""
         header, headers = self.find(name), self.table.column_names
         if header is None:
             hint = suggestion(name, headers) or f" Its columns are: {', '.join(headers)}."
             raise InputError(f"{self.label} has no column {name!r}.{hint}")
-        return self.table[header]
+        cure = "Make it text, numbers or dates, or leave it out with --ignore."
+        with refusing(f"the column {header!r} of {self.label}", cure):
+            chunks = [pc.utf8_trim_whitespace(as_text(chunk)) for chunk in self.table[header].chunks]
+        return pa.chunked_array(chunks, TEXT).combine_chunks()
 
 
 def read_source(given: Input, role: str, encoding: str = "utf-8") -> Source:
     """`role` names a table that has no path."""
     if isinstance(given, str | os.PathLike):
         path = Path(given)
-        source = Source(str(path), _read_file(path, encoding), path.resolve(), _file_hash(path))
-    elif hasattr(given, "__arrow_c_stream__"):
-        table = pa.table(given)
-        source = Source(f"table {role}", table, None, _table_hash(table))
-    else:
-        raise InputError(
-            f"{role} must be a path or an Arrow, pandas or polars table, not {type(given).__name__}."
-        )
-    headers = source.table.column_names
-    for header in headers:
-        if headers.count(header) > 1:
-            raise InputError(f"{source.label} has more than one column named {header!r}. Rename all but one.")
-    return source
+        with refusing(
+            str(path), "Check that it is whole and readable, and of the format that its name says."
+        ):
+            return _collected(open_file(path, encoding), str(path), path.resolve())
+    if hasattr(given, "__arrow_c_stream__"):
+        with refusing(f"table {role}", "Give each column its own name and one type, such as text."):
+            return _collected(open_table(given), f"table {role}", None)
+    raise InputError(
+        f"{role} must be a path or an Arrow, pandas or polars table, not {type(given).__name__}."
+    )
 
 
-def _read_file(path: Path, encoding: str) -> pa.Table:
-    if not path.exists():
-        raise InputError(f"there is no file {path}. Check the path.")
-    try:
-        if path.suffix.lower() == ".parquet":
-            import pyarrow.parquet
-
-            return pyarrow.parquet.read_table(path)
-        if path.suffix.lower() in (".arrow", ".feather"):
-            return pa.ipc.open_file(str(path)).read_all()
-        return read_delimited(path, encoding)
-    except (OSError, pa.ArrowException) as error:
-        raise InputError(f"cannot read {path}: {error}. Check that the file is whole.") from error
+def _collected(stream: Stream, label: str, path: Path | None) -> Source:
+    named = named_columns(stream.schema.names, label)
+    whole = pa.Table.from_batches(stream.batches, stream.schema)
+    whole = whole.select(list(named.values())).rename_columns(list(named))
+    table = pa.Table.from_batches(map(without_empty_rows, whole.to_batches()), whole.schema)
+    unnamed = len(stream.schema) - len(named)
+    layout = stream.layout + (f", unnamed columns left out: {unnamed}" if unnamed else "")
+    sha256 = _path_hash(path) if path else _table_hash(table)
+    return Source(label, table, path, sha256, layout, stream.warnings, len(whole) - len(table))
 
 
-def _file_hash(path: Path) -> str:
+def named_columns(headers: list[str], label: str) -> dict[str, int]:
+    """Each name, with its spacing tidied, and its place among the headers."""
+    named: dict[str, int] = {}
+    for place, header in enumerate(" ".join(header.split()) for header in headers):
+        if header in named:
+            raise InputError(
+                f"{label} has more than one column named {header!r}: columns {named[header] + 1} and "
+                f"{place + 1}. Rename all but one."
+            )
+        if not _UNNAMED.fullmatch(header):
+            named[header] = place
+    return named
+
+
+def without_empty_rows(batch: pa.RecordBatch) -> pa.RecordBatch:
+    empty = pa.repeat(True, len(batch))
+    for cells in batch.columns:
+        try:
+            blank = pc.equal(pc.binary_length(pc.utf8_trim_whitespace(as_text(cells))), 0)
+        except pa.ArrowException:  # a list or a picture, say, which only matters if it is compared
+            blank = cells.is_null()
+        empty = pc.and_(empty, blank)
+        if not empty.true_count:
+            return batch
+    return batch.filter(pc.invert(empty))
+
+
+def _path_hash(path: Path) -> str:
+    if path.is_dir():
+        listing = [f"{part.relative_to(path).as_posix()} {_path_hash(part)}" for part in folder_files(path)]
+        return hashlib.sha256(os.fsencode("\n".join(listing))).hexdigest()
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

@@ -1,0 +1,44 @@
+"""SAS, SPSS and Stata files. A labelled value is read as its code, and a declared missing value as a gap."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import count
+from pathlib import Path
+
+import pyarrow as pa
+
+from fastlink.read.cells import TEXT, as_text
+from fastlink.read.stream import Stream, optional_reader
+
+PACKAGES = {
+    ".sas7bdat": ("SAS", "read_sas7bdat"),
+    ".xpt": ("SAS transport", "read_xport"),
+    ".sav": ("SPSS", "read_sav"),
+    ".zsav": ("SPSS", "read_sav"),
+    ".por": ("SPSS portable", "read_por"),
+    ".dta": ("Stata", "read_dta"),
+}
+_BATCH_ROWS = 500_000
+
+
+def open_statistical(path: Path, encoding: str) -> Stream:
+    package, function = PACKAGES[path.suffix.lower()]
+    read = partial(
+        getattr(optional_reader("pyreadstat", "stats", path), function), path, output_format="dict"
+    )
+    if function == "read_xport":  # which has no place to record its encoding
+        read = partial(read, encoding=encoding)
+    schema = pa.schema([(name, TEXT) for name in read(metadataonly=True)[1].column_names])
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        for start in count(0, _BATCH_ROWS):
+            columns, _ = read(row_offset=start, row_limit=_BATCH_ROWS)
+            # As text, since a batch in which a column is empty does not show its type.
+            batch = pa.record_batch(
+                [as_text(pa.array(cells, from_pandas=True)) for cells in columns.values()], schema
+            )
+            yield batch
+            if len(batch) < _BATCH_ROWS:
+                return
+
+    return Stream(schema, batches(), package)

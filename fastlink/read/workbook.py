@@ -1,0 +1,51 @@
+"""Excel and OpenDocument workbooks. A column may mix types, so every cell becomes text."""
+
+from datetime import datetime
+from decimal import Decimal
+from pathlib import Path
+
+import pyarrow as pa
+
+from fastlink.errors import InputError
+from fastlink.read.cells import TEXT
+from fastlink.read.header import header_row
+from fastlink.read.stream import Stream, optional_reader
+
+
+def open_workbook(path: Path) -> Stream:
+    """The longest sheet holds the records; the others are taken for notes."""
+    calamine = optional_reader("python_calamine", "excel", path)
+    with calamine.CalamineWorkbook.from_path(path) as book:
+        sheets = {
+            sheet.name: [list(map(_text, row)) for row in book.get_sheet_by_name(sheet.name).to_python(False)]
+            for sheet in book.sheets_metadata
+            if sheet.typ == calamine.SheetTypeEnum.WorkSheet
+            and sheet.visible == calamine.SheetVisibleEnum.Visible
+        }
+    lengths = {name: length for name, rows in sheets.items() if (length := sum(map(any, rows)))}
+    if not lengths:
+        raise InputError(f"{path} is empty. It needs a header row, and a row for each record.")
+    name, *others = sorted(lengths, key=lambda name: -lengths[name])
+    rows = sheets[name]
+    at = header_row(rows)
+    for other in others:
+        if rows[at] in sheets[other]:
+            raise InputError(
+                f"{path} has records on the sheets {name!r} and {other!r}. Put them on one sheet, or save "
+                "the one to link as a file of its own."
+            )
+    columns = [pa.array(column[1:], TEXT) for column in zip(*rows[at:], strict=True)]
+    batch = pa.record_batch(columns, rows[at])
+    passed_over = (
+        f"only the longest sheet of {path}, {name!r}, was read, and not {', '.join(map(repr, others))}. "
+        "To link another, save it as a file of its own."
+    )
+    return Stream(
+        batch.schema, [batch], f"sheet {name!r}, header in row {at + 1}", (passed_over,) if others else ()
+    )
+
+
+def _text(cell: object) -> str:
+    if isinstance(cell, float):
+        return f"{Decimal(repr(cell)):f}".removesuffix(".0")
+    return str(cell).removesuffix(" 00:00:00") if isinstance(cell, datetime) else str(cell).strip()
