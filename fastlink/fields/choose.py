@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from fastlink.errors import InputError, OptionError
+from fastlink.fields.limits import check_field_count
 from fastlink.job.settings import Field, Job
 from fastlink.read.source import Source
 
@@ -31,8 +32,10 @@ def choose_fields(job: Job, a: Source, b: Source, id_columns: Sequence[str | Non
     if not fields:
         raise InputError(
             f"{a.label} and {b.label} share no column to compare. Pair their columns with --on column_in_a="
-            "column_in_b, or use `fastlink reidentify` for numeric files with no column in common."
+            "column_in_b, or use `fastlink reidentify` for numeric files with no column in common. "
+            f"Their headers start {a.table.column_names[:5]} and {b.table.column_names[:5]}."
         )
+    check_field_count(len(fields))
     seen = set()
     for field in fields:
         columns = (a.find(field.a) or field.a, b.find(field.b) or field.b)

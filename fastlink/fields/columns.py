@@ -8,6 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastlink.fields.canonical import canonical
+from fastlink.fields.limits import check_lengths
+from fastlink.fields.reading import Reading
 from fastlink.job.settings import Field
 from fastlink.read.records import Records
 from fastlink_kernels.jit import Array
@@ -19,6 +21,8 @@ class Column:
     form: str  # see Canonical
     values: pa.Array  # sorted, and so starting with the empty string: code 0 is a missing value
     codes: tuple[Array, Array]  # uint32, for each record of A and of B
+    readings: tuple[Reading, ...] = ()  # of A and of B; none if it derives from another column
+    doubts: tuple[str, ...] = ()  # see Understanding
 
     @cached_property
     def counts(self) -> Array:
@@ -28,7 +32,7 @@ class Column:
 
 def encode(field: Field, a: Records, b: Records) -> Column:
     raw_a, raw_b = (
-        pc.dictionary_encode(_plain(records.source.column(name)), null_encoding="encode")
+        pc.dictionary_encode(check_lengths(records.source.column(name), name, records.source.label))
         for records, name in ((a, field.a), (b, field.b))
     )
     counts = [np.bincount(raw.indices.to_numpy(), minlength=len(raw.dictionary)) for raw in (raw_a, raw_b)]
@@ -40,13 +44,9 @@ def encode(field: Field, a: Records, b: Records) -> Column:
         respelt.form,
         values,
         (of_a[raw_a.indices.to_numpy()][a.rows], of_b[raw_b.indices.to_numpy()][b.rows]),
+        respelt.understanding.readings,
+        respelt.understanding.doubts,
     )
-
-
-def _plain(column: pa.ChunkedArray) -> pa.Array:
-    return (
-        column.cast(column.type.value_type) if pa.types.is_dictionary(column.type) else column
-    ).combine_chunks()
 
 
 def vocabulary(strings: pa.Array) -> tuple[pa.Array, Array]:

@@ -1,0 +1,122 @@
+"""Before the work starts: how the inputs were understood, and what in them will hurt.
+
+What is said here gets passed around, so it gives columns and counts and never a record's value.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow.compute as pc
+
+from fastlink.fields.columns import Column
+from fastlink.fields.dates import ORDERS
+from fastlink.fields.reading import Reading
+from fastlink.journal import Journal
+from fastlink.read.source import Source
+
+_FORMS = {"number": r"^(-?\d+(\.\d+)?)?$", "date": r"^(\d{8})?$"}
+_CATEGORY_VALUES = 20  # in a field with fewer, one value may well dominate, and the files should share most
+_HEAP_SHARE, _HEAP_RATIO, _HEAP_RECORDS = 0.02, 5, 10
+_CHANCE = 0.001  # that a record has a double, were its fields independent: below this, a double is suspect
+
+
+def describe_sources(sources: Sequence[Source], journal: Journal) -> None:
+    for side, source in zip("AB", sources, strict=False):
+        empty = f", empty rows skipped: {source.empty_rows:,}" if source.empty_rows else ""
+        journal.say(f"{side}: {source.label}, {len(source.table):,} records ({source.layout}{empty})")
+        for warning in source.warnings:
+            journal.warn(warning)
+        if not len(source.table):
+            journal.warn(f"{side} has a header and no records, so nothing can be linked.")
+
+
+def describe_unused(
+    sources: Sequence[Source], ids: Sequence[str | None], columns: Sequence[Column], journal: Journal
+) -> None:
+    """So that a column whose header is spelt two ways does not drop out unnoticed."""
+    for side, (source, id_column) in enumerate(zip(sources, ids, strict=True)):
+        names = [id_column, *((column.field.a, column.field.b)[side] for column in columns)]
+        used = {source.find(name) for name in names if name}
+        unused = ", ".join(header for header in source.table.column_names if header not in used)
+        journal.say(f"{'AB'[side]}: id is {id_column or 'the row number'}; not used: {unused or 'nothing'}")
+
+
+def review_columns(columns: Sequence[Column], journal: Journal) -> None:
+    """Describe and check every column that is compared or blocked on."""
+    if journal.progress:
+        for column in columns:
+            journal.say(f"{column.field.name}: {_side(column, 0)}; {_side(column, 1)}")
+    for column in columns:
+        for warning in (*column.doubts, *_troubles(column)):
+            journal.warn(warning)
+    _warn_of_duplicates(columns, journal)
+
+
+def _side(column: Column, side: int) -> str:
+    counts = column.counts[side]
+    words = [
+        f"in {'AB'[side]} {_spelling(column.readings[side]) if column.readings else column.form}",
+        f"{np.count_nonzero(counts[1:]):,} distinct",
+    ]
+    if counts[0]:
+        words.append(f"{counts[0]:,} missing")
+    if column.form in _FORMS:
+        strays = counts[~np.asarray(pc.match_substring_regex(column.values, _FORMS[column.form]))].sum()
+        words += [f"{strays:,} kept as text"] if strays else []
+    return ", ".join(words)
+
+
+def _spelling(reading: Reading) -> str:
+    if reading.form == "number":
+        return "numbers with decimal commas" if reading.decimal_mark == "," else "numbers"
+    if reading.form == "date":
+        return f"dates ({reading.date_format}{' or year first' if reading.date_format in ORDERS else ''})"
+    return f"codes of {reading.width} digits" if reading.width else "text"
+
+
+def _troubles(column: Column) -> list[str]:
+    name, counts = column.field.name, column.counts[:, 1:]
+    if not all(map(len, column.codes)):
+        return []
+    if empty := [side for side, own in zip("AB", counts, strict=True) if not own.any()]:
+        return [f"{name} is empty in {' and '.join(empty)}, so it says nothing. Check the column."]
+    if counts.shape[1] == 1:
+        return [f"{name} has the same value throughout, so it says nothing. Check the column."]
+    troubles = []
+    # Two codings of a category may well share their code for unknown.
+    overlap = (counts / counts.sum(axis=1, keepdims=True)).min(axis=0).sum()
+    if overlap == 0 or (overlap < 0.1 and counts.shape[1] < _CATEGORY_VALUES):
+        troubles.append(
+            f"the values of {name} in A and in B {'seldom' if overlap else 'never'} meet. If the files code "
+            "it differently, recode one; if the columns are not counterparts, pair them anew with --on."
+        )
+    for side, own in zip("AB", counts, strict=True):
+        if np.count_nonzero(own) >= _CATEGORY_VALUES:
+            second, first = np.partition(own, -2)[-2:]
+            if first >= max(_HEAP_SHARE * own.sum(), _HEAP_RATIO * second, _HEAP_RECORDS):
+                troubles.append(
+                    f"{first:,} records of {side} ({first / own.sum():.0%}) have one value of {name}, "
+                    f"{first / second:,.0f} times as many as the next. If it stands for unknown, list it "
+                    "under `missing` in a [[field]] table of a job file."
+                )
+    return troubles
+
+
+def _warn_of_duplicates(columns: Sequence[Column], journal: Journal) -> None:
+    """Records of one file that agree on every column, where chance would explain few such pairs."""
+    for side, label in enumerate("AB"):
+        size = len(columns[0].codes[side])
+        digest, log_chance = np.zeros(size, np.uint64), np.zeros(size)
+        for column in columns:
+            codes = column.codes[side]
+            digest = (digest ^ (digest >> np.uint64(29)) ^ codes) * np.uint64(0x9E3779B97F4A7C15)
+            log_shares = np.log(column.counts[side].clip(1) / max(size, 1))
+            log_shares[0] = 0  # a shared gap is no sign of one person
+            log_chance += log_shares[codes]
+        distinctive = np.sort(digest[log_chance < np.log(_CHANCE / max(size, 1))])
+        repeats = np.count_nonzero(distinctive[1:] == distinctive[:-1])
+        if repeats > _CHANCE * len(distinctive):
+            journal.warn(
+                f"{label} seems to hold duplicates: {repeats:,} of its records repeat another in every "
+                "field. Only one of each can be linked; remove the others if they are the same person."
+            )
