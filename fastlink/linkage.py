@@ -13,6 +13,7 @@ from fastlink.blocking.passes import Pass, make_pass
 from fastlink.fields.choose import choose_fields
 from fastlink.fields.columns import Column, encode
 from fastlink.fields.kinds import detect_kind
+from fastlink.fields.review import describe_sources, describe_unused, review_columns
 from fastlink.fields.text import hashed
 from fastlink.job.settings import Field, Job, Key, Rule
 from fastlink.journal import Journal
@@ -77,6 +78,7 @@ def prepare(job: Job, a: Input, b: Input, journal: Journal, threads: int) -> Lin
     with ThreadPoolExecutor(threads) as pool:
         with journal.stage("read"):
             source_a, source_b = pool.map(read_source, (a, b), "AB", job.encoding)
+            describe_sources((source_a, source_b), journal)
             id_columns = id_field(job.id, source_a, source_b)
             records_a, records_b = records = tuple(pool.map(identify, (source_a, source_b), id_columns))
         with journal.stage("fields"):
@@ -85,6 +87,8 @@ def prepare(job: Job, a: Input, b: Input, journal: Journal, threads: int) -> Lin
             needed = {_headers(field, records): field for field in (*keyed, *fields)}
             columns = pool.map(lambda field: encode(field, records_a, records_b), needed.values())
             linkage = Linkage(job, (records_a, records_b), (), dict(zip(needed, columns, strict=True)))
+            describe_unused((source_a, source_b), id_columns, list(linkage.encoded.values()), journal)
+            review_columns(list(linkage.encoded.values()), journal)
             return replace(linkage, compared=_telling(linkage, fields))
 
 

@@ -149,6 +149,7 @@ def make_run(
                 "path": source.path and str(source.path),
                 "sha256": source.sha256,
                 "records": len(source.table),
+                "empty_rows": source.empty_rows,
             }
             for side, source in inputs.items()
         },
