@@ -56,15 +56,12 @@ def understand(
     """`counts` says how many records have each distinct value; without it, they count alike."""
     counts = counts or (np.ones(len(a)), np.ones(len(b)))
     samples = [_Sample.of(values, own, field) for values, own in zip((a, b), counts, strict=True)]
-    text = Reading("text", field.missing)
-    if field.kind not in (*_TEXT_KINDS, "number") and (dates := _as_dates(field, samples)):
-        return dates
     width = max(code_width(sample.text) for sample in samples)
     if field.kind in _TEXT_KINDS:
-        return Understanding((replace(text, width=width or None),) * 2)
-    if (field.kind == "number" or not width) and (numbers := _as_numbers(field, samples)):
-        return numbers
-    return Understanding((replace(text, width=width),) * 2)
+        return Understanding((Reading("text", field.missing, width=width or None),) * 2)
+    numbers = _as_numbers(field, samples) if field.kind == "number" or not width else None
+    undated = numbers or Understanding((Reading("text", field.missing, width=width),) * 2)
+    return undated if field.kind == "number" else _as_dates(field, samples, otherwise=undated)
 
 
 @dataclass(frozen=True)
@@ -119,12 +116,12 @@ def _as_numbers(field: Field, samples: Sequence[_Sample]) -> Understanding | Non
     return Understanding(readings, tuple(doubts))
 
 
-def _as_dates(field: Field, samples: Sequence[_Sample]) -> Understanding | None:
+def _as_dates(field: Field, samples: Sequence[_Sample], otherwise: Understanding) -> Understanding:
     stated = field.kind == "date" or any(field.date_format)
     dated = max(sample.share(pc.match_substring_regex(sample.text, BEYOND_A_YEAR)) for sample in samples)
     if not stated and dated < 1 - _MOST:
-        return None
-    rivals = []
+        return otherwise
+    rivals, undated = [], []
     for side, sample, given in zip("AB", samples, field.date_format, strict=True):
         formats = [given] if given else [*ORDERS, *COMPACT]
         options = [Reading("date", field.missing, date_format=spelling) for spelling in formats]
@@ -135,10 +132,17 @@ def _as_dates(field: Field, samples: Sequence[_Sample]) -> Understanding | None:
                 f"the date_format {given!r} does not fit {1 - fit:.0%} of {field.name} in {side}, such as "
                 f"{misfit!r}. Correct it, give one format for each file, or list such values under `missing`."
             )
-        if not stated and fit < _MOST:
-            return None
+        if fit < _MOST:
+            undated.append(side)
         rivals.append(own)
-    return _settled(field, rivals, samples)
+    doubts = [
+        f"most values of {field.name} in {side} do not read as dates. If they are a spreadsheet's day "
+        "numbers, format them as dates there; else give a date_format in a [[field]] table of a job file."
+        for side in undated
+        if stated or (len(undated) == 1 and all(len(sample.text) for sample in samples))
+    ]
+    found = _settled(field, rivals, samples) if stated or not undated else otherwise
+    return replace(found, doubts=(*found.doubts, *doubts))
 
 
 def _settled(field: Field, rivals: Sequence[Sequence[Reading]], samples: Sequence[_Sample]) -> Understanding:

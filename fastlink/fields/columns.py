@@ -31,19 +31,17 @@ class Column:
 
 
 def encode(field: Field, a: Records, b: Records) -> Column:
-    raw_a, raw_b = (
-        pc.dictionary_encode(check_lengths(records.source.column(name), name, records.source.label))
-        for records, name in ((a, field.a), (b, field.b))
-    )
-    counts = [np.bincount(raw.indices.to_numpy(), minlength=len(raw.dictionary)) for raw in (raw_a, raw_b)]
-    respelt = canonical(field, raw_a.dictionary, raw_b.dictionary, counts)
+    (raw_a, places_a), (raw_b, places_b) = a.source.distinct(field.a), b.source.distinct(field.b)
+    check_lengths(raw_a, places_a, field.a, a.source.label)
+    check_lengths(raw_b, places_b, field.b, b.source.label)
+    respelt = canonical(field, raw_a, raw_b, (np.bincount(places_a), np.bincount(places_b)))
     values, codes = vocabulary(pa.concat_arrays(respelt.values))
-    of_a, of_b = np.split(codes, [len(raw_a.dictionary)])
+    of_a, of_b = np.split(codes, [len(raw_a)])
     return Column(
         field,
         respelt.form,
         values,
-        (of_a[raw_a.indices.to_numpy()][a.rows], of_b[raw_b.indices.to_numpy()][b.rows]),
+        (of_a[places_a][a.rows], of_b[places_b][b.rows]),
         respelt.understanding.readings,
         respelt.understanding.doubts,
     )

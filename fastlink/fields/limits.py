@@ -4,6 +4,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastlink.errors import InputError
+from fastlink_kernels.jit import Array
 
 MOST_FIELDS = 250
 MOST_CHARACTERS = 50_000
@@ -17,13 +18,12 @@ def check_field_count(count: int) -> None:
         )
 
 
-def check_lengths(cells: pa.Array, column: str, label: str) -> pa.Array:
-    """The cells, if none is too long."""
-    too_long = pc.greater(pc.utf8_length(cells), MOST_CHARACTERS)
-    if too_long.true_count:
-        row = pc.indices_nonzero(too_long)[0].as_py()
+def check_lengths(values: pa.Array, places: Array, column: str, label: str) -> None:
+    """`places` gives each record's place among the distinct `values`."""
+    lengths = pc.utf8_length(values).to_numpy()
+    if lengths.max(initial=0) > MOST_CHARACTERS:
+        row = lengths[places].argmax()
         raise InputError(
-            f"record {row + 1:,} of {label} has {len(cells[row].as_py()):,} characters in column {column!r}, "
-            f"and the limit is {MOST_CHARACTERS:,}. Shorten the value, or leave the column out with --ignore."
+            f"record {row + 1:,} of {label} has {lengths.max():,} characters in column {column!r}, and the "
+            f"limit is {MOST_CHARACTERS:,}. Shorten the value, or leave the column out with --ignore."
         )
-    return cells

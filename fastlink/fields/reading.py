@@ -10,7 +10,8 @@ from fastlink.fields.numbers import read_numbers
 from fastlink.read.cells import TEXT, as_text, rewrite
 
 # Gaps among numbers or dates only: Null is also a surname, and NA a province.
-GAP = r"^([^\pL\pN]*|#?n[./]?a\.?|<na>|nan|nat|null|none|\\n|unknown|missing)$"
+GAP = r"^([[:punct:] –—]*|n[./]?a\.?|<na>|nan|nat|null|none|\\n|unknown|missing)$"
+_FORMULA_ERRORS = r"^#(n/a|name\?|(div/0|null|num|ref|value)!)$"  # of a spreadsheet: gaps in text too
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,9 @@ def plain(values: pa.Array) -> pa.Array:
 
 
 def without_markers(text: pa.Array, markers: tuple[str, ...]) -> pa.Array:
+    text = rewrite(
+        text, pc.starts_with(text, "#"), lambda odd: pc.replace_substring_regex(odd, _FORMULA_ERRORS, "")
+    )
     if not markers:
         return text
     marked = pc.is_in(_padded(text, 0), _padded(plain(pa.array(markers, TEXT)), 0))
@@ -78,8 +82,9 @@ def _padded(text: pa.Array, width: int) -> pa.Array:
 
 
 def _words(text: pa.Array) -> pa.Array:
-    return rewrite(
-        text,
-        pc.invert(pc.match_substring_regex(text, "^[a-z0-9]+( [a-z0-9]+)*$")),
-        lambda rough: pc.utf8_trim(pc.replace_substring_regex(rough, r"[^\pL\pN\pM]+", " "), " "),
-    )
+    def spaced(rough: pa.Array) -> pa.Array:
+        # Unicode's classes take milliseconds to compile, on every call.
+        between = r"[^\pL\pN\pM]+" if pc.string_is_ascii(rough).false_count else "[^a-z0-9]+"
+        return pc.utf8_trim(pc.replace_substring_regex(rough, between, " "), " ")
+
+    return rewrite(text, pc.invert(pc.ascii_is_alnum(text)), spaced)

@@ -13,11 +13,12 @@ from fastlink.fields.dates import ORDERS
 from fastlink.fields.reading import Reading
 from fastlink.journal import Journal
 from fastlink.read.source import Source
+from fastlink_kernels.jit import Array
 
 _FORMS = {"number": r"^(-?\d+(\.\d+)?)?$", "date": r"^(\d{8})?$"}
 _CATEGORY_VALUES = 20  # in a field with fewer, one value may well dominate, and the files should share most
 _HEAP_SHARE, _HEAP_RATIO, _HEAP_RECORDS = 0.02, 5, 10
-_CHANCE = 0.001  # that a record has a double, were its fields independent: below this, a double is suspect
+_CHANCE = 0.001  # of having a double, below which a record is distinctive
 
 
 def describe_sources(sources: Sequence[Source], journal: Journal) -> None:
@@ -103,20 +104,31 @@ def _troubles(column: Column) -> list[str]:
 
 
 def _warn_of_duplicates(columns: Sequence[Column], journal: Journal) -> None:
-    """Records of one file that agree on every column, where chance would explain few such pairs."""
     for side, label in enumerate("AB"):
-        size = len(columns[0].codes[side])
-        digest, log_chance = np.zeros(size, np.uint64), np.zeros(size)
-        for column in columns:
-            codes = column.codes[side]
-            digest = (digest ^ (digest >> np.uint64(29)) ^ codes) * np.uint64(0x9E3779B97F4A7C15)
-            log_shares = np.log(column.counts[side].clip(1) / max(size, 1))
-            log_shares[0] = 0  # a shared gap is no sign of one person
-            log_chance += log_shares[codes]
-        distinctive = np.sort(digest[log_chance < np.log(_CHANCE / max(size, 1))])
-        repeats = np.count_nonzero(distinctive[1:] == distinctive[:-1])
-        if repeats > _CHANCE * len(distinctive):
+        if repeats := _suspect_repeats(columns, side):
             journal.warn(
                 f"{label} seems to hold duplicates: {repeats:,} of its records repeat another in every "
                 "field. Only one of each can be linked; remove the others if they are the same person."
             )
+
+
+def _suspect_repeats(columns: Sequence[Column], side: int) -> int:
+    """How many distinctive records equal an earlier one, or 0 if chance could explain that many."""
+    size = len(columns[0].codes[side])
+    digests = np.zeros(size, np.uint64)
+    for column in columns:
+        digests += column.codes[side]
+        digests *= np.uint64(0x9E3779B97F4A7C15)
+
+    def repeats(records: Array) -> int:
+        count = int(np.count_nonzero(np.diff(np.sort(records)) == 0))
+        return count if count > _CHANCE * size else 0
+
+    if not repeats(digests):
+        return 0
+    doubles = np.full(size, float(size))  # that each record would have, were the fields independent
+    for column in columns:
+        shares = column.counts[side] / size
+        shares[0] = 1  # a shared gap is no sign of one person
+        doubles *= shares[column.codes[side]]
+    return repeats(digests[doubles < _CHANCE])

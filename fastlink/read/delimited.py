@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice, tee
@@ -19,8 +19,8 @@ from fastlink.read.header import filled, header_row, usual_width
 from fastlink.read.stream import Stream
 
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
-_HEAD_CHARACTERS, _HEAD_ROWS = 130_000, 200  # the csv module takes no cell of more than 131,072
-_BLOCK_BYTES = 1 << 22  # a row must fit in one
+_HEAD_CHARACTERS, _HEAD_ROWS = 130_000, 100  # the csv module takes no cell of more than 131,072
+_BLOCK_BYTES = 1 << 20  # a row must fit in one
 
 
 @dataclass(frozen=True)
@@ -69,44 +69,55 @@ def find_layout(path: Path, encoding: str) -> Layout:
 
 def read_batches(path: Path, layout: Layout) -> Iterator[pa.RecordBatch]:
     """Every row below the header, the empty ones too."""
+    if not any(islice(_lines(path, layout.encoding), layout.header_line, None)):
+        return
+    done, checked = 0, False
+    try:
+        for batch in _parsed(path, layout):
+            if not checked and any(_may_hide_rows(cells, layout) for cells in batch.columns):
+                _check_rows(path, layout)
+                checked = True
+            done += len(batch)
+            yield batch
+    except (pa.ArrowInvalid, UnicodeError):
+        _check_rows(path, layout)
+        yield from _past_blank_lines(path, layout, done)
+
+
+def _past_blank_lines(path: Path, layout: Layout, done: int) -> Iterator[pa.RecordBatch]:
+    """The rows after the first `done`, in a file whose only fault is blank rows of the wrong width.
+
+    Not the first resort, since Arrow prints a traceback when it has to pass its handler undecodable text.
+    """
     blank = []
 
     def on_ragged(row: Any) -> str:
-        if filled(row.text.split(layout.separator)):
-            return "error"
         blank.append(row)
-        return "skip"
+        return "error" if filled(row.text.split(layout.separator)) else "skip"
 
-    if not any(islice(_lines(path, layout.encoding), layout.header_line, None)):
-        return
-    checked = False
-    try:
-        with _open(path) as file:
-            for batch in pyarrow.csv.open_csv(
-                file,
-                pyarrow.csv.ReadOptions(
-                    encoding=layout.encoding,
-                    skip_rows=layout.header_line,
-                    column_names=layout.headers,
-                    block_size=_BLOCK_BYTES,
-                ),
-                pyarrow.csv.ParseOptions(
-                    delimiter=layout.separator,
-                    newlines_in_values=True,
-                    ignore_empty_lines=False,
-                    invalid_row_handler=on_ragged,
-                ),
-                pyarrow.csv.ConvertOptions(default_column_type=pa.string()),
-            ):
-                if not checked and any(_may_hide_rows(cells, layout) for cells in batch.columns):
-                    _check_rows(path, layout)
-                    checked = True
-                yield batch
-    except (pa.ArrowInvalid, UnicodeError):
-        _check_rows(path, layout)
-        raise
-    if blank:
-        yield pa.record_batch([pa.repeat("", len(blank))] * len(layout.headers), list(layout.headers))
+    for batch in _parsed(path, layout, on_ragged):
+        yield batch[done:]
+        done = max(done - len(batch), 0)
+    yield pa.record_batch([pa.repeat("", len(blank))] * len(layout.headers), list(layout.headers))
+
+
+def _parsed(path: Path, layout: Layout, on_ragged: Callable[[Any], str] | None = None) -> Any:
+    return pyarrow.csv.open_csv(
+        _open(path),
+        pyarrow.csv.ReadOptions(
+            encoding=layout.encoding,
+            skip_rows=layout.header_line,
+            column_names=layout.headers,
+            block_size=_BLOCK_BYTES,
+        ),
+        pyarrow.csv.ParseOptions(
+            delimiter=layout.separator,
+            newlines_in_values=True,
+            ignore_empty_lines=False,
+            invalid_row_handler=on_ragged,
+        ),
+        pyarrow.csv.ConvertOptions(default_column_type=pa.string()),
+    )
 
 
 def _may_hide_rows(cells: pa.Array, layout: Layout) -> bool:
@@ -139,7 +150,7 @@ def _check_rows(path: Path, layout: Layout) -> None:
                 f"{where} opens a quote that it does not close: {own[0].strip()[:200]!r}. "
                 "Close the quote, or remove it."
             )
-        if len(own[0]) > _BLOCK_BYTES // 4:
+        if len(own[0]) > _BLOCK_BYTES:
             raise InputError(f"{where} is over a million characters long. Shorten or remove its long value.")
         if start > layout.header_line and row and filled(row) and len(row) != width:
             raise InputError(

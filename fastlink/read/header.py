@@ -9,7 +9,7 @@ Rows = Sequence[Sequence[str]]
 
 def filled(row: Sequence[str]) -> int:
     # Old programs end a text file with Ctrl-Z.
-    return sum(cell.strip() not in ("", "\x1a") for cell in row)
+    return len([cell for cell in row if cell.strip() not in ("", "\x1a")])
 
 
 def usual_width(rows: Rows) -> tuple[int, int]:
@@ -22,8 +22,14 @@ def header_row(rows: Rows) -> int:
     """The first row that spans the table. Titles and notes above it fill half of the columns at most."""
     width, _ = usual_width(rows)
     fullest = max(filled(row) for row in rows if len(row) == width)
-    # A header that is one cell short is still the header, to be refused: the next row is a record.
-    return next(at for at, row in enumerate(rows) if len(row) >= width - 1 and 2 * filled(row) > fullest)
+
+    def spans(row: Sequence[str]) -> bool:
+        if len(row) == width == 2:  # the first may be a row index, which has no name
+            return bool(filled(row[1:])) or fullest == filled(row)
+        # A header that is one cell short is still the header, to be refused: the next row is a record.
+        return len(row) >= width - 1 and 2 * filled(row) > fullest
+
+    return next(at for at, row in enumerate(rows) if spans(row))
 
 
 def caseless(name: str) -> str:

@@ -3,10 +3,13 @@
 import hashlib
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -17,6 +20,7 @@ from fastlink.read.columnar import folder_files, open_table
 from fastlink.read.formats import open_file, refusing
 from fastlink.read.header import caseless
 from fastlink.read.stream import Stream
+from fastlink_kernels.jit import Array
 
 Input = Any  # a path, or anything that speaks the Arrow stream interface
 
@@ -45,14 +49,31 @@ class Source:
 
     def column(self, name: str) -> pa.Array:
         """Its cells as text, without the spaces around them."""
+        with self._cells(name) as cells:
+            return pc.utf8_trim_whitespace(
+                pa.chunked_array(map(as_text, cells.chunks), TEXT)
+            ).combine_chunks()
+
+    def distinct(self, name: str) -> tuple[pa.Array, Array]:
+        """A column's distinct cells as text, and each record's place among them."""
+        with self._cells(name) as cells:
+            if pa.types.is_dictionary(cells.type):  # whose chunks may each have a dictionary of their own
+                cells = pa.chunked_array(map(as_text, cells.chunks), TEXT)
+            chunks = pc.dictionary_encode(cells, null_encoding="encode").chunks
+            if not chunks:
+                return pa.nulls(0, TEXT), np.zeros(0, np.intp)
+            places = np.concatenate([chunk.indices.to_numpy() for chunk in chunks], dtype=np.intp)
+            return as_text(chunks[-1].dictionary), places  # the chunks share one dictionary
+
+    @contextmanager
+    def _cells(self, name: str) -> Iterator[pa.ChunkedArray]:
         header, headers = self.find(name), self.table.column_names
         if header is None:
             hint = suggestion(name, headers) or f" Its columns are: {', '.join(headers)}."
             raise InputError(f"{self.label} has no column {name!r}.{hint}")
         cure = "Make it text, numbers or dates, or leave it out with --ignore."
         with refusing(f"the column {header!r} of {self.label}", cure):
-            chunks = [pc.utf8_trim_whitespace(as_text(chunk)) for chunk in self.table[header].chunks]
-        return pa.chunked_array(chunks, TEXT).combine_chunks()
+            yield self.table[header]
 
 
 def read_source(given: Input, role: str, encoding: str = "utf-8") -> Source:

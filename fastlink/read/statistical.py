@@ -15,7 +15,6 @@ PACKAGES = {
     ".xpt": ("SAS transport", "read_xport"),
     ".sav": ("SPSS", "read_sav"),
     ".zsav": ("SPSS", "read_sav"),
-    ".por": ("SPSS portable", "read_por"),
     ".dta": ("Stata", "read_dta"),
 }
 _BATCH_ROWS = 500_000

@@ -3,10 +3,14 @@
 import numpy as np
 import pytest
 
+from fastlink.decide.exact import solve_exactly
 from fastlink.job.settings import METHODS
 from tests.read.town import HEADERS, TRUE_PAIRS, link, pairs, people, saved, town, warned
 
-pytestmark = pytest.mark.parametrize("method", METHODS)
+
+@pytest.fixture(params=METHODS)
+def method(request):
+    return request.param
 
 
 def assert_whole(run, records_a, records_b):
@@ -59,3 +63,8 @@ def test_a_field_that_says_nothing_changes_nothing(idle, method):
     without = link(a, b, on="surname,name,born", block="area", method=method)
     assert link(a, b, on=f"surname,name,born,{idle}", block="area", method=method).links == without.links
     assert pairs(without) == TRUE_PAIRS
+
+
+def test_the_crossed_pairs_beat_the_greedy_choice():
+    linked = solve_exactly(np.array([0, 0, 1, 1]), np.array([0, 1, 0, 1]), np.array([9.0, 8, 8, -5]))
+    assert linked.tolist() == [False, True, True, False]

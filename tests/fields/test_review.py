@@ -42,6 +42,7 @@ def test_each_column_is_described(method, tmp_path, capsys):
             "20 records of A (33%) have one value of f",
         ),
         (["1,234", "5,678"], ["1234", "5678"], "in A may have a decimal point or a decimal comma"),
+        (["22347", "30001"], ["1961-03-07"], "most values of f in A do not read as dates"),
         (["25/12/61", "26/12/61"], ["1961-12-25"], "in A have years of two digits"),
     ],
 )

@@ -202,3 +202,10 @@ def test_partition_values_keep_their_zeros(tmp_path):
 def test_row_indexes_are_not_compared():
     a, b = (pd.DataFrame(rows).sample(frac=1, random_state=0) for rows in town())
     assert [name.partition(":")[0] for name in link(a, b).job["on"]] == HEADERS[1:]
+
+
+@pytest.mark.parametrize("top", ["", "Census\n", "Census,\n"])
+def test_one_column_beside_a_row_index(top, tmp_path):
+    a, b = town()
+    run = link(saved(tmp_path / "a.csv", top + pd.DataFrame(a)[["name"]].to_csv()), b)
+    assert run.summary["inputs"]["a"]["records"] == 60

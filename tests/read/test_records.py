@@ -39,7 +39,7 @@ def test_a_late_column_and_a_deep_line_break_are_read(method, tmp_path):
     filler = "".join(f"x{number},Someone Else,From Far Away,M,1950-01-01,9,,\n" for number in range(100_000))
     a[7]["name"] += ",,,,,,,\n"
     header, _, rest = text(a).partition("\n")
-    run = link(saved(tmp_path / "a.csv", f"{header}\n{filler}{rest}"), b, block="area", method=method)
+    run = link(saved(tmp_path / "a.csv", f"{header}\n{filler}{rest} \n"), b, block="area", method=method)
     assert run.summary["inputs"]["a"]["records"] == 100_060
     assert any(name.startswith("height") for name in run.job["on"])
     assert pairs(run) == TRUE_PAIRS

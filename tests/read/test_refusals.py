@@ -80,6 +80,7 @@ def refused(tmp_path, capfd):
     return attempt
 
 
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
 @pytest.mark.parametrize("name", BAD_FILES)
 def test_a_bad_file(name, refused, tmp_path):
     content, words = BAD_FILES[name]
