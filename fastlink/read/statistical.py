@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from fastlink.errors import InputError
 from fastlink.read.cells import TEXT, as_text
 from fastlink.read.stream import Stream, optional_reader
 
@@ -25,8 +26,10 @@ def open_statistical(path: Path, encoding: str) -> Stream:
     read = partial(
         getattr(optional_reader("pyreadstat", "stats", path), function), path, output_format="dict"
     )
-    if function == "read_xport":  # which has no place to record its encoding
+    if function == "read_xport":  # which records neither its encoding nor its number of rows
         read = partial(read, encoding=encoding)
+        if path.stat().st_size % 80:
+            raise InputError(f"{path} stops in the middle of an 80-byte record. Check that it is whole.")
     schema = pa.schema([(name, TEXT) for name in read(metadataonly=True)[1].column_names])
 
     def batches() -> Iterator[pa.RecordBatch]:

@@ -89,10 +89,10 @@ def test_a_bad_file(name, refused, tmp_path):
     assert name in message
 
 
-@pytest.mark.parametrize("ending", ["sav", "dta"])
+@pytest.mark.parametrize("ending", ["sav", "dta", "xpt"])
 def test_a_truncated_statistical_file(ending, refused, tmp_path):
     path = tmp_path / f"a.{ending}"
-    getattr(pyreadstat, f"write_{ending}")(pd.DataFrame(A), path)
+    getattr(pyreadstat, "write_" + ending.replace("xpt", "xport"))(pd.DataFrame(A), path)
     assert "Check that it is whole" in refused(saved(path, path.read_bytes()[:-700]))
 
 
