@@ -55,9 +55,7 @@ def run_rounds(linkage: Linkage, scheduler: Scheduler, journal: Journal) -> list
             method.weigh(passes) if any(blocking.pairs for blocking in passes) else Weighed.nothing(passes)
         )
         with journal.stage("decide"):
-            decided = decide(
-                weighed.candidates, linkage.keys[0], linkage.job, method.summed_log_odds, scheduler
-            )
+            decided = decide(weighed.candidates, linkage.keys, linkage.job, method.summed_log_odds, scheduler)
         decided = replace(decided, found_by=decided.found_by + rules.index(together[0]))
         free_a[decided.a[decided.linked]] = free_b[decided.b[decided.linked]] = False
         rounds.append(Round(passes, weighed, decided))

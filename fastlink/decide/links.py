@@ -17,6 +17,7 @@ from fastlink_kernels.graph import components
 from fastlink_kernels.jit import Array
 
 _PAIRS_PER_TASK = {"exact": 200_000, "evolution": 4_000}
+_JITTER = 1e-9  # breaks ties by the records' hashes; the order of the ids might carry the truth
 _BREAK_EVEN = 1e-12  # rules (30) and (32) link a pair whose gain is exactly zero
 
 
@@ -29,7 +30,7 @@ class Decided(Candidates):
 
 
 def decide(
-    candidates: Candidates, keys_a: Array, job: Job, summed_log_odds: bool, scheduler: Scheduler
+    candidates: Candidates, keys: tuple[Array, Array], job: Job, summed_log_odds: bool, scheduler: Scheduler
 ) -> Decided:
     tied, pooled = pool_ties(candidates)
     if summed_log_odds and job.costs is None:
@@ -54,9 +55,13 @@ def decide(
     work = [
         starts[span.start : span.stop + 1] for span in spans(np.diff(starts), _PAIRS_PER_TASK[job.solver])
     ]
-    task = partial(_solve, candidates[disputed], gains[disputed], keys_a[candidates.a[disputed]], job)
+    task = partial(_solve, candidates[disputed], gains[disputed], _pair_keys(candidates[disputed], keys), job)
     linked[disputed] = np.concatenate([linked[:0], *scheduler.map(task, work)])
     return Decided(**vars(candidates), tied=tied, gain=gains, contested=contested, linked=linked)
+
+
+def _pair_keys(pairs: Candidates, keys: tuple[Array, Array]) -> Array:
+    return (keys[0][pairs.a] ^ keys[1][pairs.b]) * np.uint64(0x9E3779B97F4A7C15)
 
 
 def _contested(candidates: Candidates, provisional: Array) -> Array:
@@ -71,7 +76,7 @@ def _solve(pairs: Candidates, gains: Array, keys: Array, job: Job, starts: Array
     """Decide the groups that begin at `starts`, whose last entry ends them."""
     if job.solver == "exact":
         own = slice(starts[0], starts[-1])
-        return solve_exactly(pairs.a[own], pairs.b[own], gains[own])
+        return solve_exactly(pairs.a[own], pairs.b[own], gains[own] * (1 + _JITTER * (keys[own] / 2.0**64)))
     groups = [slice(*ends) for ends in pairwise(starts)]
     return np.concatenate(
         [solve_by_evolution(pairs[own], gains[own], keys[own].min(), job.evolution) for own in groups]

@@ -19,7 +19,6 @@ from fastlink_kernels.jit import Array
 
 _SAMPLE = 2000  # distinct values that decide a reading
 _MOST = 0.8  # of a file's values must be numbers, or dates, for the field to be so
-_TEXT_KINDS = ("name", "text", "identifier")
 
 
 @dataclass(frozen=True)
@@ -57,11 +56,12 @@ def understand(
     counts = counts or (np.ones(len(a)), np.ones(len(b)))
     samples = [_Sample.of(values, own, field) for values, own in zip((a, b), counts, strict=True)]
     width = max(code_width(sample.text) for sample in samples)
-    if field.kind in _TEXT_KINDS:
-        return Understanding((Reading("text", field.missing, width=width or None),) * 2)
-    numbers = _as_numbers(field, samples) if field.kind == "number" or not width else None
-    undated = numbers or Understanding((Reading("text", field.missing, width=width),) * 2)
-    return undated if field.kind == "number" else _as_dates(field, samples, otherwise=undated)
+    # A stated kind reads as the values alone would, where they suggest that kind: a replay depends on it.
+    text = Understanding((Reading("text", field.missing, width=width),) * 2)
+    if field.kind in ("name", "text"):
+        return text
+    undated = (_as_numbers(field, samples) if field.kind == "number" or not width else None) or text
+    return undated if field.kind in ("number", "identifier") else _as_dates(field, samples, otherwise=undated)
 
 
 @dataclass(frozen=True)

@@ -28,10 +28,8 @@ class Classes(NamedTuple):
 
 
 @kernel
-def _log_ratios(
-    observed: Observed, which: Array, classes: Classes, odds: Array, inverse: Array, out: Array
-) -> None:
-    for pair in which:
+def _log_ratios(observed: Observed, classes: Classes, odds: Array, inverse: Array, out: Array) -> None:
+    for pair in range(len(out)):
         for field in range(len(inverse)):
             inverse[field] = odds[field, observed.levels[pair, field]] * observed.commonness[pair, field]
         total = 1e-300
@@ -43,9 +41,11 @@ def _log_ratios(
         out[pair] = -math.log(min(total, 1e300))
 
 
-def fill_log_ratios(observed: Observed, which: Array, matches: Array, classes: Classes, out: Array) -> None:
-    """For the pairs numbered in `which`. `matches` is [field, level], with 1 for missing."""
-    _log_ratios(observed, which, classes, classes.chance / matches, np.empty(len(matches)), out)
+def log_ratios(observed: Observed, matches: Array, classes: Classes) -> Array:
+    """`matches` is [field, level], with 1 for missing."""
+    out = np.empty(len(observed.levels))
+    _log_ratios(observed, classes, classes.chance / matches, np.empty(len(matches)), out)
+    return out
 
 
 class ClassCounts(NamedTuple):

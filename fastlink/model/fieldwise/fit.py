@@ -10,7 +10,7 @@ from fastlink.model.fieldwise.nonmatches import NonMatches
 from fastlink.model.fieldwise.one_to_one import OneToOne
 from fastlink.model.fieldwise.partners import Strata, partner_odds
 from fastlink.model.fieldwise.search import Search
-from fastlink_kernels.evidence import Classes, Observed, count_levels, fill_log_ratios
+from fastlink_kernels.evidence import Classes, Observed, count_levels, log_ratios
 from fastlink_kernels.jit import Array
 
 _MOST_ROUNDS = 15  # in each of the two phases
@@ -36,21 +36,21 @@ class Fit:
             start,
             fixed,
         )
-        pairs, passes = found.candidates, range(len(found.compared))
+        pairs = found.candidates
         self._stratum = strata.of[0][pairs.a]
-        self._by_pass = [np.flatnonzero(pairs.found_by == number) for number in passes]
-        self._sample_by_pass = [np.flatnonzero(found.sample.found_by == number) for number in passes]
         self._sampled_candidates = _places(found.sample, pairs)
         self._one_to_one = OneToOne(pairs)
         self._record_weights = np.ones(len(strata.of[0])), np.ones(len(strata.of[1]))
         self._log_odds = np.zeros(len(pairs))
-        self._pass_offsets = np.zeros(len(passes))
+        self._priors = strata.log_priors(strata.sizes.min(axis=0) / 2)
+
+        self._frozen: Array | None = None  # the sample's weights, once there are classes
 
         self.matches = start
-        self.classes: list[Classes] = []  # for each pass
-        self.log_weights = pairs.scores + strata.log_priors(strata.sizes.min(axis=0) / 2)[self._stratum]
+        self.log_weights = pairs.scores + self._priors[self._stratum]
         self.probability = self._one_to_one.probabilities(self.log_weights)
         self._count_values()
+        self._refit_chance()
         self._iterate()
         self._find_classes()
         self.converged = self._iterate()
@@ -58,31 +58,28 @@ class Fit:
 
     def _iterate(self) -> bool:
         for number in range(_MOST_ROUNDS):
-            if number % _REFIT_EVERY == 0:
-                if self.classes:
-                    self._refit_partners()
-                self._refit_non_matches()
             before = self.probability
             self._expect()
             counts = count_levels(self._found.candidates.levels, self.probability)
             fitted = match_shares(counts, self._start, self.plain_chance, self._grader.ladders)
             self.matches = np.where(np.reshape(self._fixed, (-1, 1)), self._start, fitted)
+            self._priors = self._strata.log_priors(
+                np.bincount(self._stratum, self.probability, len(self._priors))
+            )
             moved = np.abs(self.probability - before).sum() / (self.probability.sum() + 100)
-            if number and moved < _SETTLED:
+            if number > 1 and moved < _SETTLED:
                 return True
+            if number % _REFIT_EVERY == 1:
+                self._refit_partners()
+                self._refit_chance()
         return bool(moved < 50 * _SETTLED)
 
     def _expect(self, final: bool = False) -> None:
         pairs = self._found.candidates
-        observed, ratios = Observed(pairs.levels, self._commonness[: len(pairs)]), np.empty(len(pairs))
-        for own, classes in zip(self._by_pass, self.classes, strict=True):
-            fill_log_ratios(observed, own, self.matches, classes, ratios)
-        priors = self._strata.log_priors(
-            np.bincount(self._stratum, self.probability, self._strata.sizes.shape[1])
+        ratios = log_ratios(
+            Observed(pairs.levels, self._commonness[: len(pairs)]), self.matches, self.classes
         )
-        self.log_weights = (
-            ratios + priors[self._stratum] + self._log_odds + self._pass_offsets[pairs.found_by]
-        )
+        self.log_weights = ratios + self._priors[self._stratum] + self._log_odds
         self.probability = self._one_to_one.probabilities(self.log_weights, final)
 
     def partnered(self, side: int) -> Array:
@@ -112,35 +109,20 @@ class Fit:
     def _sample_probability(self) -> Array:
         return np.append(self.probability, 0)[self._sampled_candidates]
 
-    def _non_matches(self, weights: Array) -> list[NonMatches]:
+    def _non_matches(self, weights: Array) -> NonMatches:
         sample, common = self._found.sample, self._commonness[len(self._found.candidates) :]
-        return [
-            NonMatches(
-                Observed(sample.levels[own], common[own]),
-                (weights * sample.stands_for)[own] + 1e-12,
-                self._usual,
-                float(sample.stands_for[own].max(initial=1)),
-            )
-            for own in self._sample_by_pass
-        ]
+        unit = float(sample.stands_for.max(initial=1))
+        return NonMatches(
+            Observed(sample.levels, common), weights * sample.stands_for + 1e-12, self._usual, unit
+        )
 
-    def _refit_non_matches(self) -> None:
-        sharing = any(len(classes.sizes) > 1 for classes in self.classes)
-        if not sharing:
-            # With classes these weights are frozen: a class would otherwise grow by swallowing matches.
-            self._apart = 1 - self._sample_probability()
-        samples = self._non_matches(self._apart)
-        plain = [sample.independent() for sample in samples]
-        self.classes = [
-            alone if len(before.sizes) == 1 else sample.thinned(self.matches).refit(before, self.matches)[0]
-            for sample, alone, before in zip(samples, plain, self.classes or plain, strict=True)
-        ]
-        # A pass inflates the agreement on its key, so the least over the passes is nearest to all pairs'.
-        self.plain_chance = np.min([alone.chance for alone in plain], axis=0)
-        if not self._strata.are_blocks:
-            # A pass's classes describe its own non-matches, which are this small a share of all.
-            self._pass_offsets = np.log(
-                self._strata.sizes.prod() / np.array([1 + s.weights.sum() for s in samples])
+    def _refit_chance(self) -> None:
+        if self._frozen is None:
+            self.classes = self._non_matches(1 - self._sample_probability()).independent()
+            self.plain_chance = self.classes.chance
+        else:
+            self.classes = (
+                self._non_matches(self._frozen).thinned(self.matches).refit(self.classes, self.matches)[0]
             )
 
     def _find_classes(self) -> None:
@@ -149,10 +131,11 @@ class Fit:
         weights = 1 - own
         for side, records in enumerate((sample.a, sample.b)):
             weights *= ((self.partnered(side)[records] - own) / (1 - own + 1e-9)).clip(_UNPARTNERED, 1)
-        self._apart = 1 - own
-        self.classes = [
-            taken.thinned(self.matches).grow(self.matches) for taken in self._non_matches(weights)
-        ]
+        grown = self._non_matches(weights).thinned(self.matches).grow(self.matches)
+        if len(grown.sizes) > 1:
+            # Were these weights to follow the fit, a class could grow by swallowing matches.
+            self.classes, self._frozen = grown, 1 - own
+            self._refit_chance()
 
 
 def _places(wanted: Pairs, among: Pairs) -> Array:

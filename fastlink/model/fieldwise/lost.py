@@ -24,16 +24,20 @@ def probe(
     filled: tuple[Array, Array],
     keys_a: Array,
 ) -> Lost:
-    """Lost matches have more errors than found ones, so their share and their error rates are fitted afresh."""
+    """Lost matches have more errors than found ones, so the fitted rates are blurred with the starting ones.
+
+    Only their share is fitted afresh: free rates would drift to describe namesakes.
+    """
     free_a, free_b = (filled[side] & (fit.partnered(side) < 0.5) for side in (0, 1))
     unlinked = np.flatnonzero(free_a)
     free_a[unlinked[np.argsort(keys_a[unlinked])[MOST_PROBED:]]] = False
     everywhere = make_pass((), [], (free_a, free_b))
-    found = searcher.search([everywhere], passes, _SAMPLE)
+    strata = Strata(everywhere.blocks, everywhere.sizes, are_blocks=True)
+    found = searcher.search([everywhere], strata, passes, _SAMPLE)
     if not len(found.candidates):
         return Lost(0.0, found.candidates)
     start = (fit.matches + np.array([ladder.start for ladder in grader.ladders])) / 2
-    again = Fit(grader, found, Strata(everywhere.blocks, everywhere.sizes, are_blocks=True), start)
+    again = Fit(grader, found, strata, start, fixed=True)
     return Lost(
         again.probability.sum() * len(unlinked) / free_a.sum(), found.candidates[again.probability > 0.5]
     )

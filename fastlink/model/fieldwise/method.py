@@ -94,7 +94,7 @@ class Fieldwise:
         return Weighed(
             Candidates(pairs.a, pairs.b, pairs.found_by, stratum, fit.log_weights, fit.probability)[listed],
             unlisted_matches=fit.probability[~listed].sum(),
-            compared=sum(found.compared),
+            compared=found.compared,
             blocks=[
                 _block_columns(blocking, number, found, fit, strata) for number, blocking in enumerate(passes)
             ],
@@ -111,7 +111,7 @@ class Fieldwise:
 
     def _search_and_fit(self, passes: Sequence[Pass], strata: Strata) -> tuple[Search, Fit]:
         with self._journal.stage("compare"):
-            found = self._searcher.search(passes)
+            found = self._searcher.search(passes, strata)
         with self._journal.stage("model"):
             return found, Fit(self._grader, found, strata, self._start, self._fixed)
 

@@ -12,13 +12,16 @@ MOST_CLASSES = 6
 _SIGMAS = 3.0  # standard errors of the sample by which a new class must beat the information criterion
 _AGREEING = 3.0  # a field's likelihood ratio from which on it counts as agreeing
 _PRIOR = 0.3  # sampled pairs' worth of belief in a level's usual share, and pairs at a level that has none
-_THINNED = 4000  # pairs that stand for those in which hardly anything agrees
+_THINNED = 8000  # pairs that stand for those in which hardly anything agrees
 _STEPS = 12
+_LEAST_UNSHARED = (
+    2.0  # nats of evidence in the fields that a class does not share; else it mimics the matches
+)
 
 
 @dataclass(frozen=True)
 class NonMatches:
-    """A weighted sample of one pass's non-matches."""
+    """A weighted sample of the non-matches."""
 
     observed: Observed
     weights: Array
@@ -77,7 +80,9 @@ class NonMatches:
             gains = self.weights * (new_density - density)
             if gains.sum() < cost + _SIGMAS * np.sqrt((gains**2 * (1 - 1 / self.weights.clip(1))).sum()):
                 break
-            classes, density = grown, new_density
+            evidence = (matches * np.log(matches / self.independent().chance)).sum(axis=1)
+            if ((1 - grown.sharing[1:]) * evidence).sum(axis=1).min() >= _LEAST_UNSHARED:
+                classes, density = grown, new_density
         return classes
 
     def _excess(self, classes: Classes, matches: Array) -> tuple[Array, Array]:

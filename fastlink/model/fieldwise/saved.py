@@ -38,11 +38,10 @@ def describe(
     ]
     names = [column.field.name for column in columns]
     classes = [
-        [
-            {"share": size, "shared": dict(zip(names, sharing, strict=True))}
-            for size, sharing in zip(own.sizes[1:].tolist(), own.sharing[1:].tolist(), strict=True)
-        ]
-        for own in fit.classes
+        {"share": size, "shared": dict(zip(names, sharing, strict=True))}
+        for size, sharing in zip(
+            fit.classes.sizes[1:].tolist(), fit.classes.sharing[1:].tolist(), strict=True
+        )
     ]
     return {"fields": fields[:compared], "keys": fields[compared:], "non_match_classes": classes}
 

@@ -11,6 +11,7 @@ from fastlink.compare.scoring import FieldScore, Scorer, make_scorer
 from fastlink.compare.sweep import Mark, Pairs, Scored, Sweep, sweep_pass
 from fastlink.journal import Journal
 from fastlink.model.fieldwise.frequencies import neighbours
+from fastlink.model.fieldwise.partners import Strata
 from fastlink.scheduler import Scheduler
 from fastlink_kernels.graph import group_by
 from fastlink_kernels.jit import Array
@@ -32,15 +33,16 @@ class Found(Scored):
 
 
 @dataclass(frozen=True)
-class Sampled(Found):
-    stands_for: Array  # how many of the pass's pairs
+class Sampled(Pairs):
+    levels: Array
+    stands_for: Array  # how many pairs
 
 
 @dataclass(frozen=True)
 class Search:
     candidates: Found  # sorted by a
-    sample: Sampled  # of all compared pairs
-    compared: list[int]  # by each pass, less what earlier ones had
+    sample: Sampled  # of all pairs within strata
+    compared: int
 
 
 def rough_scorer(grader: Grader, matches: Array) -> Scorer:
@@ -103,12 +105,12 @@ class Searcher:
         marks = (*self._swaps, *map(exclusion, earlier))
         return Sweep(self._keys, KEEP, WINDOW, marks=marks, best=best, sample_rate=rate)
 
-    def search(self, passes: Sequence[Pass], earlier: Sequence[Pass] = (), sample: int = SAMPLE) -> Search:
+    def search(
+        self, passes: Sequence[Pass], strata: Strata, earlier: Sequence[Pass] = (), sample: int = SAMPLE
+    ) -> Search:
         """A pair belongs to the first pass that reaches it, and to none if an `earlier` one did."""
         best = np.full(len(self._keys[0]), UNSEEN), np.full(len(self._keys[1]), UNSEEN)
-        rates = np.minimum(
-            sample / np.sqrt(len(passes)) / np.maximum([blocking.pairs for blocking in passes], 1), 1
-        )
+        rates = np.minimum(sample / len(passes) / np.maximum([blocking.pairs for blocking in passes], 1), 1)
         swept = []
         for number, (blocking, rate) in enumerate(zip(passes, rates, strict=True)):
             sweep = self.sweep([*earlier, *passes[:number]], best, rate)
@@ -127,12 +129,26 @@ class Searcher:
         kept = kept[still]
         sampled, sampled_by = _in_one([done.sampled for done in swept])
         chances = np.minimum(rates[sampled_by] * np.where(sampled.scores > 0, SAMPLE_BOOST, 1), 1)
-        levels = self._grader.grade(Pairs.joined([kept, sampled]), self._scheduler)
+        others, each = self._uncompared(passes, strata, 0 if strata.are_blocks else sample)
+        both = Pairs.joined([kept, sampled, others])
+        levels, rest = self._grader.grade(both, self._scheduler), slice(len(kept), None)
         return Search(
             Found(kept.a, kept.b, kept.scores, kept_by[still], levels[: len(kept)]),
-            Sampled(sampled.a, sampled.b, sampled.scores, sampled_by, levels[len(kept) :], 1 / chances),
-            [done.compared for done in swept],
+            Sampled(
+                both.a[rest], both.b[rest], levels[rest], np.append(1 / chances, np.full(len(others), each))
+            ),
+            sum(done.compared for done in swept),
         )
+
+    def _uncompared(self, passes: Sequence[Pass], strata: Strata, size: int) -> tuple[Pairs, float]:
+        """A sample of the pairs that no pass reaches, and how many each stands for.
+
+        With them the non-matches are those of the whole files, so a pass cannot bias the field of its key.
+        """
+        rng = np.random.default_rng([int(keys.min()) for keys in self._keys])
+        drawn = Pairs(*(rng.choice(np.flatnonzero(side >= 0), size).astype(np.uint32) for side in strata.of))
+        reached = np.any([blocking.reaches(drawn.a, drawn.b) for blocking in passes], axis=0)
+        return drawn[~reached], strata.sizes.prod(axis=0).sum() / max(size, 1)
 
 
 def _in_one(by_pass: Sequence[Scored]) -> tuple[Scored, Array]:
