@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from fastlink.verbs.evaluate import evaluate
     from fastlink.verbs.link import link
     from fastlink.verbs.plan import plan
+    from fastlink.verbs.reidentify import reidentify
 
 __all__ = [
     "ClusterError",
@@ -27,6 +28,7 @@ __all__ = [
     "link",
     "load",
     "plan",
+    "reidentify",
 ]
 
 

@@ -5,12 +5,12 @@ import json
 import sys
 from collections.abc import Sequence
 
-from fastlink.cli import demo, evaluate, link, plan
+from fastlink.cli import demo, evaluate, link, plan, reidentify
 from fastlink.errors import FastlinkError
 from fastlink.version import __version__
 
 # Each has `add_options(parser)`, `run(options) -> figures` and `summary(figures) -> text`.
-_COMMANDS = {"link": link, "demo": demo, "evaluate": evaluate, "plan": plan}
+_COMMANDS = {"link": link, "demo": demo, "evaluate": evaluate, "plan": plan, "reidentify": reidentify}
 
 
 def make_parser() -> argparse.ArgumentParser:

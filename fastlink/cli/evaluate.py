@@ -1,11 +1,16 @@
 """Score a run against all known pairs."""
 
 from argparse import ArgumentParser
+from decimal import MIN_EMIN, Context, Decimal
 from typing import Any
 
 import fastlink
 
 _MEASURES = {"precision": "precision", "recall": "recall", "f_measure": "F-measure"}
+_TESTS_OF_CHANCE = {
+    "formula": "Nin and Torra's formula, for two files of the same people",
+    "permutation": "a permutation test, since the files hold different people; it cannot go below 0.0001",
+}
 
 
 def add_options(parser: ArgumentParser) -> None:
@@ -24,6 +29,20 @@ def _share(value: float | None) -> str:
     return "undefined" if value is None else f"{value:.4f}"
 
 
+def _chance(figures: dict[str, Any]) -> list[str]:
+    chance, hits = figures["chance"], figures["correct_links"]
+    # From the logarithms, since a Decimal goes far below the smallest float.
+    exactly, at_least = (
+        "0" if power is None else f"{Context(prec=3, Emin=MIN_EMIN).power(10, Decimal(power)):g}"
+        for power in (chance["log10_exactly"], chance["log10_at_least"])
+    )
+    return [
+        f"{'hits':16}{hits:,}; by luck, exactly as many has probability {exactly}, at least as many {at_least}",
+        f"{'':16}({_TESTS_OF_CHANCE[chance['test']]})",
+        figures["caution"],
+    ]
+
+
 def summary(figures: dict[str, Any]) -> str:
     lines = [
         f"{figures['links']:,} links for {figures['true_pairs']:,} true pairs: "
@@ -33,7 +52,9 @@ def summary(figures: dict[str, Any]) -> str:
         lines.append(f"{label:16}{_share(figures[name])}")
         if "otfs" in figures:
             lines[-1] += f"   OTFS {_share(figures['otfs'][name])}   Lambda {_share(figures['lambda'][name])}"
-    if figures["blocking_recall"] is not None:
+    if "chance" in figures:
+        lines += _chance(figures)
+    elif figures["blocking_recall"] is not None:
         lines.append(f"{'blocking recall':16}{_share(figures['blocking_recall'])}")
     elif figures["true_pairs"]:
         lines.append("blocking recall needs the run's inputs: pass them with --a and --b")

@@ -5,10 +5,13 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from fastlink.quality.chance import by_formula, by_permutation
 from fastlink.quality.otfs import best_threshold
 from fastlink.quality.truth import measures, places, read_truth
 from fastlink.read.source import Input
+from fastlink.reidentification.tables import MISSING_VALUE
 from fastlink.results.reopen import find_inputs, reopen
 from fastlink.results.run import Run, load
 
@@ -26,19 +29,19 @@ def evaluate(
     A true pair that blocking split counts as missed. `blocking_recall` is the share that was compared. It
     needs the run's inputs, which `a` and `b` pass again if they moved; without them it is None. An
     unblocked `beta` run also gets the paper's yardstick `otfs`, and the ratios `lambda` to it (39).
+    A run of `reidentify` gets, in place of these, the `chance` of as many correct links by luck.
     """
     run = run if isinstance(run, Run) else load(run)
     pairs, links = read_truth(truth, encoding), run.links
-    # A link's records have its row number, so a pair is linked if both have the same one.
-    row_a, row_b = (
-        places(
-            pairs[f"id_{side}"],
-            pa.concat_arrays(links[f"id_{side}"].chunks + left["id"].chunks),
-            side.upper(),
-        )
+    # Records are numbered by their first row among the links, then the unlinked. Several links can share
+    # a record of B, so a link's guess is that number and not always its own row.
+    ids_a, ids_b = (
+        pa.concat_arrays(links[f"id_{side}"].chunks + left["id"].chunks)
         for side, left in (("a", run.unlinked_a), ("b", run.unlinked_b))
     )
-    correct = int(((row_a == row_b) & (row_a < len(links))).sum())
+    row_a, row_b = places(pairs["id_a"], ids_a, "A"), places(pairs["id_b"], ids_b, "B")
+    linked = row_a < len(links)
+    correct = int((places(links["id_b"], ids_b, "B")[row_a[linked]] == row_b[linked]).sum())
     scores: dict[str, Any] = {
         "links": len(links),
         "true_pairs": len(pairs),
@@ -47,7 +50,27 @@ def evaluate(
         "missed_links": len(pairs) - correct,
         **measures(correct, len(links), len(pairs)),
     }
+    if run.summary["verb"] == "reidentify":
+        chance = _chance(run, pairs.filter(linked), correct)
+        return scores | {"chance": chance, "caution": run.summary["caution"]}
     return scores | _against_inputs(run, pairs, scores, a, b)
+
+
+def _chance(run: Run, pairs: pa.Table, hits: int) -> dict[str, Any]:
+    """`pairs` are the true ones whose record of A has a link. Incomplete records were never in the draw."""
+    links = run.links
+    spare_a, spare_b = (
+        left.filter(pc.field("reason") != MISSING_VALUE)["id"] for left in (run.unlinked_a, run.unlinked_b)
+    )
+    drawn_b = pa.concat_arrays(links["id_b"].chunks + spare_b.chunks).unique()
+    pairs = pairs.filter(pc.is_in(pairs["id_b"], drawn_b)).sort_by(
+        [("id_a", "ascending"), ("id_b", "ascending")]
+    )
+    sizes = {len(links) + len(spare_a), len(drawn_b), *(len(ids.unique()) for ids in pairs.columns)}
+    if sizes == {len(pairs)}:
+        return by_formula(hits, len(pairs))
+    guessed = links["id_b"].take(places(pairs["id_a"], links["id_a"].combine_chunks(), "A"))
+    return by_permutation(places(guessed, drawn_b, "B"), places(pairs["id_b"], drawn_b, "B"), len(drawn_b))
 
 
 def _against_inputs(run: Run, pairs: pa.Table, scores: dict[str, Any], a: Input, b: Input) -> dict[str, Any]:

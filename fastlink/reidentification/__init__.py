@@ -1,0 +1,1 @@
+"""Linkage of numeric files that share no column, after Nin and Torra (2005)."""

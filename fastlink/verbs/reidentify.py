@@ -1,0 +1,142 @@
+"""Link two numeric files that share no column."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from fastlink.errors import InputError, OptionError
+from fastlink.job.file import with_job_file
+from fastlink.job.options import Options
+from fastlink.journal import Journal
+from fastlink.read.records import id_field, identify
+from fastlink.read.source import Input, Source, read_source
+from fastlink.reidentification.distance import link_nearest
+from fastlink.reidentification.numbers import Numbers, read_numbers
+from fastlink.reidentification.pairing import Pairing
+from fastlink.reidentification.probabilistic import link_by_index
+from fastlink.reidentification.refined import link_refined
+from fastlink.reidentification.representatives import representatives
+from fastlink.reidentification.settings import CAUTION, MOST_PAIRS, OPTIONS, Settings, parse_settings
+from fastlink.reidentification.tables import pairing_tables
+from fastlink.results.folder import check_writable
+from fastlink.results.run import Run, fingerprint, make_run
+from fastlink.scheduler import Scheduler, open_scheduler, usable_cores
+
+_CALL_OPTIONS = ("a", "b", "out", "overwrite", "workers", "scheduler", "client", "progress", "quiet")
+
+
+def reidentify(
+    a: Input = None,
+    b: Input = None,
+    *,
+    out: str | os.PathLike[str] | None = None,
+    ignore: str | Sequence[str] | None = None,
+    id: str | None = None,
+    encoding: str | None = None,
+    method: str | None = None,
+    scaling: str | None = None,
+    quantifier: str | None = None,
+    format: str | None = None,
+    seed: int | None = None,
+    config: str | os.PathLike[str] | None = None,
+    overwrite: bool | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    client: Any = None,
+    progress: bool | None = None,
+) -> Run:
+    """Guess which rows of two numeric tables are the same person, though no column is in both.
+
+    The inputs and keywords are as for `link`, with the options of `fastlink reidentify`. The run's links
+    come most confident first. A good fit does not prove them right, and few hits do not prove a table safe.
+    """
+    given = dict(locals())
+    options = Options(with_job_file(given.pop("config"), given), (*_CALL_OPTIONS, *OPTIONS))
+    settings = parse_settings(options)
+    a, b, out = options.get("a"), options.get("b"), options.get("out")
+    if a is None or b is None:
+        raise OptionError("reidentify needs two inputs. Give A and B, or `a` and `b` in the job file.")
+    workers, overwrite = options.whole("workers", usable_cores(), least=1), bool(options.get("overwrite"))
+    journal = Journal(bool(options.get("progress")))
+
+    with journal.stage("read"):
+        sources = list(map(read_source, (a, b), "AB", settings.job.encoding))
+    _check_size(settings, sources)
+    identity = fingerprint("reidentify", sources, settings.as_options())
+    if out is not None:
+        check_writable(Path(out), identity, overwrite)
+    with journal.stage("fields"):
+        numbers_a, numbers_b = _numbers(settings, sources, journal)
+    with (
+        open_scheduler(workers, options.text("scheduler"), options.get("client")) as tasks,
+        journal.stage("model"),
+    ):
+        pairing = _pair(settings, numbers_a, numbers_b, tasks, journal)
+    run = make_run(
+        "reidentify",
+        sources,
+        identity,
+        journal,
+        tables=pairing_tables(numbers_a, numbers_b, pairing),
+        figures={
+            "pairs_compared": len(numbers_a.values) * len(numbers_b.values),
+            "links": len(pairing.a),
+            "incomplete_records": {
+                side: len(numbers.records) - len(numbers.values)
+                for side, numbers in (("a", numbers_a), ("b", numbers_b))
+            },
+            "caution": CAUTION,
+        },
+        model={
+            "method": settings.method,
+            "columns": {"a": numbers_a.columns, "b": numbers_b.columns},
+            **pairing.model,
+        },
+        job=settings.as_options(),
+        call={"a": a, "b": b},
+    )
+    if out is not None:
+        run.save(out, overwrite=overwrite)
+    return run
+
+
+def _check_size(settings: Settings, sources: Sequence[Source]) -> None:
+    size_a, size_b = (len(source.table) for source in sources)
+    if settings.method != "distance" and size_a * size_b > MOST_PAIRS:
+        raise InputError(
+            f"{size_a:,} × {size_b:,} records are more than the {MOST_PAIRS:,} pairs that the "
+            f"{settings.method} method accepts. Cut both files to the same people, such as one region, "
+            "or use --method distance, which is weaker and has no limit."
+        )
+
+
+def _numbers(settings: Settings, sources: Sequence[Source], journal: Journal) -> tuple[Numbers, Numbers]:
+    job = settings.job
+    for name in job.ignore:
+        if not any(source.find(name) for source in sources):
+            raise OptionError(f"--ignore names {name!r}, which neither file has. Check its spelling.")
+    a, b = (
+        read_numbers(
+            identify(source, id_column),
+            {source.find(name) for name in (*job.ignore, id_column) if name},
+            2 * job.seed + side,
+            journal,
+        )
+        for side, (source, id_column) in enumerate(zip(sources, id_field(job.id, *sources), strict=True))
+    )
+    if shared := [name for name in a.columns if name in b.columns]:
+        journal.warn(
+            f"both files have {', '.join(map(repr, shared))}, but reidentify takes no account of names. "
+            "If a column is the same in both, `fastlink link` may find more; if it is an id, give --id."
+        )
+    return a, b
+
+
+def _pair(settings: Settings, a: Numbers, b: Numbers, tasks: Scheduler, journal: Journal) -> Pairing:
+    views, pairs = settings.views, len(a.values) * len(b.values)
+    if settings.method == "refined":
+        with journal.pairs("refining", pairs * len(views)) as advance:
+            return link_refined(a.values, b.values, views, tasks, lambda _: advance(pairs))
+    link = link_nearest if settings.method == "distance" else link_by_index
+    return link(representatives(a.values, *views[0]), representatives(b.values, *views[0]))
