@@ -37,7 +37,7 @@ def _chance(figures: dict[str, Any]) -> list[str]:
         for power in (chance["log10_exactly"], chance["log10_at_least"])
     )
     return [
-        f"{'hits':16}{hits:,}; by luck, exactly as many has probability {exactly}, at least as many {at_least}",
+        f"{'hits':16}{hits:,}; by luck: P(exactly {hits:,}) = {exactly}, P(at least {hits:,}) = {at_least}",
         f"{'':16}({_TESTS_OF_CHANCE[chance['test']]})",
         figures["caution"],
     ]

@@ -42,7 +42,7 @@ def link_refined(
         turned = link_refined(b, a, views, tasks, done)
         return turned._replace(a=turned.b, b=turned.a)
     couplings, correlations = zip(*tasks.map(partial(_refine, a, b), views, done), strict=True)
-    links = assign(lambda rows: sum(each.shares(rows) for each in couplings) / len(views), len(a), len(b))
+    links = assign(lambda rows: np.mean([each.shares(rows) for each in couplings], axis=0), len(a), len(b))
     fits = [
         {"scaling": scaling, "quantifier": quantifier, "canonical_correlations": found.tolist()}
         for (scaling, quantifier), found in zip(views, correlations, strict=True)

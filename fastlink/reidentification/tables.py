@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from fastlink.reidentification.numbers import Numbers
+from fastlink.reidentification.matrix import Matrix
 from fastlink.reidentification.pairing import Pairing
 from fastlink.results.tables import labels
 from fastlink_kernels.jit import Array
@@ -11,7 +11,7 @@ from fastlink_kernels.jit import Array
 MISSING_VALUE = "missing_value"
 
 
-def pairing_tables(a: Numbers, b: Numbers, pairing: Pairing) -> dict[str, pa.Table]:
+def pairing_tables(a: Matrix, b: Matrix, pairing: Pairing) -> dict[str, pa.Table]:
     links = pa.table(
         {
             "id_a": a.records.ids.take(a.places[pairing.a]),
@@ -27,12 +27,12 @@ def pairing_tables(a: Numbers, b: Numbers, pairing: Pairing) -> dict[str, pa.Tab
     }
 
 
-def _has_twin(numbers: Numbers) -> Array:
-    _, kinds, counts = np.unique(numbers.values, axis=0, return_inverse=True, return_counts=True)
+def _has_twin(matrix: Matrix) -> Array:
+    _, kinds, counts = np.unique(matrix.values, axis=0, return_inverse=True, return_counts=True)
     return counts[kinds] > 1
 
 
-def _unlinked(numbers: Numbers, linked: Array) -> pa.Table:
-    left = np.setdiff1d(np.arange(len(numbers.records)), numbers.places[linked])
-    reasons = labels([MISSING_VALUE, "no_match"], np.isin(left, numbers.places).astype(np.int8))
-    return pa.table({"id": numbers.records.ids.take(left), "reason": reasons})
+def _unlinked(matrix: Matrix, linked: Array) -> pa.Table:
+    left = np.setdiff1d(np.arange(len(matrix.records)), matrix.places[linked])
+    reasons = labels([MISSING_VALUE, "no_match"], np.isin(left, matrix.places).astype(np.int8))
+    return pa.table({"id": matrix.records.ids.take(left), "reason": reasons})

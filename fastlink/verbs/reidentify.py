@@ -12,7 +12,7 @@ from fastlink.journal import Journal
 from fastlink.read.records import id_field, identify
 from fastlink.read.source import Input, Source, read_source
 from fastlink.reidentification.distance import link_nearest
-from fastlink.reidentification.numbers import Numbers, read_numbers
+from fastlink.reidentification.matrix import Matrix, read_matrix
 from fastlink.reidentification.pairing import Pairing
 from fastlink.reidentification.probabilistic import link_by_index
 from fastlink.reidentification.refined import link_refined
@@ -67,30 +67,30 @@ def reidentify(
     if out is not None:
         check_writable(Path(out), identity, overwrite)
     with journal.stage("fields"):
-        numbers_a, numbers_b = _numbers(settings, sources, journal)
+        matrix_a, matrix_b = _matrices(settings, sources, journal)
     with (
         open_scheduler(workers, options.text("scheduler"), options.get("client")) as tasks,
         journal.stage("model"),
     ):
-        pairing = _pair(settings, numbers_a, numbers_b, tasks, journal)
+        pairing = _pair(settings, matrix_a, matrix_b, tasks, journal)
     run = make_run(
         "reidentify",
         sources,
         identity,
         journal,
-        tables=pairing_tables(numbers_a, numbers_b, pairing),
+        tables=pairing_tables(matrix_a, matrix_b, pairing),
         figures={
-            "pairs_compared": len(numbers_a.values) * len(numbers_b.values),
+            "pairs_compared": len(matrix_a.values) * len(matrix_b.values),
             "links": len(pairing.a),
             "incomplete_records": {
-                side: len(numbers.records) - len(numbers.values)
-                for side, numbers in (("a", numbers_a), ("b", numbers_b))
+                side: len(matrix.records) - len(matrix.values)
+                for side, matrix in (("a", matrix_a), ("b", matrix_b))
             },
             "caution": CAUTION,
         },
         model={
             "method": settings.method,
-            "columns": {"a": numbers_a.columns, "b": numbers_b.columns},
+            "columns": {"a": matrix_a.columns, "b": matrix_b.columns},
             **pairing.model,
         },
         job=settings.as_options(),
@@ -111,16 +111,17 @@ def _check_size(settings: Settings, sources: Sequence[Source]) -> None:
         )
 
 
-def _numbers(settings: Settings, sources: Sequence[Source], journal: Journal) -> tuple[Numbers, Numbers]:
+def _matrices(settings: Settings, sources: Sequence[Source], journal: Journal) -> tuple[Matrix, Matrix]:
     job = settings.job
     for name in job.ignore:
         if not any(source.find(name) for source in sources):
             raise OptionError(f"--ignore names {name!r}, which neither file has. Check its spelling.")
     a, b = (
-        read_numbers(
+        read_matrix(
             identify(source, id_column),
             {source.find(name) for name in (*job.ignore, id_column) if name},
-            2 * job.seed + side,
+            side,
+            job.seed,
             journal,
         )
         for side, (source, id_column) in enumerate(zip(sources, id_field(job.id, *sources), strict=True))
@@ -133,7 +134,7 @@ def _numbers(settings: Settings, sources: Sequence[Source], journal: Journal) ->
     return a, b
 
 
-def _pair(settings: Settings, a: Numbers, b: Numbers, tasks: Scheduler, journal: Journal) -> Pairing:
+def _pair(settings: Settings, a: Matrix, b: Matrix, tasks: Scheduler, journal: Journal) -> Pairing:
     views, pairs = settings.views, len(a.values) * len(b.values)
     if settings.method == "refined":
         with journal.pairs("refining", pairs * len(views)) as advance:

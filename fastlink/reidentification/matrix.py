@@ -8,7 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastlink.errors import InputError
+from fastlink.fields.canonical import understand
+from fastlink.fields.reading import GAP, plain
 from fastlink.fields.text import hashed
+from fastlink.job.settings import Field
 from fastlink.journal import Journal
 from fastlink.read.records import Records
 from fastlink.read.source import Source
@@ -16,7 +19,7 @@ from fastlink_kernels.jit import Array
 
 
 @dataclass(frozen=True)
-class Numbers:
+class Matrix:
     """The complete records of a file, shuffled by a hash of their ids.
 
     Two files cut from one table often keep its order, in their rows and in their ids. A tie broken by
@@ -29,7 +32,9 @@ class Numbers:
     values: Array  # [row, column]
 
 
-def read_numbers(records: Records, left_out: Collection[str | None], salt: int, journal: Journal) -> Numbers:
+def read_matrix(
+    records: Records, left_out: Collection[str | None], side: int, seed: int, journal: Journal
+) -> Matrix:
     source = records.source
 
     def varying(columns: dict[str, Array], rows: Array) -> dict[str, Array]:
@@ -43,9 +48,9 @@ def read_numbers(records: Records, left_out: Collection[str | None], salt: int, 
         return kept
 
     names = [name for name in source.table.column_names if name not in left_out]
-    places = np.argsort(hashed(records.ids, salt), kind="stable")
+    places = np.argsort(hashed(records.ids, 2 * seed + side), kind="stable")
     # Constant columns go first, so that their gaps cost no record.
-    columns = varying({name: _parsed(source, name)[records.rows] for name in names}, places)
+    columns = varying({name: _parsed(source, name, side, journal)[records.rows] for name in names}, places)
     gaps = {name: np.isnan(values) for name, values in columns.items()}
     places = places[~np.any(list(gaps.values()), axis=0)[places]]
     if len(places) < 2:
@@ -57,7 +62,7 @@ def read_numbers(records: Records, left_out: Collection[str | None], salt: int, 
     columns = varying(columns, places)
     values = np.column_stack(list(columns.values()))[places]
     # Dividing by a power of two is exact, and leaves no unit whose squares overflow or vanish.
-    return Numbers(records, list(columns), places, np.ldexp(values, -np.frexp(np.abs(values).max(axis=0))[1]))
+    return Matrix(records, list(columns), places, np.ldexp(values, -np.frexp(np.abs(values).max(axis=0))[1]))
 
 
 def _varies(values: Array) -> bool:
@@ -65,20 +70,30 @@ def _varies(values: Array) -> bool:
     return bool((present != present[:1]).any())
 
 
-def _parsed(source: Source, name: str) -> Array:
+def _parsed(source: Source, name: str, side: int, journal: Journal) -> Array:
     """NaN where a value is missing."""
-    try:
-        text = pc.utf8_trim_whitespace(source.column(name).cast(pa.large_string()))
-        gap = pc.is_in(pc.utf8_lower(text), pa.array(["", "na", "n/a", "null", "?", "."], text.type))
-        values = pc.if_else(gap, None, text).cast(pa.float64()).to_numpy()
-    except pa.ArrowException as error:
-        raise InputError(
-            f"column {name!r} of {source.label} is not all numbers ({error}). "
-            "Leave it out with --ignore, or name it with --id if it identifies the records."
-        ) from error
-    if np.isinf(values).any():
-        raise InputError(
-            f"column {name!r} of {source.label} has an infinite value. "
-            "Empty that cell, or leave the column out with --ignore."
+
+    def refusal(holding: str) -> InputError:
+        return InputError(
+            f"column {name!r} of {source.label} holds {holding}, and reidentify takes finite numbers only. "
+            "Mend it, leave it out with --ignore, or name it with --id if it identifies the records."
         )
+
+    cells = source.column(name).combine_chunks()
+    if pa.types.is_nested(cells.type):
+        raise refusal(f"values of type {cells.type}")
+    if not (pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type) or cells.type == pa.bool_()):
+        # No column has a counterpart in the other file, so its spelling is judged against an empty one.
+        text = plain(cells)
+        both = (text[:0], text.unique()) if side else (text.unique(), text[:0])
+        understood = understand(Field(name, name, name, "number"), *both)
+        for doubt in understood.doubts:
+            journal.warn(doubt)
+        cells = understood.readings[side].parse(text)
+        strays = text.filter(pc.and_not(cells.is_null(), pc.match_substring_regex(text, GAP)))
+        if len(strays):
+            raise refusal(f"text, such as {strays[0].as_py()!r}")
+    values = cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+    if np.isinf(values).any():
+        raise refusal("an infinite value")
     return values
