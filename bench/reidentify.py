@@ -140,13 +140,14 @@ def default_rows(outcomes: dict[tuple[str, int], Outcome], with_strangers: dict[
 
 
 def large_job(size: int) -> Row:
-    """Each file has ten noisy mixtures of the same five skewed traits."""
+    """Each file has ten noisy mixtures of the same five skewed traits, and each mixture leans on one."""
     random = np.random.default_rng(0)
     traits = random.lognormal(0, 0.5, (size, 5))
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         for side in "ab":
-            values = traits @ random.exponential(1, (5, 10)) + random.normal(0, 0.1, (size, 10))
+            mixing = np.tile(np.eye(5), 2) + random.exponential(0.3, (5, 10))
+            values = traits @ mixing + random.normal(0, 0.1, (size, 10))
             columns = {f"{side}{number}": column.round(5) for number, column in enumerate(values.T)}
             csv.write_csv(pa.table(columns), folder / f"{side}.csv")
         command = [sys.executable, "-m", "fastlink", "reidentify", folder / "a.csv", folder / "b.csv"]

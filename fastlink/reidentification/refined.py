@@ -19,7 +19,7 @@ from fastlink.scheduler import Scheduler
 from fastlink_kernels.jit import Array
 
 # The ridge eases, so that broad relations are settled before fine ones are trusted.
-_RIDGES = np.geomspace(1, 1e-4, 40)
+_RIDGES = np.geomspace(1, 1e-6, 60)
 _CLOSING_STEPS = 3
 _MOST_AXES = 20  # beyond these, affinities would leave the range of a float
 

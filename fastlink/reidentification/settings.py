@@ -13,7 +13,7 @@ METHODS = ("refined", "distance", "probabilistic")
 SCALINGS = ("standardisation", "ranging")
 QUANTIFIERS = ("q1", "q2", "q3")
 
-MOST_PAIRS = 20_000**2  # set by time, not by memory: each pair is weighed some 500 times
+MOST_PAIRS = 20_000**2  # set by time, not by memory: each pair is weighed some 750 times
 CAUTION = "A good fit does not prove these links right, and few hits do not prove a table safe."
 
 _AS_IN_LINK = ("id", "ignore", "encoding", "format", "seed")

@@ -54,10 +54,12 @@ def test_the_most_confident_links_come_first_and_are_right_more_often(people):
 
 @pytest.mark.parametrize("sizes", [(60, 80), (80, 60)])
 def test_either_file_may_be_the_larger(people, sizes):
-    a, b = people()
-    run = fastlink.reidentify(a[: sizes[0]], b[: sizes[1]])
+    samples = [people(seed=seed) for seed in range(5)]
+    runs = [fastlink.reidentify(a[: sizes[0]], b[: sizes[1]]) for a, b in samples]
+    # The median, since about one such sample in seven settles on a wrong fit.
+    assert np.median([right(run).sum() for run in runs]) > 55
+    run = runs[0]
     assert len(run.links) == 60
-    assert right(run).sum() > 40
     assert run.unlinked_a["reason"].to_pylist() + run.unlinked_b["reason"].to_pylist() == ["no_match"] * 20
 
 
