@@ -56,7 +56,7 @@ def test_the_most_confident_links_come_first_and_are_right_more_often(people):
 def test_either_file_may_be_the_larger(people, sizes):
     samples = [people(seed=seed) for seed in range(5)]
     runs = [fastlink.reidentify(a[: sizes[0]], b[: sizes[1]]) for a, b in samples]
-    # The median, since about one such sample in seven settles on a wrong fit.
+    # The median, since now and then a sample settles on a wrong fit.
     assert np.median([right(run).sum() for run in runs]) > 55
     run = runs[0]
     assert len(run.links) == 60
