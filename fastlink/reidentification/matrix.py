@@ -72,28 +72,28 @@ def _varies(values: Array) -> bool:
 
 def _parsed(source: Source, name: str, side: int, journal: Journal) -> Array:
     """NaN where a value is missing."""
-
-    def refusal(holding: str) -> InputError:
-        return InputError(
-            f"column {name!r} of {source.label} holds {holding}, and reidentify takes finite numbers only. "
-            "Mend it, leave it out with --ignore, or name it with --id if it identifies the records."
-        )
-
-    cells = source.column(name).combine_chunks()
-    if pa.types.is_nested(cells.type):
-        raise refusal(f"values of type {cells.type}")
+    cells = source.table[name]
     if not (pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type) or cells.type == pa.bool_()):
+        distinct, places = source.distinct(name)
+        text = plain(distinct)
         # No column has a counterpart in the other file, so its spelling is judged against an empty one.
-        text = plain(cells)
-        both = (text[:0], text.unique()) if side else (text.unique(), text[:0])
+        both = (text[:0], text) if side else (text, text[:0])
         understood = understand(Field(name, name, name, "number"), *both)
+        numbers = understood.readings[side].parse(text)
+        strays = distinct.filter(pc.and_not(numbers.is_null(), pc.match_substring_regex(text, GAP)))
+        if len(strays):
+            raise _refusal(source, name, f"text, such as {strays[0].as_py()!r}")
         for doubt in understood.doubts:
             journal.warn(doubt)
-        cells = understood.readings[side].parse(text)
-        strays = text.filter(pc.and_not(cells.is_null(), pc.match_substring_regex(text, GAP)))
-        if len(strays):
-            raise refusal(f"text, such as {strays[0].as_py()!r}")
+        cells = numbers.take(places)
     values = cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
     if np.isinf(values).any():
-        raise refusal("an infinite value")
+        raise _refusal(source, name, "an infinite value")
     return values
+
+
+def _refusal(source: Source, name: str, holding: str) -> InputError:
+    return InputError(
+        f"column {name!r} of {source.label} holds {holding}, and reidentify takes finite numbers only. "
+        "Mend it, leave it out with --ignore, or name it with --id if it identifies the records."
+    )

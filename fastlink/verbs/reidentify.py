@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from fastlink.errors import InputError, OptionError
+from fastlink.fields.review import describe_sources
 from fastlink.job.file import with_job_file
 from fastlink.job.options import Options
 from fastlink.journal import Journal
@@ -62,6 +63,7 @@ def reidentify(
 
     with journal.stage("read"):
         sources = list(map(read_source, (a, b), "AB", settings.job.encoding))
+    describe_sources(sources, journal)
     _check_size(settings, sources)
     identity = fingerprint("reidentify", sources, settings.as_options())
     if out is not None:
