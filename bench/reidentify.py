@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from bench.report import Row, make_parser, report
-from bench.timing import time_process
 from pyarrow import csv
 
 import fastlink
+from bench.report import Row, make_parser, report
+from bench.timing import time_process
 
 ORIGINS = {
     "abalone": "UCI Abalone",
