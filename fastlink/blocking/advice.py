@@ -34,7 +34,8 @@ def announce(passes: Sequence[Pass], present: tuple[Array, Array], journal: Jour
             largest = heaps[blocking.block_pairs[heaps].argmax()]
             a, b = blocking.sizes[:, largest]
             journal.warn(
-                f"pass {name}: block {largest + 1} holds {a:,} × {b:,} records, far more than the others. If its "
+                f"pass {name}: block {largest + 1} holds {a:,} × {b:,} records, far more than the others. If "
+                "its "
                 "key means unknown, list it under `missing` in a [[field]] table. `fastlink plan` shows it."
             )
     keyless = [
@@ -44,7 +45,8 @@ def announce(passes: Sequence[Pass], present: tuple[Array, Array], journal: Jour
     if any(keyless):
         journal.warn(
             f"{keyless[0]:,} records of A and {keyless[1]:,} of B lack the key of "
-            f"{'every pass' if len(passes) > 1 else 'pass ' + spell(passes[0].rule)}. Another --block can reach them."
+            f"{'every pass' if len(passes) > 1 else 'pass ' + spell(passes[0].rule)}. Another --block can "
+            "reach them."
         )
 
 

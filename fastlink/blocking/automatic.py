@@ -156,7 +156,8 @@ def choose_passes(
             reaches &= ~reaches[best]
     if not chosen:
         raise InputError(
-            f"no key of the compared fields brings the pairs under {budget:,}. Raise --max-pairs, compare more "
+            f"no key of the compared fields brings the pairs under {budget:,}. Raise --max-pairs, compare "
+            "more "
             "fields, or give --block."
         )
     return tuple(chosen)

@@ -10,7 +10,8 @@ from fastlink_kernels.tiles import Terms
 
 def weigh_terms(strings: Strings, text_fields: list[Array]) -> Terms:
     """`text_fields` holds the numbers of each text field's values. Every other value gets no terms."""
-    owners, numbers, weights, distinct = [np.zeros(0, np.int64)], [np.zeros(0)], [np.zeros(0)], 0
+    none: Array = np.zeros(0, np.int64)
+    owners, numbers, weights, distinct = [none], [none], [none], 0
     for values in text_fields:
         owner, hashes = hash_terms(strings, values)
         terms, number = np.unique(hashes, return_inverse=True)

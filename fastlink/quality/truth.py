@@ -21,7 +21,7 @@ def read_truth(given: Input, encoding: str) -> pa.Table:
                 f"{source.label} must have the columns id_a and id_b, with one true pair in each row."
             )
         headers = source.table.column_names
-    pairs = pa.table([source.column(header).cast(pa.large_string()) for header in headers], _IDS)
+    pairs = pa.table([source.column(header or "").cast(pa.large_string()) for header in headers], _IDS)
     return pairs.group_by(_IDS, use_threads=False).aggregate([])
 
 

@@ -65,7 +65,7 @@ def link(
         rounds = run_rounds(linkage, tasks, journal)
     with journal.stage("results"):
         tables = link_tables(linkage, rounds)
-    model = {name: value for done in rounds for name, value in done.weighed.model.items()}
+    fitted = {name: value for done in rounds for name, value in done.weighed.model.items()}
     run = make_run(
         "link",
         sources,
@@ -73,7 +73,7 @@ def link(
         journal,
         tables=tables,
         figures=link_figures(linkage, rounds),
-        model={"method": call.job.method, **model},
+        model={"method": call.job.method, **fitted},
         job=resolved,
         call={
             "a": call.a,

@@ -1,4 +1,4 @@
-"""How much likelier than two typical values a pair's own two values are to meet, by chance, at their level."""
+"""How much likelier than two typical values a pair's own values are to meet, by chance, at their level."""
 
 import math
 from typing import NamedTuple

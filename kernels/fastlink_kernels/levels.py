@@ -140,7 +140,7 @@ def _text_level(terms: Terms, x: Number, y: Number) -> int:
 
 
 @inlined
-def _number_level(gap: float, edits: int, digits: int) -> int:
+def _number_level(gap: Number, edits: int, digits: int) -> int:
     size = abs(gap)
     if size <= 2:
         return (1 if size <= 1 else 3) + (gap < 0)
@@ -159,7 +159,7 @@ def _number_level(gap: float, edits: int, digits: int) -> int:
 def _date_parts(text: Array) -> tuple[int, int, int]:
     packed = 0
     for symbol in text:
-        packed = 10 * packed + np.int64(symbol) - _ZERO
+        packed = 10 * packed + int(symbol) - _ZERO
     return packed // 10000, packed // 100 % 100, packed % 100
 
 

@@ -109,7 +109,7 @@ def _sum_exactly(
 
 
 def sum_small_components(a: Array, b: Array, weights: Array, probabilities: Array) -> None:
-    """Overwrite the probabilities within small components. Weights must be below e^85, lest products overflow."""
+    """Overwrite the probabilities in small components. Weights above e^85 would overflow."""
     if not len(a):
         return
     best_a, best_b = np.ones(a.max() + 1), np.ones(b.max() + 1)

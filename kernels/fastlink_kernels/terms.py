@@ -33,7 +33,7 @@ def _hash_terms(strings: Strings, values: Array, owners: Array, hashes: Array) -
 
 
 def hash_terms(strings: Strings, values: Array) -> tuple[Array, Array]:
-    """For each term of the given values, its value and its hash. A word is padded with a space at each end."""
+    """For each term of the given values, its value and its hash. A word has a space at each end."""
     most = 2 * int((strings.starts[values + 1] - strings.starts[values]).sum())
     owners, hashes = np.empty(most, np.int64), np.empty(most, np.uint64)
     used = _hash_terms(strings, values.astype(np.int64), owners, hashes)

@@ -1,1 +1,1 @@
-"""The default method: a distribution for each field, one fit over all blocks, and one-to-one probabilities."""
+"""The default method: a distribution for each field, one fit for all blocks, one-to-one probabilities."""

@@ -10,7 +10,7 @@ from fastlink.model.fieldwise.nonmatches import NonMatches
 from fastlink.model.fieldwise.one_to_one import OneToOne
 from fastlink.model.fieldwise.partners import Strata, partner_odds
 from fastlink.model.fieldwise.search import Search
-from fastlink_kernels.evidence import Classes, Observed, count_levels, log_ratios
+from fastlink_kernels.evidence import Observed, count_levels, log_ratios
 from fastlink_kernels.jit import Array
 
 _MOST_ROUNDS = 15  # in each of the two phases
@@ -20,7 +20,7 @@ _UNPARTNERED = 0.02  # the weight that a record without a partner keeps in the s
 
 
 class Fit:
-    """First the fields of a non-match are taken as independent; then the classes that share some are added.
+    """First the fields of a non-match are taken as independent; then classes that share some are added.
 
     A pair's log-weight is its log-likelihood ratio, plus its stratum's log prior, plus each record's own
     log-odds of a partner. `start` is [field, level]: the matches' shares, kept in the fields that are `fixed`.

@@ -27,7 +27,7 @@ def match_shares(counts: Array, start: Array, chance: Array, ladders: Sequence[L
 
 
 def falling_ratios(numerators: Array, denominators: Array) -> Array:
-    """The nearest ratios that never rise, by pooling adjacent violators. Importing scipy's would cost more."""
+    """The nearest ratios that never rise, by pooling adjacent violators. scipy's is slow to import."""
     runs: list[tuple[float, float, int]] = []
     for top, bottom in zip(numerators.tolist(), denominators.tolist(), strict=True):
         length = 1

@@ -124,8 +124,8 @@ class Fieldwise:
         for column, offset in zip(self._columns, offsets, strict=True):
             if offset:
                 self._journal.warn(
-                    f"field {column.field.name} is {abs(offset):,} {'higher' if offset > 0 else 'lower'} in B "
-                    "than in A. It was compared with that offset taken off."
+                    f"field {column.field.name} is {abs(offset):,} {'higher' if offset > 0 else 'lower'} "
+                    "in B than in A. It was compared with that offset taken off."
                 )
         return offsets
 
