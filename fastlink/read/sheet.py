@@ -1,0 +1,82 @@
+"""The stored format of a review sheet, and its cases as a clerk left them.
+
+Every row names its case and carries the stamp, so a sheet may be sorted, split among clerks or saved as CSV.
+"""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+
+from fastlink.errors import InputError
+from fastlink.read.header import caseless
+from fastlink.read.rows import Rows
+
+SHEET_FORMAT = 1
+COLUMNS = ("case", "verdict", "record", "id", "fastlink")  # the records' own columns follow
+SIDES = ("A", "B")  # under `record`, the file of a case's own record; its candidates have numbers
+NONE, UNSURE = "none of these", "unsure"
+
+
+@dataclass(frozen=True)
+class Stamp:
+    purpose: str  # "review" or "audit"
+    run: str  # tells the run that the cases were drawn from
+
+    def __str__(self) -> str:
+        return f"v{SHEET_FORMAT} {self.purpose} {self.run}"
+
+
+@dataclass(frozen=True)
+class Case:
+    place: str
+    stamp: Stamp
+    side: int  # of its record; the candidates are of the other file
+    record: str
+    candidates: dict[str, str]  # ids, by their numbers
+    verdict: str  # one of those numbers, NONE, UNSURE or blank
+
+
+def read_cases(rows: Rows) -> list[Case]:
+    if not rows.has(*COLUMNS):
+        raise InputError(
+            f"{rows.label} is not a sheet of `fastlink review`, whose columns begin with "
+            f"{', '.join(COLUMNS)} (the last is hidden). Pass the sheet with all of these."
+        )
+    grouped = defaultdict(list)
+    for place, case, verdict, record, identifier, stamp in rows.select(*COLUMNS):
+        if not (case and record and identifier):
+            raise InputError(f"{place} lacks its case, its record or its id. Restore the row, or clear it.")
+        grouped[_stamp(stamp, place), case].append((place, verdict, record.upper(), identifier))
+    return [_case(stamp, number, own) for (stamp, number), own in grouped.items()]
+
+
+def _stamp(text: str, place: str) -> Stamp:
+    found = re.fullmatch(r"v(\d+) (\w+) (.+)", text)
+    if not found:
+        raise InputError(f"{place} has lost its hidden cell under `fastlink`. Restore it from the original.")
+    if int(found[1]) != SHEET_FORMAT:
+        raise InputError(f"{place} was written by a later fastlink (format {found[1]}). Upgrade to read it.")
+    return Stamp(found[2], found[3])
+
+
+def _case(stamp: Stamp, number: str, rows: list[tuple[str, str, str, str]]) -> Case:
+    heads = [row for row in rows if row[2] in SIDES]
+    if len(heads) != 1 or len({row[2] for row in rows}) < len(rows):
+        raise InputError(
+            f"{rows[0][0]}: case {number} must have one row for its record and one for each candidate. "
+            "Restore its rows from the original."
+        )
+    [(place, written, side, record)] = heads
+    candidates = {}
+    for own_place, verdict, label, identifier in rows:
+        if label != side:
+            if verdict:
+                raise InputError(
+                    f"{own_place} is a candidate, but has a verdict. Give the verdict in {place}."
+                )
+            candidates[label] = identifier
+    verdict = {"none": NONE}.get(caseless(written), caseless(written))
+    if verdict not in (*candidates, NONE, UNSURE, ""):
+        allowed = ", ".join([*candidates, NONE])
+        raise InputError(f"{place} has the verdict {written!r}. Choose {allowed} or {UNSURE}.")
+    return Case(place, stamp, SIDES.index(side), record, candidates, verdict)
