@@ -1,3 +1,3 @@
-from fastlink.cli import main
+from fastlink.cli.process import run
 
-raise SystemExit(main())
+run()

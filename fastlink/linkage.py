@@ -1,27 +1,27 @@
-"""A job with its inputs read and its fields encoded: where every verb on two files starts."""
+"""A job with its records in memory and its fields encoded: the whole of a small job, or one shard."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
-from fastlink.blocking.automatic import default_budget
+from fastlink.blocking.automatic import choose_passes, default_budget
 from fastlink.blocking.keys import derive
 from fastlink.blocking.passes import Pass, make_pass
 from fastlink.fields.choose import choose_fields
 from fastlink.fields.columns import Column, encode
 from fastlink.fields.kinds import detect_kind
-from fastlink.fields.review import describe_sources, describe_unused, review_columns
+from fastlink.fields.review import describe_unused, review_columns
 from fastlink.fields.text import hashed
 from fastlink.job.settings import Field, Job, Key, Rule
 from fastlink.journal import Journal
-from fastlink.read.records import Records, id_field, identify
-from fastlink.read.source import Input, read_source
+from fastlink.read.records import Records, id_field
+from fastlink.read.source import Source
+from fastlink.scheduler import Scheduler
 from fastlink_kernels.jit import Array
 
-Columns = tuple[str | None, str | None]
+Headers = tuple[str, str]
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,10 @@ class Linkage:
     job: Job
     records: tuple[Records, Records]
     compared: tuple[Column, ...]
-    encoded: dict[Columns, Column]  # the compared fields and those of the block keys, by their headers
+    encoded: dict[Headers, Column]  # the compared fields and those of the block keys
+    free: tuple[Array, Array] | None = None  # which records are still to be linked, if not all
+    forbidden: Array | None = None  # pairs that a clerk ruled out, as a << 32 | b
+    shards: int = 1  # how many times closer together placement put this shard's candidates than chance would
 
     @cached_property
     def keys(self) -> tuple[Array, Array]:
@@ -44,52 +47,92 @@ class Linkage:
         return a, b
 
     @cached_property
+    def present(self) -> tuple[Array, Array]:
+        return (
+            self.filled
+            if self.free is None
+            else (self.filled[0] & self.free[0], self.filled[1] & self.free[1])
+        )
+
+    @cached_property
     def kinds(self) -> list[str]:
         return [detect_kind(column) for column in self.compared]
 
     @property
-    def resolved_job(self) -> Job:
-        """The job with its fields and their kinds spelt out."""
-        fields = [column.field for column in self.compared]
-        if self.job.method == "fieldwise":
-            fields = [replace(field, kind=kind) for field, kind in zip(fields, self.kinds, strict=True)]
-        return replace(self.job, on=tuple(fields), ignore=())
+    def totals(self) -> tuple[int, int]:
+        """The records of the whole files."""
+        return self.records[0].source.records, self.records[1].source.records
 
     @property
     def budget(self) -> int:
         """The most pairs that automatic passes may compare."""
-        return self.job.max_pairs or default_budget(*map(len, self.records))
+        return self.job.max_pairs or default_budget(*self.totals)
 
     def column(self, field: Field) -> Column:
-        return self.encoded[_headers(field, self.records)]
+        return self.encoded[headers(field, self.records[0].source, self.records[1].source)]
 
     def key_column(self, key: Key) -> Column:
         return derive(self.column(key.field), key)
 
     def blocked(self, rule: Rule, present: tuple[Array, Array] | None = None) -> Pass:
-        return make_pass(rule, [self.key_column(key) for key in rule], present or self.filled)
+        return make_pass(rule, [self.key_column(key) for key in rule], present or self.present)
+
+    def allows(self, a: Array, b: Array) -> Array | slice:
+        """An index of the pairs that no clerk ruled out."""
+        if self.forbidden is None:
+            return slice(None)
+        return ~np.isin(a.astype(np.int64) << 32 | b, self.forbidden)
 
 
-def _headers(field: Field, records: Sequence[Records]) -> Columns:
-    return records[0].source.find(field.a) or field.a, records[1].source.find(field.b) or field.b
+def headers(field: Field, a: Source, b: Source) -> Headers:
+    return a.find(field.a) or field.a, b.find(field.b) or field.b
 
 
-def prepare(job: Job, a: Input, b: Input, journal: Journal, threads: int) -> Linkage:
-    with ThreadPoolExecutor(threads) as pool:
-        with journal.stage("read"):
-            source_a, source_b = pool.map(read_source, (a, b), "AB", job.encoding)
-            describe_sources((source_a, source_b), journal)
-            id_columns = id_field(job.id, source_a, source_b)
-            records_a, records_b = records = tuple(pool.map(identify, (source_a, source_b), id_columns))
-        with journal.stage("fields"):
-            fields = choose_fields(job, source_a, source_b, id_columns)
-            keyed = [key.field for rule in job.block or () for key in rule]
-            needed = {_headers(field, records): field for field in (*keyed, *fields)}
-            columns = pool.map(lambda field: encode(field, records_a, records_b), needed.values())
-            linkage = Linkage(job, (records_a, records_b), (), dict(zip(needed, columns, strict=True)))
-            describe_unused((source_a, source_b), id_columns, list(linkage.encoded.values()), journal)
-            review_columns(list(linkage.encoded.values()), journal)
-            return replace(linkage, compared=_telling(linkage, fields))
+def needed_fields(job: Job, a: Source, b: Source) -> tuple[list[Field], dict[Headers, Field]]:
+    """The fields to compare, and those together with the fields of the block keys."""
+    fields = choose_fields(job, a, b, id_field(job.id, a, b))
+    keyed = [key.field for rule in job.block or () for key in rule]
+    return fields, {headers(field, a, b): field for field in (*keyed, *fields)}
+
+
+def examine(job: Job, records: tuple[Records, Records], scheduler: Scheduler, journal: Journal) -> Linkage:
+    """Settle what the job left open: how the values are spelt, the fields, their kinds and the passes."""
+    sources = records[0].source, records[1].source
+    with journal.stage("fields"):
+        fields, needed = needed_fields(job, *sources)
+        columns = scheduler.map(partial(_encode, job, records), list(needed.values()))
+        linkage = Linkage(job, records, (), dict(zip(needed, columns, strict=True)))
+        describe_unused(sources, id_field(job.id, *sources), columns, journal)
+        review_columns(columns, journal)
+        linkage = replace(linkage, compared=_telling(linkage, fields))
+        kinds = (
+            linkage.kinds if job.method == "fieldwise" else [column.field.kind for column in linkage.compared]
+        )
+        on = tuple(
+            replace(column.field, kind=kind) for column, kind in zip(linkage.compared, kinds, strict=True)
+        )
+        if job.method == "fieldwise":
+            journal.say("comparing " + ", ".join(f"{field.name}:{field.kind}" for field in on))
+    with journal.stage("blocking"):
+        rules = job.block or choose_passes(
+            linkage.compared,
+            linkage.keys,
+            linkage.totals,
+            linkage.budget,
+            lambda rule: linkage.blocked(rule).pairs,
+        )
+    return replace(linkage, job=replace(job, on=on, ignore=(), block=rules, chosen=job.block is None))
+
+
+def _encode(job: Job, records: tuple[Records, Records], field: Field) -> Column:
+    column = encode(*records, field)
+    # An identifier keeps its leading zeros, and a replay will be told that it is one.
+    compared = job.method == "fieldwise" and not any(
+        field is key.field for rule in job.block or () for key in rule
+    )
+    if compared and field.kind is None and detect_kind(column) == "identifier":
+        return encode(*records, replace(field, kind="identifier"))
+    return column
 
 
 def _telling(linkage: Linkage, fields: Sequence[Field]) -> tuple[Column, ...]:

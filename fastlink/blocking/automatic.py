@@ -54,13 +54,15 @@ class Choice:
 class Choices:
     """The keys that fit a budget of pairs, with costs estimated on a sample of the records."""
 
-    def __init__(self, columns: Sequence[Column], keys: tuple[Array, Array], budget: int) -> None:
+    def __init__(
+        self, columns: Sequence[Column], keys: tuple[Array, Array], totals: tuple[int, int], budget: int
+    ) -> None:
         # This many records a side hold a few hundred pairs of a pass that is too small to matter.
-        size = int(max(4000, 12 * np.sqrt(max(map(len, keys)))))
+        size = int(max(4000, 12 * np.sqrt(max(totals))))
         self._sample = [
             np.flatnonzero(side <= np.partition(side, k := min(size, len(side)) - 1)[k]) for side in keys
         ]
-        self._scale = len(keys[0]) * len(keys[1]) / (len(self._sample[0]) * len(self._sample[1]))
+        self._scale = totals[0] * totals[1] / (len(self._sample[0]) * len(self._sample[1]))
         self._budget = budget
         telling = sorted(
             columns,
@@ -130,12 +132,16 @@ class Choices:
 
 
 def choose_passes(
-    columns: Sequence[Column], keys: tuple[Array, Array], budget: int, pairs_of: Callable[[Rule], int]
+    columns: Sequence[Column],
+    keys: tuple[Array, Array],
+    totals: tuple[int, int],
+    budget: int,
+    pairs_of: Callable[[Rule], int],
 ) -> tuple[Rule, ...]:
-    """`pairs_of` counts a rule's pairs exactly, so that the budget holds whatever the sample said."""
-    if len(keys[0]) * len(keys[1]) <= budget:
+    """`pairs_of` counts a rule's pairs among the records in hand, of the `totals` that the files have."""
+    if totals[0] * totals[1] <= budget:
         return ((),)
-    choices = Choices(columns, keys, budget).fitting
+    choices = Choices(columns, keys, totals, budget).fitting
     reaches = np.array([choice.reaches for choice in choices], np.uint64).reshape(
         len(choices), _IMAGINED // 64
     )
@@ -149,7 +155,7 @@ def choose_passes(
         best = int(worth.argmax())
         if worth[best] == 0:
             break
-        pairs[best] = pairs_of(choices[best].rule)
+        pairs[best] = pairs_of(choices[best].rule) * (totals[0] * totals[1] / (len(keys[0]) * len(keys[1])))
         if pairs[best] <= left:
             chosen.append(choices[best].rule)
             left -= int(pairs[best])

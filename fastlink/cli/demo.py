@@ -49,7 +49,7 @@ def run(options: dict[str, Any]) -> dict[str, Any]:
             on=FIELDS,
             block="area",
             progress=not options["quiet"],
-            **{name: options[name] for name in ("method", "workers", "scheduler")},
+            **{name: options[name] for name in ("method", "workers", "scheduler", "work_dir")},
         )
         seconds = time.perf_counter() - start
         return {

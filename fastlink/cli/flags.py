@@ -34,6 +34,11 @@ def add_workers(parser: ArgumentParser, cluster: bool = True) -> None:
     )
     if cluster:
         parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
+        parser.add_argument(
+            "--work-dir",
+            metavar="DIR",
+            help="for work files; a cluster's workers must share it (default: beside --out)",
+        )
     parser.add_argument("--quiet", action="store_true", default=None, help="show no progress")
 
 

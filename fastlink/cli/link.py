@@ -45,8 +45,19 @@ def add_options(parser: ArgumentParser) -> None:
         "--false-link-cost", metavar="X", type=float, help="the cost of linking two different people"
     )
     parser.add_argument("--missed-link-cost", metavar="X", type=float, help="the cost of missing a true pair")
+    parser.add_argument(
+        "--decisions",
+        metavar="FILE",
+        action="append",
+        help="verdicts to honour: a filled review sheet, or id_a,id_b,verdict",
+    )
+    parser.add_argument("--exclude-a", metavar="FILE", help="ids of A to leave out, in a column named id")
+    parser.add_argument("--exclude-b", metavar="FILE", help="the same for B")
     flags.add_output(parser)
     flags.add_workers(parser)
+    parser.add_argument(
+        "--memory", metavar="SIZE", help="the budget, such as 8GB (default: what this process may use)"
+    )
 
 
 def run(options: dict[str, Any]) -> dict[str, Any]:

@@ -20,7 +20,7 @@ def run(options: dict[str, Any]) -> dict[str, Any]:
 def summary(figures: dict[str, Any]) -> str:
     lines = [
         f"{figures['records']['a']:,} × {figures['records']['b']:,} records",
-        "--on " + ",".join(f"{name}:{kind}" for name, kind in figures["fields"].items()),
+        "--on " + ",".join(f"{name}:{kind}" if kind else name for name, kind in figures["fields"].items()),
     ]
     for described in figures["passes"]:
         lines += ["", *_pass_lines(described)]
@@ -34,7 +34,8 @@ def summary(figures: dict[str, Any]) -> str:
 def _pass_lines(described: dict[str, Any]) -> Iterator[str]:
     yield f"--block {described['block']}: {described['blocks']:,} blocks, {described['pairs']:,} pairs"
     for block in described["largest"] if described["block"] != "none" else ():
-        yield f"  block {block['block']:>7}  {block['records_a']:>7,} × {block['records_b']:<7,} {block['key']}"
+        size = f"{block['records_a']:>7,} × {block['records_b']:<7,}"
+        yield f"  block {block['block']:>7}  {size} {block['key']}"
     for side, left in described["left_out"].items():
         if left["no_key"] or left["no_block"]:
             examples = f" (such as {'; '.join(left['unmatched_keys'])})" if left["no_block"] else ""

@@ -78,8 +78,8 @@ class Swept:
 def _over_batches(
     task: Callable[[Batch], Result], work: list[Batch], activity: str, scheduler: Scheduler, journal: Journal
 ) -> list[Result]:
-    with journal.pairs(activity, sum(batch.pairs for batch in work)) as advance:
-        return scheduler.map(task, work, lambda batch: advance(batch.pairs))
+    with journal.counting(activity, [batch.pairs for batch in work]) as done:
+        return scheduler.map(task, work, done)
 
 
 def _moments_of_batch(scorer: Scorer, batch: Batch) -> Array:

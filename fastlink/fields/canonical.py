@@ -29,26 +29,6 @@ class Understanding:
     doubts: tuple[str, ...] = ()  # warnings, free of record values
 
 
-@dataclass(frozen=True)
-class Canonical:
-    """The distinct values of a field in A and in B, respelt. A missing value is the empty string.
-
-    Text is composed, in lower case, with one space for each run of punctuation. A number is its shortest
-    decimal. A date is YYYYMMDD, with zeros for the parts that are not known. A stray value among numbers or
-    dates is spelt as text. Codes with leading zeros, such as postcodes, are text.
-    """
-
-    form: str  # "text", "number" or "date"
-    values: tuple[pa.Array, pa.Array]
-    understanding: Understanding
-
-
-def canonical(field: Field, a: pa.Array, b: pa.Array, counts: Sequence[Array] | None = None) -> Canonical:
-    found = understand(field, a, b, counts)
-    of_a, of_b = found.readings
-    return Canonical(of_a.form, (of_a.apply(a), of_b.apply(b)), found)
-
-
 def understand(
     field: Field, a: pa.Array, b: pa.Array, counts: Sequence[Array] | None = None
 ) -> Understanding:
@@ -56,12 +36,14 @@ def understand(
     counts = counts or (np.ones(len(a)), np.ones(len(b)))
     samples = [_Sample.of(values, own, field) for values, own in zip((a, b), counts, strict=True)]
     width = max(code_width(sample.text) for sample in samples)
-    # A stated kind reads as the values alone would, where they suggest that kind: a replay depends on it.
+    if field.kind == "identifier":
+        return Understanding((Reading("text", field.missing, width=width or None),) * 2)
+    # Any other kind reads as the values alone would, where they suggest that kind: a replay depends on it.
     text = Understanding((Reading("text", field.missing, width=width),) * 2)
     if field.kind in ("name", "text"):
         return text
     undated = (_as_numbers(field, samples) if field.kind == "number" or not width else None) or text
-    return undated if field.kind in ("number", "identifier") else _as_dates(field, samples, otherwise=undated)
+    return undated if field.kind == "number" else _as_dates(field, samples, otherwise=undated)
 
 
 @dataclass(frozen=True)

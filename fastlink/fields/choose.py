@@ -17,7 +17,7 @@ def choose_fields(job: Job, a: Source, b: Source, id_columns: Sequence[str | Non
         fields = [field for field in job.on if field.name not in job.ignore]
     else:
         declared = {a.find(field.a) for field in job.declared}
-        shared = [header for header in a.table.column_names if b.find(header) and header not in declared]
+        shared = [header for header in a.headers if b.find(header) and header not in declared]
         left_out = [
             {source.find(name) for name in (*job.ignore, id_column) if name} - {None}
             for source, id_column in zip((a, b), id_columns, strict=True)
@@ -33,7 +33,7 @@ def choose_fields(job: Job, a: Source, b: Source, id_columns: Sequence[str | Non
         raise InputError(
             f"{a.label} and {b.label} share no column to compare. Pair their columns with --on column_in_a="
             "column_in_b, or use `fastlink reidentify` for numeric files with no column in common. "
-            f"Their headers start {a.table.column_names[:5]} and {b.table.column_names[:5]}."
+            f"Their headers start {a.headers[:5]} and {b.headers[:5]}."
         )
     check_field_count(len(fields))
     seen = set()

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastlink.fields.canonical import canonical
+from fastlink.fields.canonical import understand
 from fastlink.fields.limits import check_lengths
 from fastlink.fields.reading import Reading
 from fastlink.job.settings import Field
@@ -18,7 +18,7 @@ from fastlink_kernels.jit import Array
 @dataclass(frozen=True)
 class Column:
     field: Field
-    form: str  # see Canonical
+    form: str  # see Reading
     values: pa.Array  # sorted, and so starting with the empty string: code 0 is a missing value
     codes: tuple[Array, Array]  # uint32, for each record of A and of B
     readings: tuple[Reading, ...] = ()  # of A and of B; none if it derives from another column
@@ -30,20 +30,19 @@ class Column:
         return np.array([np.bincount(codes, minlength=len(self.values)) for codes in self.codes])
 
 
-def encode(field: Field, a: Records, b: Records) -> Column:
+def encode(a: Records, b: Records, field: Field, readings: tuple[Reading, ...] = ()) -> Column:
+    """Without `readings`, the values themselves decide how they are read."""
     (raw_a, places_a), (raw_b, places_b) = a.source.distinct(field.a), b.source.distinct(field.b)
-    check_lengths(raw_a, places_a, field.a, a.source.label)
-    check_lengths(raw_b, places_b, field.b, b.source.label)
-    respelt = canonical(field, raw_a, raw_b, (np.bincount(places_a), np.bincount(places_b)))
-    values, codes = vocabulary(pa.concat_arrays(respelt.values))
+    check_lengths(raw_a, places_a, field.a, a)
+    check_lengths(raw_b, places_b, field.b, b)
+    doubts: tuple[str, ...] = ()
+    if not readings:
+        found = understand(field, raw_a, raw_b, (np.bincount(places_a), np.bincount(places_b)))
+        readings, doubts = found.readings, found.doubts
+    values, codes = vocabulary(pa.concat_arrays([readings[0].apply(raw_a), readings[1].apply(raw_b)]))
     of_a, of_b = np.split(codes, [len(raw_a)])
     return Column(
-        field,
-        respelt.form,
-        values,
-        (of_a[places_a][a.rows], of_b[places_b][b.rows]),
-        respelt.understanding.readings,
-        respelt.understanding.doubts,
+        field, readings[0].form, values, (of_a[places_a][a.rows], of_b[places_b][b.rows]), readings, doubts
     )
 
 

@@ -4,6 +4,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastlink.errors import InputError
+from fastlink.read.records import Records
 from fastlink_kernels.jit import Array
 
 MOST_FIELDS = 250
@@ -18,12 +19,13 @@ def check_field_count(count: int) -> None:
         )
 
 
-def check_lengths(values: pa.Array, places: Array, column: str, label: str) -> None:
+def check_lengths(values: pa.Array, places: Array, column: str, records: Records) -> None:
     """`places` gives each record's place among the distinct `values`."""
     lengths = pc.utf8_length(values).to_numpy()
     if lengths.max(initial=0) > MOST_CHARACTERS:
-        row = lengths[places].argmax()
+        record = records.ids[int(lengths[places][records.rows].argmax())]
         raise InputError(
-            f"record {row + 1:,} of {label} has {lengths.max():,} characters in column {column!r}, and the "
+            f"record {record} of {records.source.label} has {lengths.max():,} characters in column "
+            f"{column!r}, and the "
             f"limit is {MOST_CHARACTERS:,}. Shorten the value, or leave the column out with --ignore."
         )

@@ -24,7 +24,12 @@ class Reading:
     width: int | None = None  # whole numbers amid text are padded or stripped to this; None keeps them
 
     def apply(self, values: pa.Array) -> pa.Array:
-        """The canonical spelling of each value, whatever its type. A missing one is the empty string."""
+        """The canonical spelling of each value, whatever its type. A missing one is the empty string.
+
+        Text is composed, in lower case, with one space for each run of punctuation. A number is its shortest
+        decimal. A date is YYYYMMDD, with zeros for the parts that are not known. A stray value among numbers
+        or dates is spelt as text. Codes with leading zeros, such as postcodes, are text.
+        """
         text = without_markers(plain(values), self.missing)
         respelt = self._respelt(text)
         if self.missing and self.form != "text":

@@ -24,10 +24,10 @@ _CHANCE = 0.001  # of having a double, below which a record is distinctive
 def describe_sources(sources: Sequence[Source], journal: Journal) -> None:
     for side, source in zip("AB", sources, strict=False):
         empty = f", empty rows skipped: {source.empty_rows:,}" if source.empty_rows else ""
-        journal.say(f"{side}: {source.label}, {len(source.table):,} records ({source.layout}{empty})")
+        journal.say(f"{side}: {source.label}, {source.records:,} records ({source.layout}{empty})")
         for warning in source.warnings:
             journal.warn(warning)
-        if not len(source.table):
+        if not source.records:
             journal.warn(f"{side} has a header and no records, so nothing can be linked.")
 
 
@@ -38,15 +38,14 @@ def describe_unused(
     for side, (source, id_column) in enumerate(zip(sources, ids, strict=True)):
         names = [id_column, *((column.field.a, column.field.b)[side] for column in columns)]
         used = {source.find(name) for name in names if name}
-        unused = ", ".join(header for header in source.table.column_names if header not in used)
+        unused = ", ".join(header for header in source.headers if header not in used)
         journal.say(f"{'AB'[side]}: id is {id_column or 'the row number'}; not used: {unused or 'nothing'}")
 
 
 def review_columns(columns: Sequence[Column], journal: Journal) -> None:
     """Describe and check every column that is compared or blocked on."""
-    if journal.progress:
-        for column in columns:
-            journal.say(f"{column.field.name}: {_side(column, 0)}; {_side(column, 1)}")
+    for column in columns:
+        journal.say(f"{column.field.name}: {_side(column, 0)}; {_side(column, 1)}")
     for column in columns:
         for warning in (*column.doubts, *_troubles(column)):
             journal.warn(warning)

@@ -121,7 +121,7 @@ def _compared(text: str, declared: Declared) -> Field:
 
 
 def _of_model(model: SavedModel, on: tuple[Field, ...] | None, declared: Declared) -> tuple[Field, ...]:
-    """The model's fields with its kinds. A [[field]] table of the same name can point one at other columns."""
+    """The model's fields and kinds. A [[field]] table of the same name can point one at other columns."""
     saved = {field["name"]: field for field in model.content["fields"]}
     if on is None:
         on = tuple(declared.get(name, Field(name, field["a"], field["b"])) for name, field in saved.items())

@@ -10,6 +10,9 @@ from fastlink.blocking.batches import Batch
 from fastlink.blocking.passes import Pass
 from fastlink.compare.sweep import Pairs
 from fastlink.job.settings import Rule
+from fastlink.journal import Journal
+from fastlink.linkage import Linkage
+from fastlink.scheduler import Scheduler
 from fastlink_kernels.jit import Array
 
 LEAST_PROBABILITY = 1e-3  # less likely pairs count towards the expected missed links, and are not kept
@@ -37,8 +40,7 @@ class Weighed:
     unlisted_matches: float  # expected among the compared pairs that are not candidates
     compared: int
     blocks: list[dict[str, Array]]  # for each pass, columns for the run's table of blocks
-    model: dict[str, Any]
-    lost: Lost | None = None
+    model: dict[str, list[Any]]  # for model.json; the lists of several rounds are joined
 
     @classmethod
     def nothing(cls, passes: Sequence[Pass]) -> "Weighed":
@@ -50,13 +52,19 @@ class Weighed:
 class Method(Protocol):
     summed_log_odds: bool  # what to maximise when no costs are given; else the costs are taken as equal
 
-    def rounds(self, rules: Sequence[Rule]) -> list[Sequence[Rule]]:
+    def __init__(self, linkage: Linkage, scheduler: Scheduler, journal: Journal) -> None: ...
+
+    @staticmethod
+    def rounds(rules: Sequence[Rule]) -> list[Sequence[Rule]]:
         """The passes that are decided together. Each round gets the records that earlier ones left."""
 
     def rehearse(self, batch: Batch) -> None:
         """Do a batch's share of the comparing and discard it, so that it can be timed."""
 
     def weigh(self, passes: Sequence[Pass]) -> Weighed: ...
+
+    def probe(self, passes: Sequence[Pass], unlinked: tuple[Array, Array]) -> Lost | None:
+        """The matches among these records that no pass reached, if the method can tell."""
 
 
 def logistic(log_odds: Array) -> Array:

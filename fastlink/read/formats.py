@@ -18,16 +18,19 @@ _READERS = {
 }
 
 
+def check_file(path: Path) -> None:
+    if not path.exists():
+        raise InputError(f"there is no file {path}. Check the path.")
+    if not path.is_file() and not path.is_dir():
+        raise InputError(
+            f"{path} is a pipe or a device, and an input is read more than once. Save it as a file."
+        )
+
+
 def open_file(path: Path, encoding: str) -> Stream:
     """Open it, and draw its batches, under `refusing`."""
     if path.is_dir():
         return open_parquet_folder(path)
-    if not path.exists():
-        raise InputError(f"there is no file {path}. Check the path.")
-    if not path.is_file():
-        raise InputError(
-            f"{path} is a pipe or a device, and an input is read more than once. Save it as a file."
-        )
     suffix = path.suffix.lower()
     if suffix in PACKAGES:
         return open_statistical(path, encoding)

@@ -29,24 +29,25 @@ def id_field(given: Field | None, a: Source, b: Source) -> tuple[str | None, str
     return (given.a, given.b) if given else (a.find("id"), b.find("id"))
 
 
-def identify(source: Source, column: str | None) -> Records:
+def identify(source: Source, column: str | None, file_rows: Array | None = None) -> Records:
+    """If the table is only part of its file, `file_rows` says which rows it holds, in rising order."""
+    file_rows = np.arange(len(source.table)) if file_rows is None else file_rows
     if column is None:
-        rows = np.arange(source.table.num_rows)
-        return Records(source, pa.array(rows + 1).cast(pa.large_string()), rows)
+        return Records(source, pa.array(file_rows + 1).cast(pa.large_string()), np.arange(len(file_rows)))
     ids = source.column(column)
     rows = pc.sort_indices(ids).to_numpy().astype(np.int64)
     ids = ids.take(rows)
     if len(ids) and not ids[0].as_py():
         raise InputError(
-            f"record {rows[0] + 1} of {source.label} has no id in column {column!r}. "
+            f"record {file_rows[rows[0]] + 1} of {source.label} has no id in column {column!r}. "
             "Give it one, or name another column with --id."
         )
     repeated = np.flatnonzero(pc.equal(ids[1:], ids[:-1]).to_numpy(zero_copy_only=False))
     if len(repeated):
         at = int(repeated[0])
         raise InputError(
-            f"{source.label} gives the id {ids[at].as_py()!r} to records {rows[at] + 1} and "
-            f"{rows[at + 1] + 1} (column {column!r}; {len(repeated):,} repeated in all). "
+            f"{source.label} gives the id {ids[at].as_py()!r} to records {file_rows[rows[at]] + 1} and "
+            f"{file_rows[rows[at + 1]] + 1} (column {column!r}; {len(repeated):,} repeated in all). "
             "Make the ids unique, or name another column with --id."
         )
     return Records(source, ids, rows)

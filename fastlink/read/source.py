@@ -1,11 +1,11 @@
-"""One input, read whole."""
+"""One input: its rows in pieces or whole, and what is known about it."""
 
 import hashlib
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,13 +17,15 @@ from fastlink.errors import InputError
 from fastlink.job.options import suggestion
 from fastlink.read.cells import TEXT, as_text
 from fastlink.read.columnar import folder_files, open_table
-from fastlink.read.formats import open_file, refusing
+from fastlink.read.formats import check_file, open_file, refusing
 from fastlink.read.header import caseless
 from fastlink.read.stream import Stream
 from fastlink_kernels.jit import Array
 
 Input = Any  # a path, or anything that speaks the Arrow stream interface
 
+PIECE_ROWS = 250_000
+_CURE = "Check that it is whole and readable, and of the format that its name says."
 # The last two are what pandas calls a row index. Compared, it would link records by their positions.
 _UNNAMED = re.compile(r"|__index_level_\d+__|Unnamed: \d+")
 
@@ -31,7 +33,9 @@ _UNNAMED = re.compile(r"|__index_level_\d+__|Unnamed: \d+")
 @dataclass(frozen=True)
 class Source:
     label: str  # how messages call it
-    table: pa.Table  # its named columns, and its rows but the empty ones
+    table: pa.Table  # its rows but the empty ones; or those of them that are in hand
+    headers: list[str]  # of its named columns
+    records: int
     path: Path | None
     sha256: str
     layout: str  # see Stream
@@ -40,9 +44,9 @@ class Source:
 
     def find(self, column: str) -> str | None:
         """The header that a name refers to: itself, else the one that differs only in case or spacing."""
-        if column in self.table.column_names:
+        if column in self.headers:
             return column
-        alike = [header for header in self.table.column_names if caseless(header) == caseless(column)]
+        alike = [header for header in self.headers if caseless(header) == caseless(column)]
         if len(alike) > 1:
             raise InputError(f"{column!r} could be {alike[0]!r} or {alike[1]!r} in {self.label}. Rename one.")
         return alike[0] if alike else None
@@ -65,42 +69,93 @@ class Source:
             places = np.concatenate([chunk.indices.to_numpy() for chunk in chunks], dtype=np.intp)
             return as_text(chunks[-1].dictionary), places  # the chunks share one dictionary
 
+    def header(self, name: str) -> str:
+        header = self.find(name)
+        if header is None:
+            hint = suggestion(name, self.headers) or f" Its columns are: {', '.join(self.headers)}."
+            raise InputError(f"{self.label} has no column {name!r}.{hint}")
+        return header
+
     @contextmanager
     def _cells(self, name: str) -> Iterator[pa.ChunkedArray]:
-        header, headers = self.find(name), self.table.column_names
-        if header is None:
-            hint = suggestion(name, headers) or f" Its columns are: {', '.join(headers)}."
-            raise InputError(f"{self.label} has no column {name!r}.{hint}")
+        header = self.header(name)
         cure = "Make it text, numbers or dates, or leave it out with --ignore."
         with refusing(f"the column {header!r} of {self.label}", cure):
             yield self.table[header]
 
 
 def read_source(given: Input, role: str, encoding: str = "utf-8") -> Source:
-    """`role` names a table that has no path."""
+    """The whole input. `role` names a table that has no path."""
+    pieces: list[pa.Table] = []
     if isinstance(given, str | os.PathLike):
         path = Path(given)
-        with refusing(
-            str(path), "Check that it is whole and readable, and of the format that its name says."
-        ):
-            return _collected(open_file(path, encoding), str(path), path.resolve())
-    if hasattr(given, "__arrow_c_stream__"):
+        head = stream_file(path, str(path), encoding, file_hash(path, str(path)), pieces.append)
+    elif hasattr(given, "__arrow_c_stream__"):
         with refusing(f"table {role}", "Give each column its own name and one type, such as text."):
-            return _collected(open_table(given), f"table {role}", None)
-    raise InputError(
-        f"{role} must be a path or an Arrow, pandas or polars table, not {type(given).__name__}."
+            head = _streamed(open_table(given), f"table {role}", None, "", pieces.append)
+            head = replace(head, sha256=_table_hash(head.table.schema, pieces))
+    else:
+        raise InputError(
+            f"{role} must be a path or an Arrow, pandas or polars table, not {type(given).__name__}."
+        )
+    return replace(head, table=pa.concat_tables(pieces or [head.table]))
+
+
+def stream_file(
+    path: Path, label: str, encoding: str, sha256: str, keep: Callable[[pa.Table], None]
+) -> Source:
+    """Hand the rows to `keep` a piece at a time, and return the source without them."""
+    with refusing(label, _CURE):
+        stream = open_file(path, encoding)
+    return _streamed(
+        replace(stream, batches=_refused(stream.batches, label)), label, path.resolve(), sha256, keep
     )
 
 
-def _collected(stream: Stream, label: str, path: Path | None) -> Source:
+def _refused(batches: Iterable[pa.RecordBatch], label: str) -> Iterator[pa.RecordBatch]:
+    with refusing(label, _CURE):
+        yield from batches
+
+
+def _streamed(
+    stream: Stream, label: str, path: Path | None, sha256: str, keep: Callable[[pa.Table], None]
+) -> Source:
     named = named_columns(stream.schema.names, label)
-    whole = pa.Table.from_batches(stream.batches, stream.schema)
-    whole = whole.select(list(named.values())).rename_columns(list(named))
-    table = pa.Table.from_batches(map(without_empty_rows, whole.to_batches()), whole.schema)
+    empty = pa.Table.from_batches([], stream.schema).select(list(named.values())).rename_columns(list(named))
+    rows = records = 0
+
+    def tidied() -> Iterator[pa.RecordBatch]:
+        nonlocal rows
+        for batch in stream.batches:
+            rows += len(batch)
+            yield without_empty_rows(batch.select(list(named.values())).rename_columns(list(named)))
+
+    for piece in pieces_of(tidied()):
+        records += len(piece)
+        keep(piece)
     unnamed = len(stream.schema) - len(named)
     layout = stream.layout + (f", unnamed columns left out: {unnamed}" if unnamed else "")
-    sha256 = _path_hash(path) if path else _table_hash(table)
-    return Source(label, table, path, sha256, layout, stream.warnings, len(whole) - len(table))
+    return Source(label, empty, list(named), records, path, sha256, layout, stream.warnings, rows - records)
+
+
+def pieces_of(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
+    """The rows in tables of PIECE_ROWS and a rest, however they were batched."""
+    waiting: list[pa.RecordBatch] = []
+    room = PIECE_ROWS
+    for batch in batches:
+        while len(batch):
+            # Taken, not sliced: a slice keeps the whole batch alive, and pickles it.
+            waiting.append(
+                batch
+                if len(batch) <= room and not batch.column(0).offset
+                else batch.take(np.arange(min(room, len(batch))))
+            )
+            batch, room = batch[len(waiting[-1]) :], room - len(waiting[-1])
+            if not room:
+                yield pa.Table.from_batches(waiting)
+                waiting, room = [], PIECE_ROWS
+    if waiting:
+        yield pa.Table.from_batches(waiting)
 
 
 def named_columns(headers: list[str], label: str) -> dict[str, int]:
@@ -130,6 +185,12 @@ def without_empty_rows(batch: pa.RecordBatch) -> pa.RecordBatch:
     return batch.filter(pc.invert(empty))
 
 
+def file_hash(path: Path, label: str) -> str:
+    with refusing(label, _CURE):
+        check_file(path)
+        return _path_hash(path)
+
+
 def _path_hash(path: Path) -> str:
     if path.is_dir():
         listing = [f"{part.relative_to(path).as_posix()} {_path_hash(part)}" for part in folder_files(path)]
@@ -138,8 +199,11 @@ def _path_hash(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _table_hash(table: pa.Table) -> str:
-    sink = pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, table.schema.remove_metadata()) as writer:
-        writer.write_table(table.combine_chunks())
-    return hashlib.sha256(sink.getvalue()).hexdigest()
+def _table_hash(schema: pa.Schema, pieces: list[pa.Table]) -> str:
+    digest = hashlib.sha256(schema.remove_metadata().serialize())
+    for piece in pieces:
+        sink = pa.BufferOutputStream()
+        with pa.ipc.new_stream(sink, piece.schema.remove_metadata()) as writer:
+            writer.write_table(piece.combine_chunks())
+        digest.update(sink.getvalue())
+    return digest.hexdigest()

@@ -35,7 +35,7 @@ class Space(NamedTuple):
 
 
 def link_refined(
-    a: Array, b: Array, views: Sequence[View], tasks: Scheduler, done: Callable[[View], object]
+    a: Array, b: Array, views: Sequence[View], tasks: Scheduler, done: Callable[[int], object]
 ) -> Pairing:
     """Confidence is the link's share of its record, averaged over the views."""
     if len(a) > len(b):

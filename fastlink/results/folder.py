@@ -2,15 +2,16 @@
 
 import json
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from fastlink.errors import InputError, OutputError
+from fastlink.work.folder import locked
 
 RUN_FORMAT = 1
+_WAIT_SECONDS = 600
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
@@ -38,24 +39,50 @@ def check_free(folder: Path, fingerprint: str, overwrite: bool) -> set[str]:
         ) from error
     if not overwrite and manifest.get("fingerprint") != fingerprint:
         raise OutputError(f"{folder} holds a different run. Choose another --out, or add --overwrite.")
-    return {"run.json", "model.json", "job.toml", *(table["file"] for table in manifest["tables"].values())}
+    return _files_of_run(manifest)
+
+
+def _files_of_run(manifest: dict[str, Any]) -> set[str]:
+    tables = (Path(table["file"]).name for table in manifest["tables"].values())
+    return {"run.json", "model.json", "job.toml", *tables}
 
 
 @contextmanager
 def scratch_beside(folder: Path) -> Iterator[Path]:
-    """A private folder on the same disk, so that what is written there can be renamed into place."""
+    """A private folder on the same disk, so that what is written there can be renamed into place.
+
+    One run holds it at a time, and first puts right whatever a killed one left there.
+    """
+    scratch = folder.parent / f".{folder.name}.new"
     try:
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        scratch = Path(tempfile.mkdtemp(prefix=f".{folder.name}.", dir=folder.parent))
-        try:
-            yield scratch
-        finally:
-            shutil.rmtree(scratch / "new", ignore_errors=True)
-            scratch.rmdir()
+        with locked(
+            scratch, _WAIT_SECONDS, f"another run is writing {folder}. Wait, or choose another --out."
+        ):
+            try:
+                _tidy(scratch, folder)
+                yield scratch
+            finally:
+                _tidy(scratch, folder)
     except OSError as error:
         raise OutputError(
             f"cannot write {folder}: {error.strerror or error}. Free some space, or choose another --out."
         ) from error
+
+
+def _tidy(scratch: Path, folder: Path) -> None:
+    """Finish or undo a replacement, wherever it stopped."""
+    shutil.rmtree(scratch / "new", ignore_errors=True)
+    old = scratch / "old"
+    if old.exists() and not folder.exists():
+        old.rename(folder)
+    elif old.exists():
+        own = _files_of_run(read_manifest(old)) if (old / "run.json").exists() else set()
+        for path in old.iterdir():
+            if path.name not in own:
+                path.rename(folder / path.name)
+        for name in sorted(own, key=lambda name: name == "run.json"):
+            (old / name).unlink(missing_ok=True)
+        old.rmdir()
 
 
 def check_writable(folder: Path, fingerprint: str, overwrite: bool) -> None:
@@ -82,11 +109,4 @@ def publishing(folder: Path, fingerprint: str, overwrite: bool) -> Iterator[Path
             raise OutputError(f"{folder / clashes[0]} was not written by fastlink. Move it, or change --out.")
         shutil.copymode(target, new)  # a folder that its owner made private stays so
         target.rename(old)
-        try:
-            new.rename(target)
-        except BaseException:
-            old.rename(target)
-            raise
-        for name in foreign:
-            (old / name).rename(target / name)
-        shutil.rmtree(old)
+        new.rename(target)

@@ -1,22 +1,32 @@
 """A run's tables on disk."""
 
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 
 
-def write_table(table: pa.Table, path: Path) -> None:
+def write_table(pieces: Sequence[Callable[[], pa.Table]], path: Path) -> pa.Schema:
+    """Only one piece is in memory at a time. There must be one at least."""
+    first = pieces[0]()
+    with _writer(path, first.schema) as writer:
+        writer.write_table(first)
+        for piece in pieces[1:]:
+            writer.write_table(piece())
+    return first.schema
+
+
+def _writer(path: Path, schema: pa.Schema) -> Any:
     if path.suffix == ".parquet":
         from pyarrow import parquet
 
-        parquet.write_table(table, path)
-    elif path.suffix == ".csv":
+        return parquet.ParquetWriter(path, schema)
+    if path.suffix == ".csv":
         from pyarrow import csv
 
-        csv.write_csv(table, path)
-    else:
-        with pa.ipc.new_file(str(path), table.schema) as writer:
-            writer.write_table(table)
+        return csv.CSVWriter(path, schema)
+    return pa.ipc.new_file(str(path), schema)
 
 
 def read_table(path: Path, types: dict[str, str]) -> pa.Table:

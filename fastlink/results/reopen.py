@@ -5,10 +5,11 @@ from pathlib import Path
 from fastlink.errors import InputError
 from fastlink.job.parse import JOB_OPTIONS, parse_job
 from fastlink.journal import Journal
-from fastlink.linkage import Linkage, prepare
-from fastlink.read.source import Input
+from fastlink.linkage import Linkage, examine
+from fastlink.read.records import id_field, identify
+from fastlink.read.source import Input, read_source
 from fastlink.results.run import Run
-from fastlink.scheduler import usable_cores
+from fastlink.scheduler import open_scheduler
 
 
 def find_inputs(run: Run, a: Input = None, b: Input = None) -> dict[str, Input]:
@@ -38,11 +39,18 @@ def reopen(run: Run, a: Input = None, b: Input = None) -> Linkage:
     options["field"] = [
         table | {"distance": functions.get(table["name"])} for table in options.get("field", [])
     ]
-    linkage = prepare(parse_job(options), inputs["a"], inputs["b"], Journal(), usable_cores())
-    for side, records in zip("ab", linkage.records, strict=True):
-        if records.source.sha256 != run.summary["inputs"][side]["sha256"]:
+    job = parse_job(options)
+    sources = [
+        read_source(inputs[side], side.upper(), own) for side, own in zip("ab", job.encoding, strict=True)
+    ]
+    for side, source in zip("ab", sources, strict=True):
+        if source.sha256 != run.summary["inputs"][side]["sha256"]:
             raise InputError(
-                f"{records.source.label} differs from the input {side.upper()} that this run read. "
+                f"{source.label} differs from the input {side.upper()} that this run read. "
                 f"Pass the original with --{side}, or link again."
             )
-    return linkage
+    with open_scheduler() as threads:
+        records_a, records_b = threads.map(
+            lambda side: identify(*side), list(zip(sources, id_field(job.id, *sources), strict=True))
+        )
+        return examine(job, (records_a, records_b), threads, Journal())

@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import platform
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,9 @@ from fastlink.read.source import Input, Source
 from fastlink.results.folder import RUN_FORMAT, publishing, read_manifest
 from fastlink.results.formats import read_table, write_table
 from fastlink.version import __version__
+from fastlink.work.store import InMemory
+
+Pieces = Sequence[Callable[[], pa.Table]]  # a table, in parts that are fetched one at a time
 
 
 class Run:
@@ -29,13 +32,13 @@ class Run:
 
     def __init__(
         self,
-        tables: Mapping[str, Any],
+        tables: Mapping[str, Pieces],
         summary: dict[str, Any],
         model: dict[str, Any],
         job: dict[str, Any],
         call: Mapping[str, Any] | None = None,
     ) -> None:
-        self._tables = tables  # each a table, or a function that reads it
+        self._tables = tables
         self._call = call or {}  # the inputs and functions of the call, which no file can hold
         self.summary = summary
         """What run.json holds."""
@@ -47,8 +50,7 @@ class Run:
     def _table(self, name: str) -> pa.Table:
         if name not in self._tables:
             raise AttributeError(f"a run of {self.summary['verb']} has no {name}")
-        table = self._tables[name]
-        return table() if callable(table) else table
+        return pa.concat_tables(piece() for piece in self._tables[name])
 
     @property
     def links(self) -> pa.Table:
@@ -78,17 +80,22 @@ class Run:
         job = self.job | {"format": format or self.job["format"]}
         if job["format"] not in FORMATS:
             raise OptionError(f"the option format must be one of {', '.join(FORMATS)}, not {format!r}.")
-        tables = {name: self._table(name) for name in self._tables}
-        listed = {
-            name: {"file": f"{name}.{job['format']}", "columns": {f.name: str(f.type) for f in table.schema}}
-            for name, table in tables.items()
-        }
         with publishing(Path(folder), self.summary["fingerprint"], overwrite) as new:
-            for name, table in tables.items():
-                write_table(table, new / f"{name}.{job['format']}")
+            listed = {}
+            for name, pieces in self._tables.items():
+                file = new / f"{name}.{job['format']}"
+                types = {column.name: str(column.type) for column in write_table(pieces, file)}
+                listed[name] = {"file": file.name, "columns": types}
             (new / "job.toml").write_text(job_file_text(job), encoding="utf-8")
             for name, content in (("model", self.model), ("run", self.summary | {"tables": listed})):
                 (new / f"{name}.json").write_text(json.dumps(content, indent=1, allow_nan=False) + "\n")
+
+    def _kept_in(self, folder: Path | None) -> "Run":
+        """This run with its tables in the folder that it was saved to, or else in memory."""
+        tables = (
+            load(folder)._tables if folder else {name: in_memory(self._table(name)) for name in self._tables}
+        )
+        return Run(tables, self.summary, self.model, self.job, self._call)
 
     def __repr__(self) -> str:
         return f"<fastlink.Run of {self.summary['verb']}: {self.summary['links']:,} links>"
@@ -99,7 +106,7 @@ def load(folder: str | os.PathLike[str]) -> Run:
     path = Path(folder).absolute()
     summary = read_manifest(Path(folder))
     tables = {
-        name: cache(partial(_read, read_table, path / table["file"], table["columns"]))
+        name: [cache(partial(_read, read_table, path / table["file"], table["columns"]))]
         for name, table in summary.pop("tables").items()
     }
     model = _read(lambda file: json.loads(file.read_bytes()), path / "model.json")
@@ -108,6 +115,10 @@ def load(folder: str | os.PathLike[str]) -> Run:
         for name, value in read_job_file(path / "job.toml").items()
     }
     return Run(tables, summary, model, job)
+
+
+def in_memory(table: pa.Table) -> Pieces:
+    return [InMemory(table).get]
 
 
 def _read(reader: Any, path: Path, *arguments: Any) -> Any:
@@ -119,9 +130,9 @@ def _read(reader: Any, path: Path, *arguments: Any) -> Any:
         ) from error
 
 
-def fingerprint(verb: str, sources: Sequence[Source], options: Mapping[str, Any]) -> str:
+def fingerprint(verb: str, hashes: Sequence[str], options: Mapping[str, Any]) -> str:
     """Equal for two calls that give the same run."""
-    call = json.dumps([verb, [source.sha256 for source in sources], options], sort_keys=True)
+    call = json.dumps([verb, hashes, options], sort_keys=True)
     return hashlib.sha256(call.encode()).hexdigest()
 
 
@@ -131,7 +142,7 @@ def make_run(
     identity: str,
     journal: Journal,
     *,
-    tables: Mapping[str, pa.Table],
+    tables: Mapping[str, Pieces],
     figures: Mapping[str, Any],
     model: Mapping[str, Any],
     job: Mapping[str, Any],
@@ -148,7 +159,7 @@ def make_run(
             side: {
                 "path": source.path and str(source.path),
                 "sha256": source.sha256,
-                "records": len(source.table),
+                "records": source.records,
                 "empty_rows": source.empty_rows,
             }
             for side, source in inputs.items()

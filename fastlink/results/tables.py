@@ -1,7 +1,8 @@
-"""The tables and figures of a linkage."""
+"""What a round amounts to: rows for the run's tables, each record's fate, and sums for run.json."""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import astuple, dataclass
+from enum import IntEnum
 
 import numpy as np
 import pyarrow as pa
@@ -13,92 +14,96 @@ from fastlink.linkage import Linkage
 from fastlink.pipeline import Round
 from fastlink_kernels.jit import Array
 
-# The first that holds is a record's reason for having no link.
-REASONS = ("no_values", "no_key", "no_block", "lost_to_rival", "no_match")
+_TEXT = pa.large_string()
+PAIR_COLUMNS = pa.schema(
+    {
+        "id_a": _TEXT,
+        "id_b": _TEXT,
+        "probability": pa.float64(),
+        "tied": pa.bool_(),
+        "found_by": _TEXT,
+        "decided_by": _TEXT,
+        "weight": pa.float64(),
+    }
+)
+
+
+class Fate(IntEnum):
+    """How far a record got. The furthest over all passes is its reason for having no link."""
+
+    no_values = 0
+    no_key = 1
+    no_block = 2
+    no_match = 3
+    lost_to_rival = 4
+    excluded = 5
+    linked = 6
+
+
+@dataclass(frozen=True)
+class Sums:
+    pairs_compared: int = 0
+    links: int = 0
+    expected_false_links: float = 0.0
+    expected_missed_links: float = 0.0
+
+    def __add__(self, other: "Sums") -> "Sums":
+        return Sums(*(own + more for own, more in zip(astuple(self), astuple(other), strict=True)))
 
 
 def labels(names: Sequence[str], numbers: Array) -> pa.Array:
-    return pa.array(names, pa.large_string()).take(numbers)
+    return pa.array(names, _TEXT).take(numbers)
 
 
-def link_tables(linkage: Linkage, rounds: Sequence[Round]) -> dict[str, pa.Table]:
-    passes = [blocking for done in rounds for blocking in done.passes]
-    pairs = Decided.joined([done.decided for done in rounds])
-    # The beta method can meet one pair in two passes, and only its last word counts.
-    numbers = pairs.a.astype(np.int64) * len(linkage.records[1]) + pairs.b
-    order = np.argsort(numbers, kind="stable")
-    pairs = pairs[order[np.diff(numbers[order], append=-1) != 0]]
-    links = pairs[pairs.linked]
-    decided_by = labels(["model", "solver"], links.contested.astype(np.int8))
-    return {
-        "links": _pair_table(linkage, passes, links).add_column(5, "decided_by", decided_by),
-        "candidates": _pair_table(linkage, passes, pairs[~pairs.linked]),
-        "unlinked_a": _unlinked(linkage, passes, 0, pairs.a, pairs),
-        "unlinked_b": _unlinked(linkage, passes, 1, pairs.b, pairs),
-        "blocks": _blocks(rounds, links),
-    }
-
-
-def _pair_table(linkage: Linkage, passes: Sequence[Pass], pairs: Decided) -> pa.Table:
-    return pa.table(
-        {
-            "id_a": linkage.records[0].ids.take(pairs.a),
-            "id_b": linkage.records[1].ids.take(pairs.b),
-            "probability": pairs.probability,
-            "tied": pairs.tied,
-            "found_by": labels([spell(blocking.rule) for blocking in passes], pairs.found_by),
-            "weight": pairs.weight,
-        }
-    )
-
-
-def _unlinked(
-    linkage: Linkage, passes: Sequence[Pass], side: int, records: Array, pairs: Decided
-) -> pa.Table:
-    size = len(linkage.records[side])
-    left = np.flatnonzero(np.bincount(records[pairs.linked], minlength=size) == 0)
-    blocks = np.array([blocking.blocks[side][left] for blocking in passes])
-    causes = [
-        ~linkage.filled[side][left],
-        (blocks == NO_KEY).all(axis=0),
-        (blocks < 0).all(axis=0),
-        np.bincount(records[pairs.gain > 0], minlength=size)[left] > 0,
-        np.ones(len(left), np.bool_),
+def pair_table(linkage: Linkage, pairs: Decided) -> pa.Table:
+    columns = [
+        linkage.records[0].ids.take(pairs.a),
+        linkage.records[1].ids.take(pairs.b),
+        pairs.probability,
+        pairs.tied,
+        labels([spell(rule) for rule in linkage.job.block or ()], pairs.found_by),
+        labels(["model", "solver"], pairs.contested.astype(np.int8)),
+        pairs.weight,
     ]
-    return pa.table(
-        {"id": linkage.records[side].ids.take(left), "reason": labels(REASONS, np.argmax(causes, axis=0))}
+    return pa.table(columns, schema=PAIR_COLUMNS)
+
+
+def blocking_fates(linkage: Linkage, passes: Sequence[Pass], side: int) -> Array:
+    fates = np.full(len(linkage.records[side]), Fate.no_values, np.uint8)
+    fates[linkage.filled[side]] = Fate.no_key
+    for blocks in (blocking.blocks[side] for blocking in passes):
+        fates[(blocks != NO_KEY) & (fates < Fate.no_block)] = Fate.no_block
+        fates[blocks >= 0] = Fate.no_match
+    return fates
+
+
+def fates(linkage: Linkage, done: Round, side: int) -> Array:
+    records, result = (done.decided.a, done.decided.b)[side], blocking_fates(linkage, done.passes, side)
+    result[records[done.decided.gain > 0]] = Fate.lost_to_rival
+    result[records[done.decided.linked]] = Fate.linked
+    return result
+
+
+def block_table(blocking: Pass, columns: dict[str, Array]) -> pa.Table:
+    count = blocking.sizes.shape[1]
+    sizes = {"block": np.arange(1, count + 1), "records_a": blocking.sizes[0], "records_b": blocking.sizes[1]}
+    arrays = {name: pa.array(values, from_pandas=True) for name, values in (sizes | columns).items()}
+    return pa.table({"pass": labels([spell(blocking.rule)], np.zeros(count, np.int8)), **arrays})
+
+
+def block_tables(linkage: Linkage, done: Round) -> list[pa.Table]:
+    """One for each pass."""
+    tables, links = [], done.decided[done.decided.linked]
+    for blocking, fit in zip(done.passes, done.weighed.blocks, strict=True):
+        own = links.a[links.found_by == (linkage.job.block or ()).index(blocking.rule)]
+        linked = np.bincount(blocking.blocks[0][own], minlength=blocking.sizes.shape[1])
+        tables.append(block_table(blocking, {"links": linked, **fit}))
+    return tables
+
+
+def sums(done: Round) -> Sums:
+    linked, probability = done.decided.linked, done.decided.probability
+    missed = probability[~linked].sum() + done.weighed.unlisted_matches
+    return Sums(
+        done.weighed.compared, int(linked.sum()), float((1 - probability[linked]).sum()), float(missed)
     )
-
-
-def _blocks(rounds: Sequence[Round], links: Decided) -> pa.Table:
-    tables = []
-    fits = [fit for done in rounds for fit in zip(done.passes, done.weighed.blocks, strict=True)]
-    for number, (blocking, fit) in enumerate(fits):
-        count = blocking.sizes.shape[1]
-        columns = {
-            "pass": labels([spell(blocking.rule)], np.zeros(count, np.int8)),
-            "block": np.arange(1, count + 1),
-            "records_a": blocking.sizes[0],
-            "records_b": blocking.sizes[1],
-            "links": np.bincount(blocking.blocks[0][links.a[links.found_by == number]], minlength=count),
-        }
-        tables.append(
-            pa.table(columns | {name: pa.array(values, from_pandas=True) for name, values in fit.items()})
-        )
-    return pa.concat_tables(tables, promote_options="default")
-
-
-def link_figures(linkage: Linkage, rounds: Sequence[Round]) -> dict[str, Any]:
-    pairs = Decided.joined([done.decided for done in rounds])
-    links, rivals = pairs[pairs.linked], pairs[~pairs.linked]
-    lost, all_pairs = rounds[-1].weighed.lost, () in (linkage.job.block or ())
-    return {
-        "pairs_compared": sum(done.weighed.compared for done in rounds),
-        "links": len(links),
-        "expected_false_links": float((1 - links.probability).sum()),
-        "expected_missed_links": float(
-            rivals.probability.sum() + sum(done.weighed.unlisted_matches for done in rounds)
-        ),
-        "expected_missed_by_blocking": 0.0 if all_pairs else lost and float(lost.matches),
-        "automatic_passes": linkage.job.chosen and not all_pairs,
-    }

@@ -6,14 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from fastlink.job.parse import job_options
-from fastlink.linkage import prepare
-from fastlink.pipeline import run_rounds, with_passes
+from fastlink.read.settled import read_settled
 from fastlink.read.source import Input
 from fastlink.results.folder import check_writable
-from fastlink.results.run import Run, fingerprint, make_run
-from fastlink.results.tables import link_figures, link_tables
-from fastlink.scheduler import open_scheduler
-from fastlink.verbs.call import Names, read_call
+from fastlink.results.run import Run, make_run
+from fastlink.shards.driver import Driver
+from fastlink.verbs.call import SETTLING_OPTIONS, Names, opened_call, read_call
 
 
 def link(
@@ -34,6 +32,9 @@ def link(
     false_link_cost: float | None = None,
     missed_link_cost: float | None = None,
     evolution: Mapping[str, Any] | None = None,
+    decisions: Input | Sequence[Input] = None,
+    exclude_a: Input = None,
+    exclude_b: Input = None,
     format: str | None = None,
     seed: int | None = None,
     config: str | os.PathLike[str] | None = None,
@@ -41,46 +42,56 @@ def link(
     workers: int | None = None,
     scheduler: str | None = None,
     client: Any = None,
+    memory: int | str | None = None,
+    work_dir: str | os.PathLike[str] | None = None,
     progress: bool | None = None,
 ) -> Run:
     """Find the records of `a` and `b` that are the same person, each record at most once.
 
     The inputs are paths, or Arrow, pandas or polars tables. The keywords are the options of `fastlink link`
-    and override those of the job file `config`. Each item of `block` is one pass. With `out`, the run
-    folder is written there too. Raises a `FastlinkError` if the input or the call is wrong.
+    and override those of the job file `config`. Each item of `block` is one pass. With `out`, the
+    results stream into that run folder, and a large job can resume after a fault.
+
+    Raises a `FastlinkError` if the input or the call is wrong.
     """
     call = read_call("link", locals())
-    out, overwrite = call.options.get("out"), bool(call.options.get("overwrite"))
-    journal = call.journal
-    with open_scheduler(call.workers, call.options.text("scheduler"), call.options.get("client")) as tasks:
-        linkage = prepare(call.job, call.a, call.b, journal, call.workers)
-        sources = [records.source for records in linkage.records]
-        linkage = with_passes(linkage, journal)
-        resolved = job_options(linkage.resolved_job)
-        identity = fingerprint(
-            "link", sources, resolved | {"model": call.job.model and call.job.model.content}
-        )
-        if out is not None:
-            check_writable(Path(out), identity, overwrite)
-        rounds = run_rounds(linkage, tasks, journal)
-    with journal.stage("results"):
-        tables = link_tables(linkage, rounds)
-    fitted = {name: value for done in rounds for name, value in done.weighed.model.items()}
-    run = make_run(
-        "link",
-        sources,
-        identity,
-        journal,
-        tables=tables,
-        figures=link_figures(linkage, rounds),
-        model={"method": call.job.method, **fitted},
-        job=resolved,
-        call={
-            "a": call.a,
-            "b": call.b,
-            "distances": {field.name: field.distance for field in call.job.declared},
-        },
+    options, journal = call.options, call.journal
+    folder, overwrite = options.get("out") and Path(options.get("out")), bool(options.get("overwrite"))
+    lists = {name: options.get(name) for name in SETTLING_OPTIONS}
+    if lists["decisions"] is not None and not isinstance(lists["decisions"], list | tuple):
+        lists["decisions"] = [lists["decisions"]]
+    settled = read_settled(
+        lists["decisions"] or [], lists["exclude_a"], lists["exclude_b"], call.job.encoding
     )
-    if out is not None:
-        run.save(out, overwrite=overwrite)
-    return run
+    with opened_call(call, folder, settled.digest()) as (opened, work):
+        job, sources = opened.profile.job, opened.profile.heads
+        identity = call.fingerprint(job, sources, settled.digest())
+        if folder:
+            check_writable(folder, identity, overwrite)
+        driver = Driver(opened, settled, work, journal)
+        tables = driver.run()
+        given = {side: options.get(side) for side in "ab"}
+        given["distances"] = {field.name: field.distance for field in job.declared}
+        run = make_run(
+            "link",
+            sources,
+            identity,
+            journal,
+            tables=tables,
+            figures=driver.figures(),
+            model=driver.model,
+            job=job_options(job)
+            | {name: _recorded(value) for name, value in lists.items() if value is not None},
+            call=given,
+        )
+        if folder:
+            run.save(folder, overwrite=overwrite)
+        # The work folder is about to go.
+        return run._kept_in(folder)
+
+
+def _recorded(given: Any) -> str | list[Any]:
+    """A list's path for job.toml. A table has none, and its stand-in makes a replay fail, not differ."""
+    if isinstance(given, list | tuple):
+        return list(map(_recorded, given))
+    return str(Path(given).resolve()) if isinstance(given, str | os.PathLike) else "(a table; pass it again)"

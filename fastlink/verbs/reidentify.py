@@ -21,10 +21,10 @@ from fastlink.reidentification.representatives import representatives
 from fastlink.reidentification.settings import CAUTION, MOST_PAIRS, OPTIONS, Settings, parse_settings
 from fastlink.reidentification.tables import pairing_tables
 from fastlink.results.folder import check_writable
-from fastlink.results.run import Run, fingerprint, make_run
-from fastlink.scheduler import Scheduler, open_scheduler, usable_cores
-
-_CALL_OPTIONS = ("a", "b", "out", "overwrite", "workers", "scheduler", "client", "progress", "quiet")
+from fastlink.results.run import Run, fingerprint, in_memory, make_run
+from fastlink.scheduler import Scheduler
+from fastlink.verbs.call import CALL_OPTIONS
+from fastlink.work.site import Resources, open_site
 
 
 def reidentify(
@@ -45,6 +45,7 @@ def reidentify(
     workers: int | None = None,
     scheduler: str | None = None,
     client: Any = None,
+    work_dir: str | os.PathLike[str] | None = None,
     progress: bool | None = None,
 ) -> Run:
     """Guess which rows of two numeric tables are the same person, though no column is in both.
@@ -53,34 +54,33 @@ def reidentify(
     come most confident first. A good fit does not prove them right, and few hits do not prove a table safe.
     """
     given = dict(locals())
-    options = Options(with_job_file(given.pop("config"), given), (*_CALL_OPTIONS, *OPTIONS))
+    options = Options(with_job_file(given.pop("config"), given), (*CALL_OPTIONS, *OPTIONS))
     settings = parse_settings(options)
     a, b, out = options.get("a"), options.get("b"), options.get("out")
     if a is None or b is None:
         raise OptionError("reidentify needs two inputs. Give A and B, or `a` and `b` in the job file.")
-    workers, overwrite = options.whole("workers", usable_cores(), least=1), bool(options.get("overwrite"))
+    resources, overwrite = Resources.of(options), bool(options.get("overwrite"))
     journal = Journal(bool(options.get("progress")))
 
     with journal.stage("read"):
         sources = list(map(read_source, (a, b), "AB", settings.job.encoding))
     describe_sources(sources, journal)
     _check_size(settings, sources)
-    identity = fingerprint("reidentify", sources, settings.as_options())
+    identity = fingerprint("reidentify", [source.sha256 for source in sources], settings.as_options())
     if out is not None:
         check_writable(Path(out), identity, overwrite)
     with journal.stage("fields"):
         matrix_a, matrix_b = _matrices(settings, sources, journal)
-    with (
-        open_scheduler(workers, options.text("scheduler"), options.get("client")) as tasks,
-        journal.stage("model"),
-    ):
-        pairing = _pair(settings, matrix_a, matrix_b, tasks, journal)
+    with open_site(resources, None) as site, journal.stage("model"):
+        pairing = _pair(settings, matrix_a, matrix_b, site.begin(None).subtasks("pair"), journal)
     run = make_run(
         "reidentify",
         sources,
         identity,
         journal,
-        tables=pairing_tables(matrix_a, matrix_b, pairing),
+        tables={
+            name: in_memory(table) for name, table in pairing_tables(matrix_a, matrix_b, pairing).items()
+        },
         figures={
             "pairs_compared": len(matrix_a.values) * len(matrix_b.values),
             "links": len(pairing.a),
@@ -139,7 +139,7 @@ def _matrices(settings: Settings, sources: Sequence[Source], journal: Journal) -
 def _pair(settings: Settings, a: Matrix, b: Matrix, tasks: Scheduler, journal: Journal) -> Pairing:
     views, pairs = settings.views, len(a.values) * len(b.values)
     if settings.method == "refined":
-        with journal.pairs("refining", pairs * len(views)) as advance:
-            return link_refined(a.values, b.values, views, tasks, lambda _: advance(pairs))
+        with journal.counting("refining", [pairs] * len(views)) as done:
+            return link_refined(a.values, b.values, views, tasks, done)
     link = link_nearest if settings.method == "distance" else link_by_index
     return link(representatives(a.values, *views[0]), representatives(b.values, *views[0]))

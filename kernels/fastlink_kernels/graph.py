@@ -47,3 +47,44 @@ def group_by(groups: Array, count: int) -> tuple[Array, Array]:
     order = np.empty(starts[-1], np.uint32)
     _place(groups, starts.copy(), order)
     return order, starts
+
+
+@inlined
+def _top(forest: Array, node: int) -> int:
+    while forest[node] >= 0:
+        node = forest[node]
+    return node
+
+
+@kernel
+def _join_up_to(forest: Array, left: Array, right: Array, largest: int, refused: Array) -> None:
+    for k in range(len(left)):
+        one, other = _top(forest, left[k]), _top(forest, right[k])
+        if forest[one] > forest[other]:
+            one, other = other, one
+        refused[k] = one != other and -forest[one] - forest[other] > largest
+        if one != other and not refused[k]:
+            forest[one] += forest[other]
+            forest[other] = one
+
+
+def join_up_to(forest: Array, left: Array, right: Array, largest: int) -> Array:
+    """Join the nodes' trees, unless one would outgrow `largest`; say which pairs were refused for that.
+
+    `forest` is int32: each node's parent, or for a root minus its tree's size. It starts as all -1.
+    """
+    refused = np.empty(len(left), np.bool_)
+    _join_up_to(forest, left.astype(np.int64), right.astype(np.int64), largest, refused)
+    return refused
+
+
+@kernel
+def _roots(forest: Array, out: Array) -> None:
+    for node in range(len(forest)):
+        out[node] = _top(forest, node)
+
+
+def roots(forest: Array) -> Array:
+    out = np.empty_like(forest)
+    _roots(forest, out)
+    return out

@@ -3,12 +3,13 @@
 import os
 import zlib
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from numpy.typing import NDArray
+
+from fastlink_kernels.cache import KernelCache
 
 Array = NDArray[Any]
 Number = Any  # a Python or numpy scalar; numba settles which
@@ -28,8 +29,7 @@ def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and cache it on disk if some folder can be written."""
     function.__qualname__ += f"_{_FINGERPRINT:08x}"
     compiled = numba.njit(**_OPTIONS)(function)
-    with suppress(RuntimeError):
-        compiled.enable_caching()
+    compiled._cache = KernelCache(function)
     return cast(Function, compiled)
 
 

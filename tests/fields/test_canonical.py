@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fastlink import InputError, OptionError
-from fastlink.fields.canonical import canonical, understand
+from fastlink.fields.canonical import understand
 from fastlink.fields.reading import Reading
 from fastlink.job.settings import Field
 
@@ -20,8 +20,11 @@ DATES = [f"{day}/01/1950" for day in range(13, 23)]
 
 
 def respelt(a, b=(), **said):
-    found = canonical(Field("f", "f", "f", **said), pa.array(a), pa.array(b))
-    return found.form, *(values.to_pylist() for values in found.values)
+    sides = pa.array(a), pa.array(b)
+    readings = understand(Field("f", "f", "f", **said), *sides).readings
+    return readings[0].form, *(
+        own.apply(values).to_pylist() for own, values in zip(readings, sides, strict=True)
+    )
 
 
 @pytest.mark.parametrize(
@@ -107,9 +110,9 @@ def test_two_columns(a, b, said, expected):
 
 def test_strays_count_by_their_records():
     values = pa.array(["1", "2", "?R", "UNK"])
-    assert canonical(Field("f", "f", "f"), values, values).form == "text"
+    assert understand(Field("f", "f", "f"), values, values).readings[0].form == "text"
     counts = [pa.array([500, 500, 3, 1]).to_numpy()] * 2
-    assert canonical(Field("f", "f", "f"), values, values, counts).form == "number"
+    assert understand(Field("f", "f", "f"), values, values, counts).readings[0].form == "number"
 
 
 def test_a_date_format_that_is_wrong():

@@ -5,7 +5,6 @@ import gzip
 import os
 import subprocess
 import sys
-import tempfile
 
 import openpyxl
 import pandas as pd
@@ -127,10 +126,10 @@ def test_a_folder_that_cannot_be_written(refused, tmp_path, monkeypatch):
     assert "cannot write" in refused(out=tmp_path / "a.csv" / "run")
 
     # Permissions do not bind root, as whom tests often run.
-    def denied(**_):
+    def denied(*_, **__):
         raise PermissionError(errno.EACCES, "Permission denied")
 
-    monkeypatch.setattr(tempfile, "mkdtemp", denied)
+    monkeypatch.setattr(os, "mkdir", denied)
     assert "Permission denied" in refused()
 
 

@@ -1,7 +1,6 @@
 """The paper's method as the pipeline calls it."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -35,9 +34,9 @@ class Beta:
     def __init__(self, linkage: Linkage, scheduler: Scheduler, journal: Journal) -> None:
         self._linkage, self._scheduler, self._journal = linkage, scheduler, journal
         self.scorer = distance_scorer(gather_values(linkage.compared))
-        self._fits: list[dict[str, Any]] = []  # one for each pass so far
 
-    def rounds(self, rules: Sequence[Rule]) -> list[Sequence[Rule]]:
+    @staticmethod
+    def rounds(rules: Sequence[Rule]) -> list[Sequence[Rule]]:
         return [[rule] for rule in rules]
 
     def rehearse(self, batch: Batch) -> None:
@@ -71,10 +70,11 @@ class Beta:
         with self._journal.stage("model"):
             histograms = Histograms.of(*swept.histogram.T)
             mixtures, pooled, flags = fit_blocks(histograms, blocking.sizes, self._scheduler)
-            blocks, bins = blocking.blocks[0][swept.kept.a], to_bins(swept.kept.scores)
+            kept = swept.kept[self._linkage.allows(swept.kept.a, swept.kept.b)]
+            blocks, bins = blocking.blocks[0][kept.a], to_bins(kept.scores)
             log_odds = mixtures.log_odds(blocks, bins)
             listed = log_odds >= np.log(LEAST_PROBABILITY)
-            kept, blocks, log_odds = swept.kept[listed], blocks[listed], log_odds[listed]
+            kept, blocks, log_odds = kept[listed], blocks[listed], log_odds[listed]
             candidates = Candidates(
                 kept.a, kept.b, np.zeros(len(kept), np.int64), blocks, log_odds, logistic(log_odds)
             )
@@ -86,23 +86,24 @@ class Beta:
                     "method assumes, so it may link only equal records. Block less strictly."
                 )
         together = histograms.pooled()
-        self._fits.append(
-            {
-                "pooled": {
-                    name: None if np.isnan(value) else value for name, [value] in pooled.parameters().items()
-                },
-                "histogram": np.bincount(together.bins * 128 // (BINS + 1), together.counts, 128)
-                .astype(int)
-                .tolist(),
-            }
-        )
+        pooled_fit = {
+            "pooled": {
+                name: None if np.isnan(value) else value for name, [value] in pooled.parameters().items()
+            },
+            "histogram": np.bincount(together.bins * 128 // (BINS + 1), together.counts, 128)
+            .astype(int)
+            .tolist(),
+        }
         return Weighed(
             candidates,
             unlisted_matches=max(matches.sum() - candidates.probability.sum(), 0),
             compared=swept.compared,
             blocks=[mixtures.parameters() | {"flag": flags}],
-            model={"fits": self._fits},
+            model={"fits": [pooled_fit]},
         )
+
+    def probe(self, passes: Sequence[Pass], unlinked: tuple[Array, Array]) -> None:
+        """A block's mixture says nothing about pairs outside it."""
 
     def _warn(self, histograms: Histograms, matched_bins: Array, flags: Array) -> None:
         typical = np.average(histograms.bins, weights=histograms.counts)

@@ -23,7 +23,7 @@ class Fit:
     """First the fields of a non-match are taken as independent; then classes that share some are added.
 
     A pair's log-weight is its log-likelihood ratio, plus its stratum's log prior, plus each record's own
-    log-odds of a partner. `start` is [field, level]: the matches' shares, kept in the fields that are `fixed`.
+    log-odds of a partner. `start` is [field, level]: the matches' shares, kept in the `fixed` fields.
     """
 
     def __init__(

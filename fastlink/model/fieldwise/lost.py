@@ -19,25 +19,24 @@ _SAMPLE = 20_000
 def probe(
     grader: Grader,
     searcher: Searcher,
-    fit: Fit,
+    matches: Array,
     passes: Sequence[Pass],
-    filled: tuple[Array, Array],
+    unlinked: tuple[Array, Array],
     keys_a: Array,
 ) -> Lost:
     """Lost matches have more errors than found ones, so the fitted rates are blurred with the starting ones.
 
     Only their share is fitted afresh: free rates would drift to describe namesakes.
     """
-    free_a, free_b = (filled[side] & (fit.partnered(side) < 0.5) for side in (0, 1))
-    unlinked = np.flatnonzero(free_a)
-    free_a[unlinked[np.argsort(keys_a[unlinked])[MOST_PROBED:]]] = False
-    everywhere = make_pass((), [], (free_a, free_b))
+    free_a, all_a = unlinked[0].copy(), np.flatnonzero(unlinked[0])
+    free_a[all_a[np.argsort(keys_a[all_a])[MOST_PROBED:]]] = False
+    everywhere = make_pass((), [], (free_a, unlinked[1]))
     strata = Strata(everywhere.blocks, everywhere.sizes, are_blocks=True)
     found = searcher.search([everywhere], strata, passes, _SAMPLE)
     if not len(found.candidates):
         return Lost(0.0, found.candidates)
-    start = (fit.matches + np.array([ladder.start for ladder in grader.ladders])) / 2
+    start = (matches + np.array([ladder.start for ladder in grader.ladders])) / 2
     again = Fit(grader, found, strata, start, fixed=True)
     return Lost(
-        again.probability.sum() * len(unlinked) / free_a.sum(), found.candidates[again.probability > 0.5]
+        again.probability.sum() * len(all_a) / free_a.sum(), found.candidates[again.probability > 0.5]
     )

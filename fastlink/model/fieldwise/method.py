@@ -9,7 +9,7 @@ from fastlink.blocking.batches import Batch
 from fastlink.blocking.passes import Pass
 from fastlink.compare.grading import make_grader
 from fastlink.compare.scoring import gather_values
-from fastlink.compare.sweep import sweep_batch
+from fastlink.compare.sweep import Swept, sweep_batch, sweep_pass
 from fastlink.fields.columns import Column
 from fastlink.job.settings import Field, Rule
 from fastlink.journal import Journal
@@ -21,7 +21,7 @@ from fastlink.model.fieldwise.partners import Strata
 from fastlink.model.fieldwise.saved import describe, saved_matches
 from fastlink.model.fieldwise.search import Search, Searcher
 from fastlink.model.fieldwise.trust import low_overlap, warn_of_doubts
-from fastlink.model.method import LEAST_PROBABILITY, Candidates, Weighed
+from fastlink.model.method import LEAST_PROBABILITY, Candidates, Lost, Weighed
 from fastlink.scheduler import Scheduler
 from fastlink_kernels.jit import Array
 
@@ -46,14 +46,9 @@ class Fieldwise:
         ]
         self._columns = [*linkage.compared, *keys]
         self._kinds = [*linkage.kinds, *("category" for _ in keys)]
-        journal.say(
-            "fields: "
-            + ", ".join(f"{c.field.name}:{kind}" for c, kind in zip(self._columns, self._kinds, strict=True))
-        )
         self._set_up([0] * len(self._columns))
 
     def _set_up(self, offsets: list[int]) -> None:
-        self._offsets = offsets
         self._grader = make_grader(
             gather_values(list(map(without_offset, self._columns, offsets))), self._kinds
         )
@@ -66,8 +61,10 @@ class Fieldwise:
             self._start, self._fixed = saved_matches(
                 self._linkage.job.model.content, self._grader, self._start
             )
+        self._matches = self._start
 
-    def rounds(self, rules: Sequence[Rule]) -> list[Sequence[Rule]]:
+    @staticmethod
+    def rounds(rules: Sequence[Rule]) -> list[Sequence[Rule]]:
         return [rules]
 
     def rehearse(self, batch: Batch) -> None:
@@ -85,12 +82,7 @@ class Fieldwise:
         stratum = strata.of[0][pairs.a]
         matches = np.bincount(stratum, fit.probability, strata.sizes.shape[1])
         warn_of_doubts(fit, self._grader, strata, matches, self._journal)
-        with self._journal.stage("probe"):
-            lost = (
-                probe(self._grader, self._searcher, fit, passes, self._linkage.filled, self._linkage.keys[0])
-                if all(blocking.rule for blocking in passes)
-                else None
-            )
+        self._matches = fit.matches
         return Weighed(
             Candidates(pairs.a, pairs.b, pairs.found_by, stratum, fit.log_weights, fit.probability)[listed],
             unlisted_matches=fit.probability[~listed].sum(),
@@ -99,19 +91,33 @@ class Fieldwise:
                 _block_columns(blocking, number, found, fit, strata) for number, blocking in enumerate(passes)
             ],
             model=describe(fit, self._grader, self._kinds, offsets, len(self._linkage.compared)),
-            lost=lost,
         )
+
+    def sweep(self, blocking: Pass, earlier: Sequence[Pass], best: tuple[Array, Array]) -> Swept:
+        """One pass's candidates by their rough scores, with no fit."""
+        sweep = self._searcher.sweep(earlier, best)
+        return sweep_pass(self._searcher.scorer, blocking, sweep, self._scheduler, self._journal)
+
+    def probe(self, passes: Sequence[Pass], unlinked: tuple[Array, Array]) -> Lost:
+        return probe(self._grader, self._searcher, self._matches, passes, unlinked, self._linkage.keys[0])
 
     def _strata(self, passes: Sequence[Pass]) -> Strata:
         """One pass's blocks each have their own overlap, unless their key is counted as evidence already."""
         if len(passes) == 1 and all(key in self._apart for key in passes[0].rule):
             return Strata(passes[0].blocks, passes[0].sizes, are_blocks=True)
-        a, b = (filled.astype(np.int32) - 1 for filled in self._linkage.filled)
-        return Strata((a, b), np.array([[filled.sum()] for filled in self._linkage.filled]), are_blocks=False)
+        a, b = (filled.astype(np.int32) - 1 for filled in self._linkage.present)
+        return Strata(
+            (a, b),
+            np.array([[filled.sum()] for filled in self._linkage.present]),
+            are_blocks=False,
+            shards=self._linkage.shards,
+        )
 
     def _search_and_fit(self, passes: Sequence[Pass], strata: Strata) -> tuple[Search, Fit]:
         with self._journal.stage("compare"):
             found = self._searcher.search(passes, strata)
+            allowed = self._linkage.allows(found.candidates.a, found.candidates.b)
+            found = replace(found, candidates=found.candidates[allowed])
         with self._journal.stage("model"):
             return found, Fit(self._grader, found, strata, self._start, self._fixed)
 

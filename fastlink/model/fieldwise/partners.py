@@ -19,12 +19,13 @@ class Strata:
     of: tuple[Array, Array]  # each record's stratum; negative if it is in none
     sizes: Array  # [side, stratum]
     are_blocks: bool  # whether the compared pairs are all the pairs within strata
+    shards: int = 1  # of the job, if these records were gathered into one for being each other's candidates
 
     def log_priors(self, matches: Array) -> Array:
         """A pair's log-odds before its evidence: m / ((n_a - m)(n_b - m)), for m matches in its stratum."""
         room = self.sizes.min(axis=0)
         expected = room * (matches + _SHRINK * matches.sum() / room.sum()) / (room + _SHRINK)
-        return np.log((expected + 1e-9) / (self.sizes - expected + 0.5).prod(axis=0))
+        return np.log((expected + 1e-9) / self.shards / (self.sizes - expected + 0.5).prod(axis=0))
 
 
 def partner_odds(codes: Sequence[Array], partnered: Array, counted: Array) -> tuple[Array, Array]:

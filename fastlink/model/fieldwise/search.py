@@ -129,6 +129,11 @@ class Searcher:
         kept = kept[still]
         sampled, sampled_by = _in_one([done.sampled for done in swept])
         chances = np.minimum(rates[sampled_by] * np.where(sampled.scores > 0, SAMPLE_BOOST, 1), 1)
+        if strata.shards > 1:
+            # Placement brought these pairs together; any other is here only once in so many times.
+            placed = kept[kept.scores > 0]
+            numbers, known = (pairs.a.astype(np.int64) << 32 | pairs.b for pairs in (sampled, placed))
+            chances[np.isin(numbers, known)] *= strata.shards
         others, each = self._uncompared(passes, strata, 0 if strata.are_blocks else sample)
         both = Pairs.joined([kept, sampled, others])
         levels, rest = self._grader.grade(both, self._scheduler), slice(len(kept), None)

@@ -1,0 +1,34 @@
+"""The command as a process of its own, which may do what a library must not."""
+
+import gc
+import logging
+import os
+import signal
+import sys
+from typing import NoReturn
+
+from fastlink.cli import main
+
+
+class _WithoutPandas:
+    """pyarrow imports pandas, if it is installed, merely to see whether a list is a Series."""
+
+    def find_spec(self, name: str, *_: object) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError("the command does not use pandas", name=name)
+
+
+def run() -> NoReturn:
+    # Importing the stack makes the collector walk the same objects again and again.
+    gc.set_threshold(1_000_000)
+    sys.meta_path.insert(0, _WithoutPandas())
+    # A scheduler's stop ends the run as Ctrl-C does: tidily, and ready to resume.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if "--quiet" not in sys.argv:
+        kernels = logging.getLogger("fastlink_kernels")
+        kernels.setLevel(logging.INFO)
+        kernels.addHandler(logging.StreamHandler())
+    status = main()
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(status)  # every file is closed, and freeing the rest object by object only takes time

@@ -1,0 +1,100 @@
+"""One shard's round, with its results addressed to the homes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from fastlink.compare.sweep import Pairs
+from fastlink.job.settings import Rule
+from fastlink.journal import Journal
+from fastlink.linkage import Linkage
+from fastlink.pipeline import Loss, Round, run_round
+from fastlink.results import tables
+from fastlink.shards.homes import NUMBER, Homes, Parts, scatter
+from fastlink.shards.placement import KEY
+from fastlink.shards.profile import Profile
+from fastlink.shards.routing import Shard, Sides, key_hashes, shard_of
+from fastlink.work.store import Held
+from fastlink.work.tasks import Desk
+from fastlink_kernels.jit import Array
+
+PAIR, LINKED = " pair", " linked"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    pairs: Parts  # for each home of A: the links and their rivals, with their PAIR numbers
+    fates: Held[list[tuple[Array, Array]]]  # for each side, numbers and their fates
+    blocks: list[Parts]  # for each pass: its table; or after placement, its links for each shard of keys
+    sums: tables.Sums
+    model: dict[str, Any]
+    loss: Loss | None
+
+
+@dataclass(frozen=True)
+class Linker:
+    profile: Profile
+    rules: Sequence[Rule]
+    starts_a: Array  # of the homes
+    forbidden: Held[Pairs]
+    placed: bool = False
+
+    def link_whole(self, item: tuple[Held[Linkage], Held[Sides]], desk: Desk, journal: Journal) -> Outcome:
+        linkage = replace(item[0].get(), free=item[1].get())
+        numbers = np.arange(len(linkage.records[0])), np.arange(len(linkage.records[1]))
+        return self._link(linkage, numbers, () not in self.rules, desk, journal)
+
+    def link_shard(self, shard: Shard, desk: Desk, journal: Journal | None = None) -> Outcome:
+        a, b = shard.tables()
+        linkage = replace(
+            self.profile.encode(a, b, desk.at_hand), shards=len(self.starts_a) - 1 if self.placed else 1
+        )
+        return self._link(
+            linkage, (a[NUMBER].to_numpy(), b[NUMBER].to_numpy()), False, desk, journal or Journal()
+        )
+
+    def _link(self, linkage: Linkage, numbers: Sides, probe: bool, desk: Desk, journal: Journal) -> Outcome:
+        linkage = replace(linkage, forbidden=_local(self.forbidden.get(), numbers))
+        done = run_round(linkage, self.rules, probe, desk.scheduler, journal)
+        with journal.stage("results"):
+            a, b = numbers[0][done.decided.a], numbers[1][done.decided.b]
+            pairs = tables.pair_table(linkage, done.decided)
+            pairs = pairs.append_column(PAIR, pa.array(a << 32 | b)).append_column(
+                LINKED, pa.array(done.decided.linked)
+            )
+            blocks = tables.block_tables(linkage, done)
+            return Outcome(
+                scatter(pairs, Homes([], [], self.starts_a).of(a), len(self.starts_a) - 1, desk),
+                desk.hold(
+                    [(numbers[side].astype(np.uint32), tables.fates(linkage, done, side)) for side in (0, 1)]
+                ),
+                self._by_key(linkage, done, blocks, desk)
+                if self.placed
+                else [[desk.hold(own)] for own in blocks],
+                tables.sums(done),
+                done.weighed.model,
+                done.loss,
+            )
+
+    def _by_key(self, linkage: Linkage, done: Round, blocks: list[pa.Table], desk: Desk) -> list[Parts]:
+        """A placed shard has only fragments of blocks, whose links are added up by their keys."""
+        result = []
+        for blocking, table in zip(done.passes, blocks, strict=True):
+            keys, inside = np.zeros(len(table), np.uint64), blocking.blocks[0] >= 0
+            keys[blocking.blocks[0][inside]] = key_hashes(linkage, blocking.rule)[0][inside]
+            matches = table["expected_matches"].to_numpy() if len(table) else np.zeros(0)
+            own = pa.table({KEY: keys, "links": table["links"], "expected_matches": matches})
+            result.append(
+                scatter(own, np.where(matches > 0, shard_of(keys, linkage.shards), -1), linkage.shards, desk)
+            )
+        return result
+
+
+def _local(pairs: Pairs, numbers: Sides) -> Array | None:
+    here = pairs[np.isin(pairs.a, numbers[0]) & np.isin(pairs.b, numbers[1])] if len(pairs) else pairs
+    return (
+        np.searchsorted(numbers[0], here.a) << 32 | np.searchsorted(numbers[1], here.b) if len(here) else None
+    )

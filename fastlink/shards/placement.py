@@ -1,0 +1,119 @@
+"""Which records must share a shard when a job has several passes.
+
+Each pass is swept shard by shard, by its own key. Records that are candidates for each other are then
+joined, the strongest pairs first, into groups that no shard boundary cuts.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+
+from fastlink.compare.sweep import Scored
+from fastlink.job.settings import Rule
+from fastlink.journal import Journal
+from fastlink.model.fieldwise.method import Fieldwise
+from fastlink.model.fieldwise.search import WINDOW
+from fastlink.results.tables import block_table, blocking_fates
+from fastlink.shards.homes import NUMBER
+from fastlink.shards.profile import Opened, Profile
+from fastlink.shards.routing import NOWHERE, Shard, Sides, key_hashes, route
+from fastlink.work.store import Held
+from fastlink.work.tasks import Desk, Work
+from fastlink_kernels.graph import join_up_to, roots
+from fastlink_kernels.jit import Array
+from fastlink_kernels.scan import UNSEEN
+
+LARGEST_GROUP = 20_000
+KEY = " key"
+_BEST = " best"
+# Bands of the rough score, in the order in which they are joined. A pair below the last is no match.
+_BANDS = (np.inf, 16.0, 10.0, 6.0, 3.0, 0.0)
+
+
+@dataclass(frozen=True)
+class Swept:
+    """What one shard of one pass leaves. Records go by their numbers in the whole files."""
+
+    pairs: Held[Scored]
+    fates: Held[list[tuple[Array, Array]]]  # for each side, numbers and their fates
+    blocks: Held[pa.Table]  # with each block's KEY
+    compared: int
+
+
+@dataclass(frozen=True)
+class Placement:
+    destinations: Sides
+    swept: list[list[Swept]]  # [pass][shard]
+    cut: int  # pairs that are both records' best, and that the limit on a group kept apart
+
+
+def _sweep(profile: Profile, rules: Sequence[Rule], shard: Shard, desk: Desk) -> Swept:
+    """The last of the rules, less the pairs of the others."""
+    tables = shard.tables()
+    linkage = profile.encode(*tables, desk.at_hand)
+    numbers, best = ([table[name].to_numpy() for table in tables] for name in (NUMBER, _BEST))
+    *earlier, blocking = map(linkage.blocked, rules)
+    swept = Fieldwise(linkage, desk.scheduler, Journal()).sweep(blocking, earlier, (best[0], best[1]))
+    kept = swept.kept[swept.kept.scores >= _BANDS[-1]]
+    keys = np.zeros(blocking.sizes.shape[1], np.uint64)
+    inside = blocking.blocks[0] >= 0
+    keys[blocking.blocks[0][inside]] = key_hashes(linkage, blocking.rule)[0][inside]
+    return Swept(
+        desk.hold(
+            Scored(numbers[0][kept.a].astype(np.uint32), numbers[1][kept.b].astype(np.uint32), kept.scores)
+        ),
+        desk.hold(
+            [(numbers[side].astype(np.uint32), blocking_fates(linkage, [blocking], side)) for side in (0, 1)]
+        ),
+        desk.hold(block_table(blocking, {KEY: keys})),
+        swept.compared,
+    )
+
+
+def place(opened: Opened, rules: Sequence[Rule], wanted: Sides, work: Work, journal: Journal) -> Placement:
+    """`wanted` is NOWHERE for the records that take no part."""
+    best = np.full(len(wanted[0]), UNSEEN), np.full(len(wanted[1]), UNSEEN)
+
+    def sweep_pass(number: int) -> list[Swept]:
+        shards = route(
+            opened, f"route-pass-{number}", wanted, work, rule=rules[number], columns={_BEST: best}
+        )
+        with journal.counting(
+            f"pass {number + 1} of {len(rules)}", [sum(shard.sizes) for shard in shards], "records"
+        ) as done:
+            return work.map(
+                f"sweep-{number}", partial(_sweep, opened.profile, rules[: number + 1]), shards, done
+            )
+
+    swept = []
+    for number in range(len(rules)):
+        with journal.stage("compare"):
+            swept.append(work.once(f"pass-{number}", partial(sweep_pass, number)))
+        work.discard(f"route-pass-{number}-")
+        for pairs in (shard.pairs.get() for shard in swept[-1]):
+            np.maximum.at(best[0], pairs.a, pairs.scores)
+            np.maximum.at(best[1], pairs.b, pairs.scores)
+    groups, cut = _join([shard.pairs for own in swept for shard in own], best)
+    destinations = np.split((groups % opened.shards).astype(np.int32), [len(best[0])])
+    for own, want in zip(destinations, wanted, strict=True):
+        own[want == NOWHERE] = NOWHERE
+    return Placement((destinations[0], destinations[1]), swept, cut)
+
+
+def _join(held: Sequence[Held[Scored]], best: Sides) -> tuple[Array, int]:
+    """Each record's group, for A and then for B. Only one shard's pairs are in memory at a time."""
+    forest, cut = np.full(len(best[0]) + len(best[1]), -1, np.int32), 0
+    for above, least in pairwise(_BANDS):
+        for pairs in (own.get() for own in held):
+            pairs = pairs[(pairs.scores >= least) & (pairs.scores < above)]
+            rival = np.maximum(best[0][pairs.a], best[1][pairs.b])
+            near = pairs.scores >= rival - WINDOW
+            refused = join_up_to(
+                forest, pairs.a[near], pairs.b[near].astype(np.int64) + len(best[0]), LARGEST_GROUP
+            )
+            cut += int((refused & (pairs.scores == rival)[near]).sum())
+    return roots(forest), cut

@@ -1,0 +1,37 @@
+"""The matches that blocking lost, when the unlinked records lie in many shards."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from fastlink.job.settings import Rule
+from fastlink.journal import Journal
+from fastlink.model.fieldwise.lost import MOST_PROBED
+from fastlink.pipeline import METHODS, Loss, estimate_loss
+from fastlink.shards.profile import Opened, Profile, count_shards
+from fastlink.shards.routing import NOWHERE, Shard, Sides, route
+from fastlink.work.tasks import Desk, Work
+
+
+def _probe(profile: Profile, rules: Sequence[Rule], shard: Shard, desk: Desk) -> Loss | None:
+    linkage = profile.encode(*shard.tables(), desk.at_hand)
+    method = METHODS[linkage.job.method](linkage, desk.scheduler, Journal())
+    return estimate_loss(linkage, method, [linkage.blocked(rule) for rule in rules], linkage.present)
+
+
+def probe_shards(opened: Opened, rules: Sequence[Rule], unlinked: Sides, work: Work) -> Loss:
+    """One sample of A's unlinked records meets each shard of B's. The profile's job must hold the model."""
+    free_a, free_b = map(np.flatnonzero, unlinked)
+    if not len(free_a) or not len(free_b):
+        return Loss(0.0)
+    probed = free_a[:: -(-len(free_a) // MOST_PROBED)]
+    count = count_shards(4 * len(free_b))
+    destinations = np.full(len(unlinked[0]), NOWHERE, np.int32), np.full(len(unlinked[1]), NOWHERE, np.int32)
+    destinations[0][probed], destinations[1][free_b] = 0, np.arange(len(free_b)) % count
+    shards = route(opened, "route-probe", destinations, work, count=count)
+    shards = [replace(shard, parts=(shards[0].parts[0], shard.parts[1])) for shard in shards]
+    losses = [loss for loss in work.map("probe", partial(_probe, opened.profile, rules), shards) if loss]
+    largest = max(losses, key=lambda loss: loss.matches, default=Loss(0.0))
+    return Loss(sum(loss.matches for loss in losses) * len(free_a) / len(probed), largest.advice)

@@ -1,0 +1,84 @@
+"""The work folder: private to the user, held by one run at a time, and removed when that run succeeds."""
+
+import hashlib
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from fastlink.errors import ClusterError, FastlinkError, OutputError
+
+
+@contextmanager
+def locked(folder: Path, seconds: float, busy: str) -> Iterator[None]:
+    """Make a private folder and hold it. The system releases the lock if the process is killed."""
+    import locket
+
+    lock_path = folder / "lock"
+    while True:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        folder.mkdir(mode=0o700, exist_ok=True)
+        lock = locket.lock_file(str(lock_path), timeout=seconds)
+        # The last holder removes the folder, so a lock that was waited for may be on a file that is gone.
+        with suppress(FileNotFoundError):
+            found = folder.lstat()
+            if hasattr(os, "getuid") and (found.st_uid != os.getuid() or found.st_mode & 0o077):
+                raise OutputError(
+                    f"{folder} is not private to you, so records cannot be kept there. Remove it."
+                )
+            with lock_path.open("a") as file:
+                try:
+                    lock.acquire()
+                except locket.LockError as error:
+                    raise OutputError(busy) from error
+                if os.fstat(file.fileno()).st_nlink:
+                    break
+                lock.release()
+    try:
+        yield
+    finally:
+        with suppress(OSError):  # the folder stays if it holds anything
+            lock_path.unlink()
+            folder.rmdir()
+        lock.release()
+
+
+@contextmanager
+def work_folder(out: Path | None, parent: Path | None) -> Iterator[Path]:
+    """It is named after the run folder, so that the same command finds it again after a fault."""
+    try:
+        folder = _place(out, parent)
+        with locked(folder, 0, f"another run is writing to {out}. Wait for it, or choose another --out."):
+            resumable, tasks = False, folder / "tasks"
+            try:
+                tasks.mkdir(exist_ok=True)
+                yield tasks
+            except BaseException as error:
+                wrong_call = isinstance(error, FastlinkError) and not isinstance(error, ClusterError)
+                resumable = (
+                    out is not None
+                    and not wrong_call
+                    and any(path.suffix != ".partial" for path in tasks.iterdir())
+                )
+                raise
+            finally:
+                if not resumable:
+                    shutil.rmtree(tasks, ignore_errors=True)
+    except OSError as error:
+        raise OutputError(
+            f"cannot use the work folder: {error}. Free some space or choose another --work-dir, and run the "
+            "same command again."
+        ) from error
+
+
+def _place(out: Path | None, parent: Path | None) -> Path:
+    if out is None:
+        if parent:
+            parent.mkdir(parents=True, exist_ok=True)
+        return Path(tempfile.mkdtemp(prefix="fastlink-", dir=parent)).resolve()
+    out = out.resolve()
+    if parent is None:
+        return out.parent / f".{out.name}.work"
+    return parent.resolve() / f"fastlink-{out.name}-{hashlib.sha256(os.fsencode(out)).hexdigest()[:12]}"
