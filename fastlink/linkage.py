@@ -126,13 +126,13 @@ def examine(job: Job, records: tuple[Records, Records], scheduler: Scheduler, jo
 
 def _encode(job: Job, records: tuple[Records, Records], field: Field) -> Column:
     column = encode(*records, field)
-    # An identifier keeps its leading zeros, and a replay will be told that it is one.
-    compared = job.method == "fieldwise" and not any(
-        field is key.field for rule in job.block or () for key in rule
+    if job.method != "fieldwise" or field.kind or detect_kind(column) != "identifier":
+        return column
+    # The kind decides whether leading zeros count, so it is read as a replay, which states it, will read it.
+    banded = any(
+        key.transform == "band" and key.field.a == field.a for rule in job.block or () for key in rule
     )
-    if compared and field.kind is None and detect_kind(column) == "identifier":
-        return encode(*records, replace(field, kind="identifier"))
-    return column
+    return encode(*records, replace(field, kind="number" if banded else "identifier"))
 
 
 def _telling(linkage: Linkage, fields: Sequence[Field]) -> tuple[Column, ...]:

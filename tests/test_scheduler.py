@@ -4,7 +4,6 @@ import socket
 
 import numpy as np
 import pytest
-from distributed import Client, LocalCluster
 
 import fastlink
 from fastlink.census.files import write_census
@@ -12,16 +11,6 @@ from fastlink.job.settings import METHODS, SOLVERS
 
 TABLES = ("links", "candidates", "unlinked_a", "unlinked_b", "blocks")
 SHAPE = {"areas": 70, "noise": 3, "seed": 2}  # enough pairs for several tasks
-
-
-@pytest.fixture(scope="module")
-def client():
-    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_port": 0}
-    with (
-        LocalCluster(n_workers=2, threads_per_worker=1, **loopback) as cluster,
-        Client(cluster, set_as_default=False) as client,
-    ):
-        yield client
 
 
 @pytest.fixture(scope="module")

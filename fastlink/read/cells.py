@@ -2,8 +2,11 @@
 
 from collections.abc import Callable
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+
+from fastlink_kernels.jit import Array
 
 TEXT = pa.large_string()
 
@@ -47,3 +50,12 @@ def _expanded(numbers: pa.Array) -> pa.Array:
         moved = joined(pc.utf8_slice_codeunits(padded, 0, cut), ".", pc.utf8_slice_codeunits(padded, cut))
         digits = pc.replace_with_mask(digits, here, moved)
     return joined(sign, pc.utf8_rtrim(digits, "."))
+
+
+def bytes_and_starts(strings: pa.Array) -> tuple[Array, Array]:
+    strings = strings.cast(TEXT)
+    if not len(strings):
+        return np.zeros(0, np.uint8), np.zeros(1, np.int64)
+    _, offsets, data = strings.buffers()
+    starts = np.frombuffer(offsets, np.int64)[strings.offset : strings.offset + len(strings) + 1]
+    return np.frombuffer(data or b"", np.uint8)[starts[0] : starts[-1]], starts - starts[0]

@@ -1,6 +1,7 @@
 """One input: its rows in pieces or whole, and what is known about it."""
 
 import hashlib
+import json
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -15,7 +16,7 @@ import pyarrow.compute as pc
 
 from fastlink.errors import InputError
 from fastlink.job.options import suggestion
-from fastlink.read.cells import TEXT, as_text
+from fastlink.read.cells import TEXT, as_text, bytes_and_starts
 from fastlink.read.columnar import folder_files, open_table
 from fastlink.read.formats import check_file, open_file, refusing
 from fastlink.read.header import caseless
@@ -93,7 +94,7 @@ def read_source(given: Input, role: str, encoding: str = "utf-8") -> Source:
     elif hasattr(given, "__arrow_c_stream__"):
         with refusing(f"table {role}", "Give each column its own name and one type, such as text."):
             head = _streamed(open_table(given), f"table {role}", None, "", pieces.append)
-            head = replace(head, sha256=_table_hash(head.table.schema, pieces))
+            head = replace(head, sha256=_table_hash(head.headers, pieces))
     else:
         raise InputError(
             f"{role} must be a path or an Arrow, pandas or polars table, not {type(given).__name__}."
@@ -199,11 +200,19 @@ def _path_hash(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _table_hash(schema: pa.Schema, pieces: list[pa.Table]) -> str:
-    digest = hashlib.sha256(schema.remove_metadata().serialize())
-    for piece in pieces:
-        sink = pa.BufferOutputStream()
-        with pa.ipc.new_stream(sink, piece.schema.remove_metadata()) as writer:
-            writer.write_table(piece.combine_chunks())
-        digest.update(sink.getvalue())
+def _table_hash(headers: list[str], pieces: list[pa.Table]) -> str:
+    """Of the cells as text, so that neither their layout in memory nor Arrow's version plays a part."""
+    digest = hashlib.sha256(json.dumps(headers).encode())
+    for header in headers:
+        lengths, characters = hashlib.sha256(), hashlib.sha256()
+        for cells in (chunk for piece in pieces for chunk in piece[header].chunks):
+            try:
+                text = as_text(cells)
+            except pa.ArrowException:  # a list or a picture, which cannot be compared either
+                break
+            data, starts = bytes_and_starts(text)
+            lengths.update(np.diff(starts).astype("<i8"))
+            characters.update(data)
+        else:
+            digest.update(lengths.digest() + characters.digest())
     return digest.hexdigest()

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fastlink_kernels.graph import components, group_by
+from fastlink_kernels.graph import components, group_by, join_up_to, roots
 
 
 @given(st.lists(st.tuples(st.integers(0, 15), st.integers(0, 15)), max_size=25))
@@ -25,3 +25,18 @@ def test_grouping_is_stable_and_leaves_out_minus_one(groups):
     assert [part.tolist() for part in np.split(order, starts[1:-1])] == [
         [k for k, own in enumerate(groups) if own == group] for group in range(7)
     ]
+
+
+@given(st.lists(st.tuples(st.integers(0, 11), st.integers(0, 11)), max_size=30), st.integers(1, 12))
+def test_groups_grow_up_to_a_limit(pairs, largest):
+    groups, refused = [{node} for node in range(12)], []
+    for one, other in pairs:
+        joined = groups[one] | groups[other]
+        refused.append(len(joined) > largest)
+        for node in () if refused[-1] else joined:
+            groups[node] = joined
+    forest = np.full(12, -1, np.int32)
+    left, right = np.array(pairs, np.int64).reshape(-1, 2).T
+    assert join_up_to(forest, left, right, largest).tolist() == refused
+    tops = roots(forest)
+    assert [set(np.flatnonzero(tops == top)) for top in tops] == groups

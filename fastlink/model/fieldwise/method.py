@@ -145,6 +145,6 @@ def _block_columns(blocking: Pass, number: int, found: Search, fit: Fit, strata:
     matches = np.bincount(blocking.blocks[0][found.candidates.a[own]], fit.probability[own], count)
     low = low_overlap(strata, matches) if strata.are_blocks else np.zeros(count, np.bool_)
     return {
-        "expected_matches": matches,
+        "expected_matches": matches.astype(np.float64),  # an empty sum is an integer
         "flag": np.array(["fitted", "low_overlap"], object)[low.astype(np.int8)],
     }
