@@ -1,17 +1,21 @@
 """Levenshtein matrices: Myers' bit-parallel algorithm, with one string in each of 32 lanes.
 
-A lane holds 16 characters. A longer string takes several words, each of which runs over the whole of the
-other string with its state in registers, and hands the next word its carries.
+A lane holds 16 characters, and a longer string takes several words. Two advance together. Of more, each
+runs over the whole of the other string with its state in registers, and hands the next word its carries.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastlink_kernels.jit import Array, inlined, kernel
+from fastlink_kernels.jit import Array, Number, inlined, kernel
 from fastlink_kernels.lanes import LANE_BITS, LANES, load, popcount, splat, store
 
+State = tuple[Any, Any, Any, Any]  # the vertical deltas, up and down, of a low word and a high one
+
 LONGEST = 2**LANE_BITS - 1
+_MOST_WIPED = 1024  # masks that are quicker to wipe whole than to undo character by character
+_ROWS_AT_ONCE, _SORTED_LENGTHS = 512, 32
 
 
 class Strings(NamedTuple):
@@ -26,6 +30,8 @@ class EditSpace(NamedTuple):
     masks: Array  # [word * alphabet + symbol, lane]: where the lane's string has the symbol; zero at rest
     live: Array  # [word, lane]: the bits that stand for a character
     carries: Array  # [position, 2 * lane]: the horizontal deltas that left the word before
+    order: Array  # the rows in hand by length, each as its number and its start and end in the symbols
+    places: Array  # for sorting them
 
 
 def pack(code_points: Array, lengths: Array) -> Strings:
@@ -54,6 +60,8 @@ def edit_space(strings: Strings) -> EditSpace:
         aligned(words * strings.alphabet, LANES, np.uint16),
         aligned(words, LANES, np.uint16),
         aligned(longest, 2 * LANES, np.uint16),
+        np.zeros((_ROWS_AT_ONCE, 3), np.uint64),
+        np.zeros(_SORTED_LENGTHS, np.int64),
     )
 
 
@@ -94,44 +102,112 @@ def _toggle_masks(strings: Strings, group: Array, space: EditSpace) -> int:
 
 
 @inlined
-def _one_word(symbols: Array, start: int, stop: int, space: EditSpace) -> Any:
-    up, down = splat(0xFFFF), splat(0)
-    for at in range(start, stop):
-        equal = load(space.masks, symbols[np.uint64(at)], 0)
-        up, down, _, _ = _advance(equal, up, down, splat(1), splat(0))
-    live = load(space.live, 0, 0)
-    return splat(stop - start) + popcount(up & live) - popcount(down & live)
+def _clear_masks(strings: Strings, group: Array, words: int, space: EditSpace) -> None:
+    if words * strings.alphabet > _MOST_WIPED:
+        _toggle_masks(strings, group, space)
+        return
+    for row in range(words * strings.alphabet):
+        store(space.masks, row, 0, splat(0))
+    for word in range(words):
+        store(space.live, word, 0, splat(0))
 
 
 @inlined
-def _many_words(strings: Strings, start: int, stop: int, words: int, space: EditSpace) -> Any:
+def _distances(up: Any, down: Any, space: EditSpace, word: int) -> Any:
+    """What one word's vertical deltas add to the length of the other string."""
+    live = load(space.live, word, 0)
+    return popcount(up & live) - popcount(down & live)
+
+
+@inlined
+def _step(state: State, symbol: Number, wide: bool, alphabet: int, space: EditSpace) -> State:
+    """One character on, for one word or for two, whose carries need not leave the registers."""
+    up, down, high_up, high_down = state
+    up, down, rises, falls = _advance(load(space.masks, symbol, 0), up, down, splat(1), splat(0))
+    if wide:
+        equal, top = load(space.masks, alphabet + symbol, 0), splat(LANE_BITS - 1)
+        high_up, high_down, _, _ = _advance(equal, high_up, high_down, rises >> top, falls >> top)
+    return up, down, high_up, high_down
+
+
+@inlined
+def _total(state: State, length: int, wide: bool, space: EditSpace) -> Any:
+    low = splat(length) + _distances(state[0], state[1], space, 0)
+    return low + _distances(state[2], state[3], space, 1) if wide else low
+
+
+@inlined
+def _few_words(strings: Strings, count: int, wide: bool, left: int, space: EditSpace, out: Array) -> None:
+    """Two rows at once, since each step of one has to wait for the step before."""
+    for k in range(0, count, 2):
+        one, other = space.order[k], space.order[min(k + 1, count - 1)]
+        text, other_text = strings.symbols[one[1] : one[2]], strings.symbols[other[1] : other[2]]
+        state = other_state = splat(0xFFFF), splat(0), splat(0xFFFF), splat(0)
+        both = min(len(text), len(other_text))
+        for at in range(both):
+            state = _step(state, text[at], wide, strings.alphabet, space)
+            other_state = _step(other_state, other_text[at], wide, strings.alphabet, space)
+        for at in range(both, len(text)):
+            state = _step(state, text[at], wide, strings.alphabet, space)
+        for at in range(both, len(other_text)):
+            other_state = _step(other_state, other_text[at], wide, strings.alphabet, space)
+        store(out, one[0], left, _total(state, len(text), wide, space))
+        store(out, other[0], left, _total(other_state, len(other_text), wide, space))
+
+
+@inlined
+def _many_words(text: Array, alphabet: int, words: int, space: EditSpace) -> Any:
     carries, top = space.carries, splat(LANE_BITS - 1)
-    for at in range(stop - start):
+    for at in range(len(text)):
         store(carries, at, 0, splat(1))
         store(carries, at, LANES, splat(0))
-    distance = splat(stop - start)
+    distance = splat(len(text))
     for word in range(words):
         up, down = splat(0xFFFF), splat(0)
-        for at in range(stop - start):
-            equal = load(space.masks, word * strings.alphabet + strings.symbols[np.uint64(start + at)], 0)
+        for at in range(len(text)):
+            equal = load(space.masks, word * alphabet + text[at], 0)
             up, down, rises, falls = _advance(equal, up, down, load(carries, at, 0), load(carries, at, LANES))
             store(carries, at, 0, rises >> top)
             store(carries, at, LANES, falls >> top)
-        live = load(space.live, word, 0)
-        distance = distance + popcount(up & live) - popcount(down & live)
+        distance = distance + _distances(up, down, space, word)
     return distance
+
+
+@inlined
+def _by_length(strings: Strings, rows: Array, first: int, space: EditSpace) -> None:
+    """Loops of one length then follow each other, and the processor can foresee where they end."""
+    places = space.places
+    for length in range(len(places)):
+        places[length] = 0
+    for row in rows:
+        places[min(strings.starts[row + 1] - strings.starts[row] + 1, len(places) - 1)] += 1
+    for length in range(1, len(places)):
+        places[length] += places[length - 1]
+    for k in range(len(rows)):
+        start, stop = strings.starts[rows[k]], strings.starts[rows[k] + 1]
+        length = min(stop - start, len(places) - 2)
+        line = space.order[places[length]]
+        line[0], line[1], line[2] = first + k, start, stop
+        places[length] += 1
 
 
 @kernel
 def fill_edits(strings: Strings, rows: Array, columns: Array, space: EditSpace, out: Array) -> None:
     """Write the distances to `out`, whose rows must have room for whole groups of 32 columns."""
-    for first in range(0, len(columns), LANES):
-        group = columns[first : first + LANES]
-        words = _toggle_masks(strings, group, space)
-        for row in range(len(rows)):
-            start, stop = strings.starts[rows[row]], strings.starts[rows[row] + 1]
+    symbols, order = strings.symbols, space.order
+    for top in range(0, len(rows), len(order)):
+        count = min(len(rows) - top, len(order))
+        _by_length(strings, rows[top : top + count], top, space)
+        for left in range(0, len(columns), LANES):
+            group = columns[left : left + LANES]
+            words = _toggle_masks(strings, group, space)
+            # Two calls with constants, so that each is compiled without the branch.
             if words <= 1:
-                store(out, row, first, _one_word(strings.symbols, start, stop, space))
+                _few_words(strings, count, False, left, space, out)
+            elif words == 2:
+                _few_words(strings, count, True, left, space, out)
             else:
-                store(out, row, first, _many_words(strings, start, stop, words, space))
-        _toggle_masks(strings, group, space)
+                for k in range(count):
+                    text = symbols[order[k, 1] : order[k, 2]]
+                    store(out, order[k, 0], left, _many_words(text, strings.alphabet, words, space))
+            _clear_masks(strings, group, words, space)

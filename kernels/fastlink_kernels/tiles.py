@@ -12,8 +12,8 @@ from fastlink_kernels.jit import Array, Number, inlined, step
 from fastlink_kernels.lanes import LANES
 from fastlink_kernels.levenshtein import EditSpace, Strings, aligned, edit_space, fill_edits
 
-TILE_ROWS = 128
-TILE_COLUMNS = 768
+TILE_ROWS = 256
+TILE_COLUMNS = 416
 
 # Where a field's distances come from.
 TABLE, EDITS, TERMS, GIVEN = range(4)
@@ -59,7 +59,7 @@ class TileSpace(NamedTuple):
     slots: Array  # the row of `added` for each row of the tile
     row_values: Array
     column_values: Array
-    lengths: Array  # of the columns' values; zero if missing
+    shortness: Array  # one over the length of each column's value; zero if it is missing
     edits: Array
     added: Array  # what the field in hand adds to the scores
     edit: EditSpace
@@ -162,18 +162,14 @@ def fill_field(
                 added[column] = table[column_values[column]]
         return distinct
 
-    lengths = space.lengths
+    shortness = space.shortness
     for column in range(len(columns)):
         value = np.uint64(first + scoring.codes_b[columns[column], field])
         column_values[column] = value
-        lengths[column] = starts[value + np.uint64(1)] - starts[value]
+        length = starts[value + np.uint64(1)] - starts[value]
+        shortness[column] = np.float32(1) / np.float32(length) if length else np.float32(0)
     if source == EDITS:
         fill_edits(scoring.strings, row_values, column_values, space.edit, space.edits)
-        for slot in range(distinct):
-            length = np.float32(max(starts[row_values[slot] + 1] - starts[row_values[slot]], 1))
-            added, edits = space.added[slot], space.edits[slot]
-            for column in range(padded(len(columns))):
-                added[column] = np.float32(edits[column]) / max(length, lengths[column])
     elif source == TERMS:
         _cosine_distances(scoring.terms, row_values, column_values, space)
     else:
@@ -186,9 +182,14 @@ def fill_field(
     for slot in range(distinct):
         added, known = space.added[slot], row_values[slot] != first
         peak, slope = scoring.peaks[row_values[slot]], scoring.slopes[row_values[slot]]
+        edits = space.edits[slot]
+        own = np.float32(1) / np.float32(max(starts[row_values[slot] + 1] - starts[row_values[slot]], 1))
         for column in range(padded(len(columns))):
-            score = max(floor, peak - slope * added[column])
-            added[column] = score if known & (lengths[column] > 0) else blank
+            distance = (
+                np.float32(edits[column]) * min(own, shortness[column]) if source == EDITS else added[column]
+            )
+            score = max(floor, peak - slope * distance)
+            added[column] = score if known & (shortness[column] > 0) else blank
     return distinct
 
 

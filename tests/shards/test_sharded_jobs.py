@@ -16,7 +16,7 @@ JOBS = {
     "one pass": {"block": "area"},
     "several passes": {"block": PASSES},
     "automatic passes": {"max_pairs": 600_000},
-    "beta": {"method": "beta", "block": PASSES[:2], "solver": "exact"},
+    "beta": {"method": "beta", "block": ["area", "birth_month"], "solver": "exact"},
 }
 
 

@@ -32,7 +32,7 @@ def probe(
     free_a[all_a[np.argsort(keys_a[all_a])[MOST_PROBED:]]] = False
     everywhere = make_pass((), [], (free_a, unlinked[1]))
     strata = Strata(everywhere.blocks, everywhere.sizes, are_blocks=True)
-    found = searcher.search([everywhere], strata, passes, _SAMPLE)
+    found = searcher.search([everywhere], strata, passes, _SAMPLE, least=0.0)
     if not len(found.candidates):
         return Lost(0.0, found.candidates)
     start = (matches + np.array([ladder.start for ladder in grader.ladders])) / 2

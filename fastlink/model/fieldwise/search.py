@@ -106,10 +106,19 @@ class Searcher:
         return Sweep(self._keys, KEEP, WINDOW, marks=marks, best=best, sample_rate=rate)
 
     def search(
-        self, passes: Sequence[Pass], strata: Strata, earlier: Sequence[Pass] = (), sample: int = SAMPLE
+        self,
+        passes: Sequence[Pass],
+        strata: Strata,
+        earlier: Sequence[Pass] = (),
+        sample: int = SAMPLE,
+        least: float = float(UNSEEN),
     ) -> Search:
-        """A pair belongs to the first pass that reaches it, and to none if an `earlier` one did."""
-        best = np.full(len(self._keys[0]), UNSEEN), np.full(len(self._keys[1]), UNSEEN)
+        """A pair belongs to the first pass that reaches it, and to none if an `earlier` one did.
+
+        Pairs that score below `least` are no candidates.
+        """
+        bar = np.float32(least + WINDOW)
+        best = np.full(len(self._keys[0]), bar), np.full(len(self._keys[1]), bar)
         rates = np.minimum(sample / len(passes) / np.maximum([blocking.pairs for blocking in passes], 1), 1)
         swept = []
         for number, (blocking, rate) in enumerate(zip(passes, rates, strict=True)):
