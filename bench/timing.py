@@ -7,7 +7,7 @@ import subprocess
 import sys
 import time
 import timeit
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from typing import NamedTuple
 class Usage(NamedTuple):
     seconds: float
     peak_mb: float
+    cpu_seconds: float
 
 
 def race(*functions: Callable[[], object], rounds: int = 5) -> list[float]:
@@ -27,9 +28,13 @@ def race(*functions: Callable[[], object], rounds: int = 5) -> list[float]:
     return [min(own) for own in zip(*laps, strict=True)]
 
 
-def time_process(command: Sequence[object], bytecode: Path) -> Usage:
+def time_process(command: Sequence[object], bytecode: Path, more: Mapping[str, str] | None = None) -> Usage:
     """Wall time and peak resident memory, with Python's bytecode cached in the given folder."""
-    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(bytecode)}
+    environment = os.environ | {
+        "PYTHONDONTWRITEBYTECODE": "",
+        "PYTHONPYCACHEPREFIX": str(bytecode),
+        **(more or {}),
+    }
     # A child's peak starts from its parent's, so a small process in between does the starting.
     done = subprocess.run(
         [sys.executable, "-P", __file__, *map(str, command)], env=environment, capture_output=True, text=True
@@ -42,8 +47,9 @@ def time_process(command: Sequence[object], bytecode: Path) -> Usage:
 def _measure(command: Sequence[str]) -> Usage:
     start = time.perf_counter()
     subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
-    seconds, peak = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
-    return Usage(seconds, peak * (1 if sys.platform == "darwin" else 1024) / 1e6)
+    seconds, used = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
+    peak = used.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return Usage(seconds, peak / 1e6, used.ru_utime + used.ru_stime)
 
 
 if __name__ == "__main__":

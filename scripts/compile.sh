@@ -1,0 +1,15 @@
+#!/usr/bin/env bash
+# Compile fastlink's kernels ahead of time, as the last step of building an image, by linking small files.
+set -euo pipefail
+
+python - <<'PYTHON'
+import fastlink
+from fastlink.census.files import make_census
+from fastlink.shards import profile
+
+a, b, _, _ = make_census(areas=20)
+fastlink.link(a, b, block="area", method="beta")
+fastlink.reidentify(*(side.drop_null().select(["birth_day", "birth_year"])[:50] for side in (a, b)))
+profile.SHARD_RECORDS = 4000
+fastlink.link(a, b, block=["area", "surname"])
+PYTHON
