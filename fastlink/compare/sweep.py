@@ -130,9 +130,16 @@ def sweep_batch(scorer: Scorer, sweep: Sweep, batch: Batch) -> Swept:
     return Swept(kept, sampled, found.histogram, int(found.totals[3]))
 
 
-def sweep_pass(scorer: Scorer, blocking: Pass, sweep: Sweep, scheduler: Scheduler, journal: Journal) -> Swept:
+def sweep_pass(
+    scorer: Scorer,
+    blocking: Pass,
+    sweep: Sweep,
+    scheduler: Scheduler,
+    journal: Journal,
+    activity: str = "comparing",
+) -> Swept:
     work = batches(blocking, scorer.longest_side)
-    parts = _over_batches(partial(sweep_batch, scorer, sweep), work, "comparing", scheduler, journal)
+    parts = _over_batches(partial(sweep_batch, scorer, sweep), work, activity, scheduler, journal)
     return Swept(
         Scored.joined([_NO_PAIRS, *(part.kept for part in parts)]),
         Scored.joined([_NO_PAIRS, *(part.sampled for part in parts)]),

@@ -211,8 +211,8 @@ def _table_hash(headers: list[str], pieces: list[pa.Table]) -> str:
             except pa.ArrowException:  # a list or a picture, which cannot be compared either
                 break
             data, starts = bytes_and_starts(text)
-            lengths.update(np.diff(starts).astype("<i8"))
-            characters.update(data)
+            lengths.update(np.diff(starts).astype("<i8").data)
+            characters.update(data.data)
         else:
             digest.update(lengths.digest() + characters.digest())
     return digest.hexdigest()

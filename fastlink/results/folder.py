@@ -1,6 +1,7 @@
 """A run folder appears whole or not at all, and nothing that fastlink did not write is ever deleted."""
 
 import json
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -87,6 +88,10 @@ def _tidy(scratch: Path, folder: Path) -> None:
 
 def check_writable(folder: Path, fingerprint: str, overwrite: bool) -> None:
     """Fail before the work, rather than after it."""
+    if os.path.ismount(folder.resolve()):
+        raise OutputError(
+            f"{folder} is a mount point, which cannot be replaced. Give --out a folder inside it."
+        )
     check_free(folder, fingerprint, overwrite)
     with scratch_beside(folder.resolve()):
         pass

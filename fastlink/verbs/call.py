@@ -33,6 +33,9 @@ class Call:
 
     def fingerprint(self, job: Job, inputs: Sequence[File | Source], settled: str) -> str:
         options = job_options(job) | {"model": job.model and job.model.content, "settled": settled}
+        # Nothing shows whether a function has changed, so a job with one is never taken for an earlier one.
+        if job.evolution.loss or any(field.distance for field in job.declared):
+            options["call"] = self.journal.token
         return fingerprint("link", [given.sha256 for given in inputs], options)
 
 
@@ -66,10 +69,8 @@ def opened_call(call: Call, out: Path | None = None, settled: str = "") -> Itera
         with journal.stage("read"):
             files = iter(site.scheduler.map(_hashed, [given for given in inputs if isinstance(given, File)]))
             inputs = [next(files) if isinstance(given, File) else given for given in inputs]
-            # Nothing shows that a function has changed, so work that used one is never resumed.
-            functions = job.evolution.loss or any(field.distance for field in job.declared)
             paths = [str(given.path) for given in inputs]
-            work = site.begin(None if functions else call.fingerprint(job, inputs, f"{settled} {paths}"))
+            work = site.begin(call.fingerprint(job, inputs, f"{settled} {paths}"))
         if site.resumed:
             journal.say("resuming the earlier run of this job")
         ingested = read_inputs(inputs, work, journal)

@@ -89,3 +89,13 @@ def test_a_missing_later_or_damaged_run_is_refused(link, out):
     (out / "run.json").write_text('{"format_version": 99, "tables": {}}')
     with pytest.raises(fastlink.InputError, match="later fastlink"):
         fastlink.load(out)
+
+
+def test_a_job_with_a_function_never_passes_for_an_earlier_one(census, tmp_path):
+    def link(distance):
+        field = [{"name": "sex", "distance": distance}]
+        fastlink.link(census.a, census.b, block="area", field=field, out=tmp_path / "run")
+
+    link(lambda x, y: 0.0)
+    with pytest.raises(fastlink.OutputError, match="--overwrite"):
+        link(lambda x, y: float(x != y))

@@ -123,7 +123,8 @@ class Searcher:
         swept = []
         for number, (blocking, rate) in enumerate(zip(passes, rates, strict=True)):
             sweep = self.sweep([*earlier, *passes[:number]], best, rate)
-            swept.append(sweep_pass(self.scorer, blocking, sweep, self._scheduler, self._journal))
+            activity = "looking for lost matches" if earlier else "comparing"
+            swept.append(sweep_pass(self.scorer, blocking, sweep, self._scheduler, self._journal, activity))
             np.maximum.at(best[0], swept[-1].kept.a, swept[-1].kept.scores)
             np.maximum.at(best[1], swept[-1].kept.b, swept[-1].kept.scores)
 
