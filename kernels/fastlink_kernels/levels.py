@@ -107,11 +107,12 @@ def _name_level(x: Array, y: Array, masks: Array) -> int:
     if prefix == shorter:
         return 4 if shorter > 1 else 5
     if _word_end(x, 0) < len(x) or _word_end(y, 0) < len(y):
-        words_x, whole, found_x = _words_found(x, y)
-        words_y, _, found_y = _words_found(y, x)
+        words_x, whole_x, found_x = _words_found(x, y)
+        words_y, whole_y, found_y = _words_found(y, x)
+        whole = min(whole_x, whole_y)  # GARCIA GARCIA shares one word with GARCIA LOPEZ, not two
         if whole >= max(words_x, words_y):
             return 1
-        if whole and (found_x == words_x or found_y == words_y):
+        if whole and min(found_x, found_y) >= min(words_x, words_y):
             return 4
         if whole:
             return 6

@@ -109,13 +109,15 @@ def _sum_exactly(
 
 
 def sum_small_components(a: Array, b: Array, weights: Array, probabilities: Array) -> None:
-    """Overwrite the probabilities in small components. Weights above e^85 would overflow."""
+    """Overwrite the propagated probabilities in small components. Weights above e^85 would overflow."""
     if not len(a):
         return
     best_a, best_b = np.ones(a.max() + 1), np.ones(b.max() + 1)
     np.maximum.at(best_a, a, weights)
     np.maximum.at(best_b, b, weights)
-    live = np.flatnonzero(weights > _NEGLIGIBLE * np.sqrt(best_a[a] * best_b[b]))
+    # A light pair still matters if its record's heavy one is likely to lose to a rival.
+    heavy = weights > _NEGLIGIBLE * np.sqrt(best_a[a] * best_b[b])
+    live = np.flatnonzero(heavy | (probabilities > _NEGLIGIBLE))
     roots = components(a[live], b[live])
     order, starts = group_by(np.where(np.bincount(roots)[roots] > 1, roots, -1), len(best_a))
     live = live[order]

@@ -16,3 +16,18 @@ def levenshtein(one, other):
 
 def relative_edits(one, other):
     return levenshtein(one, other) / max(len(one), len(other), 1)
+
+
+@cache
+def edits_with_swaps(one, other):
+    """Swapping two neighbours is one edit too, and no stretch is edited twice."""
+    if not one or not other:
+        return len(one + other)
+    ways = [
+        edits_with_swaps(one[1:], other) + 1,
+        edits_with_swaps(one, other[1:]) + 1,
+        edits_with_swaps(one[1:], other[1:]) + (one[0] != other[0]),
+    ]
+    if min(len(one), len(other)) > 1 and one[:2] == other[:2][::-1]:
+        ways.append(edits_with_swaps(one[2:], other[2:]) + 1)
+    return min(ways)
