@@ -1,5 +1,7 @@
 """Expectation-maximisation over the candidates of all blocks and passes."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from fastlink.compare.grading import Grader
@@ -9,7 +11,7 @@ from fastlink.model.fieldwise.matches import match_shares
 from fastlink.model.fieldwise.nonmatches import NonMatches
 from fastlink.model.fieldwise.one_to_one import OneToOne
 from fastlink.model.fieldwise.partners import Strata, partner_odds
-from fastlink.model.fieldwise.search import Search
+from fastlink.model.fieldwise.search import Sampled, Search
 from fastlink_kernels.evidence import Observed, count_levels, log_ratios
 from fastlink_kernels.jit import Array
 
@@ -17,6 +19,8 @@ _MOST_ROUNDS = 15  # in each of the two phases
 _REFIT_EVERY = 3  # rounds between refits of what changes slowly
 _SETTLED = 2e-4  # probability that moves in a round, as a share of all of it
 _UNPARTNERED = 0.02  # the weight that a record without a partner keeps in the search for classes
+_LEAST_PAIRS = 4  # for each possible match, that the non-matches are fitted on
+_STRANGERS = 20_000
 
 
 class Fit:
@@ -29,13 +33,9 @@ class Fit:
     def __init__(
         self, grader: Grader, found: Search, strata: Strata, start: Array, fixed: Array | bool = False
     ) -> None:
-        self._grader, self._found, self._strata, self._start, self._fixed = (
-            grader,
-            found,
-            strata,
-            start,
-            fixed,
-        )
+        found = _with_strangers(found, grader, strata)
+        self._grader, self._found, self._strata = grader, found, strata
+        self._start, self._fixed = start, fixed
         pairs = found.candidates
         self._stratum = strata.of[0][pairs.a]
         self._sampled_candidates = _places(found.sample, pairs)
@@ -136,6 +136,23 @@ class Fit:
             # Were these weights to follow the fit, a class could grow by swallowing matches.
             self.classes, self._frozen = grown, 1 - own
             self._refit_chance()
+
+
+def _with_strangers(found: Search, grader: Grader, strata: Strata) -> Search:
+    """Blocks so strict that they hold few non-matches borrow some: random pairs from different blocks.
+
+    Else the matches, being all there is to fit on, would be taken for how non-matches look.
+    """
+    lacking = _LEAST_PAIRS * strata.sizes.min(axis=0).sum() - strata.sizes.prod(axis=0).sum()
+    if lacking <= 0:
+        return found
+    rng = np.random.default_rng(0)
+    drawn = Pairs(
+        *(rng.choice(np.flatnonzero(side >= 0), _STRANGERS).astype(np.uint32) for side in strata.of)
+    )
+    drawn = drawn[strata.of[0][drawn.a] != strata.of[1][drawn.b]]
+    strangers = Sampled(drawn.a, drawn.b, grader.levels(drawn), np.full(len(drawn), lacking / _STRANGERS))
+    return replace(found, sample=Sampled.joined([found.sample, strangers]))
 
 
 def _places(wanted: Pairs, among: Pairs) -> Array:

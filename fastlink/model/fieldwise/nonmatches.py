@@ -14,9 +14,7 @@ _AGREEING = 3.0  # a field's likelihood ratio from which on it counts as agreein
 _PRIOR = 0.3  # sampled pairs' worth of belief in a level's usual share, and pairs at a level that has none
 _THINNED = 8000  # pairs that stand for those in which hardly anything agrees
 _STEPS = 12
-_LEAST_UNSHARED = (
-    2.0  # nats of evidence in the fields that a class does not share; else it mimics the matches
-)
+_LEAST_UNSHARED = 2.0  # nats of evidence in the fields that a class does not share; else it mimics matches
 
 
 @dataclass(frozen=True)

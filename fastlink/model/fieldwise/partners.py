@@ -25,7 +25,11 @@ class Strata:
         """A pair's log-odds before its evidence: m / ((n_a - m)(n_b - m)), for m matches in its stratum."""
         room = self.sizes.min(axis=0)
         expected = room * (matches + _SHRINK * matches.sum() / room.sum()) / (room + _SHRINK)
-        return np.log((expected + 1e-9) / self.shards / (self.sizes - expected + 0.5).prod(axis=0))
+        # Half a record on each side keeps the odds finite. In a block of 1 × 1 that would hold them under 4,
+        # though they are m / (1 - m), so there the larger side takes it all.
+        slack = 0.5 * room / (room + _SHRINK)
+        unpartnered = (room - expected + slack) * (self.sizes.max(axis=0) - expected + 1 - slack)
+        return np.log((expected + 1e-9) / self.shards / unpartnered)
 
 
 def partner_odds(codes: Sequence[Array], partnered: Array, counted: Array) -> tuple[Array, Array]:

@@ -58,5 +58,5 @@ def saved_matches(model: Mapping[str, Any], grader: Grader, start: Array) -> tup
                 )
             fixed[number] = True
             for level in field["levels"]:
-                matches[number, level["level"]] = level["match"]
+                matches[number, int(level["level"])] = level["match"]
     return matches, fixed
