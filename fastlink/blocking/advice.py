@@ -10,14 +10,16 @@ from fastlink.journal import Journal
 from fastlink_kernels.jit import Array
 
 _HEAP_PAIRS = 1_000_000
-_HEAP_RATIO = 30  # times the records of the block at the ninth decile
+_HEAP_RATIO = 8  # times the records of the largest block that is taken to be ordinary
+_MOST_HEAPS = 4
 
 
 def heaped_blocks(blocking: Pass) -> Array:
     """The blocks so much larger than the rest that their key is probably a placeholder."""
     if len(blocking.block_pairs) < 2:
         return np.zeros(0, np.int64)
-    usual = np.quantile(blocking.block_pairs, 0.9, method="lower")
+    # Against a typical block, the commonest surname would pass for a placeholder.
+    usual = np.sort(blocking.block_pairs)[-1 - min(_MOST_HEAPS, len(blocking.block_pairs) // 2)]
     return np.flatnonzero(blocking.block_pairs >= max(_HEAP_PAIRS, _HEAP_RATIO**2 * usual))
 
 
@@ -34,9 +36,9 @@ def announce(passes: Sequence[Pass], present: tuple[Array, Array], journal: Jour
             largest = heaps[blocking.block_pairs[heaps].argmax()]
             a, b = blocking.sizes[:, largest]
             journal.warn(
-                f"pass {name}: block {largest + 1} holds {a:,} × {b:,} records, far more than the others. If "
-                "its "
-                "key means unknown, list it under `missing` in a [[field]] table. `fastlink plan` shows it."
+                f"pass {name}: block {largest + 1} holds {a:,} × {b:,} records, far more than the others. "
+                "If its key means unknown, list it under `missing` in a [[field]] table. "
+                "`fastlink plan` shows it."
             )
     keyless = [
         (present[side] & np.all([blocking.blocks[side] == NO_KEY for blocking in passes], axis=0)).sum()
