@@ -1,12 +1,13 @@
 """Link a set's folder with Splink, as a process of its own that imports nothing of fastlink.
 
-It writes the links with a probability of a half or more, made one-to-one greedily by weight.
+It writes the links whose probability reaches `least_probability`, made one-to-one greedily by weight.
 """
 
 import json
 import logging
 import sys
 from dataclasses import asdict, dataclass
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +19,12 @@ class Splink:
     comparisons: list[list[Any]]  # a class of splink.comparison_library, then its arguments
     blocking: Rules  # the pairs to score; no rule means all
     training: Rules  # one session of EM for each; together they must leave every column free once
-    certain: Rules  # pairs that are surely matches, for the prior
+    certain: Rules  # pairs that are surely matches, for the prior; with none, it is told the true one
     certain_recall: float = 0.7
     sampled_pairs: int = 1_000_000
     least_probability: float = 0.5
+    by_frequency: tuple[str, ...] = ()  # columns to adjust for term frequency; NameComparison always is
+    folded: tuple[str, ...] = ()  # columns to rid of case and punctuation first, as fastlink does
 
     def command(self, folder: Path, out: Path) -> list[object]:
         return [sys.executable, "-P", __file__, json.dumps(asdict(self)), folder, out]
@@ -29,30 +32,41 @@ class Splink:
 
 def link(job: Splink, folder: Path, out: Path) -> None:
     import pyarrow as pa
+    import pyarrow.compute as pc
     from pyarrow import csv
     from splink import DuckDBAPI, Linker, SettingsCreator, block_on, comparison_library
 
     def rules(listed: Rules) -> list[Any]:
         return [block_on(*rule) for rule in listed]
 
+    def comparison(kind: str, column: str, *arguments: Any) -> Any:
+        made = getattr(comparison_library, kind)(column, *arguments)
+        return made.configure(term_frequency_adjustments=True) if column in job.by_frequency else made
+
     as_text = csv.ConvertOptions(default_column_type=pa.string(), null_values=[""], strings_can_be_null=True)
     database = DuckDBAPI()
+    files = {side: csv.read_csv(folder / f"{side}.csv", convert_options=as_text) for side in "ab"}
+    for side, column in product(files, job.folded):
+        plain = pc.replace_substring_regex(pc.utf8_lower(files[side][column]), r"[^\pL\pN]+", " ")
+        files[side] = files[side].drop_columns(column).append_column(column, pc.utf8_trim_whitespace(plain))
+    shared = [column for column in files["a"].column_names if column in files["b"].column_names]
     tables = [
-        database.register(
-            csv.read_csv(folder / f"{side}.csv", convert_options=as_text), dataset_display_name=side
-        )
-        for side in "ab"
+        database.register(file.select(shared), dataset_display_name=side) for side, file in files.items()
     ]
     settings = SettingsCreator(
         link_type="link_only",
         unique_id_column_name="id",
-        comparisons=[getattr(comparison_library, kind)(*arguments) for kind, *arguments in job.comparisons],
+        comparisons=[comparison(*listed) for listed in job.comparisons],
         blocking_rules_to_generate_predictions=rules(job.blocking),
         retain_matching_columns=False,
     )
+    if not job.certain:
+        pairs = len(files["a"]) * len(files["b"])
+        settings.probability_two_random_records_match = len(csv.read_csv(folder / "truth.csv")) / pairs
     linker = Linker(tables, settings)
     logging.getLogger("splink").setLevel(logging.ERROR)
-    linker.training.estimate_probability_two_random_records_match(rules(job.certain), job.certain_recall)
+    if job.certain:
+        linker.training.estimate_probability_two_random_records_match(rules(job.certain), job.certain_recall)
     linker.training.estimate_u_using_random_sampling(max_pairs=job.sampled_pairs, seed=0)
     for rule in rules(job.training):
         linker.training.estimate_parameters_using_expectation_maximisation(rule)

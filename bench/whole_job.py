@@ -3,7 +3,6 @@
 Every contender may use all cores, and first runs on a small census, which compiles kernels and bytecode.
 """
 
-import csv
 import sys
 import tempfile
 from collections.abc import Callable
@@ -12,6 +11,7 @@ from functools import partial
 from pathlib import Path
 
 from bench.report import Row, make_parser, report
+from bench.scores import f_measure, read_pairs, true_pairs
 from bench.sets import CENSUS, add_census, census_folder
 from bench.splink_peer import Splink
 from bench.timing import Usage, time_process
@@ -40,20 +40,11 @@ def fastlink_command(method: str, folder: Path, out: Path) -> list[object]:
     return [sys.executable, "-m", "fastlink", "link", folder / "a.csv", folder / "b.csv", *job, *output]
 
 
-def f_measure(links_file: Path, truth_file: Path) -> float:
-    def pairs(path: Path) -> set[tuple[str, str]]:
-        with path.open(newline="", encoding="utf-8") as file:
-            return {(row["id_a"], row["id_b"]) for row in csv.DictReader(file)}
-
-    links, truth = pairs(links_file), pairs(truth_file)
-    return 2 * len(links & truth) / (len(links) + len(truth))
-
-
 def run_once(command: Command, folder: Path, scratch: Path) -> tuple[Usage, float]:
     with tempfile.TemporaryDirectory(dir=scratch) as out:
         links = Path(out) / "links.csv"
         usage = time_process(command(folder, links), scratch / "bytecode")
-        return usage, f_measure(links, folder / "truth.csv")
+        return usage, f_measure(read_pairs(links), true_pairs(folder))
 
 
 def measure(peers: dict[str, Command], ours: dict[str, Command], folder: Path, rounds: int) -> list[Row]:

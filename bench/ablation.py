@@ -1,0 +1,100 @@
+"""What each ingredient of the default method earns: the change in the errors when it is taken out.
+
+Errors are false plus missed links. The squared error is that of the probabilities, summed over all pairs.
+"""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+import pyarrow as pa
+
+from bench.report import Row, make_parser, report
+from bench.scores import are_true, true_pairs
+from bench.sets import Case, add_sets, chosen_sets
+from fastlink.compare import grading
+from fastlink.model.fieldwise import fit, frequencies, matches, nonmatches, one_to_one
+from fastlink.model.fieldwise.partners import Strata
+from fastlink_kernels.jit import Array
+from fastlink_kernels.levels import NAME, Vocabulary, pair_levels
+
+_BY_PARTS, _LOOSELY_ALIKE = (4, 5, 6, 10), 11  # levels of a name
+_log_priors = Strata.log_priors
+
+
+def _flat(equal_too: bool, grader: Any, pairs: Any, levels: Array, *others: Any) -> tuple[Array, Array]:
+    common, usual = frequencies.commonness(grader, pairs, levels, *others)
+    common[(levels > 0) | equal_too] = 1
+    return common, usual
+
+
+def _pooled_priors(strata: Strata, expected: Array) -> Array:
+    room = strata.sizes.min(axis=0)
+    return _log_priors(strata, room * expected.sum() / room.sum())
+
+
+def _names_by_edits(vocabulary: Vocabulary, a: Array, b: Array) -> Array:
+    levels = pair_levels(vocabulary, a, b)
+    levels[np.isin(levels, _BY_PARTS) & (vocabulary.kinds[: levels.shape[1]] == NAME)] = _LOOSELY_ALIKE
+    return levels
+
+
+def _skip(*_: Any) -> None:
+    pass
+
+
+WITHOUT: dict[str, Callable[[], AbstractContextManager[Any]]] = {
+    "value frequencies": lambda: patch.object(fit, "commonness", partial(_flat, True)),
+    "frequencies at near levels": lambda: patch.object(fit, "commonness", partial(_flat, False)),
+    "partner odds": lambda: patch.object(
+        fit, "partner_odds", lambda _, own, *__: (np.zeros(len(own)), np.ones(len(own)))
+    ),
+    "household classes": lambda: patch.object(nonmatches, "MOST_CLASSES", 1),
+    "each block's overlap": lambda: patch.object(Strata, "log_priors", _pooled_priors),
+    "one-to-one probabilities": lambda: patch.multiple(
+        one_to_one, propagate=_skip, sum_small_components=_skip
+    ),
+    "exact small components": lambda: patch.object(one_to_one, "sum_small_components", _skip),
+    "swaps": lambda: patch.object(grading, "_siblings", lambda *_: np.zeros((0, 2), np.int64)),
+    "falling ratios": lambda: patch.object(matches, "falling_ratios", np.divide),
+    "number differences": lambda: patch.object(
+        grading, "_in_steps", lambda column, _: np.full(len(column.values), np.nan)
+    ),
+    "prefixes, initials, words": lambda: patch.object(grading, "pair_levels", _names_by_edits),
+}
+
+
+def measure(case: Case, folder: Path) -> list[Row]:
+    truth, scores = true_pairs(folder), []
+    for changed in (nullcontext, *WITHOUT.values()):
+        with changed():
+            run = case.link(folder)
+        listed = pa.concat_tables([run.links.select(run.candidates.column_names), run.candidates])
+        true = are_true(listed, truth)
+        errors = len(run.links) + len(truth) - 2 * true[: len(run.links)].sum()
+        scores.append(
+            (errors, ((listed["probability"].to_numpy() - true) ** 2).sum() + len(truth) - true.sum())
+        )
+    return [
+        {"set": case.name, "measure": name, "with all": f"{whole:,.{decimals}f}"}
+        | {left_out: f"{score - whole:+,.{decimals}f}" for left_out, score in zip(WITHOUT, rest, strict=True)}
+        for name, decimals, (whole, *rest) in zip(
+            ("errors", "squared error"), (0, 1), zip(*scores, strict=True), strict=True
+        )
+    ]
+
+
+def main() -> None:
+    parser = make_parser(__doc__)
+    add_sets(parser)
+    options = parser.parse_args()
+    rows = [row for case in chosen_sets(options) for row in measure(*case)]
+    report(sorted(rows, key=lambda row: row["measure"]), options.json)
+
+
+if __name__ == "__main__":
+    main()
