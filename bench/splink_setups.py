@@ -103,7 +103,6 @@ SETUPS = {
         training=[["city"], ["name"]],
         certain=[["name"]],
         by_frequency=("city", "type"),
-        folded=("name", "address"),
     ),
     "Rest2": _ONE_NAME,
     "Parks": _ONE_NAME,
