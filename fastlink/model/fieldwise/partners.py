@@ -24,6 +24,7 @@ class Strata:
     def log_priors(self, matches: Array) -> Array:
         """A pair's log-odds before its evidence: m / ((n_a - m)(n_b - m)), for m matches in its stratum."""
         room = self.sizes.min(axis=0)
+        matches = np.minimum(matches, room)  # messages that have not settled can overfill a block
         expected = room * (matches + _SHRINK * matches.sum() / room.sum()) / (room + _SHRINK)
         # Half a record on each side keeps the odds finite. In a block of 1 × 1 that would hold them under 4,
         # though they are m / (1 - m), so there the larger side takes it all.
