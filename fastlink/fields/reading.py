@@ -44,8 +44,11 @@ class Reading:
         return read_dates(text, self.date_format, self.last_year)
 
     def _respelt(self, text: pa.Array) -> pa.Array:
+        if self.form == "text" and self.width is None:
+            # A long identifier that went through a column of floats has gained a decimal.
+            return _words(pc.replace_substring_regex(text, r"^(\d{5,})[.,]00?$", r"\1"))
         if self.form == "text":
-            return _words(text if self.width is None else _padded(text, self.width))
+            return _words(_padded(text, self.width or 0))
         parsed = self.parse(text)
         if self.form == "date":
             parsed = pc.replace_substring(parsed, "00000000", "")

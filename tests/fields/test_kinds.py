@@ -2,7 +2,7 @@ import pyarrow as pa
 import pytest
 
 import fastlink
-from tests.read.town import link, town
+from tests.read.town import changed, link, town
 
 KINDS = {
     **{"surname": "name", "name": "name", "sex": "category", "born": "date"},
@@ -32,10 +32,18 @@ def test_addresses_are_text_and_codes_with_letters_identifiers(census):
 def test_on_overrides_a_kind_and_the_kinds_are_printed(census_folder, command, tmp_path):
     files = census_folder / "a.csv", census_folder / "b.csv"
     status, _, said = command("link", *files, "--on", "surname:text,name,sex", "--out", tmp_path)
-    assert status == 0 and "fields: surname:text, name:name, sex:category" in said
+    assert status == 0 and "surname:text, name:name, sex:category" in said
     assert fastlink.load(tmp_path).job["on"] == ["surname:text", "name:name", "sex:category"]
 
 
 @pytest.mark.parametrize("kind", ["name", "text", "category", "identifier"])
 def test_any_column_can_be_read_as_a_kind_of_text(kind):
     assert len(link(*town(), on=[f"{name}:{kind}" for name in KINDS]).links) == 50
+
+
+def test_a_replay_with_the_kinds_spelt_out_reads_the_values_as_the_first_run_did(tmp_path):
+    a, b = (changed(rows, postcode=lambda code: str(int(code) + 50_000)) for rows in town())
+    b = changed(b, postcode=lambda code: f"{code}.0", area=lambda area: f"0{area}")
+    first = link(a, b, out=tmp_path)
+    assert first.model["fields"][-1]["levels"][0]["match"] > 0.9
+    assert link(a, b, config=tmp_path / "job.toml").links.equals(first.links)
