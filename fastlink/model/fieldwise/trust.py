@@ -1,5 +1,8 @@
 """Warnings for where a fit should not be trusted."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 
 from fastlink.compare.grading import Grader
@@ -22,14 +25,11 @@ def low_overlap(strata: Strata, matches: Array) -> Array:
     return (matches < due / 2) & (due - matches > _LOW_OVERLAP_SIGMAS * np.sqrt(due))
 
 
-def _evidence(fit: Fit) -> Array:
-    """The nats that each field gives an average match."""
-    return (fit.matches * np.log(fit.matches / fit.plain_chance))[:, :MISSING].sum(axis=1)
-
-
-def can_probe(fit: Fit, records_b: int, journal: Journal) -> bool:
-    """Whether the fields could pick a match out of all of B. If not, a search would report no loss."""
-    enough = bool(_evidence(fit).sum() >= np.log(records_b))
+def can_probe(model: Mapping[str, Any], records_b: int, journal: Journal) -> bool:
+    """Whether the model could pick a match out of all of B. If not, a search would report no loss."""
+    levels = [level for field in (*model["fields"], *model["keys"]) for level in field["levels"]]
+    nats = sum(level["match"] * np.log(level["match"] / level["non_match"]) for level in levels)
+    enough = bool(nats >= np.log(records_b))
     if not enough:
         journal.warn(
             "the matches that blocking lost cannot be estimated: outside its block, the compared fields "
@@ -58,7 +58,8 @@ def warn_of_doubts(fit: Fit, grader: Grader, strata: Strata, matches: Array, jou
         )
     if not fit.converged:
         journal.warn("the fit was still moving when it stopped, so its probabilities are rough.")
-    for column, nats, equal in zip(grader.values.columns, _evidence(fit), fit.matches[:, 0], strict=True):
+    evidence = (fit.matches * np.log(fit.matches / fit.plain_chance))[:, :MISSING].sum(axis=1)
+    for column, nats, equal in zip(grader.values.columns, evidence, fit.matches[:, 0], strict=True):
         if nats < _IDLE and equal < 0.9:
             journal.warn(
                 f"field {column.field.name}: linked records agree on it hardly more than any two do. "
