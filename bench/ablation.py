@@ -3,8 +3,10 @@
 Errors are false plus missed links. The squared error is that of the probabilities, summed over all pairs.
 """
 
-from collections.abc import Callable
+import tempfile
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,10 +14,13 @@ from unittest.mock import patch
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
 
 from bench.report import Row, make_parser, report
 from bench.scores import are_true, true_pairs
-from bench.sets import Case, add_sets, chosen_sets
+from bench.sets import CENSUS, Case, add_sets, chosen_sets
+from fastlink.census.files import make_census
 from fastlink.compare import grading
 from fastlink.model.fieldwise import fit, frequencies, matches, nonmatches, one_to_one
 from fastlink.model.fieldwise.partners import Strata
@@ -88,11 +93,29 @@ def measure(case: Case, folder: Path) -> list[Row]:
     ]
 
 
+def stressed(scratch: Path) -> Iterator[tuple[Case, Path]]:
+    """What the labelled sets lack: overlaps that differ by block, and hardly any evidence."""
+    census, rng = make_census(areas=200, noise=4), np.random.default_rng(0)
+    a, b = (
+        table.filter((table["area"].cast(pa.int64()).to_numpy() % 2 == 0) | (rng.random(len(table)) < 0.25))
+        for table in census[:2]
+    )
+    truth = census.truth.filter(pc.field("id_a").isin(a["id"]) & pc.field("id_b").isin(b["id"]))
+    jobs = [(replace(CENSUS, name="uneven"), (a, b, truth))]
+    jobs.append((Case("sparse", "", "surname", "area"), make_census(areas=20, noise=4, overlap=0.15)[:3]))
+    for case, tables in jobs:
+        for name, table in zip(("a", "b", "truth"), tables, strict=True):
+            csv.write_csv(table, scratch / f"{name}.csv")
+        yield case, scratch
+
+
 def main() -> None:
     parser = make_parser(__doc__)
     add_sets(parser)
     options = parser.parse_args()
     rows = [row for case in chosen_sets(options) for row in measure(*case)]
+    with tempfile.TemporaryDirectory() as scratch:
+        rows += [row for case in stressed(Path(scratch)) for row in measure(*case)]
     report(sorted(rows, key=lambda row: row["measure"]), options.json)
 
 
