@@ -75,7 +75,7 @@ WITHOUT: dict[str, Callable[[], AbstractContextManager[Any]]] = {
 
 def measure(case: Case, folder: Path) -> list[Row]:
     truth, scores = true_pairs(folder), []
-    for changed in (nullcontext, *WITHOUT.values()):
+    for changed in ({"nothing": nullcontext} | WITHOUT).values():
         with changed():
             run = case.link(folder)
         listed = pa.concat_tables([run.links.select(run.candidates.column_names), run.candidates])
