@@ -9,6 +9,7 @@ import numpy as np
 
 from fastlink.job.settings import SavedModel, spell
 from fastlink.journal import Journal
+from fastlink.model.fieldwise.trust import can_probe
 from fastlink.pipeline import METHODS, Loss
 from fastlink.read.settled import Settled
 from fastlink.results.tables import Fate, Sums
@@ -45,6 +46,8 @@ class Driver:
         for number, rules in enumerate(METHODS[self._job.method].rounds(self._job.block or ())):
             linker = Linker(self._opened.profile, rules, self._opened.homes[0].starts, self._forbidden)
             (self._link_whole if self._opened.whole else self._link_shards)(f"link-{number}", linker)
+        if self._loss and not can_probe(self.model, len(self._fates[1]), self._journal):
+            self._loss = None
         self._warn()
         with self._journal.stage("results"):
             tables = collect_records(

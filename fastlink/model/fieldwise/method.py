@@ -38,12 +38,9 @@ class Fieldwise:
             for key in rule
             if not any(linkage.column(key.field) is column for column in linkage.compared)
         }
-        # With several passes, that a pair shares a key is evidence like any other.
-        keys = [
-            _as_category(str(key), column)
-            for key, column in self._apart.items()
-            if not all(key in rule for rule in rules)
-        ]
+        self._by_block = len(rules) == 1 and all(key in self._apart for key in rules[0])
+        # Where the prior is that of the whole files, that a pair shares a key is evidence like any other.
+        keys = [_as_category(str(key), column) for key, column in self._apart.items() if not self._by_block]
         self._columns = [*linkage.compared, *keys]
         self._kinds = [*linkage.kinds, *("category" for _ in keys)]
         self._set_up([0] * len(self._columns))
@@ -103,7 +100,7 @@ class Fieldwise:
 
     def _strata(self, passes: Sequence[Pass]) -> Strata:
         """One pass's blocks each have their own overlap, unless their key is counted as evidence already."""
-        if len(passes) == 1 and all(key in self._apart for key in passes[0].rule):
+        if self._by_block:
             return Strata(passes[0].blocks, passes[0].sizes, are_blocks=True)
         a, b = (filled.astype(np.int32) - 1 for filled in self._linkage.present)
         return Strata(
