@@ -11,10 +11,14 @@ from fastlink.version import __version__
 
 if TYPE_CHECKING:
     from fastlink.results.run import Run, load
+    from fastlink.verbs.coverage import coverage
     from fastlink.verbs.evaluate import evaluate
+    from fastlink.verbs.explain import explain
     from fastlink.verbs.link import link
     from fastlink.verbs.plan import plan
     from fastlink.verbs.reidentify import reidentify
+    from fastlink.verbs.report import report
+    from fastlink.verbs.review import review
 
 __all__ = [
     "ClusterError",
@@ -24,11 +28,15 @@ __all__ = [
     "OutputError",
     "Run",
     "__version__",
+    "coverage",
     "evaluate",
+    "explain",
     "link",
     "load",
     "plan",
     "reidentify",
+    "report",
+    "review",
 ]
 
 

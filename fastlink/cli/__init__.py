@@ -5,12 +5,22 @@ import json
 import sys
 from collections.abc import Sequence
 
-from fastlink.cli import demo, evaluate, link, plan, reidentify
+from fastlink.cli import coverage, demo, evaluate, explain, link, plan, reidentify, report, review
 from fastlink.errors import FastlinkError
 from fastlink.version import __version__
 
 # Each has `add_options(parser)`, `run(options) -> figures` and `summary(figures) -> text`.
-_COMMANDS = {"link": link, "demo": demo, "evaluate": evaluate, "plan": plan, "reidentify": reidentify}
+_COMMANDS = {
+    "link": link,
+    "demo": demo,
+    "evaluate": evaluate,
+    "plan": plan,
+    "explain": explain,
+    "report": report,
+    "review": review,
+    "coverage": coverage,
+    "reidentify": reidentify,
+}
 
 
 def make_parser() -> argparse.ArgumentParser:

@@ -1,10 +1,11 @@
-"""Score a run against all known pairs."""
+"""Score a run against all known pairs, or against an audited sample."""
 
 from argparse import ArgumentParser
 from decimal import MIN_EMIN, Context, Decimal
 from typing import Any
 
 import fastlink
+from fastlink.cli.finished import add_run, aligned
 
 _MEASURES = {"precision": "precision", "recall": "recall", "f_measure": "F-measure"}
 _TESTS_OF_CHANCE = {
@@ -14,11 +15,17 @@ _TESTS_OF_CHANCE = {
 
 
 def add_options(parser: ArgumentParser) -> None:
-    parser.add_argument("run", metavar="DIR", help="the run folder")
-    parser.add_argument("truth", metavar="TRUTH", help="a table of the true pairs: id_a, id_b")
-    parser.add_argument("--a", metavar="FILE", help="input A, if it has moved")
-    parser.add_argument("--b", metavar="FILE", help="input B, if it has moved")
-    parser.add_argument("--encoding", metavar="NAME", default="utf-8", help="of TRUTH (default: utf-8)")
+    add_run(parser)
+    parser.add_argument("truth", metavar="TRUTH", nargs="?", help="a table of the true pairs: id_a, id_b")
+    parser.add_argument(
+        "--audit",
+        metavar="SHEET",
+        action="append",
+        help="a filled sheet of `review --audit`, in place of TRUTH; repeatable",
+    )
+    parser.add_argument(
+        "--encoding", metavar="NAME", default="utf-8", help="of TRUTH or SHEET (default: utf-8)"
+    )
 
 
 def run(options: dict[str, Any]) -> dict[str, Any]:
@@ -43,7 +50,27 @@ def _chance(figures: dict[str, Any]) -> list[str]:
     ]
 
 
+def _audit(figures: dict[str, Any]) -> str:
+    rows = [("", "estimate", "95% interval")]
+    for name, label in (_MEASURES | {"false_links": "false links", "missed_links": "missed links"}).items():
+        spell = _share if name in _MEASURES else "{:,.0f}".format
+        rows.append((label, spell(figures[name]), " to ".join(map(spell, figures["intervals"][name] or ()))))
+    columns = ("records", "cases", "unsure", "false_links", "missed_links")
+    strata = [(own["stratum"], *(f"{own[name]:,}" for name in columns)) for own in figures["strata"]]
+    return "\n".join(
+        [
+            f"{figures['links']:,} links, audited on {figures['cases']:,} cases ({figures['blank']:,} more are blank)",
+            "",
+            *aligned(rows, "<>>"),
+            "",
+            *aligned([("stratum", "records", "cases", "unsure", "false", "missed"), *strata], "<>>>>>"),
+        ]
+    )
+
+
 def summary(figures: dict[str, Any]) -> str:
+    if "intervals" in figures:
+        return _audit(figures)
     lines = [
         f"{figures['links']:,} links for {figures['true_pairs']:,} true pairs: "
         f"{figures['false_links']:,} false, {figures['missed_links']:,} missed"

@@ -22,6 +22,10 @@ class Stamp:
     purpose: str  # "review" or "audit"
     run: str  # tells the run that the cases were drawn from
 
+    @classmethod
+    def of(cls, purpose: str, fingerprint: str) -> "Stamp":
+        return cls(purpose, fingerprint[:16])
+
     def __str__(self) -> str:
         return f"v{SHEET_FORMAT} {self.purpose} {self.run}"
 

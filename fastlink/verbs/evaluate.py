@@ -1,15 +1,19 @@
-"""Score a run against all known pairs."""
+"""Score a run against all known pairs, or against a sample that clerks have judged."""
 
-import os
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fastlink.errors import OptionError
 from fastlink.quality.chance import by_formula, by_permutation
 from fastlink.quality.otfs import best_threshold
+from fastlink.quality.outcome import GivenRun, Outcome, linked_run, run_ids
 from fastlink.quality.truth import measures, places, read_truth
+from fastlink.read.rows import read_rows
+from fastlink.read.sheet import read_cases
 from fastlink.read.source import Input
 from fastlink.reidentification.tables import MISSING_VALUE
 from fastlink.results.reopen import find_inputs, reopen
@@ -17,9 +21,10 @@ from fastlink.results.run import Run, load
 
 
 def evaluate(
-    run: Run | str | os.PathLike[str],
-    truth: Input,
+    run: GivenRun,
+    truth: Input = None,
     *,
+    audit: Input | Sequence[Input] = None,
     a: Input = None,
     b: Input = None,
     encoding: str = "utf-8",
@@ -30,15 +35,23 @@ def evaluate(
     needs the run's inputs, which `a` and `b` pass again if they moved; without them it is None. An
     unblocked `beta` run also gets the paper's yardstick `otfs`, and the ratios `lambda` to it (39).
     A run of `reidentify` gets, in place of these, the `chance` of as many correct links by luck.
+
+    In place of `truth`, `audit` takes the filled sheets of `review(audit=N)`, and gives estimates of the
+    same measures with their 95% `intervals`.
     """
+    if (truth is None) == (audit is None):
+        raise OptionError(
+            "evaluate needs either a table of the true pairs or --audit SHEET. Give one of them."
+        )
+    if audit is not None:
+        return _by_audit(
+            linked_run(run, "an audit"), audit if isinstance(audit, list | tuple) else [audit], encoding
+        )
     run = run if isinstance(run, Run) else load(run)
     pairs, links = read_truth(truth, encoding), run.links
     # Records are numbered by their first row among the links, then the unlinked. Several links can share
     # a record of B, so a link's guess is that number and not always its own row.
-    ids_a, ids_b = (
-        pa.concat_arrays(links[f"id_{side}"].chunks + left["id"].chunks)
-        for side, left in (("a", run.unlinked_a), ("b", run.unlinked_b))
-    )
+    ids_a, ids_b = run_ids(run)
     row_a, row_b = places(pairs["id_a"], ids_a, "A"), places(pairs["id_b"], ids_b, "B")
     linked = row_a < len(links)
     correct = int((places(links["id_b"], ids_b, "B")[row_a[linked]] == row_b[linked]).sum())
@@ -54,6 +67,13 @@ def evaluate(
         chance = _chance(run, pairs.filter(linked), correct)
         return scores | {"chance": chance, "caution": run.summary["caution"]}
     return scores | _against_inputs(run, pairs, scores, a, b)
+
+
+def _by_audit(run: Run, sheets: Sequence[Input], encoding: str) -> dict[str, Any]:
+    from fastlink.quality.audit import audited  # scipy is slow to import, and the demo needs none of it
+
+    cases = [case for sheet in sheets for case in read_cases(read_rows(sheet, "of the audit", encoding))]
+    return audited(Outcome(run, run_ids(run)), cases)
 
 
 def _chance(run: Run, pairs: pa.Table, hits: int) -> dict[str, Any]:

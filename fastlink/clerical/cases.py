@@ -1,0 +1,62 @@
+"""Which records a sheet shows, and with which candidates."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fastlink.clerical.nearest import nearest
+from fastlink.linkage import Linkage
+from fastlink.quality.outcome import Outcome
+from fastlink.quality.strata import draw
+from fastlink_kernels.jit import Array
+
+MOST_CANDIDATES = 5
+LEAST_DOUBT = 1e-3  # a record with fewer expected errors is not worth a clerk's time
+
+
+@dataclass(frozen=True)
+class Question:
+    """Which of these candidates, if any, is the same person as the record?"""
+
+    record: int
+    candidates: dict[int, str]  # in the order shown, each with the engine's opinion; blank in an audit
+
+
+def doubtful_cases(outcome: Outcome, most: int) -> list[Question]:
+    side, pairs = outcome.smaller_side, outcome.pairs
+    doubt, taken_by = outcome.doubt(side), outcome.partners(1 - side)
+    records = np.argsort(-doubt, kind="stable")[: min(most, int((doubt >= LEAST_DOUBT).sum()))]
+
+    def opinion(pair: int) -> str:
+        holder = taken_by[pairs.of(1 - side)[pair]]
+        state = "linked" if pairs.linked[pair] else "not linked"
+        if holder >= 0 and not pairs.linked[pair]:
+            state = f"linked to {outcome.ids[side][holder].as_py()}"
+        return f"{pairs.probability[pair]:.1%}, {state}"
+
+    return [
+        Question(record, {int(pairs.of(1 - side)[pair]): opinion(pair) for pair in own[:MOST_CANDIDATES]})
+        for record, own in _kept_pairs(outcome, side, records).items()
+    ]
+
+
+def audit_cases(outcome: Outcome, linkage: Linkage, count: int, seed: int) -> list[Question]:
+    """Every case has as many candidates as the next, in random order, so none betrays whether it is linked."""
+    side, records = outcome.smaller_side, draw(outcome, count, seed)
+    closest = nearest(outcome, linkage, side, records, MOST_CANDIDATES)
+    rng, questions = np.random.default_rng(seed), []
+    for record, own in _kept_pairs(outcome, side, records).items():
+        kept = outcome.pairs.of(1 - side)[own[: MOST_CANDIDATES // 2]].tolist()
+        shown = list(dict.fromkeys([*kept, *closest[record]]))[:MOST_CANDIDATES]
+        questions.append(Question(record, dict.fromkeys(rng.permutation(shown).tolist(), "")))
+    return questions
+
+
+def _kept_pairs(outcome: Outcome, side: int, records: Array) -> dict[int, list[int]]:
+    """Each record's link first, then its rivals from the likeliest down."""
+    pairs = outcome.pairs
+    wanted = np.flatnonzero(np.isin(pairs.of(side), records))
+    found: dict[int, list[int]] = {record: [] for record in records.tolist()}
+    for pair in wanted[np.lexsort((-pairs.probability[wanted], ~pairs.linked[wanted]))].tolist():
+        found[int(pairs.of(side)[pair])].append(pair)
+    return found

@@ -1,0 +1,82 @@
+"""What became of one pair, and why."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow.compute as pc
+
+from fastlink.compare.sweep import Pairs
+from fastlink.job.settings import Key, spell
+from fastlink.linkage import Linkage
+from fastlink.model.method import LEAST_PROBABILITY
+from fastlink.quality.outcome import Outcome
+
+_MOST_RIVALS = 10
+
+
+def passes_of(linkage: Linkage, pair: Pairs) -> list[dict[str, Any]]:
+    """For each pass, the keys that kept the two records apart; none if they shared a block."""
+    return [
+        {"block": spell(rule), "apart": [apart for key in rule if (apart := _apart(linkage, key, pair))]}
+        for rule in linkage.job.block or ()
+    ]
+
+
+def _apart(linkage: Linkage, key: Key, pair: Pairs) -> dict[str, str] | None:
+    column = linkage.key_column(key)
+    a, b = (column.values[code].as_py() for code in (column.codes[0][pair.a[0]], column.codes[1][pair.b[0]]))
+    return None if a and a == b else {"key": str(key), "a": a, "b": b}
+
+
+def kept_pairs(outcome: Outcome, pair: Pairs) -> tuple[dict[str, Any] | None, list[dict[str, Any]]]:
+    """The pair's row in the run, if it was kept, and those of the others that share a record with it."""
+    pairs, run = outcome.pairs, outcome.run
+    shared = (pairs.a == pair.a).astype(np.int8) + (pairs.b == pair.b)
+
+    def row(place: int) -> dict[str, Any]:
+        linked = bool(pairs.linked[place])
+        table, at = (run.links, place) if linked else (run.candidates, place - len(run.links))
+        return {"linked": linked, "decided_by": None} | table.slice(at, 1).to_pylist()[0]
+
+    rivals = np.flatnonzero(shared == 1)
+    rivals = rivals[np.lexsort((-pairs.probability[rivals], ~pairs.linked[rivals]))][:_MOST_RIVALS]
+    return next(map(row, np.flatnonzero(shared == 2)), None), list(map(row, rivals))
+
+
+def fate(
+    outcome: Outcome,
+    ids: tuple[str, str],
+    own: dict[str, Any] | None,
+    rivals: list[dict[str, Any]],
+    passes: list[dict[str, Any]],
+) -> tuple[str, str]:
+    """The outcome as one word for programs, and as a sentence."""
+    if own and own["linked"]:
+        tie = " Another pair had the same evidence, so this one was drawn by lot." if own["tied"] else ""
+        if own["decided_by"] == "clerk":
+            return "linked", "Linked by a clerk's verdict."
+        return "linked", f"Linked by the {own['decided_by']}, with probability {own['probability']:.4f}.{tie}"
+    for side, identifier in enumerate(ids):
+        for reason in outcome.unlinked(side).filter(pc.field("id") == identifier)["reason"].to_pylist():
+            if reason in ("excluded", "no_values"):
+                why = "was excluded" if reason == "excluded" else "has no value in any compared field"
+                return reason, f"Never compared: {identifier} of {'AB'[side]} {why}."
+    shared = [described["block"] for described in passes if not described["apart"]]
+    if not shared:
+        keys = dict.fromkeys(apart["key"] for described in passes for apart in described["apart"])
+        return "not_compared", f"Never compared: they were kept apart by {', '.join(keys)}."
+    taken = [rival for rival in rivals if rival["linked"]]
+    instead = "".join(f" {rival['id_a']} is linked to {rival['id_b']}." for rival in taken)
+    order = [described["block"] for described in passes]
+    before = ["clerk", *(order[: order.index(shared[0])] if outcome.run.model["method"] == "beta" else ())]
+    if not own and any(rival["found_by"] in before for rival in taken):
+        return "lost_to_rival", f"Not linked: a record was taken before their pass.{instead}"
+    chance = (
+        f"{own['probability']:.4f}"
+        if own
+        else f"too low to be kept (under {LEAST_PROBABILITY}, or behind better candidates)"
+    )
+    return (
+        "lost_to_rival" if taken else "no_match",
+        f"Compared and not linked: its probability is {chance}.{instead}",
+    )

@@ -1,0 +1,144 @@
+"""Cases as a workbook. Every value is written as text, so `007` keeps its zeros and `=1+1` is no formula."""
+
+import io
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+
+import numpy as np
+import xlsxwriter
+
+from fastlink.clerical.cases import Question
+from fastlink.clerical.display import Value, used_columns, values_of
+from fastlink.linkage import Linkage
+from fastlink.read.sheet import COLUMNS, NONE, SIDES, UNSURE, Stamp
+
+MOST_CASES = 100_000  # with their candidates, they fit in a worksheet's million rows
+_VERDICT, _STAMP = COLUMNS.index("verdict"), COLUMNS.index("fastlink")
+_HEADER_ROW, _WIDEST = 2, 45
+_INSTRUCTIONS = (
+    f"In each yellow cell, choose the number of the candidate that is the same person, “{NONE}” or “{UNSURE}”.",
+    "A shaded value differs from the record's, in the underlined characters. A grey cell is missing on one side.",
+)
+_TEXT = {"num_format": "@", "align": "left", "valign": "top"}
+_STYLES = {
+    "header": _TEXT | {"bold": True, "font_color": "#FFFFFF", "bg_color": "#1F3A5F"},
+    "record": _TEXT | {"bold": True, "top": 1, "bg_color": "#E4ECF5"},
+    "verdict": _TEXT | {"bold": True, "border": 1, "bg_color": "#FFF799", "locked": False},
+    "plain": _TEXT,
+    "different": _TEXT | {"bg_color": "#FDE3D0"},
+    "missing": _TEXT | {"bg_color": "#E8E8E8"},
+    "changed": {"bold": True, "underline": 1, "font_color": "#A61C00"},
+}
+
+
+def workbook(linkage: Linkage, side: int, questions: Sequence[Question], stamp: Stamp) -> bytes:
+    records = np.array([question.record for question in questions], np.int64)
+    others = np.array([other for question in questions for other in question.candidates], np.int64)
+    heads, candidates = (
+        zip(linkage.records[own].ids.take(which).to_pylist(), values_of(linkage, own, which), strict=True)
+        for own, which in ((side, records), (1 - side, others))
+    )
+    opinions = ["engine's opinion"] if stamp.purpose == "review" else []
+    sheet = _Sheet(stamp, [*(column.field.name for column in used_columns(linkage)), *opinions])
+    for case, (question, (identifier, values)) in enumerate(zip(questions, heads, strict=True), 1):
+        sheet.add_record(case, SIDES[side], identifier, values, len(question.candidates))
+        for number, opinion in enumerate(question.candidates.values(), 1):
+            sheet.add_candidate(case, number, *next(candidates), values, opinion)
+    return sheet.close()
+
+
+class _Sheet:
+    def __init__(self, stamp: Stamp, fields: Sequence[str]) -> None:
+        self._stamp, self._file = stamp, io.BytesIO()
+        # In memory, since temporary files would leave record values elsewhere on the disk.
+        self._book = xlsxwriter.Workbook(self._file, {"in_memory": True})
+        self._sheet = self._book.add_worksheet(stamp.purpose)
+        self._styles = {name: self._book.add_format(style) for name, style in _STYLES.items()}
+        self._row, self._widths = _HEADER_ROW, [0] * (len(COLUMNS) + len(fields))
+        for row, line in enumerate(_INSTRUCTIONS):
+            self._sheet.write_string(row, 0, line)
+        for column, header in enumerate((*COLUMNS, *fields)):
+            self._write(column, header, "header")
+
+    def add_record(
+        self, case: int, file: str, identifier: str, values: Sequence[Value], choices: int
+    ) -> None:
+        self._begin_row(case, file, identifier, "record")
+        for column in range(len(COLUMNS), len(self._widths)):
+            self._write(column, "", "record")
+        for column, value in enumerate(values, len(COLUMNS)):
+            self._write(column, value.text, "record")
+        self._write(_VERDICT, "", "verdict")
+        choice = {"validate": "list", "source": [*map(str, range(1, choices + 1)), NONE, UNSURE]}
+        self._sheet.data_validation(self._row, _VERDICT, self._row, _VERDICT, choice)
+
+    def add_candidate(
+        self,
+        case: int,
+        number: int,
+        identifier: str,
+        values: Sequence[Value],
+        record: Sequence[Value],
+        opinion: str,
+    ) -> None:
+        self._begin_row(case, str(number), identifier, "plain")
+        for column, (value, own) in enumerate(zip(values, record, strict=True), len(COLUMNS)):
+            if value.code == own.code:
+                self._write(column, value.text, "plain")
+            elif value.code and own.code:
+                self._write(column, value.text, "different", _changes(own.text, value.text))
+            else:
+                self._write(column, value.text, "missing")
+        if opinion:
+            self._write(len(COLUMNS) + len(values), opinion, "plain")
+
+    def close(self) -> bytes:
+        self._widths[_VERDICT] = len(NONE)
+        for column, width in enumerate(self._widths):
+            self._sheet.set_column(
+                column, column, min(1.2 * width + 2, _WIDEST), None, {"hidden": column == _STAMP}
+            )
+        self._sheet.freeze_panes(_HEADER_ROW + 1, 0)
+        self._sheet.ignore_errors(
+            {"number_stored_as_text": "A1:XFD1048576"}
+        )  # else Excel offers to convert them
+        self._sheet.repeat_rows(_HEADER_ROW)
+        self._sheet.set_landscape()
+        self._sheet.fit_to_pages(1, 0)
+        # Against slips of the hand only: there is no password.
+        self._sheet.protect(options={"format_columns": True, "format_rows": True})
+        self._book.close()
+        return self._file.getvalue()
+
+    def _begin_row(self, case: int, label: str, identifier: str, style: str) -> None:
+        self._row += 1
+        for column, text in enumerate((str(case), "", label, identifier, str(self._stamp))):
+            self._write(column, text, style)
+
+    def _write(self, column: int, text: str, style: str, runs: Sequence[tuple[str, bool]] = ()) -> None:
+        self._widths[column] = max(self._widths[column], len(text))
+        if len(runs) < 2 and text.startswith("<r>"):  # which XlsxWriter would take for its own markup
+            runs = [(text[0], False), (text[1:], False)]
+        if len(runs) > 1:
+            parts = [
+                part
+                for run, changed in runs
+                for part in (self._styles["changed" if changed else "plain"], run)
+            ]
+            self._sheet.write_rich_string(self._row, column, *parts, self._styles[style])
+        elif text:
+            self._sheet.write_string(self._row, column, text, self._styles[style])
+        else:
+            self._sheet.write_blank(self._row, column, None, self._styles[style])
+
+
+def _changes(record: str, candidate: str) -> list[tuple[str, bool]]:
+    """The candidate's text in runs, with those marked that the record lacks; none if they have little in common."""
+    matcher = SequenceMatcher(None, list(map(str.lower, record)), list(map(str.lower, candidate)))
+    if matcher.ratio() < 0.6:
+        return []
+    return [
+        (candidate[start:end], step != "equal")
+        for step, _, _, start, end in matcher.get_opcodes()
+        if end > start
+    ]

@@ -1,0 +1,85 @@
+"""Estimate the population and the undercount, A being the census and B the survey."""
+
+import sys
+from argparse import ArgumentParser
+from typing import Any
+
+import fastlink
+from fastlink.cli.finished import add_run, aligned
+
+
+def add_options(parser: ArgumentParser) -> None:
+    add_run(parser)
+    parser.add_argument(
+        "--by",
+        metavar="C,C,…",
+        help="strata: col or col_in_a=col_in_b, with an optional :band(N), as in sex,age:band(10)",
+    )
+    parser.add_argument("--weight", metavar="COL", help="the survey's weights")
+    parser.add_argument("--area", metavar="COL", help="the areas, if the survey took a sample of them")
+
+
+def run(options: dict[str, Any]) -> dict[str, Any]:
+    figures = fastlink.coverage(**options)
+    for warning in figures["warnings"]:
+        print(f"warning: {warning}", file=sys.stderr)
+    return figures
+
+
+def summary(figures: dict[str, Any]) -> str:
+    overall = [
+        ("", "population", "95% interval", "undercount", "rate"),
+        ("corrected for linkage error", *_cells(figures)),
+        ("plain", *_cells(figures["plain"])),
+    ]
+    lines = [
+        f"census {figures['census']:,}, survey {figures['survey']:,}, links {figures['links']:,} "
+        f"({figures['expected_matches']:,.0f} after correction)",
+        "",
+        *aligned(overall, "<>>>>"),
+    ]
+    return "\n".join([*lines, *_strata(figures)] if "strata" in figures else lines)
+
+
+def _count(value: float | None) -> str:
+    return "none" if value is None else f"{value:,.0f}"
+
+
+def _cells(estimate: dict[str, Any]) -> tuple[str, ...]:
+    if estimate["population"] is None:
+        return "none", "", "", ""
+    interval = " to ".join(map(_count, estimate["interval"]))
+    return (
+        _count(estimate["population"]),
+        interval,
+        _count(estimate["undercount"]),
+        f"{estimate['undercount_rate']:.2%}",
+    )
+
+
+def _strata(figures: dict[str, Any]) -> list[str]:
+    columns = list(figures["strata"][0]["by"])
+    header = (
+        *columns,
+        "census",
+        "survey",
+        "links",
+        "plain",
+        "corrected",
+        "95% interval",
+        "undercount",
+        "rate",
+    )
+    rows = [
+        (
+            *(value or "(missing)" for value in row["by"].values()),
+            *map(_count, (row["census"], row["survey"], row["links"], row["plain"]["population"])),
+            *_cells(row),
+        )
+        for row in figures["strata"]
+    ]
+    total = (
+        "" if figures["sum_of_strata"] is None else f"The strata sum to {_count(figures['sum_of_strata'])}. "
+    )
+    note = f"{total}A linked pair that disagrees is placed by the census's value."
+    return ["", *aligned([header, *rows], "<" * len(columns) + ">" * 8), "", note]

@@ -1,0 +1,68 @@
+"""Say why one pair was or was not linked."""
+
+from argparse import ArgumentParser
+from typing import Any
+
+import fastlink
+from fastlink.cli.finished import add_run, aligned
+
+
+def add_options(parser: ArgumentParser) -> None:
+    add_run(parser)
+    parser.add_argument("id_a", metavar="ID_A", help="a record of A")
+    parser.add_argument("id_b", metavar="ID_B", help="a record of B")
+
+
+def run(options: dict[str, Any]) -> dict[str, Any]:
+    return fastlink.explain(**options)
+
+
+def summary(figures: dict[str, Any]) -> str:
+    parts = [[figures["reason"]], _fields(figures)]
+    if figures["outcome"] == "not_compared":
+        parts.append(_passes(figures["passes"]))
+    if figures["rivals"]:
+        parts.append(_rivals(figures["rivals"]))
+    return "\n\n".join(map("\n".join, parts))
+
+
+def _number(value: float | None, form: str = "+.1f") -> str:
+    return "" if value is None else format(value, form)
+
+
+def _fields(figures: dict[str, Any]) -> list[str]:
+    fields = figures["fields"]
+    weights = [field["weight"] for field in fields if field["weight"] is not None]
+    measure, form = ("weight", "+.1f") if weights else ("distance", ".2f")
+    rows = [("field", f"A: {figures['id_a']}", f"B: {figures['id_b']}", "agreement", measure)]
+    for field in fields:
+        a, b = (" ".join(field[side].split()) for side in "ab")
+        rows.append((field["field"], a, b, field["agreement"], _number(field[measure], form)))
+    totals = {"all fields": sum(weights)} if weights else {}
+    if figures["weight"] is not None:
+        if weights:
+            totals["prior odds, and overlap between fields"] = figures["weight"] - sum(weights)
+        totals["the pair's log-odds, rivals aside"] = figures["weight"]
+    return aligned([*rows, *(("", "", "", name, _number(total)) for name, total in totals.items())], "<<<<>")
+
+
+def _passes(passes: list[dict[str, Any]]) -> list[str]:
+    rows = [
+        (described["block"], apart["key"], apart["a"] or "(missing)", apart["b"] or "(missing)")
+        for described in passes
+        for apart in described["apart"]
+    ]
+    return aligned([("pass", "key", "A", "B"), *rows], "<<<<")
+
+
+def _rivals(rivals: list[dict[str, Any]]) -> list[str]:
+    rows = [
+        (
+            f"{rival['id_a']} – {rival['id_b']}",
+            f"{rival['probability']:.4f}",
+            _number(rival["weight"]),
+            f"linked by the {rival['decided_by']}" if rival["linked"] else "",
+        )
+        for rival in rivals
+    ]
+    return aligned([("rival pair", "probability", "log-odds", ""), *rows], "<>><")

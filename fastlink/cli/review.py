@@ -1,0 +1,38 @@
+"""Write a workbook for clerks: the doubtful cases, or a random sample to audit."""
+
+from argparse import ArgumentParser
+from typing import Any
+
+import fastlink
+from fastlink.cli.finished import add_run
+
+
+def add_options(parser: ArgumentParser) -> None:
+    add_run(parser)
+    parser.add_argument("--out", metavar="SHEET", required=True, help="the new .xlsx file to write")
+    parser.add_argument(
+        "--cases", metavar="N", type=int, help="the most doubtful cases to show (default: 1000)"
+    )
+    parser.add_argument(
+        "--audit", metavar="N", type=int, help="draw N random cases, and hide the engine's opinion"
+    )
+    parser.add_argument("--seed", metavar="N", type=int, help="of the audit's sample (default: 0)")
+
+
+def run(options: dict[str, Any]) -> dict[str, Any]:
+    return fastlink.review(**options)
+
+
+def summary(figures: dict[str, Any]) -> str:
+    sheet, cases = figures["sheet"], f"{figures['cases']:,} records of {figures['file']}"
+    if figures["purpose"] == "audit":
+        return (
+            f"{sheet}: a random sample of {cases}\nwhen it is filled: fastlink evaluate DIR --audit {sheet}"
+        )
+    if not figures["cases"]:
+        return f"{sheet} has no cases: no record is in doubt. To check the run, draw a sample with --audit N."
+    return (
+        f"{sheet}: the most doubtful {cases}, with {figures['expected_errors_in_sheet']:,.0f} of the "
+        f"{figures['expected_errors']:,.0f} expected errors\n"
+        f"when it is filled: link again, adding --decisions {sheet}"
+    )

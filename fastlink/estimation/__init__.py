@@ -1,0 +1,1 @@
+"""The population, from a census and its coverage survey."""

@@ -1,0 +1,86 @@
+"""The columns that an estimate reads beside the links: strata, areas and weights. They need not have been compared."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+
+from fastlink.blocking.keys import derive, numbers_of
+from fastlink.errors import InputError, OptionError
+from fastlink.fields.columns import Column, encode
+from fastlink.job.parse import parse_job
+from fastlink.job.settings import Field, Key
+from fastlink.linkage import Linkage
+from fastlink_kernels.jit import Array
+
+
+@dataclass(frozen=True)
+class Strata:
+    of: tuple[Array, Array]  # each record's number; -1 if it is out of scope
+    labels: list[dict[str, str | None]]  # each stratum's value in each column; None where that is missing
+
+
+def key_columns(linkage: Linkage, names: Sequence[str]) -> dict[Key, Column]:
+    """The names are written as block keys are, and read as the run read them if it used them."""
+    declared = [{"name": field.name, "a": field.a, "b": field.b} for field in linkage.job.declared]
+    [rule] = parse_job({"block": [list(names)], "field": declared}).block or ()
+    known = {field.name: field for field in (*linkage.job.declared, *(linkage.job.on or ()))}
+    return {key: _banded(encode(known.get(key.field.name, key.field), *linkage.records), key) for key in rule}
+
+
+def _banded(column: Column, key: Key) -> Column:
+    if key.transform == "band" and column.form == "date":
+        column = replace(derive(column, Key(key.field, "year")), form="number")
+    if key.transform in ("band", "year") and column.form == "text":
+        raise OptionError(
+            f"{key} needs numbers or dates, but {key.field.name} holds text. Leave out :{key.transform}."
+        )
+    return derive(column, key)
+
+
+def stratify(linkage: Linkage, columns: dict[Key, Column], within: tuple[Array, Array]) -> Strata:
+    """One stratum for each combination of values that occurs; with no columns, one for everybody."""
+    counted = np.flatnonzero(np.concatenate(within))
+    joint = np.zeros(len(counted), np.int64)
+    for column in columns.values():
+        ranked = joint * len(column.values) + _ranks(column)[np.concatenate(column.codes)[counted]]
+        joint = np.unique(ranked, return_inverse=True)[1]
+    members = counted[np.unique(joint, return_index=True)[1]]
+    labels = {key.field.name: _labels(linkage, key, column, members) for key, column in columns.items()}
+    numbers = np.full(sum(map(len, within)), -1)
+    numbers[counted] = joint
+    a, b = np.split(numbers, [len(within[0])])
+    return Strata((a, b), [{name: own[at] for name, own in labels.items()} for at in range(len(members))])
+
+
+def _ranks(column: Column) -> Array:
+    """Numbers by size, then text, then the missing value."""
+    numbers = numbers_of(column).to_numpy(zero_copy_only=False)
+    return np.argsort(np.lexsort((numbers, np.arange(len(numbers)) == 0)))
+
+
+def _labels(linkage: Linkage, key: Key, column: Column, members: Array) -> list[str | None]:
+    """`members` are places among the records of A and then of B. A plain value is spelt as that record has it."""
+    values = column.values.take(np.concatenate(column.codes)[members]).to_pylist()
+    if key.transform == "band" and (width := key.size or 1) > 1:
+        return [f"{value} to {float(value) + width - 1:.0f}" if value else None for value in values]
+    if key.transform:
+        return [value or None for value in values]
+    sides = zip(linkage.records, (key.field.a, key.field.b), strict=True)
+    spelt = pa.concat_arrays([records.source.column(name).take(records.rows) for records, name in sides])
+    return [
+        text if value else None for text, value in zip(spelt.take(members).to_pylist(), values, strict=True)
+    ]
+
+
+def survey_weights(linkage: Linkage, name: str, within: Array) -> Array:
+    survey = linkage.records[1]
+    column = encode(Field(name, name, name, kind="number"), survey, survey)
+    weights = numbers_of(column).to_numpy(zero_copy_only=False)[column.codes[1]]
+    if (faulty := np.flatnonzero(within & ~(weights > 0))).size:
+        raise InputError(
+            f"{len(faulty):,} records of {survey.source.label} have no weight above 0 in the column {name!r}, such as "
+            f"{survey.ids[faulty[0]].as_py()!r}. Give them one, or leave them out with --exclude-b."
+        )
+    return np.where(within, weights, 0)

@@ -1,0 +1,92 @@
+"""The page: which charts a run gets, with the words around them."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import PurePath
+from typing import Any
+
+import jinja2
+from markupsafe import Markup, escape
+
+from fastlink.page import model_charts, run_charts
+from fastlink.page.canvas import Draw, svg
+from fastlink.page.verdict import REASONS
+from fastlink.quality.outcome import Outcome
+
+_CAPTIONS: dict[Draw, tuple[str, str]] = {
+    model_charts.evidence: (
+        "What each field says",
+        "A bar to the right speaks for a match, and one to the left against. In brackets is the share of the "
+        "matches that agree in this way. Agreement on a rare value counts for more than is shown.",
+    ),
+    model_charts.weight_mixture: (
+        "Matches and non-matches",
+        "The pairs that were kept, and how the model divides them. Errors arise where the lines overlap. The "
+        "great mass of plain non-matches was not kept, and is not shown.",
+    ),
+    model_charts.distance_mixture: (
+        "Matches and non-matches",
+        "The real distances, and the two Beta components fitted to all blocks together. The closest pairs are a "
+        "point mass of matches, outside the curves. Where the curves miss the bars, the probabilities are off.",
+    ),
+    run_charts.probabilities: (
+        "How sure the links are",
+        "In a clear-cut run nearly all pairs lie at the two ends. Those in the middle are work for clerks.",
+    ),
+    run_charts.trade_off: (
+        "False against missed links",
+        "The errors that the model would expect at other costs. Dearer false links mean more missed ones.",
+    ),
+    run_charts.passes: (
+        "Links by pass",
+        "A link counts for the first pass that reached it, so a later pass shows only what it added.",
+    ),
+    run_charts.block_sizes: (
+        "Links by block size",
+        "The blocks of the first pass, by the records on their smaller side. A low rate in small blocks points "
+        "to errors in the key; in large ones, to fields that cannot tell so many people apart.",
+    ),
+    run_charts.timings: ("Time by stage", ""),
+}
+
+
+def page(outcome: Outcome, verdict: dict[str, Any]) -> str:
+    run = outcome.run
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("fastlink.page", ""), autoescape=True, undefined=jinja2.StrictUndefined
+    )
+    templates.filters |= {"count": "{:,.0f}".format, "sentence": _sentence}
+    reasons = [Counter(outcome.unlinked(side)["reason"].to_pylist()) for side in (0, 1)]
+    return templates.get_template("report.html").render(
+        **verdict,
+        summary=run.summary,
+        job=run.job,
+        names={side: PurePath(own["path"] or "a table").name for side, own in run.summary["inputs"].items()},
+        deciders=Counter(run.links["decided_by"].to_pylist()),
+        unlinked=[
+            (name, REASONS.get(name, ""), [own[name] for own in reasons])
+            for name in sorted(reasons[0] | reasons[1])
+        ],
+        charts=[(*_CAPTIONS[draw], Markup(svg(draw, outcome))) for draw in _charts(outcome)],
+    )
+
+
+def _charts(outcome: Outcome) -> Iterator[Draw]:
+    """Those that have something to show."""
+    run = outcome.run
+    if run.model.get("fields"):
+        yield model_charts.evidence
+    if run.model.get("fits"):
+        yield model_charts.distance_mixture
+    elif (outcome.pairs.weight > -float("inf")).any():
+        yield model_charts.weight_mixture
+    if len(outcome.pairs):
+        yield from (run_charts.probabilities, run_charts.trade_off)
+    if len(run.blocks):
+        yield from (run_charts.passes, run_charts.block_sizes)
+    yield run_charts.timings
+
+
+def _sentence(warning: str) -> Markup:
+    return Markup(re.sub("`(fastlink [^`]*)`", r"<code>\1</code>", escape(warning[:1].upper() + warning[1:])))

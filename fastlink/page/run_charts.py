@@ -1,0 +1,97 @@
+"""Charts of the links, the blocks and the time."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow.compute as pc
+from matplotlib.figure import Figure
+
+from fastlink.page.canvas import INK, MATCH, NEUTRAL, NON_MATCH, WIDTH, count_axis
+from fastlink.quality.outcome import Outcome
+from fastlink_kernels.jit import Array
+
+_MARKED_COSTS = {"1 : 100": 1 / 100, "1 : 10": 1 / 10, "1 : 1": 1, "10 : 1": 10, "100 : 1": 100}
+
+
+def probabilities(figure: Figure, outcome: Outcome) -> None:
+    pairs, edges = outcome.pairs, np.linspace(0, 1, 41)
+    axes = figure.subplots()
+    groups = [pairs.probability[own].clip(0, 1) for own in (pairs.linked, ~pairs.linked)]
+    counts, _, _ = axes.hist(
+        groups, edges.tolist(), color=[MATCH, NON_MATCH], label=["links", "not linked"], rwidth=0.9
+    )
+    axes.set(xlabel="probability that the pair is a match", xlim=(0, 1))
+    count_axis(axes, "pairs", np.max(counts))
+    figure.legend(loc="outside upper right", ncols=2)
+
+
+def expected_errors(outcome: Outcome, costs: Array) -> tuple[Array, Array]:
+    """False and missed links if a false one cost so many missed ones: a pair is linked when its odds are higher.
+
+    Only a link, or the best pair of two unlinked records, can be linked without undoing another.
+    """
+    pairs, chance = outcome.pairs, outcome.chance
+    free = np.flatnonzero((outcome.partners(0)[pairs.a] < 0) & (outcome.partners(1)[pairs.b] < 0))
+    free = free[np.argsort(-chance[free], kind="stable")]
+    best = np.intersect1d(*(free[np.unique(pairs.of(side)[free], return_index=True)[1]] for side in (0, 1)))
+    ranked = np.sort(np.concatenate([chance[pairs.linked], chance[best]]))[::-1]
+    taken = np.searchsorted(-ranked, -costs / (1 + costs), side="right")
+    right = np.append(0, np.cumsum(ranked))[taken]
+    unseen = outcome.unlisted + (outcome.run.summary["expected_missed_by_blocking"] or 0)
+    return taken - right, chance.sum() + unseen - right
+
+
+def trade_off(figure: Figure, outcome: Outcome) -> None:
+    costs, axes = np.geomspace(1 / 100, 100, 201), figure.subplots()
+    false, missed = expected_errors(outcome, costs)
+    axes.plot(costs, false, "--", color=NON_MATCH, label="false links")
+    axes.plot(costs, missed, color=MATCH, label="missed links")
+    axes.plot(costs, false + missed, color=NEUTRAL, label="both", zorder=1)
+    own = outcome.run.job.get("false_link_cost", 1) / outcome.run.job.get("missed_link_cost", 1)
+    axes.axvline(own, color=INK, linewidth=0.8, linestyle=":", label="this run")
+    axes.set(xscale="log", xlabel="--false-link-cost : --missed-link-cost", ylabel="expected errors")
+    axes.set_ylim(0, max(1.05 * (false + missed).max(), 1))
+    axes.set_xticks(list(_MARKED_COSTS.values()), list(_MARKED_COSTS))
+    axes.minorticks_off()
+    figure.legend(loc="outside upper right", ncols=4)
+
+
+def passes(figure: Figure, outcome: Outcome) -> None:
+    blocks = outcome.run.blocks
+    blocks = blocks.append_column("room", pc.min_element_wise(blocks["records_a"], blocks["records_b"]))
+    rows = blocks.group_by("pass", use_threads=False).aggregate([("links", "sum"), ("room", "sum")])
+    _rate_bars(figure, rows["pass"].to_pylist(), rows["links_sum"].to_numpy(), rows["room_sum"].to_numpy())
+
+
+def block_sizes(figure: Figure, outcome: Outcome) -> None:
+    blocks = outcome.run.blocks
+    blocks = blocks.filter(pc.equal(blocks["pass"], blocks["pass"][0]))
+    room = np.minimum(blocks["records_a"].to_numpy(), blocks["records_b"].to_numpy())
+    powers, band, counts = np.unique(np.log2(room).astype(int) // 2, return_inverse=True, return_counts=True)
+    names = [
+        f"{4**power:,} to {4 ** (power + 1) - 1:,} records ({count:,} block{'s' * (count != 1)})"
+        for power, count in zip(powers.tolist(), counts.tolist(), strict=True)
+    ]
+    _rate_bars(figure, names, np.bincount(band, blocks["links"].to_numpy()), np.bincount(band, room))
+
+
+def timings(figure: Figure, outcome: Outcome) -> None:
+    seconds = outcome.run.summary["timings"]
+    notes = [f"{own:,.2f} s" for own in seconds.values()]
+    _bars(figure, list(seconds), list(seconds.values()), notes).set(xlabel="seconds", xmargin=0.1)
+
+
+def _rate_bars(figure: Figure, names: list[str], links: Array, room: Array) -> None:
+    notes = [f"{own / most:.1%} ({own:,.0f})" for own, most in zip(links, room, strict=True)]
+    axes = _bars(figure, names, links / room, notes)
+    axes.set(xlabel="links, as a share of the most that the blocks could hold", xlim=(0, 1.2))
+    axes.set_xticks(np.linspace(0, 1, 5), [f"{share:.0%}" for share in np.linspace(0, 1, 5)])
+
+
+def _bars(figure: Figure, names: list[str], lengths: Any, notes: list[str]) -> Any:
+    figure.set_size_inches(WIDTH, 0.7 + 0.22 * len(names))
+    axes = figure.subplots()
+    axes.bar_label(axes.barh(range(len(names)), lengths, color=MATCH), notes, padding=4)
+    axes.set_yticks(range(len(names)), [name[:60] for name in names])
+    axes.invert_yaxis()
+    return axes

@@ -1,0 +1,61 @@
+"""How the run went, in plain words."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pyarrow.compute as pc
+
+from fastlink.quality.outcome import Outcome
+
+_NOTABLE_ERRORS = 0.001  # of the links; above it, review is worth a clerk's time
+_DOUBTFUL = 0.01  # expected errors of a record
+REASONS = {
+    "excluded": "left out on request",
+    "no_values": "no value in any compared field",
+    "no_key": "lacks a key of every pass",
+    "no_block": "nobody in the other file shares its key",
+    "lost_to_rival": "its best candidate went to another record",
+    "no_match": "no candidate was likely enough",
+}
+
+
+def counted(number: float, noun: str) -> str:
+    return f"{number:,.0f} {noun}{'' if round(number) == 1 else 's'}"
+
+
+def verdict(outcome: Outcome) -> dict[str, Any]:
+    summary = outcome.run.summary
+    links, (a, b) = summary["links"], map(len, outcome.ids)
+    false, missed = summary["expected_false_links"], summary["expected_missed_links"]
+    lost = summary["expected_missed_by_blocking"]
+    files = f"between {counted(a, 'record')} of A and {b:,} of B."
+    errors = (
+        f"The model expects {counted(false, 'false link')} and {counted(missed + (lost or 0), 'missed link')}"
+    )
+    if lost is None:
+        errors += ", besides any that blocking lost"
+    elif round(lost):
+        errors += f", {'at least ' * summary['automatic_passes']}{lost:,.0f} of them lost to blocking"
+    return {
+        "verdict": f"{counted(links, 'link') if links else 'No links'} {files} {errors}.",
+        "attention": [*summary["warnings"], *_attention(outcome)],
+    }
+
+
+def _attention(outcome: Outcome) -> Iterator[str]:
+    run, summary = outcome.run, outcome.run.summary
+    if not summary["links"]:
+        yield "nothing was linked. If the files should overlap, check the fields and keys with `fastlink plan`."
+    doubt = outcome.doubt(outcome.smaller_side)
+    if (doubtful := doubt[doubt >= _DOUBTFUL]).sum() > max(0.5, _NOTABLE_ERRORS * summary["links"]):
+        yield (
+            f"clerks could settle about {counted(doubtful.sum(), 'error')} by looking at "
+            f"{counted(len(doubtful), 'doubtful record')}. `fastlink review` writes their workbook."
+        )
+    if tied := pc.sum(run.links["tied"]).as_py():
+        yield f"lots were drawn for {counted(tied, 'link')}, among pairs with equal evidence. A further field would part them."
+    for side, name in enumerate("AB"):
+        if keyless := int(outcome.unlinked_for(side, "no_key").sum()):
+            yield f"no pass has a key for {counted(keyless, 'record')} of {name}. A pass on other columns would reach them."
+    if run.model["method"] == "beta":
+        yield "the beta method's probabilities ignore the one-to-one rule, so its expected errors are rough."

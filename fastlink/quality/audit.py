@@ -1,0 +1,128 @@
+"""Precision and recall from the verdicts on a stratified sample."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from scipy.special import gammaincinv
+
+from fastlink.errors import InputError
+from fastlink.quality.outcome import Outcome
+from fastlink.quality.strata import STRATA, Design
+from fastlink.quality.truth import measures
+from fastlink.read.cells import TEXT
+from fastlink.read.sheet import NONE, UNSURE, Case, Stamp
+from fastlink_kernels.jit import Array
+
+_TAIL = 0.025
+
+
+def audited(outcome: Outcome, cases: Sequence[Case]) -> dict[str, Any]:
+    design, judged = Design.of(outcome), _judged(outcome, cases)
+    side, links = design.side, len(outcome.run.links)
+    records = _numbers(outcome, side, {case.record: case for case in judged})
+    choices = {case.candidates[case.verdict]: case for case in judged if case.verdict in case.candidates}
+    number = dict(zip(choices, _numbers(outcome, 1 - side, choices), strict=True))
+    chosen = np.array([number.get(case.candidates.get(case.verdict, ""), -1) for case in judged])
+    unsure = np.array([case.verdict == UNSURE for case in judged])
+    partner, stratum = outcome.partners(side)[records], design.stratum[records]
+
+    def by_stratum(which: Array) -> Array:
+        return np.bincount(stratum[which], minlength=len(STRATA))
+
+    seen, open_ = by_stratum(np.ones(len(judged), np.bool_)), by_stratum(unsure)
+    if (unseen := np.flatnonzero((seen == open_) & (design.sizes > 0) & (seen < design.sizes))).size:
+        raise InputError(
+            f"no case of the stratum {STRATA[unseen[0]]!r} has a verdict yet. Fill in more of the sheet."
+        )
+    wrong = (chosen != partner) & ~unsure
+    false_seen, missed_seen = by_stratum(wrong & (partner >= 0)), by_stratum(wrong & (chosen >= 0))
+    linked = np.char.startswith(STRATA, "linked")
+    false = error_total(*(counts[linked] for counts in (design.sizes, seen, false_seen, open_)))
+    missed = error_total(design.sizes, seen, missed_seen, open_)
+    best, worst, likely = (
+        measures(links - false[end], links, links - false[end] + missed[end]) for end in (1, 2, 0)
+    )
+    columns = zip(
+        STRATA, *(own.tolist() for own in (design.sizes, seen, open_, false_seen, missed_seen)), strict=True
+    )
+    names = ("stratum", "records", "cases", "unsure", "false_links", "missed_links")
+    return {
+        "links": links,
+        "cases": len(judged),
+        "blank": len({case.record for case in cases}) - len(judged),
+        "unsure": int(unsure.sum()),
+        "false_links": false[0],
+        "missed_links": missed[0],
+        **likely,
+        "intervals": {
+            "false_links": list(false[1:]),
+            "missed_links": list(missed[1:]),
+            **{
+                name: None
+                if likely[name] is None
+                else [worst[name] or 0.0, 1.0 if best[name] is None else best[name]]
+                for name in likely
+            },
+        },
+        "strata": [dict(zip(names, row, strict=True)) for row in columns if row[1]],
+    }
+
+
+def error_total(sizes: Array, seen: Array, errors: Array, unsure: Array) -> tuple[float, float, float]:
+    """The errors in all strata together: an estimate, and the two ends of its 95% interval.
+
+    The errors seen are certain. Those among the other records have the gamma interval of Fay and Feuer for
+    a weighted sum of rare counts, whose upper end adds one error of the greatest weight, and so is above
+    zero when none was seen. Unsure cases count as right for the lower end and as wrong for the upper.
+    """
+    others = (sizes - seen) / seen.clip(1)  # the unseen records that a case stands for
+
+    def end(found: Array, spare: float, level: float) -> float:
+        mean = others @ found + spare
+        variance = (others * (others + 1)) @ found + spare * (spare + 1)
+        unseen = gammaincinv(mean**2 / variance, level) * variance / mean if mean else 0
+        return float(found.sum() + min(unseen, (sizes - seen).sum()))
+
+    estimate = float(sizes @ (errors / (seen - unsure).clip(1)))
+    low, high = end(errors, 0, _TAIL), end(errors + unsure, others.max(), 1 - _TAIL)
+    return estimate, min(low, estimate), max(high, estimate)
+
+
+def _judged(outcome: Outcome, cases: Sequence[Case]) -> list[Case]:
+    """Each record's case once, if it has a verdict: clerks may have shared the work on copies."""
+    own = Stamp.of("audit", outcome.run.summary["fingerprint"])
+    judged: dict[str, Case] = {}
+    for case in cases:
+        if case.stamp.purpose != own.purpose:
+            raise InputError(
+                f"{case.place} is a doubtful case, not one of a random sample. Draw one with `review --audit N`."
+            )
+        if case.stamp != own:
+            raise InputError(
+                f"{case.place} was drawn from another run. Evaluate that run, or draw a new audit."
+            )
+        if case.verdict and _choice(first := judged.setdefault(case.record, case)) != _choice(case):
+            raise InputError(
+                f"{first.place} and {case.place} judge one record differently. Change or clear one."
+            )
+    if not judged:
+        raise InputError(f"the audit has no verdicts. Give each case a candidate's number, or {NONE!r}.")
+    return list(judged.values())
+
+
+def _choice(case: Case) -> str:
+    return case.candidates.get(case.verdict, case.verdict)
+
+
+def _numbers(outcome: Outcome, side: int, cases: dict[str, Case]) -> Array:
+    """The records with these ids, each of which comes with the case that names it."""
+    numbers = outcome.numbers(side, pa.array(list(cases), TEXT))
+    for (identifier, case), number in zip(cases.items(), numbers, strict=True):
+        if number < 0:
+            raise InputError(
+                f"the case in {case.place} names {identifier!r}, which input {'AB'[side]} does not have. "
+                "Restore the id from the original sheet."
+            )
+    return numbers

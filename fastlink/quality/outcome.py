@@ -1,0 +1,119 @@
+"""What a run of `link` decided, as arrays over record numbers: where every verb on a finished run starts."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fastlink.compare.sweep import Pairs
+from fastlink.errors import InputError
+from fastlink.linkage import Linkage
+from fastlink.results.run import Run, load
+from fastlink_kernels.jit import Array
+
+GivenRun = Run | str | os.PathLike[str]
+
+
+def linked_run(given: GivenRun, verb: str) -> Run:
+    run = given if isinstance(given, Run) else load(given)
+    if run.summary["verb"] != "link":
+        raise InputError(
+            f"{verb} needs a run of `link`, and this is a run of `{run.summary['verb']}`. "
+            "To score that one, use `fastlink evaluate DIR TRUTH`."
+        )
+    return run
+
+
+def run_ids(run: Run) -> tuple[pa.Array, pa.Array]:
+    """Each file's ids without reading it: those of the links, then the others."""
+    a, b = (
+        pa.chunked_array(run.links[column].chunks + left["id"].chunks, pa.large_string()).combine_chunks()
+        for column, left in (("id_a", run.unlinked_a), ("id_b", run.unlinked_b))
+    )
+    return a, b
+
+
+@dataclass(frozen=True)
+class Kept(Pairs):
+    linked: Array
+    probability: Array  # as the run gives it
+    weight: Array  # NaN if a clerk decided
+
+    def of(self, side: int) -> Array:
+        return self.b if side else self.a
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A record is its place among `ids`."""
+
+    run: Run
+    ids: tuple[pa.Array, pa.Array]
+
+    @classmethod
+    def beside(cls, run: Run, linkage: Linkage) -> "Outcome":
+        return cls(run, (linkage.records[0].ids, linkage.records[1].ids))
+
+    def numbers(self, side: int, ids: pa.Array | pa.ChunkedArray) -> Array:
+        """-1 for an id that the file does not have."""
+        return np.asarray(pc.index_in(ids, self.ids[side]).fill_null(-1))
+
+    @cached_property
+    def pairs(self) -> Kept:
+        """The rows of the run's links, then those of its candidates."""
+        columns = ["id_a", "id_b", "probability", "weight"]
+        table = pa.concat_tables([self.run.links.select(columns), self.run.candidates.select(columns)])
+        return Kept(
+            self.numbers(0, table["id_a"]),
+            self.numbers(1, table["id_b"]),
+            np.arange(len(table)) < len(self.run.links),
+            table["probability"].to_numpy(),
+            table["weight"].to_numpy(),
+        )
+
+    @cached_property
+    def chance(self) -> Array:
+        """The pairs' probabilities, cut where a record's sum to more than 1, as those of `beta` may."""
+        pairs = self.pairs
+        claimed = [self.total(side, pairs.probability)[pairs.of(side)] for side in (0, 1)]
+        return pairs.probability / np.maximum(*claimed).clip(1)
+
+    @property
+    def unlisted(self) -> float:
+        """The expected matches among the compared pairs that were too unlikely to be kept."""
+        listed = self.pairs.probability[~self.pairs.linked].sum()
+        return max(self.run.summary["expected_missed_links"] - float(listed), 0.0)
+
+    @property
+    def smaller_side(self) -> int:
+        """Cases are drawn from this file: a census has many records where its survey never went."""
+        return int(self.in_scope(1).sum() < self.in_scope(0).sum())
+
+    def total(self, side: int, of_pairs: Array) -> Array:
+        """Each record's sum over its pairs."""
+        return np.bincount(self.pairs.of(side), of_pairs, len(self.ids[side])).astype(np.float64)
+
+    def partners(self, side: int) -> Array:
+        """The record that each is linked to, or -1."""
+        links = self.pairs[self.pairs.linked]
+        partners = np.full(len(self.ids[side]), -1)
+        partners[links.of(side)] = links.of(1 - side)
+        return partners
+
+    def doubt(self, side: int) -> Array:
+        """The false and missed links that each record is expected to be part of."""
+        return self.total(side, np.where(self.pairs.linked, 1 - self.chance, self.chance))
+
+    def unlinked(self, side: int) -> pa.Table:
+        return self.run.unlinked_b if side else self.run.unlinked_a
+
+    def unlinked_for(self, side: int, reason: str) -> Array:
+        """Which records have this reason for having no link."""
+        ids = self.unlinked(side).filter(pc.field("reason") == reason)["id"]
+        return np.bincount(self.numbers(side, ids), minlength=len(self.ids[side])) > 0
+
+    def in_scope(self, side: int) -> Array:
+        return ~self.unlinked_for(side, "excluded")

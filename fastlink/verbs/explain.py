@@ -1,0 +1,45 @@
+"""Say why one pair was or was not linked."""
+
+from typing import Any
+
+import pyarrow as pa
+
+from fastlink.clerical.evidence import field_evidence
+from fastlink.clerical.fate import fate, kept_pairs, passes_of
+from fastlink.compare.sweep import Pairs
+from fastlink.errors import InputError
+from fastlink.quality.outcome import GivenRun, Outcome, linked_run
+from fastlink.read.cells import TEXT
+from fastlink.read.source import Input
+from fastlink.results.reopen import reopen
+
+
+def explain(
+    run: GivenRun, id_a: str | int, id_b: str | int, *, a: Input = None, b: Input = None
+) -> dict[str, Any]:
+    """The pair's `outcome` and `reason`, its `fields` side by side, its `rivals`, and its fate in the `passes`.
+
+    `a` and `b` pass the run's inputs again if they moved.
+    """
+    run = linked_run(run, "explain")
+    linkage = reopen(run, a, b)
+    outcome, ids = Outcome.beside(run, linkage), (str(id_a).strip(), str(id_b).strip())
+    records = [outcome.numbers(side, pa.array([own], TEXT)) for side, own in enumerate(ids)]
+    for side, own, [record] in zip("AB", ids, records, strict=True):
+        if record < 0:
+            raise InputError(
+                f"input {side} has no record with the id {own!r}. Give the id of A first, spelt as in the input."
+            )
+    pair = Pairs(*records)
+    (kept, rivals), passes = kept_pairs(outcome, pair), passes_of(linkage, pair)
+    word, reason = fate(outcome, ids, kept, rivals, passes)
+    return {
+        "id_a": ids[0],
+        "id_b": ids[1],
+        "outcome": word,
+        "reason": reason,
+        **{name: kept and kept[name] for name in ("probability", "weight", "found_by", "decided_by")},
+        "fields": field_evidence(outcome, linkage, pair),
+        "rivals": rivals,
+        "passes": passes,
+    }

@@ -1,0 +1,62 @@
+"""Write a workbook for clerks."""
+
+import os
+from typing import Any
+
+from fastlink.clerical.cases import audit_cases, doubtful_cases
+from fastlink.clerical.workbook import MOST_CASES, workbook
+from fastlink.errors import OptionError, OutputError
+from fastlink.job.options import Options
+from fastlink.quality.outcome import GivenRun, Outcome, linked_run
+from fastlink.read.sheet import SIDES, Stamp
+from fastlink.read.source import Input
+from fastlink.results.reopen import reopen
+from fastlink.verbs.documents import document_path, write_document
+
+_CASES = 1000
+
+
+def review(
+    run: GivenRun,
+    *,
+    out: str | os.PathLike[str],
+    cases: int | None = None,
+    audit: int | None = None,
+    seed: int | None = None,
+    a: Input = None,
+    b: Input = None,
+) -> dict[str, Any]:
+    """Write the most doubtful `cases` (1,000 at most by default) to the new workbook `out`.
+
+    With `audit`, write a random sample of that many instead, drawn by `seed`, without the engine's opinion.
+    `link(decisions=...)` reads either kind back, and `evaluate(audit=...)` the second. `a` and `b` pass the
+    run's inputs again if they moved.
+    """
+    given = {"cases": cases, "audit": audit, "seed": seed}
+    options = Options(given, given)
+    if audit is not None and cases is not None:
+        raise OptionError("--cases is for doubtful cases, and --audit for a random sample. Give one of them.")
+    count = options.whole("cases" if audit is None else "audit", _CASES, least=1)
+    if count > MOST_CASES:
+        raise OptionError(f"a sheet holds {MOST_CASES:,} cases at most. Ask for fewer.")
+    run, path = linked_run(run, "review"), document_path(out, ".xlsx")
+    if path.exists():
+        raise OutputError(f"{path} exists, and may hold a clerk's work. Choose another --out.")
+    linkage = reopen(run, a, b)
+    outcome = Outcome.beside(run, linkage)
+    if audit is None:
+        questions = doubtful_cases(outcome, count)
+    else:
+        questions = audit_cases(outcome, linkage, count, options.whole("seed", 0, least=0))
+    side = outcome.smaller_side
+    stamp = Stamp.of("review" if audit is None else "audit", run.summary["fingerprint"])
+    write_document(path, workbook(linkage, side, questions, stamp), replace=False)
+    doubt = outcome.doubt(side)
+    return {
+        "sheet": str(path),
+        "purpose": stamp.purpose,
+        "cases": len(questions),
+        "file": SIDES[side],
+        "expected_errors": float(doubt.sum() + outcome.unlisted),
+        "expected_errors_in_sheet": float(doubt[[question.record for question in questions]].sum()),
+    }
