@@ -1,13 +1,13 @@
 """The page: which charts a run gets, with the words around them."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import PurePath
 from typing import Any
 
 import jinja2
-from markupsafe import Markup, escape
+import numpy as np
+from markupsafe import Markup
 
 from fastlink.page import model_charts, run_charts
 from fastlink.page.canvas import Draw, svg
@@ -56,7 +56,7 @@ def page(outcome: Outcome, verdict: dict[str, Any]) -> str:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("fastlink.page", ""), autoescape=True, undefined=jinja2.StrictUndefined
     )
-    templates.filters |= {"count": "{:,.0f}".format, "sentence": _sentence}
+    templates.filters["count"] = "{:,}".format
     reasons = [Counter(outcome.unlinked(side)["reason"].to_pylist()) for side in (0, 1)]
     return templates.get_template("report.html").render(
         **verdict,
@@ -79,14 +79,10 @@ def _charts(outcome: Outcome) -> Iterator[Draw]:
         yield model_charts.evidence
     if run.model.get("fits"):
         yield model_charts.distance_mixture
-    elif (outcome.pairs.weight > -float("inf")).any():
+    elif np.isfinite(outcome.pairs.weight).any():
         yield model_charts.weight_mixture
     if len(outcome.pairs):
         yield from (run_charts.probabilities, run_charts.trade_off)
     if len(run.blocks):
         yield from (run_charts.passes, run_charts.block_sizes)
     yield run_charts.timings
-
-
-def _sentence(warning: str) -> Markup:
-    return Markup(re.sub("`(fastlink [^`]*)`", r"<code>\1</code>", escape(warning[:1].upper() + warning[1:])))

@@ -50,6 +50,7 @@ def trade_off(figure: Figure, outcome: Outcome) -> None:
     own = outcome.run.job.get("false_link_cost", 1) / outcome.run.job.get("missed_link_cost", 1)
     axes.axvline(own, color=INK, linewidth=0.8, linestyle=":", label="this run")
     axes.set(xscale="log", xlabel="--false-link-cost : --missed-link-cost", ylabel="expected errors")
+    axes.yaxis.set_major_formatter("{x:,g}")
     axes.set_ylim(0, max(1.05 * (false + missed).max(), 1))
     axes.set_xticks(list(_MARKED_COSTS.values()), list(_MARKED_COSTS))
     axes.minorticks_off()

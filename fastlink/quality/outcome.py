@@ -15,6 +15,7 @@ from fastlink.results.run import Run, load
 from fastlink_kernels.jit import Array
 
 GivenRun = Run | str | os.PathLike[str]
+_CERTAIN = 300.0  # log-odds beyond which a sum of odds could overflow
 
 
 def linked_run(given: GivenRun, verb: str) -> Run:
@@ -76,10 +77,16 @@ class Outcome:
 
     @cached_property
     def chance(self) -> Array:
-        """The pairs' probabilities, cut where a record's sum to more than 1, as those of `beta` may."""
+        """The pairs' probabilities under the one-to-one rule.
+
+        Those of `beta` ignore it, so here a pair shares its odds with the rivals of its more contested record.
+        """
         pairs = self.pairs
-        claimed = [self.total(side, pairs.probability)[pairs.of(side)] for side in (0, 1)]
-        return pairs.probability / np.maximum(*claimed).clip(1)
+        if self.run.model["method"] != "beta":
+            return pairs.probability
+        weights = np.where(np.isnan(pairs.weight), np.where(pairs.linked, np.inf, -np.inf), pairs.weight)
+        odds = np.exp(weights.clip(-_CERTAIN, _CERTAIN))
+        return odds / (1 + np.maximum(*(self.total(side, odds)[pairs.of(side)] for side in (0, 1))))
 
     @property
     def unlisted(self) -> float:

@@ -1,0 +1,72 @@
+"""The population estimate and its interval against the generator's true population, over many seeds."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow.compute as pc
+
+import fastlink
+from bench.clerk import NOISY
+from bench.report import Row, make_parser, report
+from fastlink.census.files import Census, make_census
+
+
+def one_area_in_ten(census: Census, seed: int) -> Census:
+    areas = census.a["area"].unique().sort()
+    drawn = areas.take(np.random.default_rng(seed).choice(len(areas), len(areas) // 10, replace=False))
+    survey = census.b.filter(pc.is_in(census.b["area"], drawn))
+    return census._replace(b=survey, truth=census.truth.filter(pc.is_in(census.truth["id_b"], survey["id"])))
+
+
+def trial(census: Census, block: str | None, area: str | None) -> dict[str, Any]:
+    found = fastlink.coverage(fastlink.link(census.a, census.b, block=block), area=area)
+    ideal = len(census.a) * len(census.b) / len(census.truth)  # the estimate that the true links give
+    low, high = found["interval"]
+    return {
+        "population": census.population,
+        "error": found["population"] - census.population,
+        "plain": found["plain"]["population"] - ideal,
+        "corrected": found["population"] - ideal,
+        "held": low <= census.population <= high,
+        "half-width": (high - low) / 2,
+    }
+
+
+# Each has the census's shape, the pass if it is not left to the engine, and whether areas are sampled.
+JOBS: dict[str, tuple[dict[str, Any], str | None, bool]] = {
+    "census": ({}, "area", False),
+    "noisy": (NOISY, None, False),
+    "noisy, one area in ten": (NOISY, None, True),
+    "noisy, 3% movers, --block area": (NOISY | {"movers": 0.03}, "area", False),
+}
+
+
+def measure(job: str, seeds: int) -> Row:
+    (shape, block, sampled), trials = JOBS[job], []
+    for seed in range(seeds if shape else 1):
+        census = make_census(**shape, seed=seed)
+        trials.append(
+            trial(one_area_in_ten(census, seed), block, "area") if sampled else trial(census, block, None)
+        )
+    of = {name: np.array([own[name] for own in trials]) for name in trials[0]}
+    return {
+        "job": job,
+        "population": round(of["population"].mean()),
+        "RMSE": np.sqrt((of["error"] ** 2).mean()),
+        "half-width": of["half-width"].mean(),
+        "held": f"{of['held'].sum()} of {len(trials)}",
+        "plain, from true links": np.abs(of["plain"]).mean(),
+        "corrected, from true links": np.abs(of["corrected"]).mean(),
+    }
+
+
+def main() -> None:
+    parser = make_parser(__doc__)
+    parser.add_argument("--seeds", type=int, default=20, help="of each noisy job")
+    parser.add_argument("--job", action="append", choices=JOBS, help="(default: all)")
+    options = parser.parse_args()
+    report([measure(job, options.seeds) for job in options.job or JOBS], options.json, decimals=1)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,67 @@
+import numpy as np
+import pyarrow.compute as pc
+import pytest
+
+import fastlink
+
+
+def record(table, identifier):
+    return table.filter(pc.field("id") == identifier).to_pylist()[0]
+
+
+@pytest.fixture(scope="module")
+def run(census):
+    return fastlink.link(census.a, census.b, on="surname,name,birth_year", block="area")
+
+
+def test_a_link_shows_both_records_and_weights_that_follow_the_runs(census, run):
+    links = run.links.to_pylist()[:25]
+    told = [fastlink.explain(run, link["id_a"], link["id_b"]) for link in links]
+    for link, own in zip(links, told, strict=True):
+        assert (own["outcome"], own["probability"]) == ("linked", link["probability"])
+        [surname] = [field for field in own["fields"] if field["field"] == "surname"]
+        assert surname["a"] == (record(census.a, link["id_a"])["surname"] or "")
+        assert surname["b"] == (record(census.b, link["id_b"])["surname"] or "")
+    sums = [sum(field["weight"] or 0 for field in own["fields"]) for own in told]
+    assert np.corrcoef(sums, [link["weight"] for link in links])[0, 1] > 0.8
+
+
+def test_a_beaten_pair_names_its_rival(run):
+    partners = dict(zip(run.links["id_a"].to_pylist(), run.links["id_b"].to_pylist(), strict=True))
+    pair = next(pair for pair in run.candidates.to_pylist() if pair["id_a"] in partners)
+    told = fastlink.explain(run, pair["id_a"], pair["id_b"])
+    assert (told["outcome"], told["probability"]) == ("lost_to_rival", pair["probability"])
+    assert f"{pair['id_a']} is linked to {partners[pair['id_a']]}" in told["reason"]
+    assert told["rivals"][0]["linked"]
+
+
+def test_a_pair_that_was_never_compared_names_the_keys(census, census_folder, method, command, tmp_path):
+    passes = [["area", "sex"], ["surname:prefix(2)"]]
+    fastlink.link(
+        census_folder / "a.csv", census_folder / "b.csv", block=passes, method=method, out=tmp_path / "run"
+    )
+    a = census.a.drop_null().to_pylist()[0]
+    b = next(
+        b
+        for b in census.b.drop_null().to_pylist()
+        if b["sex"] == a["sex"] and b["area"] != a["area"] and b["surname"][0] != a["surname"][0]
+    )
+    status, printed, _ = command("explain", tmp_path / "run", a["id"], b["id"])
+    assert status == 0 and printed.startswith(
+        "Never compared: they were kept apart by area, surname:prefix(2)."
+    )
+    assert a["address"] in printed and b["address"] in printed
+
+
+def test_beta_gives_each_fields_distance(census):
+    run = fastlink.link(census.a, census.b, block="area", method="beta")
+    a, b = census.a.drop_null().to_pylist()[0], census.b.drop_null().to_pylist()[0]
+    distances = {
+        field["field"]: field["distance"] for field in fastlink.explain(run, a["id"], b["id"])["fields"]
+    }
+    assert distances["area"] is None and distances["sex"] == (a["sex"] != b["sex"])
+
+
+def test_an_unknown_id_is_refused(run):
+    with pytest.raises(fastlink.InputError, match="input A has no record with the id 'b1'"):
+        fastlink.explain(run, "b1", "a1")
