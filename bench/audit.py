@@ -1,4 +1,4 @@
-"""How often an audit's 95% intervals hold a noisy census's real precision and recall, and how wide they are."""
+"""How often an audit's 95% intervals hold the real precision and recall, and how wide they are."""
 
 import tempfile
 from pathlib import Path

@@ -41,7 +41,7 @@ def doubtful_cases(outcome: Outcome, most: int) -> list[Question]:
 
 
 def audit_cases(outcome: Outcome, linkage: Linkage, count: int, seed: int) -> list[Question]:
-    """Every case has as many candidates as the next, in random order, so none betrays whether it is linked."""
+    """All cases have as many candidates, in random order, so none betrays whether it is linked."""
     side, records = outcome.smaller_side, draw(outcome, count, seed)
     closest = nearest(outcome, linkage, side, records, MOST_CANDIDATES)
     rng, questions = np.random.default_rng(seed), []

@@ -27,10 +27,10 @@ def field_evidence(outcome: Outcome, linkage: Linkage, pair: Pairs) -> list[dict
     }
     model, keys = outcome.run.model, _weighed_keys(outcome, linkage)
     for key in keys:
-        spelt = [
+        in_a, in_b = [
             key.values[codes[own[0]]].as_py() for codes, own in zip(key.codes, (pair.a, pair.b), strict=True)
         ]
-        rows.setdefault(key.field.name, _row(key.field.name, *spelt, ""))
+        rows.setdefault(key.field.name, _row(key.field.name, in_a, in_b, ""))
     grader = grader_of(outcome.run, [*linkage.compared, *keys])
     # Value frequencies are reckoned without the matches, so the run's own pairs come along.
     everything = Pairs.joined([outcome.pairs, pair])

@@ -8,7 +8,6 @@ import pyarrow.compute as pc
 from fastlink.compare.sweep import Pairs
 from fastlink.job.settings import Key, spell
 from fastlink.linkage import Linkage
-from fastlink.model.method import LEAST_PROBABILITY
 from fastlink.quality.outcome import Outcome
 
 _MOST_RIVALS = 10
@@ -40,7 +39,7 @@ def kept_pairs(outcome: Outcome, pair: Pairs) -> tuple[dict[str, Any] | None, li
 
     rivals = np.flatnonzero(shared == 1)
     rivals = rivals[np.lexsort((-pairs.probability[rivals], ~pairs.linked[rivals]))][:_MOST_RIVALS]
-    return next(map(row, np.flatnonzero(shared == 2)), None), list(map(row, rivals))
+    return next(map(row, np.flatnonzero(shared == 2).tolist()), None), list(map(row, rivals))
 
 
 def fate(
@@ -71,12 +70,8 @@ def fate(
     before = ["clerk", *(order[: order.index(shared[0])] if outcome.run.model["method"] == "beta" else ())]
     if not own and any(rival["found_by"] in before for rival in taken):
         return "lost_to_rival", f"Not linked: a record was taken before their pass.{instead}"
-    chance = (
-        f"{own['probability']:.4f}"
-        if own
-        else f"too low to be kept (under {LEAST_PROBABILITY}, or behind better candidates)"
-    )
-    return (
-        "lost_to_rival" if taken else "no_match",
-        f"Compared and not linked: its probability is {chance}.{instead}",
-    )
+    word = "lost_to_rival" if taken else "no_match"
+    if own:
+        return word, f"Compared and not linked: its probability is {own['probability']:.4f}.{instead}"
+    ruled_out = ", or ruled out by a clerk" if outcome.run.job.get("decisions") else ""
+    return word, f"Not linked: too unlikely to be kept as a candidate{ruled_out}.{instead}"

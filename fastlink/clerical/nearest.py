@@ -30,7 +30,7 @@ def nearest(
     everywhere = make_pass((), [], (present[0], present[1]))
     grader = grader_of(outcome.run, used_columns(linkage))
     start = np.array([ladder.start for ladder in grader.ladders])
-    with open_scheduler(None, None, None) as scheduler:
+    with open_scheduler() as scheduler:
         searcher = Searcher(grader, start, linkage.keys, scheduler, Journal())
         sweep = replace(searcher.sweep([]), keep=count, window=np.inf)
         task = partial(_best_of_batch, searcher.scorer, sweep, side)

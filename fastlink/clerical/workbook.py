@@ -16,8 +16,8 @@ MOST_CASES = 100_000  # with their candidates, they fit in a worksheet's million
 _VERDICT, _STAMP = COLUMNS.index("verdict"), COLUMNS.index("fastlink")
 _HEADER_ROW, _WIDEST = 2, 45
 _INSTRUCTIONS = (
-    f"In each yellow cell, choose the number of the candidate that is the same person, “{NONE}” or “{UNSURE}”.",
-    "A shaded value differs from the record's, in the underlined characters. A grey cell is missing on one side.",
+    f"In each yellow cell, choose the candidate that is the same person, “{NONE}” or “{UNSURE}”.",
+    "Orange values differ from the record's, in the underlined characters. Grey ones have a side missing.",
 )
 _TEXT = {"num_format": "@", "align": "left", "valign": "top"}
 _STYLES = {
@@ -133,7 +133,7 @@ class _Sheet:
 
 
 def _changes(record: str, candidate: str) -> list[tuple[str, bool]]:
-    """The candidate's text in runs, with those marked that the record lacks; none if they have little in common."""
+    """The candidate's text in runs, marked where the record lacks them; none if little is shared."""
     matcher = SequenceMatcher(None, list(map(str.lower, record)), list(map(str.lower, candidate)))
     if matcher.ratio() < 0.6:
         return []

@@ -59,7 +59,7 @@ def _audit(figures: dict[str, Any]) -> str:
     strata = [(own["stratum"], *(f"{own[name]:,}" for name in columns)) for own in figures["strata"]]
     return "\n".join(
         [
-            f"{figures['links']:,} links, audited on {figures['cases']:,} cases ({figures['blank']:,} more are blank)",
+            f"{figures['links']:,} links, audited on {figures['cases']:,} cases; {figures['blank']:,} blank",
             "",
             *aligned(rows, "<>>"),
             "",

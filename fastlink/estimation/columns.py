@@ -1,4 +1,4 @@
-"""The columns that an estimate reads beside the links: strata, areas and weights. They need not have been compared."""
+"""The columns that an estimate reads beside the links: strata, areas and weights."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -26,7 +26,7 @@ def key_columns(linkage: Linkage, names: Sequence[str]) -> dict[Key, Column]:
     declared = [{"name": field.name, "a": field.a, "b": field.b} for field in linkage.job.declared]
     [rule] = parse_job({"block": [list(names)], "field": declared}).block or ()
     known = {field.name: field for field in (*linkage.job.declared, *(linkage.job.on or ()))}
-    return {key: _banded(encode(known.get(key.field.name, key.field), *linkage.records), key) for key in rule}
+    return {key: _banded(encode(*linkage.records, known.get(key.field.name, key.field)), key) for key in rule}
 
 
 def _banded(column: Column, key: Key) -> Column:
@@ -61,7 +61,7 @@ def _ranks(column: Column) -> Array:
 
 
 def _labels(linkage: Linkage, key: Key, column: Column, members: Array) -> list[str | None]:
-    """`members` are places among the records of A and then of B. A plain value is spelt as that record has it."""
+    """A plain value is spelt as a member has it. `members` count through the records of A, then of B."""
     values = column.values.take(np.concatenate(column.codes)[members]).to_pylist()
     if key.transform == "band" and (width := key.size or 1) > 1:
         return [f"{value} to {float(value) + width - 1:.0f}" if value else None for value in values]
@@ -76,11 +76,11 @@ def _labels(linkage: Linkage, key: Key, column: Column, members: Array) -> list[
 
 def survey_weights(linkage: Linkage, name: str, within: Array) -> Array:
     survey = linkage.records[1]
-    column = encode(Field(name, name, name, kind="number"), survey, survey)
+    column = encode(survey, survey, Field(name, name, name, kind="number"))
     weights = numbers_of(column).to_numpy(zero_copy_only=False)[column.codes[1]]
     if (faulty := np.flatnonzero(within & ~(weights > 0))).size:
         raise InputError(
-            f"{len(faulty):,} records of {survey.source.label} have no weight above 0 in the column {name!r}, such as "
-            f"{survey.ids[faulty[0]].as_py()!r}. Give them one, or leave them out with --exclude-b."
+            f"{len(faulty):,} records of {survey.source.label} have no weight above 0 in the column "
+            f"{name!r}, such as {survey.ids[faulty[0]].as_py()!r}. Give them one, or exclude them."
         )
     return np.where(within, weights, 0)

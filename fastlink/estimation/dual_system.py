@@ -1,4 +1,4 @@
-"""The dual-system estimate: the census's count, times the survey's people for each that the census also holds."""
+"""The dual-system estimate: the census's count, over the share of the survey that the census holds."""
 
 from dataclasses import dataclass
 
@@ -13,7 +13,7 @@ _LEVEL = 0.975  # the upper end of a 95% interval
 
 @dataclass(frozen=True)
 class Shares:
-    """The survey's records, each divided among the people that it may be: a census record, or somebody new."""
+    """The survey's records, each divided among the people it may be: census records, or somebody new."""
 
     survey: Array  # the record of B
     census: Array  # the record of A; -1 for the share that has no listed partner
@@ -28,7 +28,7 @@ def plain_shares(outcome: Outcome) -> Shares:
 
 
 def corrected_shares(outcome: Outcome) -> Shares:
-    """Each pair counts by its probability. Matches that nobody can point to are spread over the free records."""
+    """Each pair counts by its probability. Unseen matches are spread over the free records."""
     unseen = outcome.unlisted + (outcome.run.summary["expected_missed_by_blocking"] or 0.0)
     return _shares(outcome, outcome.chance, unseen)
 
@@ -53,7 +53,7 @@ class Survey:
 
 @dataclass(frozen=True)
 class Estimate:
-    """Arrays over the strata. The population and its margins are NaN where nobody is known to be in both files."""
+    """Arrays over the strata. The population and its margins are NaN where there is no match."""
 
     census: Array
     survey: Array  # records, without their weights
@@ -114,7 +114,7 @@ def estimate(shares: Shares, survey: Survey, strata: tuple[Array, Array], count:
 
 
 def _between_areas(areas: Array, stratum: Array, people: Array, found: Array, count: int) -> Array:
-    """The ratio's margin by the jackknife, an area at a time. NaN for a stratum whose matches are all in one."""
+    """The ratio's margin by the jackknife over areas; NaN for a stratum whose matches are all in one."""
     cells, cell = np.unique(areas.astype(np.int64) * count + stratum, return_inverse=True)
     own, people, found = cells % count, np.bincount(cell, people), np.bincount(cell, found)
     all_people, all_found = (np.bincount(own, values, count)[own] for values in (people, found))

@@ -27,8 +27,8 @@ _CAPTIONS: dict[Draw, tuple[str, str]] = {
     ),
     model_charts.distance_mixture: (
         "Matches and non-matches",
-        "The real distances, and the two Beta components fitted to all blocks together. The closest pairs are a "
-        "point mass of matches, outside the curves. Where the curves miss the bars, the probabilities are off.",
+        "The real distances, and the two Beta components fitted to all blocks together. The closest pairs "
+        "are a point mass of matches, outside the curves. Where curves and bars part, probabilities are off.",
     ),
     run_charts.probabilities: (
         "How sure the links are",
@@ -44,8 +44,8 @@ _CAPTIONS: dict[Draw, tuple[str, str]] = {
     ),
     run_charts.block_sizes: (
         "Links by block size",
-        "The blocks of the first pass, by the records on their smaller side. A low rate in small blocks points "
-        "to errors in the key; in large ones, to fields that cannot tell so many people apart.",
+        "The blocks of the first pass, by the records on their smaller side. A low rate in small blocks "
+        "points to errors in the key; in large ones, to fields that cannot tell so many apart.",
     ),
     run_charts.timings: ("Time by stage", ""),
 }

@@ -26,14 +26,15 @@ def probabilities(figure: Figure, outcome: Outcome) -> None:
 
 
 def expected_errors(outcome: Outcome, costs: Array) -> tuple[Array, Array]:
-    """False and missed links if a false one cost so many missed ones: a pair is linked when its odds are higher.
+    """False and missed links, if the pairs were linked whose odds exceed these ratios of costs.
 
     Only a link, or the best pair of two unlinked records, can be linked without undoing another.
     """
     pairs, chance = outcome.pairs, outcome.chance
     free = np.flatnonzero((outcome.partners(0)[pairs.a] < 0) & (outcome.partners(1)[pairs.b] < 0))
     free = free[np.argsort(-chance[free], kind="stable")]
-    best = np.intersect1d(*(free[np.unique(pairs.of(side)[free], return_index=True)[1]] for side in (0, 1)))
+    best_a, best_b = (free[np.unique(pairs.of(side)[free], return_index=True)[1]] for side in (0, 1))
+    best = np.intersect1d(best_a, best_b)
     ranked = np.sort(np.concatenate([chance[pairs.linked], chance[best]]))[::-1]
     taken = np.searchsorted(-ranked, -costs / (1 + costs), side="right")
     right = np.append(0, np.cumsum(ranked))[taken]

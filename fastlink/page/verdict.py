@@ -45,7 +45,7 @@ def verdict(outcome: Outcome) -> dict[str, Any]:
 def _attention(outcome: Outcome) -> Iterator[str]:
     run, summary = outcome.run, outcome.run.summary
     if not summary["links"]:
-        yield "nothing was linked. If the files should overlap, check the fields and keys with `fastlink plan`."
+        yield "nothing was linked. If the files should overlap, check the job with `fastlink plan`."
     doubt = outcome.doubt(outcome.smaller_side)
     if (doubtful := doubt[doubt >= _DOUBTFUL]).sum() > max(0.5, _NOTABLE_ERRORS * summary["links"]):
         yield (
@@ -53,9 +53,9 @@ def _attention(outcome: Outcome) -> Iterator[str]:
             f"{counted(len(doubtful), 'doubtful record')}. `fastlink review` writes their workbook."
         )
     if tied := pc.sum(run.links["tied"]).as_py():
-        yield f"lots were drawn for {counted(tied, 'link')}, among pairs with equal evidence. A further field would part them."
+        yield f"lots were drawn for {counted(tied, 'link')} with equal rivals. A further field would help."
     for side, name in enumerate("AB"):
         if keyless := int(outcome.unlinked_for(side, "no_key").sum()):
-            yield f"no pass has a key for {counted(keyless, 'record')} of {name}. A pass on other columns would reach them."
+            yield f"there is no key for {counted(keyless, 'record')} of {name}. Add a pass on other columns."
     if run.model["method"] == "beta":
         yield "the beta method's probabilities ignore the one-to-one rule, so its expected errors are rough."

@@ -97,7 +97,7 @@ def _judged(outcome: Outcome, cases: Sequence[Case]) -> list[Case]:
     for case in cases:
         if case.stamp.purpose != own.purpose:
             raise InputError(
-                f"{case.place} is a doubtful case, not one of a random sample. Draw one with `review --audit N`."
+                f"{case.place} is not one of a random sample. Draw one with `fastlink review --audit N`."
             )
         if case.stamp != own:
             raise InputError(

@@ -79,7 +79,7 @@ class Outcome:
     def chance(self) -> Array:
         """The pairs' probabilities under the one-to-one rule.
 
-        Those of `beta` ignore it, so here a pair shares its odds with the rivals of its more contested record.
+        Those of `beta` ignore it, so a pair shares its odds with the rivals of its more contested record.
         """
         pairs = self.pairs
         if self.run.model["method"] != "beta":

@@ -1,4 +1,4 @@
-"""The design of an audit. It follows from the run alone, so a sheet need hold nothing that could bias a clerk."""
+"""The design of an audit. It follows from the run alone, so a sheet need not give it away."""
 
 from dataclasses import dataclass
 

@@ -37,7 +37,7 @@ def places(ids: pa.Array | pa.ChunkedArray, known: pa.Array, side: str) -> Array
     return np.asarray(found)
 
 
-def measures(correct: int, links: int, true_pairs: int) -> dict[str, float | None]:
+def measures(correct: float, links: int, true_pairs: float) -> dict[str, float | None]:
     """None where there is nothing to divide by."""
     return {
         "precision": correct / links if links else None,

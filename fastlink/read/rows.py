@@ -8,7 +8,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from fastlink.read.cells import as_text
-from fastlink.read.formats import open_file, refusing
+from fastlink.read.formats import check_file, open_file, refusing
 from fastlink.read.header import caseless
 from fastlink.read.source import Input, read_source
 
@@ -37,6 +37,7 @@ def read_rows(given: Input, role: str, encoding: str) -> Rows:
         source = read_source(given, role)
         return _numbered(source.label, source.table, 1)
     with refusing(str(given), "Check that it is whole and readable, and of the format that its name says."):
+        check_file(Path(given))
         stream = open_file(Path(given), encoding)
         header = re.search(r"header \w+ \w+ (\d+)$", stream.layout)
         table = pa.Table.from_batches(stream.batches, stream.schema)

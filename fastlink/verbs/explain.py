@@ -17,7 +17,7 @@ from fastlink.results.reopen import reopen
 def explain(
     run: GivenRun, id_a: str | int, id_b: str | int, *, a: Input = None, b: Input = None
 ) -> dict[str, Any]:
-    """The pair's `outcome` and `reason`, its `fields` side by side, its `rivals`, and its fate in the `passes`.
+    """The pair's `outcome` and `reason`, its `fields` side by side, its `rivals`, and the `passes`.
 
     `a` and `b` pass the run's inputs again if they moved.
     """
@@ -28,7 +28,7 @@ def explain(
     for side, own, [record] in zip("AB", ids, records, strict=True):
         if record < 0:
             raise InputError(
-                f"input {side} has no record with the id {own!r}. Give the id of A first, spelt as in the input."
+                f"input {side} has no record with the id {own!r}. Give A's id first, spelt as in the input."
             )
     pair = Pairs(*records)
     (kept, rivals), passes = kept_pairs(outcome, pair), passes_of(linkage, pair)

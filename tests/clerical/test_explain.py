@@ -11,7 +11,7 @@ def record(table, identifier):
 
 @pytest.fixture(scope="module")
 def run(census):
-    return fastlink.link(census.a, census.b, on="surname,name,birth_year", block="area")
+    return fastlink.link(census.a, census.b, on="surname,sex,birth_year,birth_month", block="area")
 
 
 def test_a_link_shows_both_records_and_weights_that_follow_the_runs(census, run):

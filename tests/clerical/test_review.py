@@ -12,7 +12,7 @@ from fastlink.read.rows import read_rows
 from fastlink.read.sheet import read_cases
 from fastlink.read.verdicts import read_verdicts
 
-FEW_FIELDS = {"on": "surname,name,birth_year", "block": "area"}
+FEW_FIELDS = {"on": "surname,sex,birth_year,birth_month", "block": "area"}
 AWKWARD = pa.table(
     {
         "id": ["007", "1e5", "=2+2", "2021-03-04"],
