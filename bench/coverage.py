@@ -37,6 +37,7 @@ JOBS: dict[str, tuple[dict[str, Any], str | None, bool]] = {
     "census": ({}, "area", False),
     "noisy": (NOISY, None, False),
     "noisy, one area in ten": (NOISY, None, True),
+    "noisy, one area in ten, --block area": (NOISY, "area", True),
     "noisy, 3% movers, --block area": (NOISY | {"movers": 0.03}, "area", False),
 }
 

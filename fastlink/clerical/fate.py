@@ -39,7 +39,7 @@ def kept_pairs(outcome: Outcome, pair: Pairs) -> tuple[dict[str, Any] | None, li
 
     rivals = np.flatnonzero(shared == 1)
     rivals = rivals[np.lexsort((-pairs.probability[rivals], ~pairs.linked[rivals]))][:_MOST_RIVALS]
-    return next(map(row, np.flatnonzero(shared == 2).tolist()), None), list(map(row, rivals))
+    return next(map(row, np.flatnonzero(shared == 2).tolist()), None), list(map(row, rivals.tolist()))
 
 
 def fate(

@@ -33,7 +33,8 @@ def _number(value: float | None, form: str = "+.1f") -> str:
 def _fields(figures: dict[str, Any]) -> list[str]:
     fields = figures["fields"]
     weights = [field["weight"] for field in fields if field["weight"] is not None]
-    measure, form = ("weight", "+.1f") if weights else ("distance", ".2f")
+    by_distance = any(field["distance"] is not None for field in fields)
+    measure, form = ("distance", ".2f") if by_distance else ("weight", "+.1f")
     rows = [("field", f"A: {figures['id_a']}", f"B: {figures['id_b']}", "agreement", measure)]
     for field in fields:
         a, b = (" ".join(field[side].split()) for side in "ab")

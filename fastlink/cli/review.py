@@ -24,15 +24,15 @@ def run(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def summary(figures: dict[str, Any]) -> str:
-    sheet, cases = figures["sheet"], f"{figures['cases']:,} records of {figures['file']}"
-    if figures["purpose"] == "audit":
-        return (
-            f"{sheet}: a random sample of {cases}\nwhen it is filled: fastlink evaluate DIR --audit {sheet}"
-        )
+    sheet = figures["sheet"]
     if not figures["cases"]:
-        return f"{sheet} has no cases: no record is in doubt. To check the run, draw a sample with --audit N."
+        return f"{sheet} has no cases: no record is in doubt. To check a run, draw a sample with --audit N."
+    cases = f"cases in {sheet}: {figures['cases']:,} of the records of {figures['file']}"
+    if figures["purpose"] == "audit":
+        return f"{cases}, drawn at random\nwhen it is filled: fastlink evaluate DIR --audit {sheet}"
     return (
-        f"{sheet}: the most doubtful {cases}, with {figures['expected_errors_in_sheet']:,.0f} of the "
-        f"{figures['expected_errors']:,.0f} expected errors\n"
+        f"{cases}, most doubtful first\n"
+        f"expected errors: {figures['expected_errors_in_sheet']:,.0f} among them, "
+        f"of {figures['expected_errors']:,.0f} among the compared pairs\n"
         f"when it is filled: link again, adding --decisions {sheet}"
     )

@@ -15,9 +15,9 @@ _MOST_NAMED = 5
 def about_run(outcome: Outcome, survey: Survey) -> Iterator[str]:
     summary, (in_census, in_survey) = outcome.run.summary, map(outcome.in_scope, (0, 1))
     if summary["warnings"]:
-        yield f"the run has {len(summary['warnings'])} warnings of its own. `fastlink report` shows them."
+        yield "the run has warnings of its own. `fastlink report` shows them."
     if outcome.run.model["method"] == "beta":
-        yield "the beta method's expected errors are rough, and so is the correction. Prefer a fieldwise run."
+        yield "the beta method's expected errors are too rough to rely on this interval. Use fieldwise."
     if summary["expected_missed_by_blocking"] is None:
         yield "the run has no estimate of the matches that blocking lost, so the population may be too high."
     for side, name in enumerate("ab"):

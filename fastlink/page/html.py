@@ -75,7 +75,7 @@ def page(outcome: Outcome, verdict: dict[str, Any]) -> str:
 def _charts(outcome: Outcome) -> Iterator[Draw]:
     """Those that have something to show."""
     run = outcome.run
-    if run.model.get("fields"):
+    if run.model.get("fields") and len(run.links):  # without links, the weights are only the prior's
         yield model_charts.evidence
     if run.model.get("fits"):
         yield model_charts.distance_mixture
@@ -84,5 +84,7 @@ def _charts(outcome: Outcome) -> Iterator[Draw]:
     if len(outcome.pairs):
         yield from (run_charts.probabilities, run_charts.trade_off)
     if len(run.blocks):
-        yield from (run_charts.passes, run_charts.block_sizes)
+        yield run_charts.passes
+    if len(run.blocks) > 1:
+        yield run_charts.block_sizes
     yield run_charts.timings

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastlink.errors import OptionError
+from fastlink.errors import InputError, OptionError
 from fastlink.fields.text import hashed
 from fastlink.quality.outcome import Outcome
 from fastlink_kernels.jit import Array
@@ -37,6 +37,8 @@ class Design:
         sample could rule out: 3 in `cases`.
         """
         taken = self.sizes.clip(max=1)
+        if not taken.any():
+            raise InputError(f"input {'AB'[self.side]} has no records, so there is nothing to audit.")
         if cases < taken.sum():
             raise OptionError(f"an audit of this run needs at least {taken.sum()} cases. Raise --audit.")
         spread = self.sizes * np.sqrt(self.doubt.clip(max=0.25) + 3 / cases)
