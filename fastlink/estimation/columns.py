@@ -25,6 +25,8 @@ def key_columns(linkage: Linkage, names: Sequence[str]) -> dict[Key, Column]:
     """The names are written as block keys are, and read as the run read them if it used them."""
     declared = [{"name": field.name, "a": field.a, "b": field.b} for field in linkage.job.declared]
     [rule] = parse_job({"block": [list(names)], "field": declared}).block or ()
+    if not rule:
+        raise OptionError("--by and --area take names of columns. For none, leave the option out.")
     known = {field.name: field for field in (*linkage.job.declared, *(linkage.job.on or ()))}
     return {key: _banded(encode(*linkage.records, known.get(key.field.name, key.field)), key) for key in rule}
 
@@ -32,9 +34,10 @@ def key_columns(linkage: Linkage, names: Sequence[str]) -> dict[Key, Column]:
 def _banded(column: Column, key: Key) -> Column:
     if key.transform == "band" and column.form == "date":
         column = replace(derive(column, Key(key.field, "year")), form="number")
-    if key.transform in ("band", "year") and column.form == "text":
+    needed = {"band": "number", "year": "date"}.get(key.transform or "", column.form)
+    if column.form != needed:
         raise OptionError(
-            f"{key} needs numbers or dates, but {key.field.name} holds text. Leave out :{key.transform}."
+            f"{key} needs {needed}s, and {key.field.name} holds none. Leave out :{key.transform}."
         )
     return derive(column, key)
 

@@ -9,6 +9,7 @@ from fastlink.fields.text import hashed
 from fastlink.quality.outcome import Outcome
 from fastlink_kernels.jit import Array
 
+# A filled sheet is weighed by the strata that it was drawn from, so to change them is to change its format.
 _DOUBTS = (0.002, 0.1)  # expected errors of a record, which part the three grades
 _GRADES = ("sure", "likely", "doubtful")
 STRATA = tuple(f"{state}, {grade}" for state in ("linked", "unlinked") for grade in _GRADES)

@@ -62,6 +62,11 @@ def test_beta_gives_each_fields_distance(census):
     assert distances["area"] is None and distances["sex"] == (a["sex"] != b["sex"])
 
 
+def test_an_excluded_record_was_never_compared(census):
+    run = fastlink.link(census.a, census.b, block="area", exclude_b=census.b.select(["id"])[:1])
+    assert fastlink.explain(run, "a1", "b1")["reason"] == "Never compared: b1 of B was excluded."
+
+
 def test_an_unknown_id_is_refused(run):
     with pytest.raises(fastlink.InputError, match="input A has no record with the id 'b1'"):
         fastlink.explain(run, "b1", "a1")

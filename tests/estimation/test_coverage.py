@@ -127,7 +127,8 @@ def test_the_command_takes_a_survey_of_some_areas(census, method, command, tmp_p
     ("options", "message"),
     [
         ({"by": "onee"}, "Did you mean 'one'"),
-        ({"by": "one:band(5)"}, "needs numbers or dates"),
+        ({"by": "one:band(5)"}, "needs numbers"),
+        ({"area": "none"}, "leave the option out"),
         ({"weight": "w"}, "no weight above 0 in the column 'w', such as '0'"),
         ({"area": "one,two"}, "one column"),
     ],
