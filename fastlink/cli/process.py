@@ -28,7 +28,10 @@ def run() -> NoReturn:
         kernels = logging.getLogger("fastlink_kernels")
         kernels.setLevel(logging.INFO)
         kernels.addHandler(logging.StreamHandler())
-    status = main()
-    sys.stdout.flush()
-    sys.stderr.flush()
+    try:
+        status = main()
+        sys.stdout.flush()
+        sys.stderr.flush()
+    except BrokenPipeError:  # whoever read the output, `head` say, has seen enough
+        status = 1
     os._exit(status)  # every file is closed, and freeing the rest object by object only takes time

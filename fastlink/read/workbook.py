@@ -9,12 +9,13 @@ import pyarrow as pa
 from fastlink.errors import InputError
 from fastlink.read.cells import TEXT
 from fastlink.read.header import header_row
-from fastlink.read.stream import Stream, optional_reader
+from fastlink.read.stream import Stream
 
 
 def open_workbook(path: Path) -> Stream:
     """The longest sheet holds the records; the others are taken for notes."""
-    calamine = optional_reader("python_calamine", "excel", path)
+    import python_calamine as calamine
+
     with calamine.CalamineWorkbook.from_path(path) as book:
         sheets = {
             sheet.name: [list(map(_text, row)) for row in book.get_sheet_by_name(sheet.name).to_python(False)]
