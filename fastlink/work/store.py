@@ -5,10 +5,12 @@ import pickle
 import struct
 import uuid
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, Protocol, TypeVar
+
+import pyarrow as pa
 
 from fastlink.errors import OutputError
 
@@ -17,7 +19,8 @@ Hold = Callable[[Any], "Held[Any]"]
 
 SUMMARY = ".summary"  # ends the name of a result that stands for several tasks
 
-_TRAILER = struct.Struct("<QQII")  # the result's place, size and checksum, and the checksum of the whole
+_TRAILER = struct.Struct("<QQI")  # the result's place and size, and the checksum of the whole file
+_COUNT, _ALIGNMENT = struct.Struct("<Q"), 64
 _CHUNK = 1 << 24
 
 
@@ -67,20 +70,37 @@ class MemoryStore:
 
 @dataclass(frozen=True, slots=True)
 class OnDisk:
+    """A pickle whose arrays lie before it as plain bytes, to be moved without a copy or the GIL."""
+
     path: str
     offset: int
     size: int
-    checksum: int
 
     def get(self) -> Any:
+        data = memoryview(pa.allocate_buffer(self.size)).cast("B")
         with Path(self.path).open("rb") as file:
             file.seek(self.offset)
-            data = file.read(self.size)
-        if zlib.crc32(data) != self.checksum:
-            raise OutputError(
-                f"the work file {self.path} changed during the run. Run the same command again."
-            )
-        return pickle.loads(data)
+            if file.readinto(data) != self.size:
+                raise OutputError(f"the work file {self.path} changed during the run. Run the command again.")
+        [count] = _COUNT.unpack(data[-_COUNT.size :])
+        parts, start = [], 0
+        for [size] in _COUNT.iter_unpack(data[-_COUNT.size * (count + 1) : -_COUNT.size]):
+            parts.append(data[start : start + size])
+            start += size + -size % _ALIGNMENT
+        return pickle.loads(parts[-1], buffers=parts[:-1])
+
+
+def _serialised(value: Any) -> Iterator[bytes | memoryview]:
+    """The arrays and the pickle, each padded; then their sizes, and how many they are."""
+    import cloudpickle  # for the user's own functions
+
+    arrays: list[pickle.PickleBuffer] = []
+    pickled = cloudpickle.dumps(value, protocol=5, buffer_callback=arrays.append)
+    parts = [*(array.raw() for array in arrays), memoryview(pickled)]
+    for part in parts:
+        yield part
+        yield bytes(-len(part) % _ALIGNMENT)
+    yield b"".join(map(_COUNT.pack, [*map(len, parts), len(parts)]))
 
 
 @dataclass(frozen=True)
@@ -117,29 +137,28 @@ class DiskStore:
         return whole == zlib.crc32(repr(place).encode(), checksum)
 
     def put(self, name: str, task: Callable[[Hold], Any]) -> None:
-        import cloudpickle  # for the user's own functions
-
         path, partial = self.folder / name, self.folder / f"{name}.{uuid.uuid4().hex}.partial"
         whole = 0
         with open(partial, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
 
             def hold(value: Any) -> OnDisk:
                 nonlocal whole
-                data, offset = cloudpickle.dumps(value), file.tell()
-                file.write(data)
-                whole = zlib.crc32(data, whole)
-                return OnDisk(str(path), offset, len(data), zlib.crc32(data))
+                offset = file.tell()
+                for part in _serialised(value):
+                    file.write(part)
+                    whole = zlib.crc32(part, whole)
+                return OnDisk(str(path), offset, file.tell() - offset)
 
             file.write(self.identity.encode())
             result = hold(task(hold))
-            place = [result.offset, result.size, result.checksum]
+            place = [result.offset, result.size]
             file.write(_TRAILER.pack(*place, zlib.crc32(repr(place).encode(), whole)))
         partial.replace(path)
 
     def result(self, name: str) -> Any:
         with (self.folder / name).open("rb") as file:
             file.seek(-_TRAILER.size, os.SEEK_END)
-            return OnDisk(file.name, *_TRAILER.unpack(file.read())[:3]).get()
+            return OnDisk(file.name, *_TRAILER.unpack(file.read())[:2]).get()
 
     def discard(self, prefix: str) -> None:
         for path in self.folder.glob(f"{prefix}*"):
