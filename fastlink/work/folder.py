@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from fastlink.errors import ClusterError, FastlinkError, OutputError
+from fastlink.work.store import delete
 
 
 @contextmanager
@@ -65,6 +66,8 @@ def work_folder(out: Path | None, parent: Path | None) -> Iterator[Path]:
                 raise
             finally:
                 if not resumable:
+                    with suppress(OSError):
+                        delete(tasks.iterdir())
                     shutil.rmtree(tasks, ignore_errors=True)
     except OSError as error:
         raise OutputError(

@@ -5,7 +5,8 @@ import pickle
 import struct
 import uuid
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, Protocol, TypeVar
@@ -161,5 +162,10 @@ class DiskStore:
             return OnDisk(file.name, *_TRAILER.unpack(file.read())[:2]).get()
 
     def discard(self, prefix: str) -> None:
-        for path in self.folder.glob(f"{prefix}*"):
-            path.unlink()
+        delete(self.folder.glob(f"{prefix}*"))
+
+
+def delete(files: Iterable[Path]) -> None:
+    """Several at once: freeing a country's gigabytes one file after another takes seconds."""
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(Path.unlink, files))
