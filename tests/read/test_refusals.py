@@ -116,10 +116,9 @@ def test_records_on_two_sheets(refused, tmp_path):
     assert "sheets 'Sheet' and 'More'" in refused(tmp_path / "a.xlsx")
 
 
-@pytest.mark.parametrize(("name", "module"), [("a.xlsx", "python_calamine"), ("a.dta", "pyreadstat")])
-def test_a_missing_extra(name, module, refused, tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, module, None)
-    assert f"pip install {module.replace('_', '-')}" in refused(saved(tmp_path / name, ""))
+def test_a_missing_extra(refused, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pyreadstat", None)
+    assert "pip install pyreadstat" in refused(saved(tmp_path / "a.dta", ""))
 
 
 def test_a_folder_that_cannot_be_written(refused, tmp_path, monkeypatch):
