@@ -111,3 +111,17 @@ def test_indistinguishable_records_are_flagged_as_tied(census):
     [loser] = {"twin", first["id_a"]} - {chosen["id_a"]}
     assert chosen["tied"] and chosen["decided_by"] == "solver"
     assert {"id": loser, "reason": "lost_to_rival"} in run.unlinked_a.to_pylist()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_half_a_name_beats_no_name_at_the_same_distance(census, seed):
+    person = {"area": "000001", "surname": "QUIXOTE", "sex": "M", "birth_day": 3, "birth_month": 4}
+    person |= {"birth_year": 1950, "address": "1 MILL ROAD"}
+
+    def with_people(table, *names):
+        rows = [person | {"id": f"new {name}", "name": name} for name in names]
+        return pa.concat_tables([table, pa.Table.from_pylist(rows, table.schema)])
+
+    a, b = with_people(census.a, "IVAN"), with_people(census.b, "", "JUAN")
+    links = fastlink.link(a, b, method="beta", block="area", seed=seed).links
+    assert links.select(["id_a", "id_b"]).to_pylist()[-1] == {"id_a": "new IVAN", "id_b": "new JUAN"}

@@ -8,7 +8,7 @@ from fastlink.blocking.batches import Batch
 from fastlink.blocking.passes import Pass
 from fastlink.compare.distance import distance_scorer
 from fastlink.compare.scoring import gather_values
-from fastlink.compare.sweep import Sweep, block_moments, sweep_batch, sweep_pass
+from fastlink.compare.sweep import Pairs, Sweep, block_moments, sweep_batch, sweep_pass
 from fastlink.job.settings import Rule
 from fastlink.journal import Journal
 from fastlink.linkage import Linkage
@@ -20,6 +20,8 @@ from fastlink_kernels.moments import field_moments
 
 KEEP = 5  # closest pairs of each record; the log-odds fall with distance, so these are its likeliest
 _RARE = 0.1  # the greatest share of matches among the pairs that the first step can ignore
+# Of two pairs at one distance, that which owes less of it to missing values has shown more likeness.
+_PER_GAP = 1e-7
 _CONSTANT = 1e-5  # a smaller variance is the rounding of single precision
 
 
@@ -75,6 +77,7 @@ class Beta:
             log_odds = mixtures.log_odds(blocks, bins)
             listed = log_odds >= np.log(LEAST_PROBABILITY)
             kept, blocks, log_odds = kept[listed], blocks[listed], log_odds[listed]
+            log_odds -= _PER_GAP * self._gaps(kept)
             candidates = Candidates(
                 kept.a, kept.b, np.zeros(len(kept), np.int64), blocks, log_odds, logistic(log_odds)
             )
@@ -101,6 +104,12 @@ class Beta:
             blocks=[mixtures.parameters() | {"flag": flags}],
             model={"fits": [pooled_fit]},
         )
+
+    def _gaps(self, pairs: Pairs) -> Array:
+        scoring = self.scorer.scoring
+        return (
+            (scoring.codes_a.take(pairs.a, axis=0) == 0) | (scoring.codes_b.take(pairs.b, axis=0) == 0)
+        ).sum(axis=1)
 
     def probe(self, passes: Sequence[Pass], unlinked: tuple[Array, Array]) -> None:
         """A block's mixture says nothing about pairs outside it."""
