@@ -59,3 +59,16 @@ def bytes_and_starts(strings: pa.Array) -> tuple[Array, Array]:
     _, offsets, data = strings.buffers()
     starts = np.frombuffer(offsets, np.int64)[strings.offset : strings.offset + len(strings) + 1]
     return np.frombuffer(data or b"", np.uint8)[starts[0] : starts[-1]], starts - starts[0]
+
+
+def without_views(kind: pa.DataType) -> pa.DataType:
+    """Polars keeps text as views, of which Arrow cannot take rows."""
+    if pa.types.is_dictionary(kind):
+        return pa.dictionary(kind.index_type, without_views(kind.value_type), kind.ordered)
+    if pa.types.is_large_list(kind) or pa.types.is_list(kind) or pa.types.is_fixed_size_list(kind):
+        return pa.large_list(without_views(kind.value_type))
+    if pa.types.is_struct(kind):
+        return pa.struct([part.with_type(without_views(part.type)) for part in kind])
+    if pa.types.is_binary_view(kind):
+        return pa.large_binary()
+    return TEXT if pa.types.is_string_view(kind) else kind

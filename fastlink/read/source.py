@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 
 from fastlink.errors import InputError
 from fastlink.job.options import suggestion
-from fastlink.read.cells import TEXT, as_text, bytes_and_starts
+from fastlink.read.cells import TEXT, as_text, bytes_and_starts, without_views
 from fastlink.read.columnar import folder_files, open_table
 from fastlink.read.formats import check_file, open_file, refusing
 from fastlink.read.header import caseless
@@ -122,14 +122,18 @@ def _streamed(
     stream: Stream, label: str, path: Path | None, sha256: str, keep: Callable[[pa.Table], None]
 ) -> Source:
     named = named_columns(stream.schema.names, label)
-    empty = pa.Table.from_batches([], stream.schema).select(list(named.values())).rename_columns(list(named))
+    schema = pa.schema(
+        (name, without_views(stream.schema.field(place).type)) for name, place in named.items()
+    )
+    empty = pa.Table.from_batches([], schema)
     rows = records = 0
 
     def tidied() -> Iterator[pa.RecordBatch]:
         nonlocal rows
         for batch in stream.batches:
             rows += len(batch)
-            yield without_empty_rows(batch.select(list(named.values())).rename_columns(list(named)))
+            batch = batch.select(list(named.values())).rename_columns(schema.names)
+            yield without_empty_rows(batch if batch.schema == schema else batch.cast(schema))
 
     for piece in pieces_of(tidied()):
         records += len(piece)

@@ -53,16 +53,15 @@ def work_folder(out: Path | None, parent: Path | None) -> Iterator[Path]:
         folder = _place(out, parent)
         with locked(folder, 0, f"another run is writing to {out}. Wait for it, or choose another --out."):
             resumable, tasks = False, folder / "tasks"
+            tasks.mkdir(exist_ok=True)
+            inherited = _holds_work(tasks)
             try:
-                tasks.mkdir(exist_ok=True)
                 yield tasks
             except BaseException as error:
-                wrong_call = isinstance(error, FastlinkError) and not isinstance(error, ClusterError)
-                resumable = (
-                    out is not None
-                    and not wrong_call
-                    and any(path.suffix != ".partial" for path in tasks.iterdir())
-                )
+                # A wrong call leaves nothing behind, but a slip in typing must not cost a night's work.
+                fault = not isinstance(error, FastlinkError) or isinstance(error, ClusterError)
+                fault |= isinstance(error, OutputError) and isinstance(error.__cause__, OSError)
+                resumable = out is not None and (fault or inherited) and _holds_work(tasks)
                 raise
             finally:
                 if not resumable:
@@ -74,6 +73,17 @@ def work_folder(out: Path | None, parent: Path | None) -> Iterator[Path]:
             f"cannot use the work folder: {error}. Free some space or choose another --work-dir, and run the "
             "same command again."
         ) from error
+
+
+def _holds_work(tasks: Path) -> bool:
+    return any(path.suffix != ".partial" for path in tasks.iterdir())
+
+
+def remove_abandoned(out: Path) -> None:
+    """An earlier attempt may have left records beside the run folder, though this one worked elsewhere."""
+    if _place(out, None).exists():
+        with suppress(OutputError), work_folder(out, None):
+            pass
 
 
 def _place(out: Path | None, parent: Path | None) -> Path:

@@ -13,7 +13,7 @@ from fastlink.errors import ClusterError, OptionError
 from fastlink.job.options import Options
 from fastlink.scheduler import Cluster, Scheduler, open_cluster, open_scheduler, usable_cores
 from fastlink.version import __version__
-from fastlink.work.folder import work_folder
+from fastlink.work.folder import remove_abandoned, work_folder
 from fastlink.work.store import DiskStore, MemoryStore
 from fastlink.work.tasks import Work
 
@@ -99,7 +99,7 @@ class Site:
         """`identity` stands for the inputs and settings. Without one, no earlier work is trusted."""
         if self._folder is None:
             return Work(MemoryStore(), self.scheduler, self._threads)
-        store = DiskStore(self._folder, f"{__version__} {identity or uuid.uuid4()}")
+        store = DiskStore(self._folder, f"{__version__} {self._folder} {identity or uuid.uuid4()}")
         self.resumed = store.drop_unsound()
         return Work(store, self.scheduler, self._threads)
 
@@ -114,6 +114,8 @@ class Site:
 def open_site(resources: Resources, out: Path | None, input_bytes: int = 0) -> Iterator[Site]:
     with ExitStack() as stack:
         yield Site(resources, out, input_bytes, stack)
+    if out:
+        remove_abandoned(out)
 
 
 def _check_workers(cluster: Cluster, folder: Path) -> None:

@@ -79,10 +79,15 @@ class OnDisk:
 
     def get(self) -> Any:
         data = memoryview(pa.allocate_buffer(self.size)).cast("B")
-        with Path(self.path).open("rb") as file:
+        path = Path(self.path)
+        if not path.exists() or path.stat().st_size < self.offset + self.size:
+            # Without the summaries that trusted it, the next attempt makes it again.
+            for summary in path.parent.glob(f"*{SUMMARY}"):
+                summary.unlink(missing_ok=True)
+            raise OutputError(f"the work file {path} has gone or changed. Run the same command again.")
+        with path.open("rb") as file:
             file.seek(self.offset)
-            if file.readinto(data) != self.size:
-                raise OutputError(f"the work file {self.path} changed during the run. Run the command again.")
+            file.readinto(data)
         [count] = _COUNT.unpack(data[-_COUNT.size :])
         parts, start = [], 0
         for [size] in _COUNT.iter_unpack(data[-_COUNT.size * (count + 1) : -_COUNT.size]):
@@ -124,7 +129,7 @@ class DiskStore:
         return any(self.folder.iterdir())
 
     def _sound(self, path: Path) -> bool:
-        header = self.identity.encode()
+        header = self.identity.encode(errors="replace")
         if (left := path.stat().st_size - _TRAILER.size) < len(header):
             return False
         with path.open("rb") as file:
@@ -150,7 +155,7 @@ class DiskStore:
                     whole = zlib.crc32(part, whole)
                 return OnDisk(str(path), offset, file.tell() - offset)
 
-            file.write(self.identity.encode())
+            file.write(self.identity.encode(errors="replace"))
             result = hold(task(hold))
             place = [result.offset, result.size]
             file.write(_TRAILER.pack(*place, zlib.crc32(repr(place).encode(), whole)))

@@ -3,6 +3,7 @@
 from collections import Counter
 
 import numpy as np
+import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
@@ -156,3 +157,12 @@ def test_verdicts_and_exclusions_are_honoured(country, method, records):
 def test_an_unknown_id_in_a_list_is_refused_with_its_row(census):
     with pytest.raises(fastlink.InputError, match=r"record 2 of .* 'b1', which input A"):
         fastlink.link(census.a, census.b, block="area", exclude_a=pa.table({"id": ["a1", "b1"]}))
+
+
+def test_polars_frames_sliced_and_with_categories_and_lists(country):
+    a, b = (
+        pl.from_arrow(table).with_columns(pl.col("sex").cast(pl.Categorical), tags=pl.concat_list("name"))
+        for table in (country.a, country.b)
+    )
+    job = {"block": "area", "ignore": "tags"}
+    assert_same(link_in_shards(a[5:], b, **job), link_in_shards(country.a[5:], country.b, block="area"))

@@ -1,5 +1,6 @@
 """Real processes are killed in mid-run, and the same command then finishes the job."""
 
+import errno
 import os
 import runpy
 import signal
@@ -135,4 +136,38 @@ def test_a_killed_worker(job, undisturbed, client):
     assert len(before - set(client.run(os.getpid).values())) == 1
     tasks = job.log.read_text().split()
     assert len(tasks) == len(set(tasks))
+    job.assert_finished_as(undisturbed)
+
+
+def link_with_a_full_disk(job, monkeypatch, **options):
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch, pytest.raises(fastlink.OutputError, match="space"):
+        patch.setattr("fastlink.results.run.job_file_text", full)
+        fastlink.link(*job.files, block=PASSES, out=job.out, **options)
+
+
+def test_neither_a_full_disk_nor_a_mistyped_path_costs_the_work(job, undisturbed, monkeypatch):
+    link_with_a_full_disk(job, monkeypatch, work_dir=job.work)
+    with pytest.raises(fastlink.InputError):
+        fastlink.link("a.cvs", job.files[1], block=PASSES, out=job.out, work_dir=job.work)
+    assert job.start() == (0, [])
+    job.assert_finished_as(undisturbed)
+
+
+def test_a_checkpoint_that_has_gone_is_made_again(job, undisturbed):
+    job.start("sweep-0-0")
+    next(job.work.glob("*/tasks/order-a-1")).unlink()
+    assert job.start()[0] == 2
+    assert "order-a-1" in job.start()[1]
+    job.assert_finished_as(undisturbed)
+
+
+def test_work_left_beside_the_run_folder_goes_once_the_job_is_done(job, undisturbed, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("fastlink.work.site._MOST_BYTES_IN_MEMORY", 0)
+        link_with_a_full_disk(job, monkeypatch)
+    assert (job.out.parent / ".run.work").exists()
+    job.start()
     job.assert_finished_as(undisturbed)
