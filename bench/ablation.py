@@ -22,7 +22,7 @@ from bench.scores import are_true, true_pairs
 from bench.sets import CENSUS, Case, add_sets, chosen_sets
 from fastlink.census.files import make_census
 from fastlink.compare import grading
-from fastlink.model.fieldwise import fit, frequencies, matches, nonmatches, one_to_one
+from fastlink.model.fieldwise import fit, frequencies, matches, nonmatches, rivals
 from fastlink.model.fieldwise.partners import Strata
 from fastlink_kernels.jit import Array
 from fastlink_kernels.levels import NAME, Vocabulary, pair_levels
@@ -31,10 +31,10 @@ _BY_PARTS, _LOOSELY_ALIKE = (4, 5, 6, 10), 11  # levels of a name
 _log_priors = Strata.log_priors
 
 
-def _flat(equal_too: bool, grader: Any, pairs: Any, levels: Array, *others: Any) -> tuple[Array, Array]:
-    common, usual = frequencies.commonness(grader, pairs, levels, *others)
+def _flat(equal_too: bool, grader: Any, pairs: Any, levels: Array, *others: Any) -> tuple[Any, Array]:
+    counted, common = frequencies.count_values(grader, pairs, levels, *others)
     common[(levels > 0) | equal_too] = 1
-    return common, usual
+    return counted, common
 
 
 def _pooled_priors(strata: Strata, expected: Array) -> Array:
@@ -53,17 +53,15 @@ def _skip(*_: Any) -> None:
 
 
 WITHOUT: dict[str, Callable[[], AbstractContextManager[Any]]] = {
-    "value frequencies": lambda: patch.object(fit, "commonness", partial(_flat, True)),
-    "frequencies at near levels": lambda: patch.object(fit, "commonness", partial(_flat, False)),
+    "value frequencies": lambda: patch.object(fit, "count_values", partial(_flat, True)),
+    "frequencies at near levels": lambda: patch.object(fit, "count_values", partial(_flat, False)),
     "partner odds": lambda: patch.object(
         fit, "partner_odds", lambda _, own, *__: (np.zeros(len(own)), np.ones(len(own)))
     ),
     "household classes": lambda: patch.object(nonmatches, "MOST_CLASSES", 1),
     "each block's overlap": lambda: patch.object(Strata, "log_priors", _pooled_priors),
-    "one-to-one probabilities": lambda: patch.multiple(
-        one_to_one, propagate=_skip, sum_small_components=_skip
-    ),
-    "exact small components": lambda: patch.object(one_to_one, "sum_small_components", _skip),
+    "one-to-one probabilities": lambda: patch.multiple(rivals, propagate=_skip, sum_small_components=_skip),
+    "exact small components": lambda: patch.object(rivals, "sum_small_components", _skip),
     "swaps": lambda: patch.object(grading, "_siblings", lambda *_: np.zeros((0, 2), np.int64)),
     "falling ratios": lambda: patch.object(matches, "falling_ratios", np.divide),
     "number differences": lambda: patch.object(

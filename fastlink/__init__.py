@@ -12,6 +12,7 @@ from fastlink.version import __version__
 if TYPE_CHECKING:
     from fastlink.results.run import Run, load
     from fastlink.verbs.coverage import coverage
+    from fastlink.verbs.dedupe import dedupe
     from fastlink.verbs.evaluate import evaluate
     from fastlink.verbs.explain import explain
     from fastlink.verbs.link import link
@@ -29,6 +30,7 @@ __all__ = [
     "Run",
     "__version__",
     "coverage",
+    "dedupe",
     "evaluate",
     "explain",
     "link",

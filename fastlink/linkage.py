@@ -6,8 +6,10 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from fastlink.blocking.automatic import choose_passes, default_budget
+from fastlink.blocking.automatic import Files, choose_passes, default_budget
+from fastlink.blocking.copies import later_copies
 from fastlink.blocking.keys import derive
+from fastlink.blocking.pairs import NO_PAIRS, Pairs
 from fastlink.blocking.passes import Pass, make_pass
 from fastlink.fields.choose import choose_fields
 from fastlink.fields.columns import Column, encode
@@ -31,14 +33,20 @@ class Linkage:
     compared: tuple[Column, ...]
     encoded: dict[Headers, Column]  # the compared fields and those of the block keys
     free: tuple[Array, Array] | None = None  # which records are still to be linked, if not all
-    forbidden: Array | None = None  # pairs that a clerk ruled out, as a << 32 | b
+    forbidden: Pairs = NO_PAIRS  # by a clerk
+    required: Pairs = NO_PAIRS  # within one file; between two, a clerk's links need no comparing
     shards: int = 1  # how many times closer together placement put this shard's candidates than chance would
+
+    @property
+    def within(self) -> bool:
+        """Whether both sides are the same records."""
+        return self.job.within
 
     @cached_property
     def keys(self) -> tuple[Array, Array]:
         """A hash of each record's id and the seed: the source of every sample and tie-break."""
-        a, b = (hashed(records.ids, 2 * self.job.seed + side) for side, records in enumerate(self.records))
-        return a, b
+        a = hashed(self.records[0].ids, 2 * self.job.seed)
+        return a, a if self.within else hashed(self.records[1].ids, 2 * self.job.seed + 1)
 
     @cached_property
     def filled(self) -> tuple[Array, Array]:
@@ -47,26 +55,36 @@ class Linkage:
         return a, b
 
     @cached_property
+    def _open(self) -> tuple[Array, Array]:
+        if self.free is None:
+            return self.filled
+        return self.filled[0] & self.free[0], self.filled[1] & self.free[1]
+
+    @cached_property
+    def copy_of(self) -> Array:
+        """Within one file: the record that each follows without being compared, or -1."""
+        eligible = self._open[0].copy()
+        for ruled in (self.forbidden, self.required):
+            eligible[ruled.a] = eligible[ruled.b] = False
+        return later_copies(self.encoded.values(), eligible)
+
+    @cached_property
     def present(self) -> tuple[Array, Array]:
-        return (
-            self.filled
-            if self.free is None
-            else (self.filled[0] & self.free[0], self.filled[1] & self.free[1])
-        )
+        """Which records are compared."""
+        if not self.within:
+            return self._open
+        compared = self._open[0] & (self.copy_of < 0)
+        return compared, compared
 
     @cached_property
     def kinds(self) -> list[str]:
         return [detect_kind(column) for column in self.compared]
 
-    @property
-    def totals(self) -> tuple[int, int]:
-        """The records of the whole files."""
-        return self.records[0].source.records, self.records[1].source.records
-
-    @property
-    def budget(self) -> int:
-        """The most pairs that automatic passes may compare."""
-        return self.job.max_pairs or default_budget(*self.totals)
+    @cached_property
+    def files(self) -> Files:
+        a, b = (own.source.records for own in self.records)
+        budget = self.job.max_pairs or default_budget(a if self.within else a + b)
+        return Files(self.compared, self.keys, self.present, (a, b), budget, self.within)
 
     def column(self, field: Field) -> Column:
         return self.encoded[headers(field, self.records[0].source, self.records[1].source)]
@@ -75,13 +93,11 @@ class Linkage:
         return derive(self.column(key.field), key)
 
     def blocked(self, rule: Rule, present: tuple[Array, Array] | None = None) -> Pass:
-        return make_pass(rule, [self.key_column(key) for key in rule], present or self.present)
+        return make_pass(rule, [self.key_column(key) for key in rule], present or self.present, self.within)
 
-    def allows(self, a: Array, b: Array) -> Array | slice:
+    def allows(self, pairs: Pairs) -> Array | slice:
         """An index of the pairs that no clerk ruled out."""
-        if self.forbidden is None:
-            return slice(None)
-        return ~np.isin(a.astype(np.int64) << 32 | b, self.forbidden)
+        return ~np.isin(pairs.numbers, self.forbidden.numbers) if len(self.forbidden) else slice(None)
 
 
 def headers(field: Field, a: Source, b: Source) -> Headers:
@@ -102,8 +118,8 @@ def examine(job: Job, records: tuple[Records, Records], scheduler: Scheduler, jo
         fields, needed = needed_fields(job, *sources)
         columns = scheduler.map(partial(_encode, job, records), list(needed.values()))
         linkage = Linkage(job, records, (), dict(zip(needed, columns, strict=True)))
-        describe_unused(sources, id_field(job.id, *sources), columns, journal)
-        review_columns(columns, journal)
+        describe_unused(sources[: len(job.files)], id_field(job.id, *sources), columns, journal)
+        review_columns(columns, job, journal)
         linkage = replace(linkage, compared=_telling(linkage, fields))
         kinds = (
             linkage.kinds if job.method == "fieldwise" else [column.field.kind for column in linkage.compared]
@@ -114,13 +130,7 @@ def examine(job: Job, records: tuple[Records, Records], scheduler: Scheduler, jo
         if job.method == "fieldwise":
             journal.say("comparing " + ", ".join(f"{field.name}:{field.kind}" for field in on))
     with journal.stage("blocking"):
-        rules = job.block or choose_passes(
-            linkage.compared,
-            linkage.keys,
-            linkage.totals,
-            linkage.budget,
-            lambda rule: linkage.blocked(rule).pairs,
-        )
+        rules = job.block or choose_passes(linkage.files, lambda rule: linkage.blocked(rule).pairs)
     return replace(linkage, job=replace(job, on=on, ignore=(), block=rules, chosen=job.block is None))
 
 

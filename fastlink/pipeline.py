@@ -7,10 +7,11 @@ import numpy as np
 
 from fastlink.blocking.advice import announce, recovering_pass
 from fastlink.blocking.automatic import Choices
+from fastlink.blocking.pairs import Pairs
 from fastlink.blocking.passes import Pass
-from fastlink.compare.sweep import Pairs
+from fastlink.decide.clusters import Clusters
 from fastlink.decide.links import Decided, decide
-from fastlink.job.settings import Rule, spell
+from fastlink.job.settings import Job, Rule, spell
 from fastlink.journal import Journal
 from fastlink.linkage import Linkage
 from fastlink.model.beta.method import Beta
@@ -50,15 +51,33 @@ def run_round(
         method = METHODS[linkage.job.method](linkage, scheduler, journal)
     weighed = method.weigh(passes) if any(blocking.pairs for blocking in passes) else Weighed.nothing(passes)
     with journal.stage("decide"):
-        decided = decide(weighed.candidates, linkage.keys, linkage.job, method.summed_log_odds, scheduler)
+        if linkage.within:
+            decided = Clusters(linkage, weighed.weigh_groups, scheduler).decide(weighed.candidates)
+        else:
+            decided = decide(weighed.candidates, linkage.keys, linkage.job, method.summed_log_odds, scheduler)
     decided = replace(decided, found_by=decided.found_by + (linkage.job.block or ()).index(rules[0]))
     loss = None
     if probe and weighed.compared:
-        free_a, free_b = (present.copy() for present in linkage.present)
-        free_a[decided.a[decided.linked]] = free_b[decided.b[decided.linked]] = False
+        links = decided[decided.linked]
+        linked = [np.bincount(links.of(side), minlength=len(linkage.records[side])) > 0 for side in (0, 1)]
         with journal.stage("probe"):
-            loss = estimate_loss(linkage, method, passes, (free_a, free_b))
+            loss = estimate_loss(linkage, method, passes, still_open(linkage.job, linkage.present, linked))
     return Round(passes, weighed, decided, loss)
+
+
+def still_open(job: Job, present: Sequence[Array], linked: Sequence[Array]) -> tuple[Array, Array]:
+    """The records that a lost match could join.
+
+    One file is dealt into two random halves, without its surplus. Half of its pairs lie across them.
+    """
+    if job.within:
+        heads, first_half = (
+            present[0] & ~linked[0],
+            np.random.default_rng(job.seed).random(len(linked[0]), np.float32) < 0.5,
+        )
+        return heads & first_half, heads & ~first_half
+    a, b = (present[side] & ~(linked[side] & (side in job.exclusive)) for side in (0, 1))
+    return a, b
 
 
 def estimate_loss(
@@ -71,7 +90,7 @@ def estimate_loss(
 
 
 def _advice(linkage: Linkage, lost: Pairs) -> str:
-    choices = Choices(linkage.compared, linkage.keys, linkage.totals, linkage.budget).fitting
+    choices = Choices(linkage.files).fitting
     if not choices:
         return ""
     codes = {key: linkage.key_column(key).codes for key in {key for choice in choices for key in choice.rule}}

@@ -23,15 +23,20 @@ def heaped_blocks(blocking: Pass) -> Array:
     return np.flatnonzero(blocking.block_pairs >= max(_HEAP_PAIRS, _HEAP_RATIO**2 * usual))
 
 
+def no_shared_key(within: bool) -> str:
+    if within:
+        return "no two records share a value of this key, so it compares nothing."
+    return (
+        "no value of this key is in both files, so it compares nothing. `fastlink plan` shows their values."
+    )
+
+
 def announce(passes: Sequence[Pass], present: tuple[Array, Array], journal: Journal) -> None:
     for blocking in passes:
         name = spell(blocking.rule)
         journal.say(f"pass {name}: {blocking.sizes.shape[1]:,} blocks, {blocking.pairs:,} pairs")
         if not blocking.pairs and blocking.rule and all(side.any() for side in present):
-            journal.warn(
-                f"pass {name}: no value of this key is in both files, so it compares nothing. "
-                "`fastlink plan` shows each file's values."
-            )
+            journal.warn(f"pass {name}: {no_shared_key(blocking.within)}")
         if (heaps := heaped_blocks(blocking)).size:
             largest = heaps[blocking.block_pairs[heaps].argmax()]
             a, b = blocking.sizes[:, largest]
@@ -45,8 +50,9 @@ def announce(passes: Sequence[Pass], present: tuple[Array, Array], journal: Jour
         for side in (0, 1)
     ]
     if any(keyless):
+        of_b = "" if passes[0].within else f" of A and {keyless[1]:,} of B"
         journal.warn(
-            f"{keyless[0]:,} records of A and {keyless[1]:,} of B lack the key of "
+            f"{keyless[0]:,} records{of_b} lack the key of "
             f"{'every pass' if len(passes) > 1 else 'pass ' + spell(passes[0].rule)}. Another --block can "
             "reach them."
         )

@@ -36,8 +36,32 @@ _LOOSER = {
 }
 
 
-def default_budget(records_a: int, records_b: int) -> int:
-    return max(LEAST_BUDGET, PAIRS_PER_RECORD * (records_a + records_b))
+def default_budget(records: int) -> int:
+    return max(LEAST_BUDGET, PAIRS_PER_RECORD * records)
+
+
+@dataclass(frozen=True)
+class Files:
+    """The records in hand, which may be a sample."""
+
+    columns: Sequence[Column]
+    keys: tuple[Array, Array]
+    present: tuple[Array, Array]
+    totals: tuple[int, int]  # the records of the whole files
+    budget: int  # the most pairs that all passes may compare
+    within: bool
+
+    @property
+    def scale(self) -> float:
+        """The pairs of the whole files for each one in hand."""
+        return self.totals[0] * self.totals[1] / max(len(self.keys[0]) * len(self.keys[1]), 1)
+
+    def pairs_among(self, a: int, b: int) -> int:
+        return a * (a - 1) // 2 if self.within else a * b
+
+    @property
+    def pairs(self) -> float:
+        return self.scale * self.pairs_among(*(int(side.sum()) for side in self.present))
 
 
 @dataclass(frozen=True)
@@ -54,18 +78,17 @@ class Choice:
 class Choices:
     """The keys that fit a budget of pairs, with costs estimated on a sample of the records."""
 
-    def __init__(
-        self, columns: Sequence[Column], keys: tuple[Array, Array], totals: tuple[int, int], budget: int
-    ) -> None:
+    def __init__(self, files: Files) -> None:
         # This many records a side hold a few hundred pairs of a pass that is too small to matter.
-        size = int(max(4000, 12 * np.sqrt(max(totals))))
-        self._sample = [
-            np.flatnonzero(side <= np.partition(side, k := min(size, len(side)) - 1)[k]) for side in keys
-        ]
-        self._scale = totals[0] * totals[1] / (len(self._sample[0]) * len(self._sample[1]))
-        self._budget = budget
+        size = int(max(4000, 12 * np.sqrt(max(files.totals))))
+        self._sample = []
+        for keys, present in zip(files.keys, files.present, strict=True):
+            last = min(size, int(present.sum())) - 1
+            self._sample.append(np.flatnonzero(present & (keys <= np.partition(keys[present], last)[last])))
+        self._scale = files.pairs / max(files.pairs_among(*map(len, self._sample)), 1)
+        self._budget, self._within = files.budget, files.within
         telling = sorted(
-            columns,
+            files.columns,
             key=lambda column: (
                 (column.counts[0, 1:] * column.counts[1, 1:]).sum()
                 / (column.counts[:, 1:].sum(axis=1).prod() + 1)
@@ -104,6 +127,7 @@ class Choices:
         a, b = np.split(codes, [len(self._sample[0])])
         a, b = np.sort(a[a > 0]), np.sort(b)
         pairs = (np.searchsorted(b, a, "right") - np.searchsorted(b, a)).sum()
+        pairs = (pairs - len(a)) // 2 if self._within else pairs
         return Choice(rule, field, pairs * self._scale, codes, reaches)
 
     def _grow(self, parts: list[Choice]) -> Iterator[Choice]:
@@ -131,23 +155,17 @@ class Choices:
             ]
 
 
-def choose_passes(
-    columns: Sequence[Column],
-    keys: tuple[Array, Array],
-    totals: tuple[int, int],
-    budget: int,
-    pairs_of: Callable[[Rule], int],
-) -> tuple[Rule, ...]:
-    """`pairs_of` counts a rule's pairs among the records in hand, of the `totals` that the files have."""
-    if totals[0] * totals[1] <= budget:
+def choose_passes(files: Files, pairs_of: Callable[[Rule], int]) -> tuple[Rule, ...]:
+    """`pairs_of` counts a rule's pairs among the records in hand."""
+    if files.pairs <= files.budget:
         return ((),)
-    choices = Choices(columns, keys, totals, budget).fitting
+    choices = Choices(files).fitting
     reaches = np.array([choice.reaches for choice in choices], np.uint64).reshape(
         len(choices), _IMAGINED // 64
     )
     pairs = np.array([choice.pairs for choice in choices], np.float64)
     chosen: list[Rule] = []
-    left = budget
+    left = files.budget
     while len(chosen) < MOST_PASSES and len(choices):
         # A pass also uses up one of the few that there may be, which is worth its share of the budget.
         share = left / (MOST_PASSES - len(chosen))
@@ -155,15 +173,14 @@ def choose_passes(
         best = int(worth.argmax())
         if worth[best] == 0:
             break
-        pairs[best] = pairs_of(choices[best].rule) * (totals[0] * totals[1] / (len(keys[0]) * len(keys[1])))
+        pairs[best] = pairs_of(choices[best].rule) * files.scale
         if pairs[best] <= left:
             chosen.append(choices[best].rule)
             left -= int(pairs[best])
             reaches &= ~reaches[best]
     if not chosen:
         raise InputError(
-            f"no key of the compared fields brings the pairs under {budget:,}. Raise --max-pairs, compare "
-            "more "
-            "fields, or give --block."
+            f"no key of the compared fields brings the pairs under {files.budget:,}. Raise --max-pairs, "
+            "compare more fields, or give --block."
         )
     return tuple(chosen)

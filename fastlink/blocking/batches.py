@@ -20,10 +20,18 @@ class Batch:
     columns: Array  # uint32: records of B
     bounds: Array  # [rectangle]: its first and last-plus-one places in the rows, then in the columns
     blocks: Array  # [rectangle]: the block that it is, or is part of
+    half: bool = False  # see the scan kernel
 
     @property
     def pairs(self) -> int:
         return int((self.bounds[:, 1] - self.bounds[:, 0]) @ (self.bounds[:, 3] - self.bounds[:, 2]))
+
+    @property
+    def compared(self) -> int:
+        """The pairs, less the mirror images in the rectangles on the diagonal."""
+        on_diagonal = self.half & (self.rows[self.bounds[:, 0]] == self.columns[self.bounds[:, 2]])
+        sides = (self.bounds[:, 1] - self.bounds[:, 0])[on_diagonal]
+        return self.pairs - int(sides @ (sides + 1)) // 2
 
 
 def batches(blocking: Pass, longest_side: int = LONGEST_SIDE) -> list[Batch]:
@@ -36,6 +44,8 @@ def batches(blocking: Pass, longest_side: int = LONGEST_SIDE) -> list[Batch]:
     pieces = cuts[0] * cuts[1]
     block = np.repeat(np.arange(count), pieces)
     down, across = np.divmod(np.arange(len(block)) - (np.cumsum(pieces) - pieces)[block], cuts[1][block])
+    if blocking.within:
+        block, down, across = (own[down <= across] for own in (block, down, across))
     bounds = np.column_stack(
         [
             starts[block] + (piece + end) * blocking.sizes[side][block] // cuts[side][block]
@@ -49,7 +59,7 @@ def batches(blocking: Pass, longest_side: int = LONGEST_SIDE) -> list[Batch]:
     for own in spans(costs, min(BATCH_PAIRS, longest_side**2)):
         (top, _, left, _), (_, bottom, _, right) = bounds[own].min(axis=0), bounds[own].max(axis=0)
         shifted = bounds[own] - [top, top, left, left]
-        result.append(Batch(rows[top:bottom], columns[left:right], shifted, block[own]))
+        result.append(Batch(rows[top:bottom], columns[left:right], shifted, block[own], blocking.within))
     return result
 
 

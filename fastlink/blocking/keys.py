@@ -44,14 +44,15 @@ def numbers_of(column: Column) -> pa.Array:
     return pc.if_else(numeric, column.values, None).cast(pa.float64())
 
 
-def joint_codes(parts: Sequence[Column], present: Array) -> tuple[Array, int]:
-    """For the records of A and then of B, a code for all parts together, and how many codes there can be.
+def joint_codes(parts: Sequence[Column], present: Sequence[Array]) -> tuple[Array, int]:
+    """For the records of each side in turn, a code for all parts together, and how many codes there can be.
 
     The code is -1 where a part is missing or the record is not `present`. Codes follow the values' order.
     """
-    codes, count, keyed = np.zeros(len(present), np.int64), 1, present.copy()
+    keyed = np.concatenate(present)
+    codes, count = np.zeros(len(keyed), np.int64), 1
     for part in parts:
-        own = np.concatenate(part.codes)
+        own = np.concatenate(part.codes[: len(present)])
         keyed &= own > 0
         codes, count = codes * len(part.values) + own, count * len(part.values)
         if count > 4 * len(codes):

@@ -12,6 +12,7 @@ from pyarrow import csv
 
 from fastlink.census.enumeration import enumerate_people
 from fastlink.census.population import area_sizes, draw_people
+from fastlink_kernels.jit import Array
 
 _AREAS_AT_ONCE = 1098
 
@@ -21,6 +22,7 @@ class Census(NamedTuple):
     b: pa.Table
     truth: pa.Table
     population: int
+    duplicates: pa.Table  # the pairs within a
 
 
 def regions(
@@ -29,48 +31,77 @@ def regions(
     noise: float = 1.0,
     overlap: float = 0.952,
     movers: float = 0.0,
+    duplicates: float = 0.0,
+    elsewhere: float = 0.5,
     seed: int = 0,
 ) -> Iterator[Census]:
     """A country, a region at a time. The defaults give the shape of the paper's PES_full.
 
     `overlap` is the chance that a file holds a given person, and `movers` the share of people whom the
-    survey finds at another address of their region.
+    survey finds at another address of their region. The census counts a share `duplicates` of its people
+    twice, and a share `elsewhere` of those at another address. The truth has both of their records.
     """
     written = {"a": 0, "b": 0}
     for first in range(0, areas, _AREAS_AT_ONCE):
         rng = np.random.default_rng([seed, first])
         people = draw_people(first + 1, area_sizes(min(_AREAS_AT_ONCE, areas - first), area_size, rng), rng)
         count = len(people["area"])
-        home = np.where(rng.random(count) < movers, rng.integers(0, count, count), np.arange(count))
-        moved = people | {field: people[field].take(home) for field in ("area", "address")}
+        moved = _moved(people, movers, rng)
         tables, ids = [], []
         for side, found in (("a", people), ("b", moved)):
             listed = rng.permutation(np.flatnonzero(rng.random(count) < overlap))
-            numbers = np.zeros(count, np.int64)
-            numbers[listed] = written[side] + 1 + np.arange(len(listed))
+            ids.append(_ids(side, written[side], listed, count))
             written[side] += len(listed)
-            ids.append(
-                pc.binary_join_element_wise(side, pa.array(numbers, mask=numbers == 0).cast(pa.string()), "")
-            )
             tables.append(pa.table({"id": ids[-1], **enumerate_people(found, noise, rng)}).take(listed))
-        yield Census(tables[0], tables[1], pa.table(ids, ["id_a", "id_b"]).drop_null(), count)
+        twice = np.flatnonzero(np.asarray(ids[0].is_valid()) & (rng.random(count) < duplicates))
+        second = _ids("a", written["a"], twice, count)
+        written["a"] += len(twice)
+        if len(twice):
+            again = enumerate_people(_moved(people, elsewhere, rng), noise, rng)
+            tables[0] = pa.concat_tables([tables[0], pa.table({"id": second, **again}).take(twice)])
+        truth = pa.concat_tables([_pairs(ids[0], ids[1]), _pairs(second, ids[1])])
+        yield Census(tables[0], tables[1], truth, count, _pairs(ids[0], second))
+
+
+def _moved(people: dict[str, pa.Array], share: float, rng: np.random.Generator) -> dict[str, pa.Array]:
+    count = len(people["area"])
+    home = np.where(rng.random(count) < share, rng.integers(0, count, count), np.arange(count))
+    return people | {field: people[field].take(home) for field in ("area", "address")}
+
+
+def _ids(prefix: str, before: int, listed: Array, count: int) -> pa.Array:
+    """Each person's id; null for those who are not listed."""
+    numbers = np.zeros(count, np.int64)
+    numbers[listed] = before + 1 + np.arange(len(listed))
+    return pc.binary_join_element_wise(prefix, pa.array(numbers, mask=numbers == 0).cast(pa.string()), "")
+
+
+def _pairs(a: pa.Array, b: pa.Array) -> pa.Table:
+    return pa.table([a, b], ["id_a", "id_b"]).drop_null()
 
 
 def make_census(**shape: Any) -> Census:
     """The whole country in memory; the keywords are those of `regions`."""
-    a, b, truth, people = zip(*regions(**shape), strict=True)
-    return Census(pa.concat_tables(a), pa.concat_tables(b), pa.concat_tables(truth), sum(people))
+    a, b, truth, people, duplicates = zip(*regions(**shape), strict=True)
+    return Census(
+        pa.concat_tables(a),
+        pa.concat_tables(b),
+        pa.concat_tables(truth),
+        sum(people),
+        pa.concat_tables(duplicates),
+    )
 
 
 def write_census(folder: Path, **shape: Any) -> int:
-    """Write a.csv, b.csv and truth.csv, and return the true population."""
+    """Write a.csv, b.csv, truth.csv and any duplicates.csv, and return the true population."""
     folder.mkdir(parents=True, exist_ok=True)
     plain = csv.WriteOptions(quoting_style="none", quoting_header="none")
     population, writers = 0, {}
     with ExitStack() as stack:
         for region in regions(**shape):
             population += region.population
-            for name, table in (("a", region.a), ("b", region.b), ("truth", region.truth)):
+            for name in ("a", "b", "truth", *(["duplicates"] if shape.get("duplicates") else [])):
+                table = getattr(region, name)
                 if name not in writers:
                     writer = csv.CSVWriter(folder / f"{name}.csv", table.schema, write_options=plain)
                     writers[name] = stack.enter_context(writer)

@@ -20,35 +20,45 @@ class Question:
 
     record: int
     candidates: dict[int, str]  # in the order shown, each with the engine's opinion; blank in an audit
+    doubt: float  # the errors that its verdict is expected to mend
 
 
 def doubtful_cases(outcome: Outcome, most: int) -> list[Question]:
-    side, pairs = outcome.smaller_side, outcome.pairs
+    side, pairs = outcome.case_side, outcome.pairs
     doubt, taken_by = outcome.doubt(side), outcome.partners(1 - side)
-    records = np.argsort(-doubt, kind="stable")[: min(most, int((doubt >= LEAST_DOUBT).sum()))]
 
     def opinion(pair: int) -> str:
         holder = taken_by[pairs.of(1 - side)[pair]]
         state = "linked" if pairs.linked[pair] else "not linked"
-        if holder >= 0 and not pairs.linked[pair]:
+        if holder >= 0 and 1 - side in outcome.single and not pairs.linked[pair]:
             state = f"linked to {outcome.ids[side][holder].as_py()}"
         return f"{pairs.probability[pair]:.1%}, {state}"
 
-    return [
-        Question(record, {int(pairs.of(1 - side)[pair]): opinion(pair) for pair in own[:MOST_CANDIDATES]})
-        for record, own in _kept_pairs(outcome, side, records).items()
-    ]
+    def question(record: int, own: list[int], errors: float) -> Question:
+        shown = {int(pairs.of(1 - side)[pair]): opinion(pair) for pair in own[:MOST_CANDIDATES]}
+        return Question(record, shown, float(errors))
+
+    if outcome.within:  # several candidates may be right, so each is a question of its own
+        doubt = np.where(pairs.linked, 1 - pairs.probability, pairs.probability)
+        return [question(int(pairs.a[pair]), [pair], doubt[pair]) for pair in _most_doubtful(doubt, most)]
+    kept = _kept_pairs(outcome, side, _most_doubtful(doubt, most))
+    return [question(record, own, doubt[record]) for record, own in kept.items()]
+
+
+def _most_doubtful(doubt: Array, most: int) -> Array:
+    return np.argsort(-doubt, kind="stable")[: min(most, int((doubt >= LEAST_DOUBT).sum()))]
 
 
 def audit_cases(outcome: Outcome, linkage: Linkage, count: int, seed: int) -> list[Question]:
     """All cases have as many candidates, in random order, so none betrays whether it is linked."""
-    side, records = outcome.smaller_side, draw(outcome, count, seed)
+    side, records = outcome.case_side, draw(outcome, count, seed)
     closest = nearest(outcome, linkage, side, records, MOST_CANDIDATES)
-    rng, questions = np.random.default_rng(seed), []
+    rng, doubt, questions = np.random.default_rng(seed), outcome.doubt(side), []
     for record, own in _kept_pairs(outcome, side, records).items():
         kept = outcome.pairs.of(1 - side)[own[: MOST_CANDIDATES // 2]].tolist()
         shown = list(dict.fromkeys([*kept, *closest[record]]))[:MOST_CANDIDATES]
-        questions.append(Question(record, dict.fromkeys(rng.permutation(shown).tolist(), "")))
+        blind = dict.fromkeys(rng.permutation(shown).tolist(), "")
+        questions.append(Question(record, blind, float(doubt[record])))
     return questions
 
 

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from fastlink.blocking.pairs import Pairs
 from fastlink.clerical.display import grader_of, used_columns, values_of
 from fastlink.compare.distance import MISSING_DISTANCE
 from fastlink.compare.grading import Grader
 from fastlink.compare.scoring import own_distances
-from fastlink.compare.sweep import Pairs
 from fastlink.fields.columns import Column
 from fastlink.linkage import Linkage
-from fastlink.model.fieldwise.frequencies import commonness
+from fastlink.model.fieldwise.frequencies import count_values
 from fastlink.quality.outcome import Outcome
 from fastlink_kernels.levels import MISSING
 from fastlink_kernels.levenshtein import levenshtein_matrix
@@ -37,7 +37,7 @@ def field_evidence(outcome: Outcome, linkage: Linkage, pair: Pairs) -> list[dict
     everything = Pairs(everything.a.astype(np.uint32), everything.b.astype(np.uint32))
     levels = grader.levels(everything)
     alike = np.ones(len(linkage.records[0])), np.ones(len(linkage.records[1]))
-    common = commonness(grader, everything, levels, np.array(outcome.chance), alike)[0][-1]
+    common = count_values(grader, everything, levels, np.array(outcome.chance), alike, linkage.within)[1][-1]
     fitted = {field["name"]: field for field in (*model.get("fields", ()), *model.get("keys", ()))}
     own_distance = {table["name"] for table in outcome.run.job.get("field", ()) if "distance" in table}
     for number, column in enumerate(grader.values.columns):

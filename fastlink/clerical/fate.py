@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
-from fastlink.compare.sweep import Pairs
+from fastlink.blocking.pairs import Pairs
 from fastlink.job.settings import Key, spell
 from fastlink.linkage import Linkage
 from fastlink.quality.outcome import Outcome
@@ -31,6 +31,8 @@ def kept_pairs(outcome: Outcome, pair: Pairs) -> tuple[dict[str, Any] | None, li
     """The pair's row in the run, if it was kept, and those of the others that share a record with it."""
     pairs, run = outcome.pairs, outcome.run
     shared = (pairs.a == pair.a).astype(np.int8) + (pairs.b == pair.b)
+    if outcome.within:
+        shared = np.isin(pairs.a, [pair.a, pair.b]).astype(np.int8) + np.isin(pairs.b, [pair.a, pair.b])
 
     def row(place: int) -> dict[str, Any]:
         linked = bool(pairs.linked[place])
@@ -44,6 +46,7 @@ def kept_pairs(outcome: Outcome, pair: Pairs) -> tuple[dict[str, Any] | None, li
 
 def fate(
     outcome: Outcome,
+    pair: Pairs,
     ids: tuple[str, str],
     own: dict[str, Any] | None,
     rivals: list[dict[str, Any]],
@@ -55,16 +58,30 @@ def fate(
         if own["decided_by"] == "clerk":
             return "linked", "Linked by a clerk's verdict."
         return "linked", f"Linked by the {own['decided_by']}, with probability {own['probability']:.4f}.{tie}"
+    if outcome.within and outcome.clusters[pair.a] == outcome.clusters[pair.b]:
+        name = outcome.ids[0][int(outcome.clusters[pair.a[0]])].as_py()
+        return "linked", f"Both are in the cluster {name}, joined through its other records."
     for side, identifier in enumerate(ids):
         for reason in outcome.unlinked(side).filter(pc.field("id") == identifier)["reason"].to_pylist():
             if reason in ("excluded", "no_values"):
                 why = "was excluded" if reason == "excluded" else "has no value in any compared field"
-                return reason, f"Never compared: {identifier} of {'AB'[side]} {why}."
+                return (
+                    reason,
+                    f"Never compared: {identifier} of {'A' if outcome.within else 'AB'[side]} {why}.",
+                )
     shared = [described["block"] for described in passes if not described["apart"]]
     if not shared:
         keys = dict.fromkeys(apart["key"] for described in passes for apart in described["apart"])
         return "not_compared", f"Never compared: they were kept apart by {', '.join(keys)}."
-    taken = [rival for rival in rivals if rival["linked"]]
+    if outcome.within and not own:
+        return "no_match", _clusters_apart(outcome, pair)
+    taken = [
+        rival
+        for rival in rivals
+        if rival["linked"]
+        and not outcome.within
+        and any(rival[f"id_{'ab'[side]}"] == ids[side] for side in outcome.single)
+    ]
     instead = "".join(f" {rival['id_a']} is linked to {rival['id_b']}." for rival in taken)
     order = [described["block"] for described in passes]
     before = ["clerk", *(order[: order.index(shared[0])] if outcome.run.model["method"] == "beta" else ())]
@@ -73,5 +90,19 @@ def fate(
     word = "lost_to_rival" if taken else "no_match"
     if own:
         return word, f"Compared and not linked: its probability is {own['probability']:.4f}.{instead}"
+    return word, f"Not linked: {_unkept(outcome)}.{instead}"
+
+
+def _unkept(outcome: Outcome) -> str:
     ruled_out = ", or ruled out by a clerk" if outcome.run.job.get("decisions") else ""
-    return word, f"Not linked: too unlikely to be kept as a candidate{ruled_out}.{instead}"
+    return f"too unlikely to be kept as a candidate{ruled_out}"
+
+
+def _clusters_apart(outcome: Outcome, pair: Pairs) -> str:
+    heads = Pairs(outcome.clusters[pair.a], outcome.clusters[pair.b])
+    if weighed := kept_pairs(outcome, heads)[0]:
+        return (
+            f"Not joined: their clusters, {weighed['id_a']} and {weighed['id_b']}, were weighed "
+            f"as wholes, and are one person with probability {weighed['probability']:.4f}."
+        )
+    return f"Not joined: {_unkept(outcome)}."

@@ -9,19 +9,20 @@ from fastlink.blocking.batches import Batch, batches
 from fastlink.blocking.passes import make_pass
 from fastlink.clerical.display import grader_of, used_columns
 from fastlink.compare.scoring import Scorer
-from fastlink.compare.sweep import Scored, Sweep, sweep_batch
+from fastlink.compare.sweep import Mark, Scored, Sweep, sweep_batch
 from fastlink.journal import Journal
 from fastlink.linkage import Linkage
 from fastlink.model.fieldwise.search import Searcher
 from fastlink.quality.outcome import Outcome
 from fastlink.scheduler import open_scheduler
 from fastlink_kernels.jit import Array
+from fastlink_kernels.scan import EXCLUDED
 
 
 def nearest(
     outcome: Outcome, linkage: Linkage, side: int, records: Array, count: int
 ) -> dict[int, list[int]]:
-    """For each record, the `count` closest, best first.
+    """For each record, the `count` closest, best first; within one file, outside its own cluster.
 
     The score uses no fitted error rates, so the search does not share the blind spots of the fit.
     """
@@ -31,8 +32,11 @@ def nearest(
     grader = grader_of(outcome.run, used_columns(linkage))
     start = np.array([ladder.start for ladder in grader.ladders])
     with open_scheduler() as scheduler:
-        searcher = Searcher(grader, start, linkage.keys, scheduler, Journal())
-        sweep = replace(searcher.sweep([]), keep=count, window=np.inf)
+        searcher = Searcher.of(linkage, grader, start, scheduler, Journal())
+        sweep = replace(searcher.sweep([]), keep=count, windows=(np.inf, np.inf), least=-np.inf)
+        if outcome.within:
+            own_cluster = Mark((outcome.clusters, outcome.clusters), float(EXCLUDED))
+            sweep = replace(sweep, marks=(*sweep.marks, own_cluster))
         task = partial(_best_of_batch, searcher.scorer, sweep, side)
         parts = scheduler.map(task, batches(everywhere, searcher.scorer.longest_side))
     found: dict[int, list[int]] = {record: [] for record in records.tolist()}

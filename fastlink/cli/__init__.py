@@ -5,13 +5,14 @@ import json
 import sys
 from collections.abc import Sequence
 
-from fastlink.cli import coverage, demo, evaluate, explain, link, plan, reidentify, report, review
+from fastlink.cli import coverage, dedupe, demo, evaluate, explain, link, plan, reidentify, report, review
 from fastlink.errors import FastlinkError
 from fastlink.version import __version__
 
 # Each has `add_options(parser)`, `run(options) -> figures` and `summary(figures) -> text`.
 _COMMANDS = {
     "link": link,
+    "dedupe": dedupe,
     "demo": demo,
     "evaluate": evaluate,
     "plan": plan,

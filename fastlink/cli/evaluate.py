@@ -16,7 +16,12 @@ _TESTS_OF_CHANCE = {
 
 def add_options(parser: ArgumentParser) -> None:
     add_run(parser)
-    parser.add_argument("truth", metavar="TRUTH", nargs="?", help="a table of the true pairs: id_a, id_b")
+    parser.add_argument(
+        "truth",
+        metavar="TRUTH",
+        nargs="?",
+        help="a table of the true pairs: id_a, id_b (for dedupe, also id, cluster)",
+    )
     parser.add_argument(
         "--audit",
         metavar="SHEET",
@@ -68,9 +73,25 @@ def _audit(figures: dict[str, Any]) -> str:
     )
 
 
+def _clusters(figures: dict[str, Any]) -> str:
+    rows = [
+        (label, _share(figures[name]), _share(figures["b_cubed"][name])) for name, label in _MEASURES.items()
+    ]
+    return "\n".join(
+        [
+            f"{figures['clusters']:,} clusters for {figures['true_clusters']:,} people",
+            f"{figures['links']:,} pairs within them for {figures['true_pairs']:,} true pairs: "
+            f"{figures['false_links']:,} false, {figures['missed_links']:,} missed",
+            *aligned([("", "pairwise", "B-cubed"), *rows], "<>>"),
+        ]
+    )
+
+
 def summary(figures: dict[str, Any]) -> str:
     if "intervals" in figures:
         return _audit(figures)
+    if "b_cubed" in figures:
+        return _clusters(figures)
     lines = [
         f"{figures['links']:,} links for {figures['true_pairs']:,} true pairs: "
         f"{figures['false_links']:,} false, {figures['missed_links']:,} missed"

@@ -5,12 +5,13 @@ from typing import Any
 
 from fastlink.errors import OptionError
 from fastlink.job.file import with_job_file
-from fastlink.job.settings import FORMATS
+from fastlink.job.settings import FORMATS, METHODS
 
 
-def add_inputs(parser: ArgumentParser) -> None:
-    parser.add_argument("a", metavar="A", nargs="?", help="the first file")
-    parser.add_argument("b", metavar="B", nargs="?", help="the second file")
+def add_inputs(parser: ArgumentParser, files: int = 2) -> None:
+    parser.add_argument("a", metavar="A", nargs="?", help="the first file" if files == 2 else "the file")
+    if files == 2:
+        parser.add_argument("b", metavar="B", nargs="?", help="the second file")
     parser.add_argument(
         "--id", metavar="COL", help="record identifier (default: a column named id, else the row number)"
     )
@@ -40,6 +41,61 @@ def add_workers(parser: ArgumentParser, cluster: bool = True) -> None:
             help="for work files; a cluster's workers must share it (default: beside --out)",
         )
     parser.add_argument("--quiet", action="store_true", default=None, help="show no progress")
+
+
+def add_job(parser: ArgumentParser, files: int = 2) -> None:
+    """The flags that say what is compared."""
+    add_inputs(parser, files)
+    parser.add_argument(
+        "--on",
+        metavar="F,F,…",
+        help="fields to compare: col or col_in_a=col_in_b, with an optional :kind "
+        "(default: every shared column but the id)",
+    )
+    parser.add_argument("--ignore", metavar="C,C,…", help="columns to leave out of that default")
+    parser.add_argument(
+        "--block",
+        metavar="K,K,…",
+        action="append",
+        help="compare only records that agree on these; repeat it for more passes; none for all pairs "
+        "(default: chosen from the data)",
+    )
+    parser.add_argument(
+        "--max-pairs",
+        metavar="N",
+        type=int,
+        help="the budget of automatic passes (default: 400 for each record, and at least 100 million)",
+    )
+    parser.add_argument("--model", metavar="FILE", help="reuse the fields and error rates of this model.json")
+    if files == 2:
+        parser.add_argument("--method", choices=METHODS, help=f"(default: {METHODS[0]})")
+    parser.add_argument("--seed", metavar="N", type=int, help="of samples and tie-breaks (default: 0)")
+
+
+def add_decision(parser: ArgumentParser, files: int = 2) -> None:
+    """The flags that say what is decided, where, and where to."""
+    parser.add_argument(
+        "--false-link-cost", metavar="X", type=float, help="the cost of linking two different people"
+    )
+    parser.add_argument("--missed-link-cost", metavar="X", type=float, help="the cost of missing a true pair")
+    parser.add_argument(
+        "--decisions",
+        metavar="FILE",
+        action="append",
+        help="verdicts to honour: a filled review sheet, or id_a,id_b,verdict",
+    )
+    for side in "AB"[:files]:
+        parser.add_argument(
+            f"--exclude-{side.lower()}",
+            metavar="FILE",
+            action="append",
+            help=f"ids of {side} to leave out, in a column named id, such as a surplus; repeatable",
+        )
+    add_output(parser)
+    add_workers(parser)
+    parser.add_argument(
+        "--memory", metavar="SIZE", help="the budget, such as 8GB (default: what this process may use)"
+    )
 
 
 def keywords(options: dict[str, Any], needs_out: bool = True) -> dict[str, Any]:

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from typing import Any
 
 import fastlink
-from fastlink.cli import flags, link
+from fastlink.cli import flags
 
 
 def add_options(parser: ArgumentParser) -> None:
-    link.add_job(parser)
+    flags.add_job(parser)
     flags.add_workers(parser, cluster=False)
 
 

@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 
 from fastlink.blocking.keys import numbers_of
+from fastlink.blocking.pairs import Pairs
 from fastlink.compare.ladders import LADDERS, Ladder
 from fastlink.compare.scoring import MOST_TABLE_VALUES, Values, own_distances, value_table
-from fastlink.compare.sweep import Pairs
 from fastlink.fields.columns import Column
 from fastlink.fields.terms import weigh_terms
 from fastlink.fields.text import hashed

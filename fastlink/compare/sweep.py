@@ -1,13 +1,14 @@
 """Sweeps over all pairs of a pass, as tasks."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
-from typing import Self, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
 from fastlink.blocking.batches import Batch, batches
+from fastlink.blocking.pairs import Pairs
 from fastlink.blocking.passes import Pass
 from fastlink.compare.scoring import Scorer
 from fastlink.journal import Journal
@@ -20,29 +21,11 @@ Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
-class Pairs:
-    """Parallel arrays with an entry for each pair of records."""
-
-    a: Array
-    b: Array
-
-    def __len__(self) -> int:
-        return len(self.a)
-
-    def __getitem__(self, which: Array | slice) -> Self:
-        return type(self)(*(getattr(self, array.name)[which] for array in fields(self)))
-
-    @classmethod
-    def joined(cls, parts: Sequence[Self]) -> Self:
-        return cls(*(np.concatenate([getattr(part, array.name) for part in parts]) for array in fields(cls)))
-
-
-@dataclass(frozen=True)
 class Scored(Pairs):
     scores: Array
 
 
-_NO_PAIRS = Scored(np.zeros(0, np.uint32), np.zeros(0, np.uint32), np.zeros(0, np.float32))
+_NONE = Scored(np.zeros(0, np.uint32), np.zeros(0, np.uint32), np.zeros(0, np.float32))
 
 
 @dataclass(frozen=True)
@@ -59,7 +42,8 @@ class Sweep:
 
     keys: tuple[Array, Array]
     keep: int
-    window: float = np.inf
+    windows: tuple[float, float] = (np.inf, np.inf)
+    least: float = -np.inf
     weights: Array | None = None  # [block, field]
     marks: tuple[Mark, ...] = ()
     best: tuple[Array, Array] | None = None  # each record's best score in earlier passes
@@ -78,7 +62,7 @@ class Swept:
 def _over_batches(
     task: Callable[[Batch], Result], work: list[Batch], activity: str, scheduler: Scheduler, journal: Journal
 ) -> list[Result]:
-    with journal.counting(activity, [batch.pairs for batch in work]) as done:
+    with journal.counting(activity, [batch.compared for batch in work]) as done:
         return scheduler.map(task, work, done)
 
 
@@ -117,7 +101,10 @@ def sweep_batch(scorer: Scorer, sweep: Sweep, batch: Batch) -> Swept:
         best_a=best_a,
         best_b=best_b,
         keep=sweep.keep,
-        window=float(sweep.window),
+        window_a=float(sweep.windows[0]),
+        window_b=float(sweep.windows[1]),
+        least=float(sweep.least),
+        half=batch.half,
         sample_limit=round(sweep.sample_rate * 2**32),
         bins=sweep.bins,
     )
@@ -141,8 +128,8 @@ def sweep_pass(
     work = batches(blocking, scorer.longest_side)
     parts = _over_batches(partial(sweep_batch, scorer, sweep), work, activity, scheduler, journal)
     return Swept(
-        Scored.joined([_NO_PAIRS, *(part.kept for part in parts)]),
-        Scored.joined([_NO_PAIRS, *(part.sampled for part in parts)]),
+        Scored.joined([_NONE, *(part.kept for part in parts)]),
+        Scored.joined([_NONE, *(part.sampled for part in parts)]),
         np.concatenate([np.zeros((0, 3), np.int64), *(part.histogram for part in parts)]),
         sum(part.compared for part in parts),
     )

@@ -1,6 +1,7 @@
 """The decision: a provisional link stands unless it is contested, and then a solver decides."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
 
@@ -19,57 +20,70 @@ from fastlink_kernels.jit import Array
 _PAIRS_PER_TASK = {"exact": 200_000, "evolution": 4_000}
 _JITTER = 1e-9  # breaks ties by the records' hashes; the order of the ids might carry the truth
 _BREAK_EVEN = 1e-12  # rules (30) and (32) link a pair whose gain is exactly zero
+DECIDERS = ("model", "solver", "clerk")
+BY_MODEL, BY_SOLVER, BY_CLERK = range(3)
+# What found a pair that no pass did, numbered back from the last pass.
+OTHER_FINDERS = ("copy", "clerk")
+AS_COPY, AS_RULED = -2, -1
 
 
 @dataclass(frozen=True)
 class Decided(Candidates):
     tied: Array
     gain: Array
-    contested: Array
+    decided_by: Array  # a place in DECIDERS
     linked: Array
+    found_at: Array  # a record of A in the block where the pair was found
+
+
+def gains_of(probability: Array, job: Job) -> Array:
+    """How much each link would lower the expected cost: (31), (32)."""
+    false_cost, missed_cost = np.array(job.costs or (1, 1)) / sum(job.costs or (1, 1))
+    return missed_cost * probability - false_cost * (1 - probability) + _BREAK_EVEN
 
 
 def decide(
     candidates: Candidates, keys: tuple[Array, Array], job: Job, summed_log_odds: bool, scheduler: Scheduler
 ) -> Decided:
-    tied, pooled = pool_ties(candidates)
+    tied, pooled = pool_ties(candidates, job.exclusive)
     if summed_log_odds and job.costs is None:
         gains = candidates.weight + _BREAK_EVEN  # (30), (36)
     else:
-        false_cost, missed_cost = np.array(job.costs or (1, 1)) / sum(job.costs or (1, 1))
         # The paper's probabilities ignore the one-to-one rule, so tied ones are not shares of a whole.
-        chance = candidates.probability if summed_log_odds else pooled
-        gains = missed_cost * chance - false_cost * (1 - chance) + _BREAK_EVEN  # (31), (32)
+        gains = gains_of(candidates.probability if summed_log_odds else pooled, job)
     linked = gains > 0
-    contested = _contested(candidates, linked)
+    contested = _contested(candidates, linked, job.exclusive)
     if job.evolution.loss is not None:  # a nonlinear loss may want any candidate, or none
         contested[:] = True
 
     disputed = np.flatnonzero(contested)
-    groups = candidates.group[disputed]
-    if job.solver == "exact":
-        groups = components(candidates.a[disputed], candidates.b[disputed])
+    pairs = candidates[disputed]
+    keys_of_pairs = _pair_keys(pairs, keys)
+    if job.relation == "many-to-one":  # a record of B that is never used up is as good as a new one each time
+        pairs = replace(pairs, b=np.arange(len(pairs)))
+    groups = components(pairs.a, pairs.b) if job.solver == "exact" else pairs.group
     order = np.argsort(groups, kind="stable")
     disputed = disputed[order]
     starts = np.append(np.flatnonzero(np.diff(groups[order], prepend=-1)), len(disputed))
     work = [
         starts[span.start : span.stop + 1] for span in spans(np.diff(starts), _PAIRS_PER_TASK[job.solver])
     ]
-    task = partial(_solve, candidates[disputed], gains[disputed], _pair_keys(candidates[disputed], keys), job)
+    task = partial(_solve, pairs[order], gains[disputed], keys_of_pairs[order], job)
     linked[disputed] = np.concatenate([linked[:0], *scheduler.map(task, work)])
-    return Decided(**vars(candidates), tied=tied, gain=gains, contested=contested, linked=linked)
+    decided_by = np.where(contested, BY_SOLVER, BY_MODEL)
+    return Decided(
+        **vars(candidates), tied=tied, gain=gains, decided_by=decided_by, linked=linked, found_at=candidates.a
+    )
 
 
 def _pair_keys(pairs: Candidates, keys: tuple[Array, Array]) -> Array:
     return (keys[0][pairs.a] ^ keys[1][pairs.b]) * np.uint64(0x9E3779B97F4A7C15)
 
 
-def _contested(candidates: Candidates, provisional: Array) -> Array:
+def _contested(candidates: Candidates, provisional: Array, sides: Sequence[int]) -> Array:
     """The provisional links that break constraint (34) or (35)."""
-    claims_a, claims_b = (
-        np.bincount(records, provisional)[records] for records in (candidates.a, candidates.b)
-    )
-    return provisional & ((claims_a > 1) | (claims_b > 1))
+    claims = [np.bincount(records, provisional)[records] for records in map(candidates.of, sides)]
+    return provisional & (np.max(claims, axis=0) > 1)
 
 
 def _solve(pairs: Candidates, gains: Array, keys: Array, job: Job, starts: Array) -> Array:

@@ -1,5 +1,7 @@
 """Candidates that the evidence cannot tell apart."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from fastlink.model.method import Candidates
@@ -10,10 +12,10 @@ _IN_THE_RUNNING = (
 )
 
 
-def pool_ties(candidates: Candidates) -> tuple[Array, Array]:
-    """Which pairs share a record and a weight with another, and the summed probability of each such set."""
+def pool_ties(candidates: Candidates, sides: Sequence[int]) -> tuple[Array, Array]:
+    """Which pairs share their weight and their record of a side with another, and each such set's sum."""
     tied, pooled = np.zeros(len(candidates), np.bool_), candidates.probability.copy()
-    for records in (candidates.a, candidates.b):
+    for records in map(candidates.of, sides):
         rivals = np.flatnonzero(np.bincount(records)[records] > 1)
         if not len(rivals):
             continue

@@ -1,5 +1,6 @@
 """A field's values in both files, as codes into one sorted vocabulary."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -32,18 +33,28 @@ class Column:
 
 def encode(a: Records, b: Records, field: Field, readings: tuple[Reading, ...] = ()) -> Column:
     """Without `readings`, the values themselves decide how they are read."""
-    (raw_a, places_a), (raw_b, places_b) = a.source.distinct(field.a), b.source.distinct(field.b)
+    raw_a, places_a = a.source.distinct(field.a)
+    raw_b, places_b = (raw_a, places_a) if b is a else b.source.distinct(field.b)
     check_lengths(raw_a, places_a, field.a, a)
     check_lengths(raw_b, places_b, field.b, b)
     doubts: tuple[str, ...] = ()
     if not readings:
         found = understand(field, raw_a, raw_b, (np.bincount(places_a), np.bincount(places_b)))
         readings, doubts = found.readings, found.doubts
-    values, codes = vocabulary(pa.concat_arrays([readings[0].apply(raw_a), readings[1].apply(raw_b)]))
-    of_a, of_b = np.split(codes, [len(raw_a)])
-    return Column(
-        field, readings[0].form, values, (of_a[places_a][a.rows], of_b[places_b][b.rows]), readings, doubts
-    )
+    read_a = readings[0].apply(raw_a)
+    values, codes = vocabulary(read_a if b is a else pa.concat_arrays([read_a, readings[1].apply(raw_b)]))
+    of_a = codes[places_a][a.rows]
+    of_b = of_a if b is a else codes[len(raw_a) :][places_b][b.rows]
+    return Column(field, readings[0].form, values, (of_a, of_b), readings, doubts)
+
+
+def row_digests(columns: Iterable[Column], side: int) -> Array:
+    """Equal for records that are equal in all these columns."""
+    digests: Array = np.zeros(1, np.uint64)
+    for column in columns:
+        digests = (digests + column.codes[side]) * np.uint64(0x9E3779B97F4A7C15)
+        digests ^= digests >> np.uint64(29)
+    return digests
 
 
 def vocabulary(strings: pa.Array) -> tuple[pa.Array, Array]:

@@ -8,9 +8,10 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow.compute as pc
 
-from fastlink.fields.columns import Column
+from fastlink.fields.columns import Column, row_digests
 from fastlink.fields.dates import ORDERS
 from fastlink.fields.reading import Reading
+from fastlink.job.settings import Job
 from fastlink.journal import Journal
 from fastlink.read.source import Source
 from fastlink_kernels.jit import Array
@@ -35,21 +36,24 @@ def describe_unused(
     sources: Sequence[Source], ids: Sequence[str | None], columns: Sequence[Column], journal: Journal
 ) -> None:
     """So that a column whose header is spelt two ways does not drop out unnoticed."""
-    for side, (source, id_column) in enumerate(zip(sources, ids, strict=True)):
+    for side, (source, id_column) in enumerate(zip(sources, ids, strict=False)):
         names = [id_column, *((column.field.a, column.field.b)[side] for column in columns)]
         used = {source.find(name) for name in names if name}
         unused = ", ".join(header for header in source.headers if header not in used)
         journal.say(f"{'AB'[side]}: id is {id_column or 'the row number'}; not used: {unused or 'nothing'}")
 
 
-def review_columns(columns: Sequence[Column], journal: Journal) -> None:
+def review_columns(columns: Sequence[Column], job: Job, journal: Journal) -> None:
     """Describe and check every column that is compared or blocked on."""
+    sides = job.files
     for column in columns:
-        journal.say(f"{column.field.name}: {_side(column, 0)}; {_side(column, 1)}")
+        journal.say(f"{column.field.name}: " + "; ".join(_side(column, side) for side in sides))
     for column in columns:
-        for warning in (*column.doubts, *_troubles(column)):
+        for warning in (*column.doubts, *_troubles(column, "AB"[: len(sides)])):
             journal.warn(warning)
-    _warn_of_duplicates(columns, journal)
+    # A record's copy competes with it only for a partner that can take no second one.
+    for side in reversed(job.exclusive):
+        _warn_of_duplicates(columns, 1 - side, journal)
 
 
 def _side(column: Column, side: int) -> str:
@@ -74,11 +78,11 @@ def _spelling(reading: Reading) -> str:
     return f"codes of {reading.width} digits" if reading.width else "text"
 
 
-def _troubles(column: Column) -> list[str]:
+def _troubles(column: Column, sides: str) -> list[str]:
     name, counts = column.field.name, column.counts[:, 1:]
     if not all(map(len, column.codes)):
         return []
-    if empty := [side for side, own in zip("AB", counts, strict=True) if not own.any()]:
+    if empty := [side for side, own in zip(sides, counts, strict=False) if not own.any()]:
         return [f"{name} is empty in {' and '.join(empty)}, so it says nothing. Check the column."]
     if counts.shape[1] == 1:
         return [f"{name} has the same value throughout, so it says nothing. Check the column."]
@@ -90,7 +94,7 @@ def _troubles(column: Column) -> list[str]:
             f"the values of {name} in A and in B {'seldom' if overlap else 'never'} meet. If the files code "
             "it differently, recode one; if the columns are not counterparts, pair them anew with --on."
         )
-    for side, own in zip("AB", counts, strict=True):
+    for side, own in zip(sides, counts, strict=False):
         if np.count_nonzero(own) >= _CATEGORY_VALUES:
             second, first = np.partition(own, -2)[-2:]
             if first >= max(_HEAP_SHARE * own.sum(), _HEAP_RATIO * second, _HEAP_RECORDS):
@@ -102,22 +106,18 @@ def _troubles(column: Column) -> list[str]:
     return troubles
 
 
-def _warn_of_duplicates(columns: Sequence[Column], journal: Journal) -> None:
-    for side, label in enumerate("AB"):
-        if repeats := _suspect_repeats(columns, side):
-            journal.warn(
-                f"{label} seems to hold duplicates: {repeats:,} of its records repeat another in every "
-                "field. Only one of each can be linked; remove the others if they are the same person."
-            )
+def _warn_of_duplicates(columns: Sequence[Column], side: int, journal: Journal) -> None:
+    if repeats := _suspect_repeats(columns, side):
+        journal.warn(
+            f"{'AB'[side]} seems to hold duplicates: {repeats:,} of its records repeat another in every "
+            "field, and only one of each can be linked. Find them with `fastlink dedupe`, and give its "
+            f"surplus to --exclude-{'ab'[side]}."
+        )
 
 
 def _suspect_repeats(columns: Sequence[Column], side: int) -> int:
     """How many distinctive records equal an earlier one, or 0 if chance could explain that many."""
-    size = len(columns[0].codes[side])
-    digests = np.zeros(size, np.uint64)
-    for column in columns:
-        digests += column.codes[side]
-        digests *= np.uint64(0x9E3779B97F4A7C15)
+    size, digests = len(columns[0].codes[side]), row_digests(columns, side)
 
     def repeats(records: Array) -> int:
         count = int(np.count_nonzero(np.diff(np.sort(records)) == 0))

@@ -9,7 +9,8 @@ from typing import Any
 from fastlink.errors import OptionError
 
 JOB_FORMAT = 1
-_PATHS = ("a", "b", "out", "model", "work_dir", "exclude_a", "exclude_b")
+_PATHS = ("a", "b", "out", "model", "work_dir")
+LISTS = ("decisions", "exclude_a", "exclude_b")  # each takes one input or several
 _SWITCHES = ("overwrite", "quiet", "progress")
 
 
@@ -34,9 +35,9 @@ def read_job_file(path: Path) -> dict[str, Any]:
             if not isinstance(options[name], str):
                 raise OptionError(f"the option {name} in {path} must be a path, in quotes.")
             options[name] = path.parent / options[name]
-    if "decisions" in options:
-        listed = options["decisions"] if isinstance(options["decisions"], list) else [options["decisions"]]
-        options["decisions"] = [str(path.parent / str(file)) for file in listed]
+    for name in set(LISTS) & set(options):
+        listed = options[name] if isinstance(options[name], list) else [options[name]]
+        options[name] = [str(path.parent / str(file)) for file in listed]
     for name in _SWITCHES:
         # Any text would count as true, "false" included.
         if not isinstance(options.get(name, False), bool):

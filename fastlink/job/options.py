@@ -70,6 +70,11 @@ class Options:
             return None
         return [value] if isinstance(value, str | Mapping) else list(value)
 
+    def several(self, name: str) -> list[Any]:
+        """Inputs; a path or a table alone counts as a list of one."""
+        value = self.get(name, [])
+        return list(value) if isinstance(value, list | tuple) else [value]
+
     def names(self, name: str) -> list[str] | None:
         return None if self.get(name) is None else split_names(self.get(name), name)
 

@@ -13,7 +13,9 @@ from fastlink.job.settings import (
     FORMATS,
     KINDS,
     METHODS,
+    RELATIONS,
     SOLVERS,
+    WITHIN,
     Evolution,
     Field,
     Job,
@@ -24,7 +26,7 @@ from fastlink.job.settings import (
 
 JOB_OPTIONS = (
     *("on", "ignore", "id", "encoding", "block", "max_pairs", "field", "model"),
-    *("method", "solver", "false_link_cost", "missed_link_cost", "evolution", "format", "seed"),
+    *("method", "relation", "solver", "false_link_cost", "missed_link_cost", "evolution", "format", "seed"),
 )
 _FIELD_OPTIONS = ("name", "a", "b", "kind", "missing", "date_format", "distance")
 _TRANSFORM = re.compile(r"(prefix|band)\(\s*([1-9]\d{0,8})\s*\)|(year|sorted)")
@@ -32,7 +34,8 @@ _TRANSFORM = re.compile(r"(prefix|band)\(\s*([1-9]\d{0,8})\s*\)|(year|sorted)")
 Declared = Mapping[str, Field]
 
 
-def parse_job(values: Mapping[str, Any]) -> Job:
+def parse_job(values: Mapping[str, Any], within: bool = False) -> Job:
+    """`within` is for a job of one file."""
     options = Options(values, JOB_OPTIONS)
     declared = {field.name: field for field in map(_declaration, options.sequence("field") or [])}
     if len(declared) < len(options.sequence("field") or []):
@@ -45,6 +48,12 @@ def parse_job(values: Mapping[str, Any]) -> Job:
     solver = options.choice("solver", SOLVERS, "evolution" if method == "beta" or evolution.loss else "exact")
     if evolution.loss and solver == "exact":
         raise OptionError("the exact solver cannot take a loss function. Use solver='evolution'.")
+    relation = WITHIN if within else options.choice("relation", RELATIONS, RELATIONS[0])
+    if relation != "one-to-one" and (method, solver) != ("fieldwise", "exact"):
+        raise OptionError(
+            "the beta method and the evolutionary solver link one to one only. Leave out --method and "
+            f"--solver for {'dedupe' if within else relation}."
+        )
     compared = None if on is None else tuple(_compared(text, declared) for text in on)
     model = options.checked("model", None, lambda value: isinstance(value, str | PathLike), "a path")
     if model is not None:
@@ -61,6 +70,7 @@ def parse_job(values: Mapping[str, Any]) -> Job:
         block=tuple(dict.fromkeys(_rule(keys, declared) for keys in passes)) if passes else None,
         max_pairs=options.whole("max_pairs", None, least=1),
         method=method,
+        relation=relation,
         model=model,
         solver=solver,
         costs=_costs(options),
@@ -192,6 +202,7 @@ def job_options(job: Job) -> dict[str, Any]:
         block=job.block and [[str(key) for key in rule] or ["none"] for rule in job.block],
         max_pairs=job.max_pairs,
         method=job.method,
+        relation=None if job.within else job.relation,
         model=job.model and str(job.model.path),
         solver=job.solver,
         false_link_cost=job.costs and job.costs[0],

@@ -8,6 +8,10 @@ from typing import Any
 KINDS = ("name", "text", "category", "number", "date", "identifier")
 METHODS = ("fieldwise", "beta")
 SOLVERS = ("exact", "evolution")
+RELATIONS = ("one-to-one", "many-to-one")
+WITHIN = "within"  # the relation of a file to itself
+# The sides whose records have one partner at most.
+EXCLUSIVE: dict[str, tuple[int, ...]] = {"one-to-one": (0, 1), "many-to-one": (0,), WITHIN: ()}
 FORMATS = ("arrow", "parquet", "csv")
 
 
@@ -74,6 +78,7 @@ class Job:
     block: tuple[Rule, ...] | None
     max_pairs: int | None
     method: str
+    relation: str
     model: SavedModel | None
     solver: str
     costs: tuple[float, float] | None  # of a false link, and of a missed one
@@ -81,3 +86,16 @@ class Job:
     format: str
     seed: int
     chosen: bool = False  # whether the passes were chosen from the data
+
+    @property
+    def within(self) -> bool:
+        return self.relation == WITHIN
+
+    @property
+    def files(self) -> tuple[int, ...]:
+        """The sides that have an input of their own."""
+        return (0,) if self.within else (0, 1)
+
+    @property
+    def exclusive(self) -> tuple[int, ...]:
+        return EXCLUSIVE[self.relation]

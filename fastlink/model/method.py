@@ -1,14 +1,14 @@
 """What the pipeline asks of a method, and what it gets back."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
 
 from fastlink.blocking.batches import Batch
+from fastlink.blocking.pairs import Pairs
 from fastlink.blocking.passes import Pass
-from fastlink.compare.sweep import Pairs
 from fastlink.job.settings import Rule
 from fastlink.journal import Journal
 from fastlink.linkage import Linkage
@@ -16,6 +16,12 @@ from fastlink.scheduler import Scheduler
 from fastlink_kernels.jit import Array
 
 LEAST_PROBABILITY = 1e-3  # less likely pairs count towards the expected missed links, and are not kept
+# The log-odds that two groups of records are one person, for each run of the pairs between two groups.
+GroupWeigher = Callable[[Pairs, Array], Array]
+
+
+def no_evidence(pairs: Pairs, starts: Array) -> Array:
+    return np.full(len(starts), -np.inf)
 
 
 @dataclass(frozen=True)
@@ -41,6 +47,7 @@ class Weighed:
     compared: int
     blocks: list[dict[str, Array]]  # for each pass, columns for the run's table of blocks
     model: dict[str, list[Any]]  # for model.json; the lists of several rounds are joined
+    weigh_groups: GroupWeigher = no_evidence  # within one file
 
     @classmethod
     def nothing(cls, passes: Sequence[Pass]) -> "Weighed":

@@ -57,19 +57,34 @@ def page(outcome: Outcome, verdict: dict[str, Any]) -> str:
         loader=jinja2.PackageLoader("fastlink.page", ""), autoescape=True, undefined=jinja2.StrictUndefined
     )
     templates.filters["count"] = "{:,}".format
-    reasons = [Counter(outcome.unlinked(side)["reason"].to_pylist()) for side in (0, 1)]
+    names = {side: PurePath(own["path"] or "a table").name for side, own in run.summary["inputs"].items()}
     return templates.get_template("report.html").render(
         **verdict,
         summary=run.summary,
         job=run.job,
-        names={side: PurePath(own["path"] or "a table").name for side, own in run.summary["inputs"].items()},
-        deciders=Counter(run.links["decided_by"].to_pylist()),
-        unlinked=[
-            (name, REASONS.get(name, ""), [own[name] for own in reasons])
-            for name in sorted(reasons[0] | reasons[1])
-        ],
+        title=f"Duplicates in {names['a']}"
+        if outcome.within
+        else f"Linkage of {names['a']} and {names['b']}",
+        names=names,
+        fates=list(_fates(outcome)),
         charts=[(*_CAPTIONS[draw], Markup(svg(draw, outcome))) for draw in _charts(outcome)],
     )
+
+
+def _fates(outcome: Outcome) -> Iterator[tuple[str, str, list[int]]]:
+    """What became of the records, with how many of each file."""
+    links, files = outcome.run.links, range(len(outcome.run.summary["inputs"]))
+    reasons = [Counter(outcome.unlinked(side)["reason"].to_pylist()) for side in files]
+    linked = [len(outcome.ids[side]) - reasons[side].total() for side in files]
+    deciders = sorted(Counter(links["decided_by"].to_pylist()).items())
+    how = ", ".join(f"{count:,} by the {decider}" for decider, count in deciders)
+    if outcome.within:
+        yield "surplus", how, [len(links)]
+        yield "kept", "the fullest of several records of one person", [linked[0] - len(links)]
+    else:
+        yield "linked", how, linked
+    for name in sorted(set().union(*reasons)):
+        yield name, REASONS.get(name, ""), [own[name] for own in reasons]
 
 
 def _charts(outcome: Outcome) -> Iterator[Draw]:

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 from matplotlib.figure import Figure
 
@@ -31,10 +32,11 @@ def expected_errors(outcome: Outcome, costs: Array) -> tuple[Array, Array]:
     Only a link, or the best pair of two unlinked records, can be linked without undoing another.
     """
     pairs, chance = outcome.pairs, outcome.chance
-    free = np.flatnonzero((outcome.partners(0)[pairs.a] < 0) & (outcome.partners(1)[pairs.b] < 0))
+    unlinked = [outcome.partners(side)[pairs.of(side)] < 0 for side in outcome.single]
+    free = np.flatnonzero(np.all(unlinked, axis=0))
     free = free[np.argsort(-chance[free], kind="stable")]
-    best_a, best_b = (free[np.unique(pairs.of(side)[free], return_index=True)[1]] for side in (0, 1))
-    best = np.intersect1d(best_a, best_b)
+    bests = [free[np.unique(pairs.of(side)[free], return_index=True)[1]] for side in outcome.single]
+    best = np.intersect1d(bests[0], bests[-1])
     ranked = np.sort(np.concatenate([chance[pairs.linked], chance[best]]))[::-1]
     taken = np.searchsorted(-ranked, -costs / (1 + costs), side="right")
     right = np.append(0, np.cumsum(ranked))[taken]
@@ -58,9 +60,17 @@ def trade_off(figure: Figure, outcome: Outcome) -> None:
     figure.legend(loc="outside upper right", ncols=4)
 
 
+def _room(outcome: Outcome, blocks: pa.Table) -> Array:
+    """The most links that each block could hold."""
+    return (
+        np.min([blocks[f"records_{'ab'[side]}"].to_numpy() for side in outcome.single], axis=0)
+        - outcome.within
+    )
+
+
 def passes(figure: Figure, outcome: Outcome) -> None:
     blocks = outcome.run.blocks
-    blocks = blocks.append_column("room", pc.min_element_wise(blocks["records_a"], blocks["records_b"]))
+    blocks = blocks.append_column("room", [_room(outcome, blocks)])
     rows = blocks.group_by("pass", use_threads=False).aggregate([("links", "sum"), ("room", "sum")])
     _rate_bars(figure, rows["pass"].to_pylist(), rows["links_sum"].to_numpy(), rows["room_sum"].to_numpy())
 
@@ -68,7 +78,7 @@ def passes(figure: Figure, outcome: Outcome) -> None:
 def block_sizes(figure: Figure, outcome: Outcome) -> None:
     blocks = outcome.run.blocks
     blocks = blocks.filter(pc.equal(blocks["pass"], blocks["pass"][0]))
-    room = np.minimum(blocks["records_a"].to_numpy(), blocks["records_b"].to_numpy())
+    room = _room(outcome, blocks)
     powers, band, counts = np.unique(np.log2(room).astype(int) // 2, return_inverse=True, return_counts=True)
     names = [
         f"{4**power:,} to {4 ** (power + 1) - 1:,} records ({count:,} block{'s' * (count != 1)})"

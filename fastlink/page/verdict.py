@@ -13,7 +13,7 @@ REASONS = {
     "excluded": "left out on request",
     "no_values": "no value in any compared field",
     "no_key": "lacks a key of every pass",
-    "no_block": "nobody in the other file shares its key",
+    "no_block": "no record to pair it with shares its key",
     "lost_to_rival": "its best candidate went to another record",
     "no_match": "no candidate was likely enough",
 }
@@ -36,17 +36,23 @@ def verdict(outcome: Outcome) -> dict[str, Any]:
         errors += ", besides any that blocking lost"
     elif round(lost):
         errors += f", {'at least ' * summary['automatic_passes']}{lost:,.0f} of them lost to blocking"
+    found = f"{counted(links, 'link') if links else 'No links'} {files}"
+    if outcome.within:
+        surplus = (
+            f"{counted(links, 'surplus record')}, each linked to a fuller one," if links else "No duplicates"
+        )
+        found = f"{surplus} among {counted(a, 'record')}."
     return {
-        "verdict": f"{counted(links, 'link') if links else 'No links'} {files} {errors}.",
+        "verdict": f"{found} {errors}.",
         "attention": [*summary["warnings"], *_attention(outcome)],
     }
 
 
 def _attention(outcome: Outcome) -> Iterator[str]:
     run, summary = outcome.run, outcome.run.summary
-    if not summary["links"]:
+    if not summary["links"] and not outcome.within:
         yield "nothing was linked. If the files should overlap, check the job with `fastlink plan`."
-    doubt = outcome.doubt(outcome.smaller_side)
+    doubt = outcome.doubt(outcome.case_side)
     if (doubtful := doubt[doubt >= _DOUBTFUL]).sum() > max(0.5, _NOTABLE_ERRORS * summary["links"]):
         yield (
             f"clerks could settle about {counted(doubtful.sum(), 'error')} by looking at "
@@ -54,7 +60,7 @@ def _attention(outcome: Outcome) -> Iterator[str]:
         )
     if tied := pc.sum(run.links["tied"]).as_py():
         yield f"lots were drawn for {counted(tied, 'link')} with equal rivals. A further field would help."
-    for side, name in enumerate("AB"):
+    for side, name in enumerate(map(str.upper, summary["inputs"])):
         if keyless := int(outcome.unlinked_for(side, "no_key").sum()):
             yield f"there is no key for {counted(keyless, 'record')} of {name}. Add a pass on other columns."
     if run.model["method"] == "beta":

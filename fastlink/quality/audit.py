@@ -41,6 +41,8 @@ def audited(outcome: Outcome, cases: Sequence[Case]) -> dict[str, Any]:
     linked = np.char.startswith(STRATA, "linked")
     false = error_total(*(counts[linked] for counts in (design.sizes, seen, false_seen, open_)))
     missed = error_total(design.sizes, seen, missed_seen, open_)
+    if outcome.within:  # two clusters of one person are found from either
+        missed = missed[0] / 2, missed[1] / 2, missed[2] / 2
     best, worst, likely = (
         measures(links - false[end], links, links - false[end] + missed[end]) for end in (1, 2, 0)
     )

@@ -1,4 +1,4 @@
-"""What a run of `link` decided, as arrays over record numbers: where every verb on a finished run starts."""
+"""What a run of `link` or `dedupe` decided, as arrays over record numbers."""
 
 import os
 from dataclasses import dataclass
@@ -8,8 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastlink.compare.sweep import Pairs
+from fastlink.blocking.pairs import Pairs
 from fastlink.errors import InputError
+from fastlink.job.settings import EXCLUSIVE, WITHIN
 from fastlink.linkage import Linkage
 from fastlink.results.run import Run, load
 from fastlink_kernels.jit import Array
@@ -20,18 +21,24 @@ _CERTAIN = 300.0  # log-odds beyond which a sum of odds could overflow
 
 def linked_run(given: GivenRun, verb: str) -> Run:
     run = given if isinstance(given, Run) else load(given)
-    if run.summary["verb"] != "link":
+    if run.summary["verb"] not in ("link", "dedupe"):
         raise InputError(
-            f"{verb} needs a run of `link`, and this is a run of `{run.summary['verb']}`. "
+            f"{verb} needs a run of `link` or `dedupe`, and this is a run of `{run.summary['verb']}`. "
             "To score that one, use `fastlink evaluate DIR TRUTH`."
         )
     return run
 
 
+def relation_of(run: Run) -> str:
+    return WITHIN if run.summary["verb"] == "dedupe" else run.job["relation"]
+
+
 def run_ids(run: Run) -> tuple[pa.Array, pa.Array]:
-    """Each file's ids without reading it: those of the links, then the others."""
+    """Each file's ids without reading it. Between two files, those of the links come first."""
+    if run.summary["verb"] == "dedupe":
+        return (ids := run.clusters["id"].combine_chunks()), ids
     a, b = (
-        pa.chunked_array(run.links[column].chunks + left["id"].chunks, pa.large_string()).combine_chunks()
+        pa.concat_arrays([run.links[column].unique(), *left["id"].chunks])
         for column, left in (("id_a", run.unlinked_a), ("id_b", run.unlinked_b))
     )
     return a, b
@@ -42,9 +49,6 @@ class Kept(Pairs):
     linked: Array
     probability: Array  # as the run gives it
     weight: Array  # NaN if a clerk decided
-
-    def of(self, side: int) -> Array:
-        return self.b if side else self.a
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,22 @@ class Outcome:
     @classmethod
     def beside(cls, run: Run, linkage: Linkage) -> "Outcome":
         return cls(run, (linkage.records[0].ids, linkage.records[1].ids))
+
+    @property
+    def within(self) -> bool:
+        return relation_of(self.run) == WITHIN
+
+    @property
+    def single(self) -> tuple[int, ...]:
+        """The sides whose records have one link at most. Within one file, it leads to a fuller record."""
+        return EXCLUSIVE[relation_of(self.run)] or (0,)
+
+    @cached_property
+    def clusters(self) -> Array:
+        """Within one file: the head of each record's cluster."""
+        heads = np.empty(len(self.ids[0]), np.int64)
+        heads[self.numbers(0, self.run.clusters["id"])] = self.numbers(0, self.run.clusters["cluster"])
+        return heads
 
     def numbers(self, side: int, ids: pa.Array | pa.ChunkedArray) -> Array:
         """-1 for an id that the file does not have."""
@@ -95,16 +115,16 @@ class Outcome:
         return max(self.run.summary["expected_missed_links"] - float(listed), 0.0)
 
     @property
-    def smaller_side(self) -> int:
-        """Cases are drawn from this file: a census has many records where its survey never went."""
-        return int(self.in_scope(1).sum() < self.in_scope(0).sum())
+    def case_side(self) -> int:
+        """Cases are drawn from the smaller file: a census has many records where its survey never went."""
+        return min(self.single, key=lambda side: self.in_scope(side).sum())
 
     def total(self, side: int, of_pairs: Array) -> Array:
         """Each record's sum over its pairs."""
         return np.bincount(self.pairs.of(side), of_pairs, len(self.ids[side])).astype(np.float64)
 
     def partners(self, side: int) -> Array:
-        """The record that each is linked to, or -1."""
+        """The record that each is linked to, or -1. Only the `single` sides have one."""
         links = self.pairs[self.pairs.linked]
         partners = np.full(len(self.ids[side]), -1)
         partners[links.of(side)] = links.of(1 - side)
@@ -115,7 +135,7 @@ class Outcome:
         return self.total(side, np.where(self.pairs.linked, 1 - self.chance, self.chance))
 
     def unlinked(self, side: int) -> pa.Table:
-        return self.run.unlinked_b if side else self.run.unlinked_a
+        return self.run.unlinked_b if side and not self.within else self.run.unlinked_a
 
     def unlinked_for(self, side: int, reason: str) -> Array:
         """Which records have this reason for having no link."""

@@ -25,7 +25,7 @@ class Design:
 
     @classmethod
     def of(cls, outcome: Outcome) -> "Design":
-        side = outcome.smaller_side
+        side = outcome.case_side
         doubt, within = outcome.doubt(side), outcome.in_scope(side)
         stratum = np.digitize(doubt, _DOUBTS) + len(_GRADES) * (outcome.partners(side) < 0)
         sizes, doubts = (np.bincount(stratum[within], own, len(STRATA)) for own in (None, doubt[within]))

@@ -12,8 +12,15 @@ _IDS = ("id_a", "id_b")
 
 
 def read_truth(given: Input, encoding: str) -> pa.Table:
-    """Distinct pairs, from the columns id_a and id_b, or from a file that has only two."""
+    """Distinct pairs, from the columns id_a and id_b, or from a file that has only two.
+
+    The columns id and cluster give the pairs of each record with the first of its cluster.
+    """
     source = read_source(given, "truth", encoding)
+    if source.find("id") and source.find("cluster"):
+        ids, clusters = (source.column(name) for name in ("id", "cluster"))
+        pairs = pa.table([ids, ids.take(pc.index_in(clusters, clusters))], _IDS)
+        return pairs.filter(pc.not_equal(clusters, ""))
     headers = [source.find(name) for name in _IDS]
     if not all(headers):
         if source.table.num_columns != 2:

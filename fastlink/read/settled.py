@@ -2,16 +2,20 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 
 from fastlink.errors import InputError
+from fastlink.job.file import LISTS
+from fastlink.job.settings import Job
 from fastlink.read.cells import TEXT, joined
 from fastlink.read.source import Input, read_source
 from fastlink.read.verdicts import read_verdicts
+
+_NO_IDS = pa.table([pa.chunked_array([], TEXT)] * 2, ["id", "place"])
 
 
 @dataclass(frozen=True)
@@ -28,16 +32,16 @@ class Settled:
         return digest.hexdigest()
 
 
-def read_settled(
-    decisions: Sequence[Input], exclude_a: Input, exclude_b: Input, encoding: tuple[str, str]
-) -> Settled:
-    excluded = _read_ids(exclude_a, "exclude_a", encoding[0]), _read_ids(exclude_b, "exclude_b", encoding[1])
-    return Settled(read_verdicts(decisions, encoding[0]), excluded)
+def read_settled(lists: Mapping[str, Sequence[Input]], job: Job) -> Settled:
+    """`lists` has the inputs of each of LISTS."""
+    a, b = (
+        pa.concat_tables([_NO_IDS, *(_read_ids(given, role, encoding) for given in lists[role])])
+        for role, encoding in zip(LISTS[1:], job.encoding, strict=True)
+    )
+    return Settled(read_verdicts(lists["decisions"], job.encoding[0], job.exclusive), (a, b))
 
 
 def _read_ids(given: Input, role: str, encoding: str) -> pa.Table:
-    if given is None:
-        return pa.schema({"id": TEXT, "place": TEXT}).empty_table()
     source = read_source(given, role, encoding)
     # Without this header, a bare list's first id would pass for one and stay in the job.
     if not source.find("id"):

@@ -28,8 +28,11 @@ class Verdict(NamedTuple):
     place: str
 
 
-def read_verdicts(inputs: Sequence[Input], encoding: str) -> pa.Table:
-    """Distinct pairs, sorted, as `id_a`, `id_b`, `match` and `place`. Blank and unsure ones are left out."""
+def read_verdicts(inputs: Sequence[Input], encoding: str, exclusive: Sequence[int] = (0, 1)) -> pa.Table:
+    """Distinct pairs, sorted, as `id_a`, `id_b`, `match` and `place`. Blank and unsure ones are left out.
+
+    A record of an `exclusive` side may match once only. With none, both ids are of one file.
+    """
     verdicts: list[Verdict] = []
     for given in inputs:
         rows = read_rows(given, "of decisions", encoding)
@@ -42,7 +45,15 @@ def read_verdicts(inputs: Sequence[Input], encoding: str) -> pa.Table:
                 f"{rows.label} holds no verdicts. Pass a sheet of `fastlink review`, or a table with the "
                 "columns id_a, id_b and verdict."
             )
-    return pa.Table.from_pylist([verdict._asdict() for verdict in sorted(_consistent(verdicts))], _SCHEMA)
+    distinct = _consistent(verdicts if exclusive else map(_in_order, verdicts), exclusive)
+    return pa.Table.from_pylist([verdict._asdict() for verdict in sorted(distinct)], _SCHEMA)
+
+
+def _in_order(verdict: Verdict) -> Verdict:
+    a, b = sorted((verdict.id_a, verdict.id_b))
+    if a == b:
+        raise InputError(f"{verdict.place} pairs {a!r} with itself. Give two records' ids, or clear it.")
+    return verdict._replace(id_a=a, id_b=b)
 
 
 def _from_sheet(rows: Rows) -> Iterator[Verdict]:
@@ -65,7 +76,7 @@ def _from_table(rows: Rows) -> Iterator[Verdict]:
         yield Verdict(a, b, _WORDS[word], place)
 
 
-def _consistent(verdicts: Iterable[Verdict]) -> Iterable[Verdict]:
+def _consistent(verdicts: Iterable[Verdict], exclusive: Sequence[int]) -> Iterable[Verdict]:
     """The first verdict on each pair. All contradictions are refused at once, to be mended in one sitting."""
     by_pair: dict[tuple[str, str], Verdict] = {}
     by_record: dict[tuple[str, str], Verdict] = {}
@@ -76,7 +87,7 @@ def _consistent(verdicts: Iterable[Verdict]) -> Iterable[Verdict]:
         if first.match != match:
             clashes.append(f"{first.place} and {place} disagree on whether {a!r} and {b!r} match")
         elif match and first is verdict:
-            for side, record in (("A", a), ("B", b)):
+            for side, record in (("AB"[own], (a, b)[own]) for own in exclusive):
                 if (rival := by_record.setdefault((side, record), verdict)) is not verdict:
                     clashes.append(f"{rival.place} and {place} match {record!r} of {side} to two records")
     if clashes:

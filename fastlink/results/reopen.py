@@ -15,7 +15,7 @@ from fastlink.scheduler import open_scheduler
 def find_inputs(run: Run, a: Input = None, b: Input = None) -> dict[str, Input]:
     """Each input as passed again, else as the call had it, else from its recorded path if that exists."""
     found = {}
-    for side, given in (("a", a), ("b", b)):
+    for side, given in zip(run.summary["inputs"], (a, b), strict=False):
         path = run.summary["inputs"][side]["path"]
         recorded = Path(path) if path and Path(path).exists() else None
         found[side] = given if given is not None else recorded if path else run._call.get(side)
@@ -39,18 +39,17 @@ def reopen(run: Run, a: Input = None, b: Input = None) -> Linkage:
     options["field"] = [
         table | {"distance": functions.get(table["name"])} for table in options.get("field", [])
     ]
-    job = parse_job(options)
+    job = parse_job(options, within=len(inputs) == 1)
     sources = [
-        read_source(inputs[side], side.upper(), own) for side, own in zip("ab", job.encoding, strict=True)
+        read_source(inputs[side], side.upper(), own) for side, own in zip(inputs, job.encoding, strict=False)
     ]
-    for side, source in zip("ab", sources, strict=True):
+    for side, source in zip(inputs, sources, strict=True):
         if source.sha256 != run.summary["inputs"][side]["sha256"]:
             raise InputError(
                 f"{source.label} differs from the input {side.upper()} that this run read. "
                 f"Pass the original with --{side}, or link again."
             )
     with open_scheduler() as threads:
-        records_a, records_b = threads.map(
-            lambda side: identify(*side), list(zip(sources, id_field(job.id, *sources), strict=True))
-        )
-        return examine(job, (records_a, records_b), threads, Journal())
+        columns = id_field(job.id, sources[0], sources[-1])
+        records = threads.map(lambda side: identify(*side), list(zip(sources, columns, strict=False)))
+        return examine(job, (records[0], records[-1]), threads, Journal())

@@ -70,6 +70,16 @@ class Run:
         return self._table("unlinked_b")
 
     @property
+    def clusters(self) -> pa.Table:
+        """Of `dedupe`: each record's `id` and `cluster`, which is the id of the cluster's fullest record."""
+        return self._table("clusters")
+
+    @property
+    def surplus(self) -> pa.Table:
+        """Of `dedupe`: the `id` of every record but the fullest of its cluster."""
+        return self._table("surplus")
+
+    @property
     def blocks(self) -> pa.Table:
         return self._table("blocks")
 

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from fastlink.blocking.passes import NO_KEY, Pass
-from fastlink.decide.links import Decided
+from fastlink.decide.links import DECIDERS, OTHER_FINDERS, Decided
 from fastlink.job.settings import spell
 from fastlink.linkage import Linkage
 from fastlink.pipeline import Round
@@ -56,16 +56,26 @@ def labels(names: Sequence[str], numbers: Array) -> pa.Array:
 
 
 def pair_table(linkage: Linkage, pairs: Decided) -> pa.Table:
+    finders = [*map(spell, linkage.job.block or ()), *OTHER_FINDERS]
     columns = [
         linkage.records[0].ids.take(pairs.a),
         linkage.records[1].ids.take(pairs.b),
         pairs.probability,
         pairs.tied,
-        labels([spell(rule) for rule in linkage.job.block or ()], pairs.found_by),
-        labels(["model", "solver"], pairs.contested.astype(np.int8)),
-        pairs.weight,
+        labels(finders, pairs.found_by % len(finders)),
+        labels(DECIDERS, pairs.decided_by),
+        pa.array(pairs.weight, from_pandas=True),  # a clerk gives none
     ]
     return pa.table(columns, schema=PAIR_COLUMNS)
+
+
+def cluster_names(linkage: Linkage, pairs: Decided) -> pa.Array:
+    """For each pair, the id of the head at which the links from its record of A end."""
+    heads = np.arange(len(linkage.records[0]))
+    heads[pairs.a[pairs.linked]] = pairs.b[pairs.linked]
+    while (heads != (further := heads[heads])).any():
+        heads = further
+    return linkage.records[0].ids.take(heads[pairs.a])
 
 
 def blocking_fates(linkage: Linkage, passes: Sequence[Pass], side: int) -> Array:
@@ -74,11 +84,14 @@ def blocking_fates(linkage: Linkage, passes: Sequence[Pass], side: int) -> Array
     for blocks in (blocking.blocks[side] for blocking in passes):
         fates[(blocks != NO_KEY) & (fates < Fate.no_block)] = Fate.no_block
         fates[blocks >= 0] = Fate.no_match
+    if linkage.within:
+        copies = linkage.copy_of >= 0
+        fates[copies] = fates[linkage.copy_of[copies]]
     return fates
 
 
 def fates(linkage: Linkage, done: Round, side: int) -> Array:
-    records, result = (done.decided.a, done.decided.b)[side], blocking_fates(linkage, done.passes, side)
+    records, result = done.decided.of(side), blocking_fates(linkage, done.passes, side)
     result[records[done.decided.gain > 0]] = Fate.lost_to_rival
     result[records[done.decided.linked]] = Fate.linked
     return result
@@ -95,7 +108,7 @@ def block_tables(linkage: Linkage, done: Round) -> list[pa.Table]:
     """One for each pass."""
     tables, links = [], done.decided[done.decided.linked]
     for blocking, fit in zip(done.passes, done.weighed.blocks, strict=True):
-        own = links.a[links.found_by == (linkage.job.block or ()).index(blocking.rule)]
+        own = links.found_at[links.found_by == (linkage.job.block or ()).index(blocking.rule)]
         linked = np.bincount(blocking.blocks[0][own], minlength=blocking.sizes.shape[1])
         tables.append(block_table(blocking, {"links": linked, **fit}))
     return tables

@@ -9,9 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastlink.results.tables import PAIR_COLUMNS, Fate, labels
-from fastlink.shards.homes import Homes, Parts, gather
-from fastlink.shards.linking import LINKED, PAIR, Outcome
+from fastlink.shards.homes import Parts, gather
+from fastlink.shards.linking import CLUSTER, LINKED, PAIR, Outcome
 from fastlink.shards.placement import KEY, Swept
+from fastlink.shards.profile import Opened
 from fastlink.shards.routing import Sides
 from fastlink.work.store import Held
 from fastlink.work.tasks import Desk, Work
@@ -27,27 +28,33 @@ class _Home:
     fates: Held[Sides]
 
 
-def _collect(home: _Home, desk: Desk) -> dict[str, Held[pa.Table]]:
+def _collect(within: bool, home: _Home, desk: Desk) -> dict[str, Held[pa.Table]]:
     pairs = gather(home.pairs)
     numbers, linked = pairs[PAIR].to_numpy(), pairs[LINKED].to_numpy()
     order = np.argsort(numbers, kind="stable")
     # The beta method can meet one pair in two passes, and only its last word counts.
     order = order[np.diff(numbers[order], append=-1) != 0]
-    pairs = pairs.select(PAIR_COLUMNS.names).combine_chunks()
-    tables = {
-        "links": pairs.take(order[linked[order]]),
-        "candidates": pairs.drop_columns("decided_by").take(order[~linked[order]]),
-    }
-    for side, ids, fates in zip("ab", home.ids, home.fates.get(), strict=True):
-        left = np.flatnonzero(fates != Fate.linked)
-        reasons = labels([fate.name for fate in Fate], fates[left])
-        tables[f"unlinked_{side}"] = pa.table({"id": ids.get().take(left), "reason": reasons})
+    links, rivals = order[linked[order]], order[~linked[order]]
+    shown = pairs.select(PAIR_COLUMNS.names).combine_chunks()
+    tables = {"links": shown.take(links), "candidates": shown.drop_columns("decided_by").take(rivals)}
+    ids, fates = [own.get() for own in home.ids], list(home.fates.get())
+    if within:
+        surplus = fates[0] == Fate.linked
+        heads = pairs[CLUSTER].take(links).combine_chunks()
+        tables["clusters"] = pa.table({"id": ids[0], "cluster": pc.replace_with_mask(ids[0], surplus, heads)})
+        tables["surplus"] = pa.table({"id": ids[0].filter(surplus)})
+        fates = [np.maximum(*fates)]
+    for side, own, fate in zip("ab", ids, fates, strict=False):
+        left = np.flatnonzero(fate != Fate.linked)
+        reasons = labels([reason.name for reason in Fate], fate[left])
+        tables[f"unlinked_{side}"] = pa.table({"id": own.take(left), "reason": reasons})
     return {name: desk.hold(table) for name, table in tables.items()}
 
 
 def collect_records(
-    homes: tuple[Homes, Homes], outcomes: Sequence[Outcome], clerks: pa.Table, fates: Sides, work: Work
+    opened: Opened, outcomes: Sequence[Outcome], clerks: pa.Table, fates: Sides, work: Work
 ) -> dict[str, list[Piece]]:
+    homes, within = opened.homes, opened.profile.job.within
     home_of = homes[0].of(clerks[PAIR].to_numpy() >> 32)
     ruled = work.hold("collect-clerks", [clerks.filter(home_of == k) for k in range(len(homes[0].ids))])
     sliced = work.hold(
@@ -55,13 +62,13 @@ def collect_records(
     )
     items = [
         _Home(
-            [*(outcome.pairs[k] for outcome in outcomes), ruled[k]],
+            [*(outcome.pairs[k] for outcome in outcomes), *([] if within else [ruled[k]])],
             [side.ids[k] for side in homes],
             sliced[k],
         )
         for k in range(len(ruled))
     ]
-    collected = work.map("collect", _collect, items)
+    collected = work.map("collect", partial(_collect, within), items)
     return {name: [tables[name].get for tables in collected] for name in collected[0]}
 
 

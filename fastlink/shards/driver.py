@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from fastlink.blocking.advice import no_shared_key
 from fastlink.job.settings import SavedModel, spell
 from fastlink.journal import Journal
 from fastlink.model.fieldwise.trust import can_probe
-from fastlink.pipeline import METHODS, Loss
+from fastlink.pipeline import METHODS, Loss, still_open
 from fastlink.read.settled import Settled
 from fastlink.results.tables import Fate, Sums
 from fastlink.shards.collecting import Piece, collect_records, numbered_blocks, placed_blocks
@@ -31,9 +32,9 @@ _LARGE_LOSS = 0.0025  # of the links; England's 2021 census allowed that share t
 class Driver:
     def __init__(self, opened: Opened, settled: Settled, work: Work, journal: Journal) -> None:
         self._opened, self._work, self._journal, self._job = opened, work, journal, opened.profile.job
-        self._rulings = apply_rulings(settled, opened.homes)
+        self._rulings = apply_rulings(settled, opened.homes, self._job)
         self._fates = self._rulings.fates
-        [self._forbidden] = work.hold("forbidden", [self._rulings.forbidden])
+        [self._ruled] = work.hold("ruled", [(self._rulings.forbidden, self._rulings.required)])
         self._outcomes: list[Outcome] = []
         self._blocks: list[Parts] = []  # for each pass
         self._sums = Sums(links=len(self._rulings.links))
@@ -44,28 +45,44 @@ class Driver:
     def run(self) -> dict[str, list[Piece]]:
         """The run's tables."""
         for number, rules in enumerate(METHODS[self._job.method].rounds(self._job.block or ())):
-            linker = Linker(self._opened.profile, rules, self._opened.homes[0].starts, self._forbidden)
+            linker = Linker(self._opened.profile, rules, self._opened.homes[0].starts, self._ruled)
             (self._link_whole if self._opened.whole else self._link_shards)(f"link-{number}", linker)
+        if self._loss and self._job.within:  # only half of the pairs were searched
+            self._loss = replace(self._loss, matches=2 * self._loss.matches)
         if self._loss and not can_probe(self.model, len(self._fates[1]), self._journal):
             self._loss = None
         self._warn()
         with self._journal.stage("results"):
             tables = collect_records(
-                self._opened.homes, self._outcomes, self._rulings.links, self._fates, self._work
+                self._opened, self._outcomes, self._rulings.links, self._fates, self._work
             )
         return tables | {"blocks": numbered_blocks(self._blocks)}
 
     def figures(self) -> dict[str, Any]:
         all_pairs = () in (self._job.block or ())
-        return asdict(self._sums) | {
-            "expected_missed_by_blocking": 0.0 if all_pairs else self._loss and float(self._loss.matches),
-            "automatic_passes": self._job.chosen and not all_pairs,
-            "shards": self._opened.shards,
-            "pairs_cut": self._cut,
+        unlinked = [fates != Fate.linked for fates in self._fates]
+        counts: dict[str, Any] = {
+            "unlinked": {side: int(own.sum()) for side, own in zip("ab", unlinked, strict=True)}
         }
+        if self._job.within:
+            counts = {"clusters": int(unlinked[0].sum())}
+        return (
+            asdict(self._sums)
+            | counts
+            | {
+                "expected_missed_by_blocking": 0.0 if all_pairs else self._loss and float(self._loss.matches),
+                "automatic_passes": self._job.chosen and not all_pairs,
+                "shards": self._opened.shards,
+                "pairs_cut": self._cut,
+            }
+        )
 
     def _free(self) -> Sides:
-        return self._fates[0] < Fate.excluded, self._fates[1] < Fate.excluded
+        a, b = (
+            fates < Fate.excluded if side in self._job.exclusive else fates != Fate.excluded
+            for side, fates in enumerate(self._fates)
+        )
+        return a, b
 
     def _link_whole(self, stage: str, linker: Linker) -> None:
         item = self._opened.whole, *self._work.hold(f"{stage}-free", [self._free()])
@@ -78,7 +95,9 @@ class Driver:
     def _link_shards(self, stage: str, linker: Linker) -> None:
         rules, work = linker.rules, self._work
         a, b = (np.where(free, np.int8(ANYWHERE), np.int8(NOWHERE)) for free in self._free())
-        placement = place(self._opened, rules, (a, b), work, self._journal) if len(rules) > 1 else None
+        required, placement = self._rulings.required, None
+        if len(rules) > 1 or len(required):
+            placement = place(self._opened, rules, (a, b), required, work, self._journal)
         with self._journal.stage("route"):
             destinations, rule = (placement.destinations, None) if placement else ((a, b), rules[0])
             shards = route(self._opened, f"route-{stage}", destinations, work, rule=rule)
@@ -94,33 +113,40 @@ class Driver:
         else:
             self._blocks.append([outcome.blocks[0][0] for outcome in outcomes])
             if rules[0] and not any(outcome.sums.pairs_compared for outcome in outcomes):
-                self._journal.warn(f"pass {spell(rules[0])}: no value of this key is in both files.")
+                self._journal.warn(f"pass {spell(rules[0])}: {no_shared_key(self._job.within)}")
         if fitted.profile.job.model and () not in rules:
-            free_a, free_b = ((fates > Fate.no_values) & (fates < Fate.excluded) for fates in self._fates)
+            present = [(fates != Fate.no_values) & (fates != Fate.excluded) for fates in self._fates]
+            unlinked = still_open(self._job, present, [fates == Fate.linked for fates in self._fates])
             with self._journal.stage("probe"):
                 self._loss = probe_shards(
-                    replace(self._opened, profile=fitted.profile), rules, (free_a, free_b), work
+                    replace(self._opened, profile=fitted.profile), rules, unlinked, work
                 )
 
     def _fit_and_link(
         self, stage: str, linker: Linker, shards: Sequence[Shard]
     ) -> tuple[list[Outcome], Linker]:
-        """The shard with most room for matches goes first, and the others take its error rates."""
+        """The shard with most room for matches goes first, and the others take its error rates.
+
+        Within one file each fits its own, since those of the households and of the duplicates are one fit.
+        """
         first = max(range(len(shards)), key=lambda number: min(shards[number].sizes))
         with self._journal.stage("fit"):
             voice = self._journal.aside(f"in shard {first + 1} of {len(shards)}, counting within it: ")
             pilot = journalled(self._work, f"{stage}-first", linker.link_shard, shards[first], voice)
         self._keep_model(pilot)
+        fitted = linker
         if "fields" in pilot.model and not self._job.model:
             job = replace(self._job, model=SavedModel(Path(), pilot.model))
-            linker = replace(linker, profile=replace(linker.profile, job=job))
+            fitted = replace(linker, profile=replace(linker.profile, job=job))
         others = [shard for number, shard in enumerate(shards) if number != first]
         with (
             self._journal.stage("link"),
             self._journal.counting("linking", [sum(shard.sizes) for shard in others], "records") as done,
         ):
-            outcomes = self._work.map(stage, linker.link_shard, others, done)
-        return [*outcomes[:first], pilot, *outcomes[first:]], linker
+            outcomes = self._work.map(
+                stage, (linker if self._job.within else fitted).link_shard, others, done
+            )
+        return [*outcomes[:first], pilot, *outcomes[first:]], fitted
 
     def _take(self, outcomes: Sequence[Outcome]) -> None:
         self._outcomes += outcomes

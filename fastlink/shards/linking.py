@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from fastlink.compare.sweep import Pairs
+from fastlink.blocking.pairs import Pairs
 from fastlink.job.settings import Rule
 from fastlink.journal import Journal
 from fastlink.linkage import Linkage
@@ -21,7 +21,7 @@ from fastlink.work.store import Held
 from fastlink.work.tasks import Desk
 from fastlink_kernels.jit import Array
 
-PAIR, LINKED = " pair", " linked"
+PAIR, LINKED, CLUSTER = " pair", " linked", " cluster"
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Linker:
     profile: Profile
     rules: Sequence[Rule]
     starts_a: Array  # of the homes
-    forbidden: Held[Pairs]
+    ruled: Held[tuple[Pairs, Pairs]]  # the pairs that clerks forbid, and those that they require
     placed: bool = False
 
     def link_whole(self, item: tuple[Held[Linkage], Held[Sides]], desk: Desk, journal: Journal) -> Outcome:
@@ -57,7 +57,8 @@ class Linker:
         )
 
     def _link(self, linkage: Linkage, numbers: Sides, probe: bool, desk: Desk, journal: Journal) -> Outcome:
-        linkage = replace(linkage, forbidden=_local(self.forbidden.get(), numbers))
+        forbidden, required = (_local(pairs, numbers) for pairs in self.ruled.get())
+        linkage = replace(linkage, forbidden=forbidden, required=required)
         done = run_round(linkage, self.rules, probe, desk.scheduler, journal)
         with journal.stage("results"):
             a, b = numbers[0][done.decided.a], numbers[1][done.decided.b]
@@ -65,6 +66,8 @@ class Linker:
             pairs = pairs.append_column(PAIR, pa.array(a << 32 | b)).append_column(
                 LINKED, pa.array(done.decided.linked)
             )
+            if linkage.within:
+                pairs = pairs.append_column(CLUSTER, tables.cluster_names(linkage, done.decided))
             blocks = tables.block_tables(linkage, done)
             return Outcome(
                 scatter(pairs, Homes([], [], self.starts_a).of(a), len(self.starts_a) - 1, desk),
@@ -93,8 +96,6 @@ class Linker:
         return result
 
 
-def _local(pairs: Pairs, numbers: Sides) -> Array | None:
+def _local(pairs: Pairs, numbers: Sides) -> Pairs:
     here = pairs[np.isin(pairs.a, numbers[0]) & np.isin(pairs.b, numbers[1])] if len(pairs) else pairs
-    return (
-        np.searchsorted(numbers[0], here.a) << 32 | np.searchsorted(numbers[1], here.b) if len(here) else None
-    )
+    return Pairs(np.searchsorted(numbers[0], here.a), np.searchsorted(numbers[1], here.b))

@@ -12,11 +12,12 @@ from itertools import pairwise
 import numpy as np
 import pyarrow as pa
 
+from fastlink.blocking.pairs import Pairs
 from fastlink.compare.sweep import Scored
-from fastlink.job.settings import Rule
+from fastlink.job.settings import Job, Rule
 from fastlink.journal import Journal
 from fastlink.model.fieldwise.method import Fieldwise
-from fastlink.model.fieldwise.search import WINDOW
+from fastlink.model.fieldwise.search import Reach
 from fastlink.results.tables import block_table, blocking_fates
 from fastlink.shards.homes import NUMBER
 from fastlink.shards.profile import Opened, Profile
@@ -32,6 +33,7 @@ KEY = " key"
 _BEST = " best"
 # Bands of the rough score, in the order in which they are joined. A pair below the last is no match.
 _BANDS = (np.inf, 16.0, 10.0, 6.0, 3.0, 0.0)
+_COPY_SCORE = np.float32(1e6)
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,11 @@ def _sweep(profile: Profile, rules: Sequence[Rule], shard: Shard, desk: Desk) ->
     *earlier, blocking = map(linkage.blocked, rules)
     swept = Fieldwise(linkage, desk.scheduler, Journal()).sweep(blocking, earlier, (best[0], best[1]))
     kept = swept.kept[swept.kept.scores >= _BANDS[-1]]
+    if linkage.within:
+        copies = np.flatnonzero(linkage.copy_of >= 0)
+        kept = Scored.joined(
+            [kept, Scored(linkage.copy_of[copies], copies, np.full(len(copies), _COPY_SCORE))]
+        )
     keys = np.zeros(blocking.sizes.shape[1], np.uint64)
     inside = blocking.blocks[0] >= 0
     keys[blocking.blocks[0][inside]] = key_hashes(linkage, blocking.rule)[0][inside]
@@ -74,8 +81,10 @@ def _sweep(profile: Profile, rules: Sequence[Rule], shard: Shard, desk: Desk) ->
     )
 
 
-def place(opened: Opened, rules: Sequence[Rule], wanted: Sides, work: Work, journal: Journal) -> Placement:
-    """`wanted` is NOWHERE for the records that take no part."""
+def place(
+    opened: Opened, rules: Sequence[Rule], wanted: Sides, required: Pairs, work: Work, journal: Journal
+) -> Placement:
+    """`wanted` is NOWHERE for the records that take no part. The `required` pairs are never cut."""
     best = np.full(len(wanted[0]), UNSEEN), np.full(len(wanted[1]), UNSEEN)
 
     def sweep_pass(number: int) -> list[Swept]:
@@ -97,23 +106,26 @@ def place(opened: Opened, rules: Sequence[Rule], wanted: Sides, work: Work, jour
         for pairs in (shard.pairs.get() for shard in swept[-1]):
             np.maximum.at(best[0], pairs.a, pairs.scores)
             np.maximum.at(best[1], pairs.b, pairs.scores)
-    groups, cut = _join([shard.pairs for own in swept for shard in own], best)
-    destinations = np.split((groups % opened.shards).astype(np.int32), [len(best[0])])
+    groups, cut = _join([shard.pairs for own in swept for shard in own], required, best, opened.profile.job)
+    destinations = [(own % opened.shards).astype(np.int32) for own in groups]
     for own, want in zip(destinations, wanted, strict=True):
         own[want == NOWHERE] = NOWHERE
     return Placement((destinations[0], destinations[1]), swept, cut)
 
 
-def _join(held: Sequence[Held[Scored]], best: Sides) -> tuple[Array, int]:
-    """Each record's group, for A and then for B. Only one shard's pairs are in memory at a time."""
-    forest, cut = np.full(len(best[0]) + len(best[1]), -1, np.int32), 0
+def _join(held: Sequence[Held[Scored]], required: Pairs, best: Sides, job: Job) -> tuple[Sides, int]:
+    """Each record's group. Only one shard's pairs are in memory at a time."""
+    reach, first_b = Reach.of(job, len(best[0])), 0 if job.within else len(best[0])
+    forest, cut = np.full(first_b + len(best[1]), -1, np.int32), 0
+    join_up_to(forest, required.a, required.b, len(forest))
+    # Within one file most records have no duplicate, so a record's best pair need not be a likely one.
+    likely = np.log(len(forest)) if job.within else 0
     for above, least in pairwise(_BANDS):
         for pairs in (own.get() for own in held):
             pairs = pairs[(pairs.scores >= least) & (pairs.scores < above)]
-            rival = np.maximum(best[0][pairs.a], best[1][pairs.b])
-            near = pairs.scores >= rival - WINDOW
-            refused = join_up_to(
-                forest, pairs.a[near], pairs.b[near].astype(np.int64) + len(best[0]), LARGEST_GROUP
-            )
-            cut += int((refused & (pairs.scores == rival)[near]).sum())
-    return roots(forest), cut
+            pairs = pairs[~reach.rivalled(pairs, best)]
+            refused = pairs[join_up_to(forest, pairs.a, pairs.b.astype(np.int64) + first_b, LARGEST_GROUP)]
+            rival = np.maximum(best[0][refused.a], best[1][refused.b])
+            cut += int((refused.scores >= rival.clip(likely)).sum())
+    groups = roots(forest)
+    return (groups[: len(best[0])], groups[first_b:]), cut

@@ -1,6 +1,6 @@
 """What all shards of a job share, settled once on a sample of its records: on all, if they are few."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar
@@ -15,7 +15,7 @@ from fastlink.fields.review import describe_sources
 from fastlink.job.settings import Field, Job, spell
 from fastlink.journal import Journal
 from fastlink.linkage import Headers, Linkage, examine, headers, needed_fields
-from fastlink.read.records import id_field, identify
+from fastlink.read.records import Records, id_field, identify
 from fastlink.read.source import Source
 from fastlink.scheduler import Scheduler
 from fastlink.shards.homes import Homes, Parts, as_records, gather, order_by_id
@@ -37,7 +37,7 @@ class Profile:
 
     def encode(self, a: pa.Table, b: pa.Table, scheduler: Scheduler, only: Collection[Field] = ()) -> Linkage:
         """Rows of the homes as a linkage. With `only`, it has just these fields, and compares none."""
-        records = as_records(self.heads[0], a), as_records(self.heads[1], b)
+        records = _as_sides(self.job, self.heads, (a, b))
         wanted = list(dict.fromkeys(headers(field, *self.heads) for field in only) or self.readings)
 
         def column(name: Headers) -> Column:
@@ -46,6 +46,11 @@ class Profile:
         encoded = dict(zip(wanted, scheduler.map(column, wanted), strict=True))
         compared = () if only else tuple(encoded[headers(field, *self.heads)] for field in self.job.on or ())
         return Linkage(self.job, records, compared, encoded)
+
+
+def _as_sides(job: Job, heads: Sequence[Source], tables: Sequence[pa.Table]) -> tuple[Records, Records]:
+    records = [as_records(heads[side], tables[side]) for side in job.files]
+    return records[0], records[-1]
 
 
 @dataclass(frozen=True)
@@ -88,7 +93,7 @@ def read_inputs(inputs: list[File | Source], work: Work, journal: Journal) -> li
 
 
 def open_job(job: Job, ingested: list[Ingested], work: Work, journal: Journal) -> Opened:
-    heads = ingested[0].source, ingested[1].source
+    heads = ingested[0].source, ingested[-1].source
     count = count_shards(heads[0].records + heads[1].records)
     if count == 1:
         return journalled(work, "examine", partial(_open_whole, job), ingested, journal)
@@ -100,14 +105,12 @@ def open_job(job: Job, ingested: list[Ingested], work: Work, journal: Journal) -
         return order_by_id(ingested[side], side, id_column, columns, count, SHARD_RECORDS // 2, work)
 
     with journal.stage("order"):
-        (homes_a, sample_a), (homes_b, sample_b) = work.once("homes", lambda: list(map(ordered, (0, 1))))
+        homes, samples = zip(*work.once("homes", lambda: list(map(ordered, job.files))), strict=True)
         work.discard("read", "table-", "order-a-send", "order-b-send")
     journal.say(f"the job has {count:,} shards; what follows on the fields was seen in a sample")
     with journal.stage("sample"):
-        profile = journalled(
-            work, "examine", partial(_open_sample, job, heads), (sample_a, sample_b), journal.aside()
-        )
-    return Opened(profile, (homes_a, homes_b), None)
+        profile = journalled(work, "examine", partial(_open_sample, job, heads), samples, journal.aside())
+    return Opened(profile, (homes[0], homes[-1]), None)
 
 
 def _profile(linkage: Linkage, heads: tuple[Source, Source]) -> Profile:
@@ -119,19 +122,19 @@ def _profile(linkage: Linkage, heads: tuple[Source, Source]) -> Profile:
 
 
 def _open_whole(job: Job, ingested: list[Ingested], desk: Desk, journal: Journal) -> Opened:
-    heads = ingested[0].source, ingested[1].source
-    sides = list(zip(ingested, id_field(job.id, *heads), strict=True))
+    heads = ingested[0].source, ingested[-1].source
+    sides = list(zip(ingested, id_field(job.id, *heads), strict=False))
     with journal.stage("read"):
-        a, b = desk.at_hand.map(lambda side: identify(side[0].whole(), side[1]), sides)
-    linkage = examine(job, (a, b), desk.at_hand, journal)
-    homes_a, homes_b = (Homes([], [desk.hold(side.ids)], np.array([0, len(side)])) for side in (a, b))
-    return Opened(_profile(linkage, heads), (homes_a, homes_b), desk.hold(linkage))
+        records = desk.at_hand.map(lambda side: identify(side[0].whole(), side[1]), sides)
+    linkage = examine(job, (records[0], records[-1]), desk.at_hand, journal)
+    homes = [Homes([], [desk.hold(side.ids)], np.array([0, len(side)])) for side in records]
+    return Opened(_profile(linkage, heads), (homes[0], homes[-1]), desk.hold(linkage))
 
 
 def _open_sample(
-    job: Job, heads: tuple[Source, Source], samples: tuple[Parts, Parts], desk: Desk, journal: Journal
+    job: Job, heads: tuple[Source, Source], samples: Sequence[Parts], desk: Desk, journal: Journal
 ) -> Profile:
-    a, b = (as_records(head, gather(parts)) for head, parts in zip(heads, samples, strict=True))
+    a, b = _as_sides(job, heads, list(map(gather, samples)))
     linkage = examine(job, (a, b), desk.at_hand, journal)
     scale = np.array([[head.records / max(len(side), 1)] for head, side in zip(heads, (a, b), strict=True)])
     for rule in linkage.job.block or ():

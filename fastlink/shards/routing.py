@@ -26,7 +26,8 @@ class Shard:
     sizes: tuple[int, int]
 
     def tables(self) -> tuple[pa.Table, pa.Table]:
-        return gather(self.parts[0]), gather(self.parts[1])
+        a = gather(self.parts[0])
+        return a, a if self.parts[1] is self.parts[0] else gather(self.parts[1])
 
 
 def key_hashes(linkage: Linkage, rule: Rule) -> Sides:
@@ -46,19 +47,20 @@ def shard_of(hashes: Array, count: int) -> Array:
 
 @dataclass(frozen=True)
 class _Home:
-    tables: tuple[Held[pa.Table], Held[pa.Table]]
-    starts: tuple[int, int]
-    by_record: Held[list[dict[str, Array]]]  # for each side; the destinations are under ""
+    tables: Parts  # for each file
+    starts: list[int]
+    by_record: Held[list[dict[str, Array]]]  # the destinations are under ""
 
 
 def _route(
     profile: Profile, rule: Rule | None, count: int, home: _Home, desk: Desk
 ) -> list[tuple[Parts, Array]]:
-    a, b = (table.get() for table in home.tables)
+    tables = [table.get() for table in home.tables]
     if rule is not None:
-        hashes = key_hashes(profile.encode(a, b, desk.at_hand, [key.field for key in rule]), rule)
+        keyed = profile.encode(tables[0], tables[-1], desk.at_hand, [key.field for key in rule])
+        hashes = key_hashes(keyed, rule)
     routed = []
-    for side, (table, columns) in enumerate(zip((a, b), home.by_record.get(), strict=True)):
+    for side, (table, columns) in enumerate(zip(tables, home.by_record.get(), strict=True)):
         numbers, destinations = home.starts[side] + np.arange(len(table)), columns[""]
         if rule is not None:
             by_key = np.where(hashes[side] > 0, shard_of(hashes[side], count), numbers % count)
@@ -84,27 +86,23 @@ def route(
 
     The records take `columns` with them.
     """
-    count, homes = count or opened.shards, opened.homes
+    count, homes, files = count or opened.shards, opened.homes, opened.profile.job.files
     sliced = [
         {
             name: homes[side].slices(sides[side])
             for name, sides in {"": destinations, **(columns or {})}.items()
         }
-        for side in (0, 1)
+        for side in files
     ]
     by_record = work.hold(
         f"{stage}-in",
         [[{name: parts[k] for name, parts in side.items()} for side in sliced] for k in range(opened.shards)],
     )
     items = [
-        _Home((homes[0].tables[k], homes[1].tables[k]), (homes[0].starts[k], homes[1].starts[k]), own)
+        _Home([homes[side].tables[k] for side in files], [homes[side].starts[k] for side in files], own)
         for k, own in enumerate(by_record)
     ]
     routed = work.map(stage, partial(_route, opened.profile, rule, count), items)
-    sizes_a, sizes_b = (np.sum([home[side][1] for home in routed], axis=0) for side in (0, 1))
-    return [
-        Shard(
-            ([home[0][0][k] for home in routed], [home[1][0][k] for home in routed]), (sizes_a[k], sizes_b[k])
-        )
-        for k in range(count)
-    ]
+    sizes = [np.sum([home[side][1] for home in routed], axis=0) for side in files]
+    parts = [[[home[side][0][k] for home in routed] for side in files] for k in range(count)]
+    return [Shard((own[0], own[-1]), (sizes[0][k], sizes[-1][k])) for k, own in enumerate(parts)]

@@ -10,7 +10,7 @@ from fastlink.estimation.columns import Strata, key_columns, stratify, survey_we
 from fastlink.estimation.dual_system import Estimate, Survey, corrected_shares, estimate, plain_shares
 from fastlink.job.options import Options
 from fastlink.linkage import Linkage
-from fastlink.quality.outcome import GivenRun, Outcome, linked_run
+from fastlink.quality.outcome import GivenRun, Outcome, linked_run, relation_of
 from fastlink.read.source import Input
 from fastlink.results.reopen import reopen
 from fastlink.verbs.call import Names
@@ -35,6 +35,11 @@ def coverage(
     given = {"by": by, "weight": weight, "area": area}
     options = Options(given, given)
     run = linked_run(run, "coverage")
+    if relation_of(run) != "one-to-one":
+        raise InputError(
+            "coverage needs a one-to-one run of `link`, in which each person counts once. Run `fastlink "
+            "dedupe` on the census, then link with --exclude-a and its surplus."
+        )
     linkage = reopen(run, a, b)
     outcome = Outcome.beside(run, linkage)
     within = outcome.in_scope(0), outcome.in_scope(1)

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from fastlink.errors import OptionError
 from fastlink.quality.chance import by_formula, by_permutation
+from fastlink.quality.clusters import score_clusters
 from fastlink.quality.otfs import best_threshold
 from fastlink.quality.outcome import GivenRun, Outcome, linked_run, run_ids
 from fastlink.quality.truth import measures, places, read_truth
@@ -34,7 +35,8 @@ def evaluate(
     A true pair that blocking split counts as missed. `blocking_recall` is the share that was compared. It
     needs the run's inputs, which `a` and `b` pass again if they moved; without them it is None. An
     unblocked `beta` run also gets the paper's yardstick `otfs`, and the ratios `lambda` to it (39).
-    A run of `reidentify` gets, in place of these, the `chance` of as many correct links by luck.
+    A run of `reidentify` gets, in place of these, the `chance` of as many correct links by luck. One of
+    `dedupe` is scored on the pairs within its clusters, and by `b_cubed`; its truth may be `id`, `cluster`.
 
     In place of `truth`, `audit` takes the filled sheets of `review(audit=N)`, and gives estimates of the
     same measures with their 95% `intervals`.
@@ -49,8 +51,9 @@ def evaluate(
         )
     run = run if isinstance(run, Run) else load(run)
     pairs, links = read_truth(truth, encoding), run.links
-    # Records are numbered by their first row among the links, then the unlinked. Several links can share
-    # a record of B, so a link's guess is that number and not always its own row.
+    if run.summary["verb"] == "dedupe":
+        return score_clusters(run.clusters, pairs)
+    # A linked record of A has the number of its link. Several links can share a record of B.
     ids_a, ids_b = run_ids(run)
     row_a, row_b = places(pairs["id_a"], ids_a, "A"), places(pairs["id_b"], ids_b, "B")
     linked = row_a < len(links)

@@ -4,9 +4,9 @@ from typing import Any
 
 import pyarrow as pa
 
+from fastlink.blocking.pairs import Pairs
 from fastlink.clerical.evidence import field_evidence
 from fastlink.clerical.fate import fate, kept_pairs, passes_of
-from fastlink.compare.sweep import Pairs
 from fastlink.errors import InputError
 from fastlink.quality.outcome import GivenRun, Outcome, linked_run
 from fastlink.read.cells import TEXT
@@ -25,14 +25,15 @@ def explain(
     linkage = reopen(run, a, b)
     outcome, ids = Outcome.beside(run, linkage), (str(id_a).strip(), str(id_b).strip())
     records = [outcome.numbers(side, pa.array([own], TEXT)) for side, own in enumerate(ids)]
-    for side, own, [record] in zip("AB", ids, records, strict=True):
+    for side, own, [record] in zip("AA" if outcome.within else "AB", ids, records, strict=True):
         if record < 0:
-            raise InputError(
-                f"input {side} has no record with the id {own!r}. Give A's id first, spelt as in the input."
-            )
+            cure = "Spell it" if outcome.within else "Give A's id first, spelt"
+            raise InputError(f"input {side} has no record with the id {own!r}. {cure} as in the input.")
+    if outcome.within and ids[0] == ids[1]:
+        raise InputError(f"{ids[0]!r} is named twice. Give the ids of two records.")
     pair = Pairs(*records)
     (kept, rivals), passes = kept_pairs(outcome, pair), passes_of(linkage, pair)
-    word, reason = fate(outcome, ids, kept, rivals, passes)
+    word, reason = fate(outcome, pair, ids, kept, rivals, passes)
     return {
         "id_a": ids[0],
         "id_b": ids[1],

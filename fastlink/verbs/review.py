@@ -48,7 +48,7 @@ def review(
         questions = doubtful_cases(outcome, count)
     else:
         questions = audit_cases(outcome, linkage, count, options.whole("seed", 0, least=0))
-    side = outcome.smaller_side
+    side = outcome.case_side
     stamp = Stamp.of("review" if audit is None else "audit", run.summary["fingerprint"])
     write_document(path, workbook(linkage, side, questions, stamp), replace=False)
     doubt = outcome.doubt(side)
@@ -58,5 +58,5 @@ def review(
         "cases": len(questions),
         "file": SIDES[side],
         "expected_errors": float(doubt.sum() + outcome.unlisted),
-        "expected_errors_in_sheet": float(doubt[[question.record for question in questions]].sum()),
+        "expected_errors_in_sheet": float(sum(question.doubt for question in questions)),
     }

@@ -44,36 +44,36 @@ def _fill(
             out[pair, field] = floor + max(others_x, others_y) + _RIVALRY * min(others_x, others_y)
 
 
-@kernel
-def _normalise(near: Array, levels: Array, probability: Array, sums: Array, out: Array) -> None:
-    """Near levels have no count of neighbours to scale by. A proper density has a mean of 1 over matches."""
-    for pair in range(len(out)):
-        for field in range(len(near)):
-            weight = (probability[pair] if pair < len(probability) else 0.0) + 1e-6
-            sums[field, levels[pair, field], 0] += weight
-            sums[field, levels[pair, field], 1] += weight * out[pair, field]
-    for pair in range(len(out)):
-        for field in range(len(near)):
-            level = levels[pair, field]
-            if near[field, level]:
-                out[pair, field] *= sums[field, level, 0] / sums[field, level, 1]
-
-
-def pair_commonness(
-    fields: list[Frequencies], codes: Array, weights: Array, levels: Array, probability: Array
-) -> Array:
-    """[pair, field], from codes [side, pair, field] and the records' weights [side, pair].
-
-    `probability` is that of the first pairs; the others count as non-matches.
-    """
+def raw_commonness(fields: list[Frequencies], codes: Array, weights: Array, levels: Array) -> Array:
+    """[pair, field], from codes [side, pair, field] and the records' weights [side, pair]."""
     out = np.ones(levels.shape, np.float32)
     for field, frequencies in enumerate(fields):
         _fill(field, frequencies, codes, weights, levels, out)
-    _normalise(
-        np.array([field.near for field in fields]),
-        levels,
-        probability,
-        np.zeros((len(fields), LEVELS, 2)),
-        out,
-    )
     return out
+
+
+@kernel
+def _sum_by_level(levels: Array, probability: Array, raw: Array, sums: Array) -> None:
+    for pair in range(len(raw)):
+        for field in range(len(sums)):
+            weight = (probability[pair] if pair < len(probability) else 0.0) + 1e-6
+            sums[field, levels[pair, field], 0] += weight
+            sums[field, levels[pair, field], 1] += weight * raw[pair, field]
+
+
+def near_scales(fields: list[Frequencies], levels: Array, probability: Array, raw: Array) -> Array:
+    """[field, level]. Near levels have no count of neighbours to scale by, so their mean over matches is 1.
+
+    `probability` is that of the first pairs; the others count as non-matches.
+    """
+    sums = np.zeros((len(fields), LEVELS, 2))
+    _sum_by_level(levels, probability, raw, sums)
+    scaled = np.array([field.near for field in fields]) & (sums[..., 1] > 0)
+    return np.divide(sums[..., 0], sums[..., 1], out=np.ones(scaled.shape), where=scaled)
+
+
+@kernel
+def rescale(raw: Array, levels: Array, scales: Array) -> None:
+    for pair in range(len(raw)):
+        for field in range(len(scales)):
+            raw[pair, field] *= scales[field, levels[pair, field]]

@@ -15,6 +15,8 @@ import numpy as np
 from fastlink_kernels.jit import Array, kernel
 from fastlink_kernels.levels import LEVELS, MISSING
 
+_NEGLIGIBLE = 1e-12  # a pair's chance of being in a class
+
 
 class Observed(NamedTuple):
     levels: Array  # uint8 [pair, field]
@@ -50,7 +52,7 @@ def log_ratios(observed: Observed, matches: Array, classes: Classes) -> Array:
 
 class ClassCounts(NamedTuple):
     members: Array  # [class]
-    shared: Array  # [class, field]
+    shared: Array  # [class, field, level]
     present: Array  # [class, field]: members in which the field is not missing
     by_chance: Array  # [field, level]
     log_density: Array  # [pair], up to a term that no parameter changes
@@ -58,18 +60,19 @@ class ClassCounts(NamedTuple):
 
 @kernel
 def _count_classes(
-    observed: Observed, weights: Array, matches: Array, classes: Classes, work: Array, out: ClassCounts
+    observed: Observed, weights: Array, if_shared: Array, classes: Classes, work: Array, out: ClassCounts
 ) -> None:
-    fields, parts, match, chance = len(matches), work[0], work[1], work[2]
+    fields, parts, chance = len(classes.chance), work[0], work[1]
     for pair in range(len(weights)):
         levels, total = observed.levels[pair], 1e-300
         for field in range(fields):
-            match[field] = matches[field, levels[field]]
             chance[field] = classes.chance[field, levels[field]] * observed.commonness[pair, field]
         for k in range(len(classes.sizes)):
             product = classes.sizes[k]
             for field in range(fields):
-                product *= chance[field] + classes.sharing[k, field] * (match[field] - chance[field])
+                product *= chance[field] + classes.sharing[k, field] * (
+                    if_shared[k, field, levels[field]] - chance[field]
+                )
             parts[k] = product
             total += product
         out.log_density[pair] = math.log(total)
@@ -78,22 +81,27 @@ def _count_classes(
         for k in range(len(classes.sizes)):
             member = weights[pair] * parts[k] / total
             out.members[k] += member
-            for field in range(fields if k else 0):
+            for field in range(fields if member > _NEGLIGIBLE * weights[pair] else 0):
                 if levels[field] != MISSING:
-                    shared = classes.sharing[k, field] * match[field]
+                    shared = classes.sharing[k, field] * if_shared[k, field, levels[field]]
                     shared *= member / (shared + (1 - classes.sharing[k, field]) * chance[field])
-                    out.shared[k, field] += shared
+                    out.shared[k, field, levels[field]] += shared
                     out.present[k, field] += member
                     out.by_chance[field, levels[field]] -= shared
 
 
 def count_classes(observed: Observed, weights: Array, matches: Array, classes: Classes) -> ClassCounts:
-    """The expectation step over a weighted sample of non-matches."""
+    """The expectation step over a weighted sample of pairs. Each class may have `matches` of its own."""
     shape = classes.sharing.shape
+    if_shared = np.broadcast_to(matches, (*shape, LEVELS)).copy()
     out = ClassCounts(
-        np.zeros(shape[0]), np.zeros(shape), np.zeros(shape), np.zeros(matches.shape), np.empty(len(weights))
+        np.zeros(shape[0]),
+        np.zeros((*shape, LEVELS)),
+        np.zeros(shape),
+        np.zeros(classes.chance.shape),
+        np.empty(len(weights)),
     )
-    _count_classes(observed, weights, matches, classes, np.empty((3, max(shape))), out)
+    _count_classes(observed, weights, if_shared, classes, np.empty((2, max(shape))), out)
     return out
 
 

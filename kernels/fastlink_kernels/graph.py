@@ -22,12 +22,17 @@ def _join(left: Array, right: Array, parents: Array) -> None:
         parents[node] = parents[parents[node]]
 
 
+def first_connected(left: Array, right: Array, nodes: int) -> Array:
+    """For each node, the first one in its connected component."""
+    parents = np.arange(nodes)
+    _join(left.astype(np.int64), right.astype(np.int64), parents)
+    return parents
+
+
 def components(a: Array, b: Array) -> Array:
     """For each pair, the first record of A in its connected component."""
     size_a = int(a.max(initial=0)) + 1
-    parents = np.arange(size_a + int(b.max(initial=0)) + 1)
-    _join(a.astype(np.int64), b.astype(np.int64) + size_a, parents)
-    return parents[a]
+    return first_connected(a, b.astype(np.int64) + size_a, size_a + int(b.max(initial=0)) + 1)[a]
 
 
 @kernel

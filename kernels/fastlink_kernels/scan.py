@@ -39,7 +39,10 @@ class Selection(NamedTuple):
     best_a: Array  # float32: each record's best score so far; the scan raises it
     best_b: Array
     keep: int  # pairs kept for each row and for each column
-    window: float  # a pair this far below the best of either record is not kept
+    window_a: float  # a pair this far below the best of its row is not kept
+    window_b: float
+    least: float  # nor is one that scores below this
+    half: bool  # rows and columns are records of one file, in rising order, and a pair is taken once
     sample_limit: int  # a pair is sampled if the exclusive or of its keys is below this
     bins: int  # of the histogram of scores from 0 to -1; 0 for none
 
@@ -134,8 +137,11 @@ def _offer(lists: _Shortlists, record: int, partner: int, score: float, rank: Nu
 
 
 @step
-def _finish_scores(selection: Selection, tile: tuple[int, ...], space: _ScanSpace) -> int:
-    """Add the bonuses, raise the best scores and fill the histogram. Returns the pairs not excluded."""
+def _finish_scores(selection: Selection, tile: tuple[int, ...], mirrored: int, space: _ScanSpace) -> int:
+    """Add the bonuses, raise the best scores and fill the histogram. Returns the pairs not excluded.
+
+    The first `mirrored` columns of the first row, and one more in each further row, are left out.
+    """
     height, width = tile[1] - tile[0], tile[3] - tile[2]
     marks, best = space.line_marks, space.line[0]
     for mark in range(len(selection.bonuses)):
@@ -152,6 +158,8 @@ def _finish_scores(selection: Selection, tile: tuple[int, ...], space: _ScanSpac
     for row in range(height):
         scores = space.scores[row]
         for column in range(width, padded(width)):
+            scores[column] = EXCLUDED
+        for column in range(min(mirrored + row, width)):
             scores[column] = EXCLUDED
         # Floats are ordered as integers here, since a float maximum would not vectorise.
         highest, counted = np.int32(-(2**31)), np.int32(0)
@@ -180,23 +188,32 @@ def _ordered(bits: np.int32) -> np.int32:
     return np.int32(bits ^ ((bits >> 31) & 0x7FFFFFFF))
 
 
+@inlined
+def _row_floor(selection: Selection, i: Number) -> Number:
+    return max(selection.best_a[i] - np.float32(selection.window_a), np.float32(selection.least))
+
+
+@inlined
+def _column_floor(selection: Selection, j: Number) -> Number:
+    return selection.best_b[j] - np.float32(selection.window_b)
+
+
 @step
 def _select(
     selection: Selection, bounds: Array, tile: tuple[int, ...], space: _ScanSpace, out: Scanned
 ) -> None:
     """Flag the pairs that may be kept or sampled in one vector loop, then visit only those."""
-    width, window = tile[3] - tile[2], np.float32(selection.window)
-    left = tile[2] - bounds[2]
+    width, left = tile[3] - tile[2], tile[2] - bounds[2]
     lowest, bars, keys, wanted = space.line[0], space.line[1], space.line_keys, space.wanted[0]
     for column in range(width):
-        lowest[column] = selection.best_b[tile[2] + column] - window
+        lowest[column] = _column_floor(selection, tile[2] + column)
         bars[column] = space.by_column.bars[left + column]
         keys[column] = selection.keys_b[tile[2] + column]
     limit = np.uint32(min(selection.sample_limit, 2**32 - 1))
     boosted = np.uint32(min(selection.sample_limit * SAMPLE_BOOST, 2**32 - 1))
     for i in range(tile[0], tile[1]):
         scores, row, key = space.scores[i - tile[0]], i - bounds[0], selection.keys_a[i]
-        row_lowest, row_bar = selection.best_a[i] - window, space.by_row.bars[row]
+        row_lowest, row_bar = _row_floor(selection, i), space.by_row.bars[row]
         for column in range(padded(width)):
             score = scores[column]
             reach = min(row_bar, bars[column]) - np.float32(_JITTER)
@@ -229,16 +246,16 @@ def _append(pairs: Array, scores: Array, total: Array, i: Number, j: Number, sco
 @step
 def _empty_shortlists(selection: Selection, bounds: Array, space: _ScanSpace, out: Scanned) -> None:
     """Write out each listed pair once, if it is still within the window."""
-    by_row, by_column, window = space.by_row, space.by_column, np.float32(selection.window)
+    by_row, by_column = space.by_row, space.by_column
     for i in range(bounds[0], bounds[1]):
         for at in range(by_row.sizes[i - bounds[0]]):
             j, score = by_row.partners[i - bounds[0], at], by_row.scores[i - bounds[0], at]
-            if score >= max(selection.best_a[i], selection.best_b[j]) - window:
+            if score >= max(_row_floor(selection, i), _column_floor(selection, j)):
                 _append(out.kept, out.kept_scores, out.totals, i, np.int64(j), score)
     for j in range(bounds[2], bounds[3]):
         for at in range(by_column.sizes[j - bounds[2]]):
             i, score = int(by_column.partners[j - bounds[2], at]), by_column.scores[j - bounds[2], at]
-            new = score >= max(selection.best_a[i], selection.best_b[j]) - window
+            new = score >= max(_row_floor(selection, i), _column_floor(selection, j))
             for other in range(by_row.sizes[i - bounds[0]]):
                 new &= by_row.partners[i - bounds[0], other] != j
             if new:
@@ -262,8 +279,16 @@ def _scan(
         for column in range(bounds[3] - bounds[2]):
             space.by_column.sizes[column], space.by_column.bars[column] = 0, UNSEEN
 
+        diagonal = selection.half and rectangles.rows[bounds[0]] == rectangles.columns[bounds[2]]
         for number in range(count_tiles(bounds)):
-            tile = tile_at(bounds, number, pairs_before)
+            tile, mirrored = tile_at(bounds, number, pairs_before), -TILE_ROWS
+            if diagonal:
+                mirrored = (tile[0] - bounds[0]) - (tile[2] - bounds[2]) + 1
+                skipped = max(mirrored, 0)
+                tile = tile[0], tile[1], tile[2] + skipped, tile[3], tile[4] + skipped, tile[5]
+                mirrored -= skipped
+                if tile[2] >= tile[3]:
+                    continue
             height, width = tile[1] - tile[0], padded(tile[3] - tile[2])
             for field in range(len(scoring.sources)):
                 fill_field(scoring, field, rectangles, tile, tiles)
@@ -272,7 +297,7 @@ def _scan(
                     scores, added = space.scores[row], tiles.added[tiles.slots[row]]
                     for column in range(width):
                         scores[column] = (scores[column] if field else np.float32(0)) + weight * added[column]
-            out.totals[3] += _finish_scores(selection, tile, space)
+            out.totals[3] += _finish_scores(selection, tile, mirrored, space)
             _select(selection, bounds, tile, space, out)
 
         _empty_shortlists(selection, bounds, space, out)

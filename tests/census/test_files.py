@@ -14,11 +14,21 @@ def true_pairs(census):
 
 
 def test_the_default_has_the_shape_of_the_papers_survey():
-    a, b, truth, _ = make_census()
+    a, b, truth, *_ = make_census()
     sizes_a, sizes_b = (table["area"].to_pandas().value_counts() for table in (a, b))
     assert len({*sizes_a.index, *sizes_b.index}) == 1098
     found = len(a), len(b), len(truth), (sizes_a * sizes_b).sum()
     assert found == pytest.approx((180_133, 182_512, 172_621, 86e6), rel=0.02)
+
+
+@pytest.mark.parametrize("elsewhere", [0, 0.5, 1])
+def test_duplicates_are_added_at_home_or_elsewhere(elsewhere):
+    plain, census = make_census(areas=40), make_census(areas=40, duplicates=0.1, elsewhere=elsewhere)
+    assert census.a[: len(plain.a)] == plain.a and census.b == plain.b
+    assert len(census.duplicates) == len(census.a) - len(plain.a) == pytest.approx(len(plain.a) / 10, rel=0.1)
+    first, second = true_pairs(census._replace(b=census.a, truth=census.duplicates))
+    assert (first["area"] != second["area"]).mean() == pytest.approx(elsewhere, abs=0.08)
+    assert (first["surname"] == second["surname"]).mean() > 0.85
 
 
 def test_the_seed_decides():

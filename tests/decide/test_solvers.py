@@ -62,7 +62,7 @@ def test_a_loss_can_refuse_pairs_that_are_all_but_certain():
 @pytest.fixture(scope="module")
 def link():
     """Names alone leave many records contested."""
-    a, b, _, _ = make_census(areas=3, area_size=250, noise=3)
+    a, b, *_ = make_census(areas=3, area_size=250, noise=3)
     return lambda **options: fastlink.link(a, b, on="surname,name", block="area", method="beta", **options)
 
 

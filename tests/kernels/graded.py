@@ -3,9 +3,9 @@
 import numpy as np
 import pyarrow as pa
 
+from fastlink.blocking.pairs import Pairs
 from fastlink.compare.grading import make_grader
 from fastlink.compare.scoring import gather_values
-from fastlink.compare.sweep import Pairs
 from fastlink.fields.columns import Column, vocabulary
 from fastlink.job.settings import Field
 

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fastlink.compare.sweep import Pairs
-from fastlink.model.fieldwise.one_to_one import OneToOne
+from fastlink.blocking.pairs import Pairs
+from fastlink.model.fieldwise.rivals import OneToOne
 from fastlink_kernels.marginals import MOST_EXACT, new_messages, propagate
 from tests.reference.matching import pair_probabilities
 

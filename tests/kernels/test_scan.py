@@ -36,7 +36,7 @@ class Case:
     rectangle: np.ndarray  # [row, column]: the one that holds the pair, or -1
 
 
-def make_case(sources=SOURCES, peak=(0.0, 2.0)):
+def make_case(sources=SOURCES, peak=(0.0, 2.0), shapes=SHAPES):
     rng, letters, fields = np.random.default_rng(0), random.Random(0), len(sources)
     texts = [
         "".join(letters.choices("abcж", k=letters.randint(1, 20))) if value % VALUES else ""
@@ -49,7 +49,7 @@ def make_case(sources=SOURCES, peak=(0.0, 2.0)):
     floors, blanks = rng.uniform(-2, -1, fields), rng.uniform(-0.5, 0, fields)
     tables = rng.random((fields, VALUES, VALUES))
 
-    ends = np.cumsum([(0, 0), *SHAPES], axis=0)
+    ends = np.cumsum([(0, 0), *shapes], axis=0)
     bounds = np.column_stack([ends[:-1, 0], ends[1:, 0], ends[:-1, 1], ends[1:, 1]])
     rows, columns = (rng.permutation(size).astype(np.uint32) for size in ends[-1])
     codes_a, codes_b = (rng.integers(0, VALUES, (size, fields), np.uint32) for size in ends[-1])
@@ -92,7 +92,7 @@ def make_case(sources=SOURCES, peak=(0.0, 2.0)):
 def select(case, **changes):
     rng, (fields, height, width) = np.random.default_rng(1), case.added.shape
     return Selection(
-        weights=np.float32(rng.uniform(0.5, 1, (len(SHAPES), fields)) / fields),
+        weights=np.float32(rng.uniform(0.5, 1, (len(case.rectangles.bounds), fields)) / fields),
         marks_a=np.zeros((0, height), np.int32),
         marks_b=np.zeros((0, width), np.int32),
         bonuses=np.zeros(0, np.float32),
@@ -101,7 +101,10 @@ def select(case, **changes):
         best_a=np.full(height, UNSEEN),
         best_b=np.full(width, UNSEEN),
         keep=3,
-        window=np.inf,
+        window_a=np.inf,
+        window_b=np.inf,
+        least=-np.inf,
+        half=False,
         sample_limit=0,
         bins=0,
     )._replace(**changes)
@@ -171,17 +174,36 @@ def test_the_best_few_of_each_row_and_column_are_kept(case, keep):
 
 
 @pytest.mark.parametrize("earlier_best", [UNSEEN, 0.4])
-def test_the_window_drops_pairs_far_below_either_records_best(case, earlier_best):
-    selection = select(case, window=0.25)
+@pytest.mark.parametrize(
+    ("of_a", "of_b", "least"), [(0.25, 0.25, -np.inf), (0.25, np.inf, -np.inf), (9.0, 9.0, 0.1)]
+)
+def test_pairs_far_below_a_records_best_or_below_the_floor_are_dropped(case, earlier_best, of_a, of_b, least):
+    selection = select(case, window_a=of_a, window_b=of_b, least=least)
     selection.best_a[::2] = selection.best_b[::3] = earlier_best
     scores = all_scores(case, selection)
     best_a, best_b = np.fmax(scores.max(axis=1), selection.best_a), np.fmax(scores.max(0), selection.best_b)
-    edge = np.maximum.outer(best_a, best_b) - 0.25
+    edge = np.maximum.outer(best_a - of_a, best_b - of_b).clip(least)
     found = scan(case.scoring, case.rectangles, selection)
     kept, wanted = listed(found.kept, found.kept_scores, scores), scores > ranked(scores, 4) + CLOSE
     assert (wanted & (scores < edge)).any() and (wanted & (scores > edge)).any()
     assert kept[wanted & (scores > edge + CLOSE)].all()
     assert not kept[scores < edge - CLOSE].any()
+
+
+@each_source
+@pytest.mark.parametrize("size", [1, 2, 33, TILE_ROWS + 1, TILE_COLUMNS + 90])
+def test_half_a_square_has_each_pair_once(sources, size):
+    case = make_case(sources, shapes=((size, size), (3, 4)))
+    case.scoring.codes_b[case.rectangles.rows] = case.scoring.codes_b[case.rectangles.columns[:-1]]
+    case.rectangles.columns[:] = [*case.rectangles.rows, len(case.rectangles.rows)]
+    # The second rectangle lies off the diagonal.
+    case.rectangles.bounds[1, 2] += 1
+    selection = select(case, sample_limit=2**32, half=True)
+    found, scores = scan(case.scoring, case.rectangles, selection), all_scores(case, selection)
+    square = found.sampled[:, 0] < size
+    above = np.triu(case.rectangle == 0, 1)
+    assert (listed(found.sampled[square], found.sampled_scores[square], scores) == above).all()
+    assert found.totals[3] == size * (size - 1) // 2 + 3 * 3
 
 
 def test_marks_add_their_bonus_or_exclude_the_pair(case):

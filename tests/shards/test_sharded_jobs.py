@@ -10,6 +10,7 @@ import pytest
 
 import fastlink
 from fastlink.census.files import make_census
+from tests.shards.small import shards_of
 
 TABLES = ("links", "candidates", "unlinked_a", "unlinked_b", "blocks")
 PASSES = ["area", "surname,birth_year", "name,birth_day,birth_month"]
@@ -32,9 +33,7 @@ def job(request):
 
 
 def link_in_shards(a, b, records=3000, **options):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("fastlink.shards.profile.SHARD_RECORDS", records)
-        patch.setattr("fastlink.read.source.PIECE_ROWS", 1700)
+    with shards_of(records):
         return fastlink.link(a, b, **options)
 
 

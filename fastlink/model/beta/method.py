@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from fastlink.blocking.batches import Batch
+from fastlink.blocking.pairs import Pairs
 from fastlink.blocking.passes import Pass
 from fastlink.compare.distance import distance_scorer
 from fastlink.compare.scoring import gather_values
-from fastlink.compare.sweep import Pairs, Sweep, block_moments, sweep_batch, sweep_pass
+from fastlink.compare.sweep import Sweep, block_moments, sweep_batch, sweep_pass
 from fastlink.job.settings import Rule
 from fastlink.journal import Journal
 from fastlink.linkage import Linkage
@@ -72,7 +73,7 @@ class Beta:
         with self._journal.stage("model"):
             histograms = Histograms.of(*swept.histogram.T)
             mixtures, pooled, flags = fit_blocks(histograms, blocking.sizes, self._scheduler)
-            kept = swept.kept[self._linkage.allows(swept.kept.a, swept.kept.b)]
+            kept = swept.kept[self._linkage.allows(swept.kept)]
             blocks, bins = blocking.blocks[0][kept.a], to_bins(kept.scores)
             log_odds = mixtures.log_odds(blocks, bins)
             listed = log_odds >= np.log(LEAST_PROBABILITY)

@@ -1,18 +1,19 @@
 """Expectation-maximisation over the candidates of all blocks and passes."""
 
 from dataclasses import replace
+from typing import Protocol
 
 import numpy as np
 
+from fastlink.blocking.pairs import Pairs
 from fastlink.compare.grading import Grader
-from fastlink.compare.sweep import Pairs
-from fastlink.model.fieldwise.frequencies import commonness
+from fastlink.model.fieldwise.frequencies import count_values
 from fastlink.model.fieldwise.matches import match_shares
 from fastlink.model.fieldwise.nonmatches import NonMatches
-from fastlink.model.fieldwise.one_to_one import OneToOne
 from fastlink.model.fieldwise.partners import Strata, partner_odds
+from fastlink.model.fieldwise.rivals import ManyToOne, OneToOne
 from fastlink.model.fieldwise.search import Sampled, Search
-from fastlink_kernels.evidence import Observed, count_levels, log_ratios
+from fastlink_kernels.evidence import Classes, Observed, count_levels, log_ratios
 from fastlink_kernels.jit import Array
 
 _MOST_ROUNDS = 15  # in each of the two phases
@@ -21,6 +22,17 @@ _SETTLED = 2e-4  # probability that moves in a round, as a share of all of it
 _UNPARTNERED = 0.02  # the weight that a record without a partner keeps in the search for classes
 _LEAST_PAIRS = 4  # for each possible match, that the non-matches are fitted on
 _STRANGERS = 20_000
+
+
+class Fitted(Protocol):
+    """A fit between two files or within one. Arrays over pairs follow the candidates."""
+
+    matches: Array  # [field, level]
+    plain_chance: Array
+    classes: Classes  # of non-matches
+    log_weights: Array
+    probability: Array
+    converged: bool
 
 
 class Fit:
@@ -39,16 +51,16 @@ class Fit:
         pairs = found.candidates
         self._stratum = strata.of[0][pairs.a]
         self._sampled_candidates = _places(found.sample, pairs)
-        self._one_to_one = OneToOne(pairs)
+        self._rivals = ManyToOne(pairs) if strata.many_to_one else OneToOne(pairs)
         self._record_weights = np.ones(len(strata.of[0])), np.ones(len(strata.of[1]))
         self._log_odds = np.zeros(len(pairs))
-        self._priors = strata.log_priors(strata.sizes.min(axis=0) / 2)
+        self._priors = strata.log_priors(strata.room / 2)
 
         self._frozen: Array | None = None  # the sample's weights, once there are classes
 
         self.matches = start
         self.log_weights = pairs.scores + self._priors[self._stratum]
-        self.probability = self._one_to_one.probabilities(self.log_weights)
+        self.probability = self._rivals.probabilities(self.log_weights)
         self._count_values()
         self._refit_chance()
         self._iterate()
@@ -80,19 +92,20 @@ class Fit:
             Observed(pairs.levels, self._commonness[: len(pairs)]), self.matches, self.classes
         )
         self.log_weights = ratios + self._priors[self._stratum] + self._log_odds
-        self.probability = self._one_to_one.probabilities(self.log_weights, final)
+        self.probability = self._rivals.probabilities(self.log_weights, final)
 
     def partnered(self, side: int) -> Array:
         """Each record's chance of having a partner among its candidates."""
         pairs = self._found.candidates
-        return np.bincount((pairs.a, pairs.b)[side], self.probability, len(self._strata.of[side])).clip(0, 1)
+        return np.bincount(pairs.of(side), self.probability, len(self._strata.of[side])).clip(0, 1)
 
     def _count_values(self) -> None:
         pairs, sample = self._found.candidates, self._found.sample
         both, levels = Pairs.joined([pairs, sample]), np.concatenate([pairs.levels, sample.levels])
-        self._commonness, self._usual = commonness(
+        counted, self._commonness = count_values(
             self._grader, both, levels, self.probability, self._record_weights
         )
+        self._usual = counted.usual
 
     def _refit_partners(self) -> None:
         columns, pairs = self._grader.values.columns, self._found.candidates
@@ -100,6 +113,8 @@ class Fit:
             partner_odds(
                 [column.codes[side] for column in columns], self.partnered(side), self._strata.of[side] >= 0
             )
+            if side in self._strata.exclusive
+            else (np.zeros(len(self._strata.of[side])), self._record_weights[side])
             for side in (0, 1)
         )
         if odds_a.any() or odds_b.any() or self._log_odds.any():
@@ -129,8 +144,10 @@ class Fit:
         """On pairs whose records both have other partners: these are no matches, however alike they look."""
         sample, own = self._found.sample, self._sample_probability()
         weights = 1 - own
-        for side, records in enumerate((sample.a, sample.b)):
-            weights *= ((self.partnered(side)[records] - own) / (1 - own + 1e-9)).clip(_UNPARTNERED, 1)
+        for side in self._strata.exclusive:
+            weights *= ((self.partnered(side)[sample.of(side)] - own) / (1 - own + 1e-9)).clip(
+                _UNPARTNERED, 1
+            )
         grown = self._non_matches(weights).thinned(self.matches).grow(self.matches)
         if len(grown.sizes) > 1:
             # Were these weights to follow the fit, a class could grow by swallowing matches.
@@ -143,7 +160,7 @@ def _with_strangers(found: Search, grader: Grader, strata: Strata) -> Search:
 
     Else the matches, being all there is to fit on, would be taken for how non-matches look.
     """
-    lacking = _LEAST_PAIRS * strata.sizes.min(axis=0).sum() - strata.sizes.prod(axis=0).sum()
+    lacking = _LEAST_PAIRS * strata.room.sum() - strata.sizes.prod(axis=0).sum()
     if lacking <= 0:
         return found
     rng = np.random.default_rng(0)
@@ -157,7 +174,7 @@ def _with_strangers(found: Search, grader: Grader, strata: Strata) -> Search:
 
 def _places(wanted: Pairs, among: Pairs) -> Array:
     """Where each wanted pair stands among the others, or -1."""
-    numbers, known = (pairs.a.astype(np.int64) << 32 | pairs.b for pairs in (wanted, among))
+    numbers, known = wanted.numbers, among.numbers
     order = np.argsort(known, kind="stable")
     places = np.append(order, -1)[np.searchsorted(known[order], numbers)]
     return np.where(np.append(known, -1)[places] == numbers, places, -1)

@@ -11,15 +11,20 @@ from fastlink_kernels.levels import MISSING
 PRIOR_MATCHES = 10.0  # pairs' worth of the starting distribution
 
 
+def smoothed(counts: Array, start: Array) -> Array:
+    shares = counts + PRIOR_MATCHES * start
+    shares /= shares[..., :MISSING].sum(axis=-1, keepdims=True)
+    shares[..., MISSING] = 1
+    return shares
+
+
 def match_shares(counts: Array, start: Array, chance: Array, ladders: Sequence[Ladder]) -> Array:
     """[field, level], with 1 for missing, from the matches' counts.
 
     With one or two fields, free shares can drift until they describe the non-matches. The prior and the
     order of the evidence do here what constraints (19) and (20) do for the paper's Betas.
     """
-    shares = counts + PRIOR_MATCHES * start
-    shares /= shares[:, :MISSING].sum(axis=1, keepdims=True)
-    shares[:, MISSING] = 1
+    shares = smoothed(counts, start)
     for own, by_chance, ladder in zip(shares, chance, ladders, strict=True):
         ordered = list(ladder.falling)
         own[ordered] = by_chance[ordered] * falling_ratios(own[ordered], by_chance[ordered])

@@ -14,14 +14,16 @@ from fastlink.fields.columns import Column
 from fastlink.job.settings import Field, Rule
 from fastlink.journal import Journal
 from fastlink.linkage import Linkage
-from fastlink.model.fieldwise.fit import Fit
+from fastlink.model.fieldwise.duplicates import DuplicateFit
+from fastlink.model.fieldwise.fit import Fit, Fitted
+from fastlink.model.fieldwise.kinship import Kinship
 from fastlink.model.fieldwise.lost import probe
 from fastlink.model.fieldwise.offsets import find_offset, without_offset
 from fastlink.model.fieldwise.partners import Strata
 from fastlink.model.fieldwise.saved import describe, saved_matches
 from fastlink.model.fieldwise.search import Search, Searcher
 from fastlink.model.fieldwise.trust import low_overlap, warn_of_doubts
-from fastlink.model.method import LEAST_PROBABILITY, Candidates, Lost, Weighed
+from fastlink.model.method import LEAST_PROBABILITY, Candidates, Lost, Weighed, no_evidence
 from fastlink.scheduler import Scheduler
 from fastlink_kernels.jit import Array
 
@@ -38,7 +40,10 @@ class Fieldwise:
             for key in rule
             if not any(linkage.column(key.field) is column for column in linkage.compared)
         }
-        self._by_block = len(rules) == 1 and all(key in self._apart for key in rules[0])
+        self._many_to_one = linkage.job.relation == "many-to-one"
+        self._by_block = (
+            not linkage.within and len(rules) == 1 and all(key in self._apart for key in rules[0])
+        )
         # Where the prior is that of the whole files, that a pair shares a key is evidence like any other.
         keys = [_as_category(str(key), column) for key, column in self._apart.items() if not self._by_block]
         self._columns = [*linkage.compared, *keys]
@@ -50,9 +55,7 @@ class Fieldwise:
             gather_values(list(map(without_offset, self._columns, offsets))), self._kinds
         )
         self._start = np.array([ladder.start for ladder in self._grader.ladders])
-        self._searcher = Searcher(
-            self._grader, self._start, self._linkage.keys, self._scheduler, self._journal
-        )
+        self._searcher = Searcher.of(self._linkage, self._grader, self._start, self._scheduler, self._journal)
         self._fixed = np.zeros(len(offsets), np.bool_)
         if self._linkage.job.model:
             self._start, self._fixed = saved_matches(
@@ -78,7 +81,7 @@ class Fieldwise:
         pairs, listed = found.candidates, fit.probability >= LEAST_PROBABILITY
         stratum = strata.of[0][pairs.a]
         matches = np.bincount(stratum, fit.probability, strata.sizes.shape[1])
-        warn_of_doubts(fit, self._grader, strata, matches, self._journal)
+        warn_of_doubts(fit, self._grader, strata, matches, self._linkage.within, self._journal)
         self._matches = fit.matches
         return Weighed(
             Candidates(pairs.a, pairs.b, pairs.found_by, stratum, fit.log_weights, fit.probability)[listed],
@@ -88,6 +91,7 @@ class Fieldwise:
                 _block_columns(blocking, number, found, fit, strata) for number, blocking in enumerate(passes)
             ],
             model=describe(fit, self._grader, self._kinds, offsets, len(self._linkage.compared)),
+            weigh_groups=fit.weigh_groups if isinstance(fit, DuplicateFit) else no_evidence,
         )
 
     def sweep(self, blocking: Pass, earlier: Sequence[Pass], best: tuple[Array, Array]) -> Swept:
@@ -96,32 +100,45 @@ class Fieldwise:
         return sweep_pass(self._searcher.scorer, blocking, sweep, self._scheduler, self._journal)
 
     def probe(self, passes: Sequence[Pass], unlinked: tuple[Array, Array]) -> Lost:
-        return probe(self._grader, self._searcher, self._matches, passes, unlinked, self._linkage.keys[0])
+        kinship = self._kinship() if self._linkage.within else None
+        return probe(self._searcher, self._matches, passes, unlinked, self._many_to_one, kinship)
+
+    def _kinship(self) -> Kinship:
+        return Kinship(
+            self._columns, self._kinds, np.array([ladder.start for ladder in self._grader.ladders])
+        )
 
     def _strata(self, passes: Sequence[Pass]) -> Strata:
         """One pass's blocks each have their own overlap, unless their key is counted as evidence already."""
         if self._by_block:
-            return Strata(passes[0].blocks, passes[0].sizes, are_blocks=True)
+            return Strata(passes[0].blocks, passes[0].sizes, are_blocks=True, many_to_one=self._many_to_one)
         a, b = (filled.astype(np.int32) - 1 for filled in self._linkage.present)
         return Strata(
             (a, b),
             np.array([[filled.sum()] for filled in self._linkage.present]),
             are_blocks=False,
             shards=self._linkage.shards,
+            many_to_one=self._many_to_one,
         )
 
-    def _search_and_fit(self, passes: Sequence[Pass], strata: Strata) -> tuple[Search, Fit]:
+    def _search_and_fit(self, passes: Sequence[Pass], strata: Strata) -> tuple[Search, Fitted]:
         with self._journal.stage("compare"):
             found = self._searcher.search(passes, strata)
-            allowed = self._linkage.allows(found.candidates.a, found.candidates.b)
+            allowed = self._linkage.allows(found.candidates)
             found = replace(found, candidates=found.candidates[allowed])
         with self._journal.stage("model"):
+            if self._linkage.within:
+                return found, DuplicateFit(
+                    self._grader, self._kinship(), found, strata, self._start, self._fixed
+                )
             return found, Fit(self._grader, found, strata, self._start, self._fixed)
 
-    def _find_offsets(self, found: Search, fit: Fit) -> list[int]:
+    def _find_offsets(self, found: Search, fit: Fitted) -> list[int]:
         links = found.candidates[fit.probability > 0.5]
         offsets = [
-            find_offset(column, links) if kind == "number" and not column.field.distance else 0
+            find_offset(column, links)
+            if kind == "number" and not (column.field.distance or self._linkage.within)
+            else 0
             for column, kind in zip(self._columns, self._kinds, strict=True)
         ]
         for column, offset in zip(self._columns, offsets, strict=True):
@@ -137,7 +154,9 @@ def _as_category(name: str, column: Column) -> Column:
     return replace(column, field=Field(name, column.field.a, column.field.b, kind="category"))
 
 
-def _block_columns(blocking: Pass, number: int, found: Search, fit: Fit, strata: Strata) -> dict[str, Array]:
+def _block_columns(
+    blocking: Pass, number: int, found: Search, fit: Fitted, strata: Strata
+) -> dict[str, Array]:
     own, count = found.candidates.found_by == number, blocking.sizes.shape[1]
     matches = np.bincount(blocking.blocks[0][found.candidates.a[own]], fit.probability[own], count)
     low = low_overlap(strata, matches) if strata.are_blocks else np.zeros(count, np.bool_)

@@ -17,6 +17,15 @@ _STEPS = 12
 _LEAST_UNSHARED = 2.0  # nats of evidence in the fields that a class does not share; else it mimics matches
 
 
+def chance_shares(counts: Array, usual: Array, unit: float) -> Array:
+    """[field, level], with 1 for missing. See NonMatches for the last two."""
+    counts, prior = counts.clip(0), _PRIOR * unit
+    chance = counts + prior * np.where(usual > 0, usual, _PRIOR)
+    chance /= counts[:, :MISSING].sum(axis=1, keepdims=True) + prior
+    chance[:, MISSING] = 1
+    return chance
+
+
 @dataclass(frozen=True)
 class NonMatches:
     """A weighted sample of the non-matches."""
@@ -26,16 +35,9 @@ class NonMatches:
     usual: Array  # [field, level]: the share among all pairs of the files, where the counts tell it; else 0
     unit: float  # about how many pairs a sampled one stands for
 
-    def _chance(self, counts: Array) -> Array:
-        counts, prior = counts.clip(0), _PRIOR * self.unit
-        chance = counts + prior * np.where(self.usual > 0, self.usual, _PRIOR)
-        chance /= counts[:, :MISSING].sum(axis=1, keepdims=True) + prior
-        chance[:, MISSING] = 1
-        return chance
-
     def independent(self) -> Classes:
         counts = count_levels(self.observed.levels, self.weights)
-        return Classes(np.ones(1), np.zeros((1, len(counts))), self._chance(counts))
+        return Classes(np.ones(1), np.zeros((1, len(counts))), chance_shares(counts, self.usual, self.unit))
 
     def thinned(self, matches: Array) -> "NonMatches":
         """Fewer pairs for the same estimates: the rarer a pair's levels, the likelier it is to stay."""
@@ -54,8 +56,8 @@ class NonMatches:
         for _ in range(steps):
             counts = count_classes(self.observed, self.weights, matches, classes)
             sizes = (counts.members + 1e-12) / (counts.members + 1e-12).sum()
-            sharing = (counts.shared / (counts.present + 1e-12)).clip(0, 0.999)
-            classes = Classes(sizes, sharing, self._chance(counts.by_chance))
+            sharing = (counts.shared.sum(axis=2) / (counts.present + 1e-12)).clip(0, 0.999)
+            classes = Classes(sizes, sharing, chance_shares(counts.by_chance, self.usual, self.unit))
         return classes, counts.log_density
 
     def grow(self, matches: Array) -> Classes:

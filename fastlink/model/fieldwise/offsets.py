@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastlink.blocking.keys import numbers_of
-from fastlink.compare.sweep import Pairs
+from fastlink.blocking.pairs import Pairs
 from fastlink.fields.columns import Column, vocabulary
 
 _FEWEST_LINKS = 10

@@ -20,17 +20,31 @@ class Strata:
     sizes: Array  # [side, stratum]
     are_blocks: bool  # whether the compared pairs are all the pairs within strata
     shards: int = 1  # of the job, if these records were gathered into one for being each other's candidates
+    many_to_one: bool = False
+
+    @property
+    def exclusive(self) -> tuple[int, ...]:
+        """The sides whose records have one partner at most."""
+        return (0,) if self.many_to_one else (0, 1)
+
+    @property
+    def room(self) -> Array:
+        """The most matches that each stratum can hold."""
+        return self.sizes[list(self.exclusive)].min(axis=0)
 
     def log_priors(self, matches: Array) -> Array:
-        """A pair's log-odds before its evidence: m / ((n_a - m)(n_b - m)), for m matches in its stratum."""
-        room = self.sizes.min(axis=0)
+        """A pair's log-odds before its evidence: m / ((n_a - m)(n_b - m)), for m matches in its stratum.
+
+        Many to one, no record of B is ever used up, and it is m / ((n_a - m) n_b).
+        """
+        room = self.room
         matches = np.minimum(matches, room)  # messages that have not settled can overfill a block
         expected = room * (matches + _SHRINK * matches.sum() / room.sum()) / (room + _SHRINK)
         # Half a record on each side keeps the odds finite. In a block of 1 × 1 that would hold them under 4,
         # though they are m / (1 - m), so there the larger side takes it all.
         slack = 0.5 * room / (room + _SHRINK)
-        unpartnered = (room - expected + slack) * (self.sizes.max(axis=0) - expected + 1 - slack)
-        return np.log((expected + 1e-9) / self.shards / unpartnered)
+        others = self.sizes[1] if self.many_to_one else self.sizes.max(axis=0) - expected + 1 - slack
+        return np.log((expected + 1e-9) / self.shards / ((room - expected + slack) * others))
 
 
 def partner_odds(codes: Sequence[Array], partnered: Array, counted: Array) -> tuple[Array, Array]:

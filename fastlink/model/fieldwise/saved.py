@@ -7,12 +7,12 @@ import numpy as np
 
 from fastlink.compare.grading import Grader
 from fastlink.errors import OptionError
-from fastlink.model.fieldwise.fit import Fit
+from fastlink.model.fieldwise.fit import Fitted
 from fastlink_kernels.jit import Array
 
 
 def describe(
-    fit: Fit, grader: Grader, kinds: Sequence[str], offsets: Sequence[int], compared: int
+    fit: Fitted, grader: Grader, kinds: Sequence[str], offsets: Sequence[int], compared: int
 ) -> dict[str, Any]:
     """Fields past the first `compared` are block keys that joined the evidence."""
     columns = grader.values.columns

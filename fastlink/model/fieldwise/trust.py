@@ -7,7 +7,7 @@ import numpy as np
 
 from fastlink.compare.grading import Grader
 from fastlink.journal import Journal
-from fastlink.model.fieldwise.fit import Fit
+from fastlink.model.fieldwise.fit import Fitted
 from fastlink.model.fieldwise.partners import Strata
 from fastlink_kernels.jit import Array
 from fastlink_kernels.levels import MISSING
@@ -20,7 +20,7 @@ _LOW_OVERLAP_SIGMAS = 6.0
 
 def low_overlap(strata: Strata, matches: Array) -> Array:
     """The blocks with under half the usual share of matches, and too many records for that to be chance."""
-    room = strata.sizes.min(axis=0)
+    room = strata.room
     due = room * matches.sum() / room.sum()
     return (matches < due / 2) & (due - matches > _LOW_OVERLAP_SIGMAS * np.sqrt(due))
 
@@ -38,11 +38,15 @@ def can_probe(model: Mapping[str, Any], records_b: int, journal: Journal) -> boo
     return enough
 
 
-def warn_of_doubts(fit: Fit, grader: Grader, strata: Strata, matches: Array, journal: Journal) -> None:
+def warn_of_doubts(
+    fit: Fitted, grader: Grader, strata: Strata, matches: Array, within: bool, journal: Journal
+) -> None:
     """`matches` are those expected in each stratum."""
     probability = fit.probability
     links, errors = (probability > 0.5).sum(), np.minimum(probability, 1 - probability).sum()
-    if (probability > 0.9).sum() <= 0.002 * strata.sizes.min(axis=0).sum() and links < _FEW_MATCHES:
+    if within and not links:  # the usual case, and no cause for doubt
+        return
+    if not within and (probability > 0.9).sum() <= 0.002 * strata.room.sum() and links < _FEW_MATCHES:
         journal.warn(
             "no match class was found: hardly any pair stands out from the rest. The files may have nobody "
             "in common, or the compared fields may be too few or wrongly paired."
@@ -65,7 +69,7 @@ def warn_of_doubts(fit: Fit, grader: Grader, strata: Strata, matches: Array, jou
                 f"field {column.field.name}: linked records agree on it hardly more than any two do. "
                 "Check that its two columns hold the same thing, coded alike."
             )
-    if (low := np.flatnonzero(low_overlap(strata, matches)) + 1).size:
+    if strata.are_blocks and (low := np.flatnonzero(low_overlap(strata, matches)) + 1).size:
         journal.warn(
             f"{len(low):,} blocks have under half the usual share of matches ({', '.join(map(str, low[:5]))}"
             f"{', …' if len(low) > 5 else ''}; see the table of blocks). Their keys may be wrong in one file."

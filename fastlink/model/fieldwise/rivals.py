@@ -2,12 +2,27 @@
 
 import numpy as np
 
-from fastlink.compare.sweep import Pairs
+from fastlink.blocking.pairs import Pairs
 from fastlink_kernels.jit import Array
 from fastlink_kernels.marginals import new_messages, propagate, sum_small_components
 
 _SWEEPS, _LAST_SWEEPS = 8, 100
 _SOFT_CAP, _HARD_CAP = 40.0, 80.0  # on log-weights, lest their products overflow
+
+
+def _capped(log_weights: Array) -> Array:
+    return np.exp(np.minimum(log_weights, _SOFT_CAP + (log_weights - _SOFT_CAP) / 4).clip(-200, _HARD_CAP))
+
+
+class ManyToOne:
+    """Only the records of A are bound by the rule, so each shares out its own weight."""
+
+    def __init__(self, pairs: Pairs) -> None:
+        self._a = pairs.a
+
+    def probabilities(self, log_weights: Array, final: bool = False) -> Array:
+        weights = _capped(log_weights)
+        return weights / (1 + np.bincount(self._a, weights)[self._a])
 
 
 class OneToOne:
@@ -21,8 +36,7 @@ class OneToOne:
         self._messages = new_messages(len(self._rivals), int(self._b.max(initial=0)) + 1)
 
     def probabilities(self, log_weights: Array, final: bool = False) -> Array:
-        capped = np.minimum(log_weights, _SOFT_CAP + (log_weights - _SOFT_CAP) / 4)
-        weights = np.exp(capped.clip(-200, _HARD_CAP))
+        weights = _capped(log_weights)
         probability = weights / (1 + weights)
         contested, shares = weights[self._rivals], probability[self._rivals]
         propagate(self._a, self._b, contested, self._messages, _LAST_SWEEPS if final else _SWEEPS, shares)

@@ -1,0 +1,38 @@
+"""Lists of pairs, which later stages extend with their own columns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Self
+
+import numpy as np
+
+from fastlink_kernels.jit import Array
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """Parallel arrays with an entry for each pair of records."""
+
+    a: Array
+    b: Array
+
+    def __len__(self) -> int:
+        return len(self.a)
+
+    @property
+    def numbers(self) -> Array:
+        """One for each pair, in the order of a and then of b."""
+        return self.a.astype(np.int64) << 32 | self.b
+
+    def of(self, side: int) -> Array:
+        return self.b if side else self.a
+
+    def __getitem__(self, which: Array | slice) -> Self:
+        return type(self)(*(getattr(self, array.name)[which] for array in fields(self)))
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        return cls(*(np.concatenate([getattr(part, array.name) for part in parts]) for array in fields(cls)))
+
+
+NO_PAIRS = Pairs(np.zeros(0, np.int64), np.zeros(0, np.int64))

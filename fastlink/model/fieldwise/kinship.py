@@ -1,0 +1,111 @@
+"""Which likenesses within one file are those of different people.
+
+Between two files, a twin is told from a match by having a match of her own. Within one, no statistic tells
+pairs that share all but a name from pairs that share all but an address. So this much is assumed: a person
+keeps her names and her birth; people who live together differ in both; and a few of those, twins and
+namesakes, differ in only one of the two.
+
+A class of pairs is judged by its closeness: for each field, the share that agree closely and not by chance.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fastlink.fields.columns import Column
+from fastlink_kernels.jit import Array
+from fastlink_kernels.levels import MISSING, SWAPPED
+
+MOST_KIN = 0.02  # pairs of twins, or of namesakes, for each record
+APART = 0.15  # the closeness below which a class differs in a field
+_OWN = 0.4  # a name or trait that a household has equal less often than this is its members' own
+_CLOSE = 0.7  # the first levels, up to this share of a field's matches before any data
+_TELLING = 0.3  # nats that agreement on a field is worth; that on sex is
+_HOUSE_NUMBER = 0.7  # a number that a household has equal more often than this is no part of a birth
+_PERSONAL = 3.0  # nats with which one field alone can tell the members of a household apart
+
+
+@dataclass(frozen=True)
+class LookAlikes:
+    """A class of twins or of namesakes."""
+
+    alike: Array  # the fields in which they agree as duplicates do
+    at_home: Array  # and those in which they agree as their household's class does
+    household: int
+    sharing: Array | float = 0.0  # in the other fields
+
+
+def _worth(counts: Array) -> float:
+    """The nats that a field gives two records of one person, if it is right wherever it is filled."""
+    filled = counts[1:].sum()
+    agreeing = ((counts[1:] * (counts[1:] - 1.0)).sum() + 1) / (filled * (filled - 1.0) + 2)
+    return float(-np.log(agreeing) * (filled / counts.sum()) ** 2)
+
+
+class Kinship:
+    """Sets of fields are masks."""
+
+    def __init__(self, columns: Sequence[Column], kinds: Sequence[str], start: Array) -> None:
+        """`start` is [field, level]: how duplicates agree before any data."""
+        self.close = np.cumsum(start, axis=1) - start < _CLOSE  # [field, level]
+        self._evidence = np.array([_worth(column.counts[0]) for column in columns])
+        self._telling = self._evidence > _TELLING
+        names, texts, dates, numbers, self._traits = (
+            self._telling & (np.array(kinds) == kind)
+            for kind in ("name", "text", "date", "number", "category")
+        )
+        self._words = names | texts
+        self._names = names if names.any() else texts
+        self._fewest_names = min(2, names.sum())
+        self._birth = dates if dates.any() else numbers
+        self._dated = dates.any() or numbers.sum() > 1  # one number alone may be that of the house
+
+    def _mean(self, values: Array, among: Array) -> Array:
+        """Over these fields, by their evidence; 1 if there are none."""
+        if not among.any():
+            return np.ones(values.shape[:-1])
+        return np.average(values[..., among], axis=-1, weights=self._evidence[among])
+
+    def are_one_person(self, closeness: Array) -> Array:
+        """Whether a class can be that of the duplicates. Some of the names may be places, which change."""
+        named = (closeness[..., self._names] >= APART).sum(axis=-1) >= self._fewest_names
+        alike = np.minimum(
+            self._mean(closeness, self._names), self._mean(closeness, self._birth & self._dated)
+        )
+        return named & (alike > 2 * APART)
+
+    def may_be_one_person(self, levels: Array) -> Array:
+        """The same for single pairs, [pair, field]."""
+        close = self.close[np.arange(len(self.close)), levels] | (levels == SWAPPED)
+        return self.are_one_person(np.where(levels == MISSING, APART, close))
+
+    def are_strangers(self, closeness: Array, outnumber_duplicates: bool) -> bool:
+        """Whether it is plainly of different people. Many a class is neither: duplicates with like errors."""
+        apart = self._telling & (closeness < APART)
+        if self._words.any() and self._mean(apart, self._words) > 0.7:
+            return True
+        if not self._mean(apart, self._words) or (self._dated and self._mean(apart, self._birth) < 0.5):
+            return False
+        return bool(apart.sum() > 1 or (outnumber_duplicates and self._evidence[apart].sum() > _PERSONAL))
+
+    def look_alikes(self, sizes: Array, equal: Array) -> list[LookAlikes]:
+        """Given the classes of strangers, chance first, and their [class, field] shares of equal values.
+
+        The household is the class that chance could least explain. It may have been too small to learn, or
+        be no household at all. So siblings, twins and namesakes are also allowed whichever name is their
+        family's, with any text as likely as not to be their address.
+        """
+        names, addresses = list(np.diag(self._names)[self._names]), self._words & ~self._names
+        families = names if self._fewest_names > 1 else []
+        shared = [*families] if addresses.any() else []
+        if self._birth.any() and names:
+            shared += [*(self._birth | name for name in families), self._names | self._traits]
+        found = [LookAlikes(alike, np.zeros_like(alike), 0, 0.5 * addresses) for alike in shared]
+        if len(sizes) > 1:
+            home = 1 + int((np.log(sizes) + equal @ (self._evidence * ~self._birth))[1:].argmax())
+            birth = self._birth & (equal[home] < _HOUSE_NUMBER)
+            own = (self._names | self._traits) & (equal[home] < _OWN)
+            if birth.any() and (own & self._names).any():
+                found += [LookAlikes(alike, ~(alike | birth), home) for alike in (birth, own)]
+        return found
