@@ -95,15 +95,15 @@ def make_census(**shape: Any) -> Census:
 def write_census(folder: Path, **shape: Any) -> int:
     """Write a.csv, b.csv, truth.csv and any duplicates.csv, and return the true population."""
     folder.mkdir(parents=True, exist_ok=True)
-    plain = csv.WriteOptions(quoting_style="none", quoting_header="none")
-    population, writers = 0, {}
+    plain = csv.WriteOptions(include_header=False, quoting_style="none")  # Arrow would quote the header
+    population, files = 0, {}
     with ExitStack() as stack:
         for region in regions(**shape):
             population += region.population
             for name in ("a", "b", "truth", *(["duplicates"] if shape.get("duplicates") else [])):
                 table = getattr(region, name)
-                if name not in writers:
-                    writer = csv.CSVWriter(folder / f"{name}.csv", table.schema, write_options=plain)
-                    writers[name] = stack.enter_context(writer)
-                writers[name].write_table(table)
+                if name not in files:
+                    files[name] = stack.enter_context((folder / f"{name}.csv").open("wb"))
+                    files[name].write(f"{','.join(table.column_names)}\n".encode())
+                csv.write_csv(table, files[name], plain)
     return population

@@ -116,7 +116,7 @@ def _parsed(path: Path, layout: Layout, on_ragged: Callable[[Any], str] | None =
             ignore_empty_lines=False,
             invalid_row_handler=on_ragged,
         ),
-        pyarrow.csv.ConvertOptions(default_column_type=pa.string()),
+        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(layout.headers, pa.string())),
     )
 
 
