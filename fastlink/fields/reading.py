@@ -1,6 +1,7 @@
 """How one file spells a field. Applying a Reading is pure, so it can be done to any part of a file."""
 
 from dataclasses import dataclass
+from unicodedata import normalize
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -62,8 +63,10 @@ def plain(values: pa.Array) -> pa.Array:
     """Text that is composed, trimmed and in lower case."""
 
     def caseless(text: pa.Array) -> pa.Array:
+        # Old versions of pc.utf8_normalize decompose, whatever form is asked for.
+        text = pa.array([normalize("NFKC", value) for value in text.to_numpy(zero_copy_only=False)], TEXT)
         # By way of capitals, so that ς meets σ and ı meets I.
-        lower = pc.utf8_lower(pc.utf8_upper(pc.utf8_normalize(text, "NFKC")))
+        lower = pc.utf8_lower(pc.utf8_upper(text))
         return pc.replace_substring(lower, "ß", "ss")
 
     text = pc.ascii_lower(as_text(values))
