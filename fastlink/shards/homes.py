@@ -71,6 +71,15 @@ def _some_ids(ordering: _Ordering, piece: Held[pa.Table], desk: Desk) -> Held[pa
     return desk.hold(ordering.ids(table.take(np.linspace(0, len(table) - 1, _IDS_PER_PIECE).astype(int))))
 
 
+def _count_below(bounds: pa.Array, ids: pa.Array) -> Array:
+    """np.searchsorted, which would make a Python string of every id and hold the GIL."""
+    counts = np.zeros(len(ids), np.int64)
+    for bit in reversed(range(len(bounds).bit_length())):
+        tried = np.minimum(counts + (1 << bit), len(bounds))
+        counts = np.where(pc.less(bounds.take(tried - 1), ids), tried, counts)
+    return counts
+
+
 def _send_home(
     ordering: _Ordering,
     columns: list[str],
@@ -83,7 +92,7 @@ def _send_home(
     if ordering.id_column is None:
         homes = rows * ordering.count // max(ordering.head.records, 1)
     else:
-        homes = np.asarray(pc.search_sorted(bounds.get(), ordering.ids(table))).astype(np.int64)
+        homes = _count_below(bounds.get(), ordering.ids(table))
     return scatter(table.select(columns).append_column(ROW, pa.array(rows)), homes, ordering.count, desk)
 
 
