@@ -45,7 +45,7 @@ TEXTS = {
     "sep line": lambda rows: "sep=;\n" + text(rows, delimiter=";"),
     "empty rows": lambda rows: text(rows).replace("\n", "\n\n,,,,,,,\n  \n"),
     "stray spaces": lambda rows: text(rows).replace(",", " ,\u00a0 ").replace("\n", " \n"),
-    "trailing separators": lambda rows: text(rows, lineterminator=",,\n"),
+    "trailing separators": lambda rows: text(rows).replace("\n", ",,\n"),
     "row index": lambda rows: pd.DataFrame(rows).to_csv(),
     "capital headers": headed(str.upper),
     "capitals": lambda rows: text(changed(rows, surname=str.upper, name=str.lower, sex=str.lower)),
