@@ -15,7 +15,7 @@ from fastlink.model.fieldwise.matches import PRIOR_MATCHES, match_shares, smooth
 from fastlink.model.fieldwise.patterns import Patterns
 from fastlink_kernels.evidence import ClassCounts, Classes, count_classes
 from fastlink_kernels.jit import Array
-from fastlink_kernels.levels import FAR, MISSING
+from fastlink_kernels.levels import FAR, MISSING, MOVED
 
 DUPLICATES, CHANCE = 0, 1  # the second is all pairs of the file, of which a few are candidates by luck
 _UNCHANGED, _LEAST_UNCHANGED = 0.98, 0.5  # the duplicates' sharing before any data, and its bound
@@ -167,8 +167,12 @@ class Fitter:
         )
 
     def _errors(self, seen: Array, chance: Array) -> Array:
-        """A value that is simply different was not shared, and one that is shared is often equal."""
+        """A value that is simply different was not shared, and one that is shared is often equal.
+
+        Nor is one counted that was found in another field: a record with its names swapped meets its whole
+        household in that way.
+        """
         least = self.start[:, 0] / 2
-        seen[:, FAR] = 0
+        seen[:, [FAR, MOVED]] = 0
         seen[:, 0] = np.maximum(seen[:, 0], seen[:, 1:MISSING].sum(axis=1) * least / (1 - least))
         return match_shares(seen, self.start, chance, self.ladders)
