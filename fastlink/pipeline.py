@@ -15,12 +15,19 @@ from fastlink.job.settings import Job, Rule, spell
 from fastlink.journal import Journal
 from fastlink.linkage import Linkage
 from fastlink.model.beta.method import Beta
+from fastlink.model.duplicates.method import Duplicates
 from fastlink.model.fieldwise.method import Fieldwise
 from fastlink.model.method import Method, Weighed
 from fastlink.scheduler import Scheduler
 from fastlink_kernels.jit import Array
 
-METHODS: dict[str, type[Method]] = {"fieldwise": Fieldwise, "beta": Beta}
+
+def fieldwise_for(job: Job) -> type[Fieldwise]:
+    return Duplicates if job.within else Fieldwise
+
+
+def method_for(job: Job) -> type[Method]:
+    return Beta if job.method == "beta" else fieldwise_for(job)
 
 
 @dataclass(frozen=True)
@@ -48,7 +55,7 @@ def run_round(
         passes = [linkage.blocked(rule) for rule in rules]
         announce(passes, linkage.present, journal)
     with journal.stage("fields"):
-        method = METHODS[linkage.job.method](linkage, scheduler, journal)
+        method = method_for(linkage.job)(linkage, scheduler, journal)
     weighed = method.weigh(passes) if any(blocking.pairs for blocking in passes) else Weighed.nothing(passes)
     with journal.stage("decide"):
         if linkage.within:

@@ -77,6 +77,7 @@ def main(verb: str = "", *options: str) -> None:
         call(python, "-m", "ruff", "check")
         call(python, "-m", "ruff", "format", "--check")
         call(python, "-m", "mypy")
+        call(python.with_name("lint-imports"), "--no-cache")
 
 
 if __name__ == "__main__":

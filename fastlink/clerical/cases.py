@@ -6,8 +6,8 @@ import numpy as np
 
 from fastlink.clerical.nearest import nearest
 from fastlink.linkage import Linkage
-from fastlink.quality.outcome import Outcome
 from fastlink.quality.strata import draw
+from fastlink.results.outcome import Outcome
 from fastlink_kernels.jit import Array
 
 MOST_CANDIDATES = 5

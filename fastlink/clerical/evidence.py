@@ -13,7 +13,7 @@ from fastlink.compare.scoring import own_distances
 from fastlink.fields.columns import Column
 from fastlink.linkage import Linkage
 from fastlink.model.fieldwise.frequencies import count_values
-from fastlink.quality.outcome import Outcome
+from fastlink.results.outcome import Outcome
 from fastlink_kernels.levels import MISSING
 from fastlink_kernels.levenshtein import levenshtein_matrix
 

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from fastlink.blocking.pairs import Pairs
 from fastlink.job.settings import Key, spell
 from fastlink.linkage import Linkage
-from fastlink.quality.outcome import Outcome
+from fastlink.results.outcome import Outcome
 
 _MOST_RIVALS = 10
 

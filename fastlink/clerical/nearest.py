@@ -13,7 +13,7 @@ from fastlink.compare.sweep import Mark, Scored, Sweep, sweep_batch
 from fastlink.journal import Journal
 from fastlink.linkage import Linkage
 from fastlink.model.fieldwise.search import Searcher
-from fastlink.quality.outcome import Outcome
+from fastlink.results.outcome import Outcome
 from fastlink.scheduler import open_scheduler
 from fastlink_kernels.jit import Array
 from fastlink_kernels.scan import EXCLUDED

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import fastlink
-from fastlink.cli import evaluate, flags, link
+from fastlink.cli import dedupe, evaluate, flags, link
 from fastlink.errors import OptionError, OutputError
 from fastlink.job.settings import METHODS
 from fastlink.journal import Journal
@@ -20,45 +20,56 @@ def add_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--areas", metavar="N", type=int, default=1098, help="of about 170 people (default: 1098)"
     )
+    parser.add_argument(
+        "--duplicates",
+        metavar="SHARE",
+        type=float,
+        default=0.0,
+        help="count this share of the census's people twice, half of them elsewhere, and dedupe it first",
+    )
     parser.add_argument("--method", choices=METHODS, help=f"(default: {METHODS[0]})")
     parser.add_argument("--seed", metavar="N", type=int, default=0, help="of the generator (default: 0)")
     flags.add_workers(parser)
 
 
 def run(options: dict[str, Any]) -> dict[str, Any]:
-    from fastlink.census.files import write_census
-
-    if options["areas"] < 1 or options["seed"] < 0:
-        raise OptionError("--areas must be 1 or more, and --seed 0 or more.")
+    if options["areas"] < 1 or options["seed"] < 0 or not 0 <= options["duplicates"] <= 1:
+        raise OptionError("--areas must be 1 or more, --seed 0 or more, and --duplicates from 0 to 1.")
+    site = {name: options[name] for name in ("workers", "scheduler", "work_dir")}
+    site["progress"] = not options["quiet"]
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(options["out"] or scratch)
-        try:
-            if folder.exists() and any(folder.iterdir()):
-                raise OutputError(f"{folder} is not empty. Give --out a new folder.")
-            Journal(not options["quiet"]).say(f"making a census and its survey of {options['areas']:,} areas")
-            write_census(folder, areas=options["areas"], seed=options["seed"])
-        except OSError as error:
-            raise OutputError(
-                f"cannot write {folder}: {error.strerror or error}. Choose another --out."
-            ) from error
+        figures: dict[str, Any] = {"population": _generate(folder, options)}
+        job: dict[str, Any] = {"on": FIELDS, "block": "area"}
         start = time.perf_counter()
+        if options["duplicates"]:
+            people = fastlink.dedupe(folder / "a.csv", out=folder / "people", **site)
+            figures["dedupe"] = people.summary
+            job = {"exclude_a": folder / "people" / "surplus.arrow"}  # the record kept may be in another area
         linked = fastlink.link(
-            folder / "a.csv",
-            folder / "b.csv",
-            out=folder / "run",
-            on=FIELDS,
-            block="area",
-            progress=not options["quiet"],
-            **{name: options[name] for name in ("method", "workers", "scheduler", "work_dir")},
+            folder / "a.csv", folder / "b.csv", out=folder / "run", method=options["method"], **job, **site
         )
-        seconds = time.perf_counter() - start
-        return {
-            "seconds": seconds,
-            "run": linked.summary,
-            "scores": fastlink.evaluate(linked, folder / "truth.csv"),
-        }
+        figures |= {"seconds": time.perf_counter() - start, "run": linked.summary}
+        return figures | {"scores": fastlink.evaluate(linked, folder / "truth.csv")}
+
+
+def _generate(folder: Path, options: dict[str, Any]) -> int:
+    from fastlink.census.files import write_census
+
+    try:
+        if folder.exists() and any(folder.iterdir()):
+            raise OutputError(f"{folder} is not empty. Give --out a new folder.")
+        Journal(not options["quiet"]).say(f"making a census and its survey of {options['areas']:,} areas")
+        return write_census(folder, **{name: options[name] for name in ("areas", "duplicates", "seed")})
+    except OSError as error:
+        raise OutputError(
+            f"cannot write {folder}: {error.strerror or error}. Choose another --out."
+        ) from error
 
 
 def summary(figures: dict[str, Any]) -> str:
-    took = f"linked in {figures['seconds']:.1f} s; against the truth:"
-    return "\n".join([link.summary(figures["run"]), "", took, evaluate.summary(figures["scores"])])
+    runs = [dedupe.summary(figures["dedupe"])] if "dedupe" in figures else []
+    took = f"linked in {figures['seconds']:.1f} s; against the truth, of {figures['population']:,} people:"
+    return "\n\n".join(
+        [*runs, link.summary(figures["run"]), f"{took}\n{evaluate.summary(figures['scores'])}"]
+    )

@@ -34,5 +34,5 @@ def summary(figures: dict[str, Any]) -> str:
         f"{cases}, most doubtful first\n"
         f"expected errors: {figures['expected_errors_in_sheet']:,.0f} among them, "
         f"of {figures['expected_errors']:,.0f} among the compared pairs\n"
-        f"when it is filled: link again, adding --decisions {sheet}"
+        f"when it is filled: run the job again, adding --decisions {sheet}"
     )

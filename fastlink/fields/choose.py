@@ -8,11 +8,18 @@ from fastlink.job.settings import Field, Job
 from fastlink.read.source import Source
 
 
+def check_ignored(job: Job, sources: Sequence[Source]) -> None:
+    for name in job.ignore:
+        if not (
+            any(source.find(name) for source in sources) or name in {field.name for field in job.declared}
+        ):
+            which = "the file does not have" if job.within else "neither file has"
+            raise OptionError(f"--ignore names {name!r}, which {which}. Check its spelling.")
+
+
 def choose_fields(job: Job, a: Source, b: Source, id_columns: Sequence[str | None]) -> list[Field]:
     """Those of --on; else every shared column and declared field, but the id and the ignored ones."""
-    for name in job.ignore:
-        if not (a.find(name) or b.find(name) or name in {field.name for field in job.declared}):
-            raise OptionError(f"--ignore names {name!r}, which neither file has. Check its spelling.")
+    check_ignored(job, (a, b))
     if job.on is not None:
         fields = [field for field in job.on if field.name not in job.ignore]
     else:
@@ -29,6 +36,10 @@ def choose_fields(job: Job, a: Source, b: Source, id_columns: Sequence[str | Non
             and a.find(field.a) not in left_out[0]
             and b.find(field.b) not in left_out[1]
         ]
+    if not fields and job.within:
+        raise InputError(
+            f"{a.label} has no column to compare but its id and the ignored ones. Check --ignore."
+        )
     if not fields:
         raise InputError(
             f"{a.label} and {b.label} share no column to compare. Pair their columns with --on column_in_a="

@@ -3,11 +3,13 @@
 import codecs
 import difflib
 import math
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from numbers import Integral, Real
 from typing import Any
 
 from fastlink.errors import OptionError
+
+Names = str | Sequence[str]
 
 
 def suggestion(name: str, known: Collection[str]) -> str:

@@ -12,7 +12,7 @@ from markupsafe import Markup
 from fastlink.page import model_charts, run_charts
 from fastlink.page.canvas import Draw, svg
 from fastlink.page.verdict import REASONS
-from fastlink.quality.outcome import Outcome
+from fastlink.results.outcome import Outcome
 
 _CAPTIONS: dict[Draw, tuple[str, str]] = {
     model_charts.evidence: (

@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 from scipy.special import betainc
 
 from fastlink.page.canvas import INK, MATCH, NEUTRAL, NON_MATCH, WIDTH, count_axis
-from fastlink.quality.outcome import Outcome
+from fastlink.results.outcome import Outcome
 
 _RARE = 0.0005  # a level that neither matches nor non-matches reach this often is not drawn
 

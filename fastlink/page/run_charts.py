@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from matplotlib.figure import Figure
 
 from fastlink.page.canvas import INK, MATCH, NEUTRAL, NON_MATCH, WIDTH, count_axis
-from fastlink.quality.outcome import Outcome
+from fastlink.results.outcome import Outcome
 from fastlink_kernels.jit import Array
 
 _MARKED_COSTS = {"1 : 100": 1 / 100, "1 : 10": 1 / 10, "1 : 1": 1, "10 : 1": 10, "100 : 1": 100}

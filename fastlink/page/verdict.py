@@ -5,7 +5,7 @@ from typing import Any
 
 import pyarrow.compute as pc
 
-from fastlink.quality.outcome import Outcome
+from fastlink.results.outcome import Outcome
 
 _NOTABLE_ERRORS = 0.001  # of the links; above it, review is worth a clerk's time
 _DOUBTFUL = 0.01  # expected errors of a record

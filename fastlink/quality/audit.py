@@ -8,11 +8,11 @@ import pyarrow as pa
 from scipy.special import gammaincinv
 
 from fastlink.errors import InputError
-from fastlink.quality.outcome import Outcome
 from fastlink.quality.strata import STRATA, Design
 from fastlink.quality.truth import measures
 from fastlink.read.cells import TEXT
 from fastlink.read.sheet import NONE, UNSURE, Case, Stamp
+from fastlink.results.outcome import Outcome
 from fastlink_kernels.jit import Array
 
 _TAIL = 0.025

@@ -12,7 +12,7 @@ _TERMS = 25  # of a series in 1 / v!, after which a float no longer changes
 
 
 def log_exactly(hits: int, people: int) -> float:
-    """Proposition 1, as a logarithm: the probability itself is too small for a float from 178 hits on."""
+    """Equation (1), as a logarithm: the probability itself is too small for a float from 178 hits on."""
     if hits == people - 1:  # the last record would have only its own partner left
         return -math.inf
     series = math.fsum((-1) ** v / math.factorial(v) for v in range(min(people - hits, _TERMS) + 1))

@@ -35,7 +35,7 @@ def open_delimited(path: Path, encoding: str) -> Stream:
     layout = find_layout(path, encoding)
     words = f"text separated by {SEPARATORS[layout.separator]}, header on line {layout.header_line}"
     schema = pa.schema([(header, pa.string()) for header in layout.headers])
-    return Stream(schema, read_batches(path, layout), words)
+    return Stream(schema, read_batches(path, layout), words, header_row=layout.header_line)
 
 
 def find_layout(path: Path, encoding: str) -> Layout:

@@ -11,6 +11,7 @@ from fastlink.read.statistical import PACKAGES, open_statistical
 from fastlink.read.stream import Stream
 from fastlink.read.workbook import open_workbook
 
+_CURE = "Check that it is whole and readable, and of the format that its name says."
 _READERS = {
     **dict.fromkeys((".parquet", ".pq"), open_parquet),
     **dict.fromkeys((".arrow", ".arrows", ".feather", ".ipc"), open_arrow),
@@ -38,7 +39,7 @@ def open_file(path: Path, encoding: str) -> Stream:
 
 
 @contextmanager
-def refusing(label: str, cure: str) -> Iterator[None]:
+def refusing(label: str, cure: str = _CURE) -> Iterator[None]:
     """The libraries that read and decompress have no class of errors in common."""
     try:
         yield

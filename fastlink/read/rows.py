@@ -1,7 +1,6 @@
 """A small table that people fill in, a row at a time, so that a message can point at the row."""
 
 import os
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -36,12 +35,11 @@ def read_rows(given: Input, role: str, encoding: str) -> Rows:
     if not isinstance(given, str | os.PathLike):
         source = read_source(given, role)
         return _numbered(source.label, source.table, 1)
-    with refusing(str(given), "Check that it is whole and readable, and of the format that its name says."):
+    with refusing(str(given)):
         check_file(Path(given))
         stream = open_file(Path(given), encoding)
-        header = re.search(r"header \w+ \w+ (\d+)$", stream.layout)
         table = pa.Table.from_batches(stream.batches, stream.schema)
-        return _numbered(str(given), table, int(header[1]) + 1 if header else 1)
+        return _numbered(str(given), table, stream.header_row + 1)
 
 
 def _numbered(label: str, table: pa.Table, first: int) -> Rows:

@@ -1,7 +1,5 @@
 """One input: its rows in pieces or whole, and what is known about it."""
 
-import hashlib
-import json
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -16,9 +14,10 @@ import pyarrow.compute as pc
 
 from fastlink.errors import InputError
 from fastlink.job.options import suggestion
-from fastlink.read.cells import TEXT, as_text, bytes_and_starts, without_views
-from fastlink.read.columnar import folder_files, open_table
-from fastlink.read.formats import check_file, open_file, refusing
+from fastlink.read.cells import TEXT, as_text, without_views
+from fastlink.read.columnar import open_table
+from fastlink.read.formats import open_file, refusing
+from fastlink.read.hashes import file_hash, table_hash
 from fastlink.read.header import caseless
 from fastlink.read.stream import Stream
 from fastlink_kernels.jit import Array
@@ -26,7 +25,6 @@ from fastlink_kernels.jit import Array
 Input = Any  # a path, or anything that speaks the Arrow stream interface
 
 PIECE_ROWS = 250_000
-_CURE = "Check that it is whole and readable, and of the format that its name says."
 # The last two are what pandas calls a row index. Compared, it would link records by their positions.
 _UNNAMED = re.compile(r"|__index_level_\d+__|Unnamed: \d+")
 
@@ -94,7 +92,7 @@ def read_source(given: Input, role: str, encoding: str = "utf-8") -> Source:
     elif hasattr(given, "__arrow_c_stream__"):
         with refusing(f"table {role}", "Give each column its own name and one type, such as text."):
             head = _streamed(open_table(given), f"table {role}", None, "", pieces.append)
-            head = replace(head, sha256=_table_hash(head.headers, pieces))
+            head = replace(head, sha256=table_hash(head.headers, pieces))
     else:
         raise InputError(
             f"{role} must be a path or an Arrow, pandas or polars table, not {type(given).__name__}."
@@ -106,7 +104,7 @@ def stream_file(
     path: Path, label: str, encoding: str, sha256: str, keep: Callable[[pa.Table], None]
 ) -> Source:
     """Hand the rows to `keep` a piece at a time, and return the source without them."""
-    with refusing(label, _CURE):
+    with refusing(label):
         stream = open_file(path, encoding)
     return _streamed(
         replace(stream, batches=_refused(stream.batches, label)), label, path.resolve(), sha256, keep
@@ -114,7 +112,7 @@ def stream_file(
 
 
 def _refused(batches: Iterable[pa.RecordBatch], label: str) -> Iterator[pa.RecordBatch]:
-    with refusing(label, _CURE):
+    with refusing(label):
         yield from batches
 
 
@@ -188,35 +186,3 @@ def without_empty_rows(batch: pa.RecordBatch) -> pa.RecordBatch:
         if not empty.true_count:
             return batch
     return batch.filter(pc.invert(empty))
-
-
-def file_hash(path: Path, label: str) -> str:
-    with refusing(label, _CURE):
-        check_file(path)
-        return _path_hash(path)
-
-
-def _path_hash(path: Path) -> str:
-    if path.is_dir():
-        listing = [f"{part.relative_to(path).as_posix()} {_path_hash(part)}" for part in folder_files(path)]
-        return hashlib.sha256(os.fsencode("\n".join(listing))).hexdigest()
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def _table_hash(headers: list[str], pieces: list[pa.Table]) -> str:
-    """Of the cells as text, so that neither their layout in memory nor Arrow's version plays a part."""
-    digest = hashlib.sha256(json.dumps(headers).encode())
-    for header in headers:
-        lengths, characters = hashlib.sha256(), hashlib.sha256()
-        for cells in (chunk for piece in pieces for chunk in piece[header].chunks):
-            try:
-                text = as_text(cells)
-            except pa.ArrowException:  # a list or a picture, which cannot be compared either
-                break
-            data, starts = bytes_and_starts(text)
-            lengths.update(np.diff(starts).astype("<i8").data)
-            characters.update(data.data)
-        else:
-            digest.update(lengths.digest() + characters.digest())
-    return digest.hexdigest()

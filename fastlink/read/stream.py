@@ -19,6 +19,7 @@ class Stream:
     batches: Iterable[pa.RecordBatch]
     layout: str  # how the input was understood, in words
     warnings: tuple[str, ...] = ()
+    header_row: int = 0  # its number as an editor shows it; 0 if the format has no such row
 
 
 def optional_reader(module: str, extra: str, path: Path) -> ModuleType:

@@ -42,7 +42,11 @@ def open_workbook(path: Path) -> Stream:
         "To link another, save it as a file of its own."
     )
     return Stream(
-        batch.schema, [batch], f"sheet {name!r}, header in row {at + 1}", (passed_over,) if others else ()
+        batch.schema,
+        [batch],
+        f"sheet {name!r}, header in row {at + 1}",
+        (passed_over,) if others else (),
+        at + 1,
     )
 
 

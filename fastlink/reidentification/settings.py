@@ -6,7 +6,8 @@ from itertools import product
 from typing import Any
 
 from fastlink.job.options import Options
-from fastlink.job.parse import job_options, parse_job
+from fastlink.job.parse import parse_job
+from fastlink.job.replay import job_options
 from fastlink.job.settings import Job
 
 METHODS = ("refined", "distance", "probabilistic")

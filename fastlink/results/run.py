@@ -1,30 +1,36 @@
 """The result of a verb, whether it was just computed or loaded from its folder."""
 
-import hashlib
 import json
 import os
-import platform
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-import numba
-import numpy as np
 import pyarrow as pa
 
 from fastlink.errors import InputError, OptionError
 from fastlink.job.file import job_file_text, read_job_file
 from fastlink.job.model_file import MODEL_FORMAT
 from fastlink.job.settings import FORMATS
-from fastlink.journal import Journal
-from fastlink.read.source import Input, Source
-from fastlink.results.folder import RUN_FORMAT, publishing, read_manifest
+from fastlink.read.source import Input
+from fastlink.results.folder import publishing, read_manifest
 from fastlink.results.formats import read_table, write_table
-from fastlink.version import __version__
 from fastlink.work.store import InMemory
 
 Pieces = Sequence[Callable[[], pa.Table]]  # a table, in parts that are fetched one at a time
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What a verb has to show."""
+
+    tables: Mapping[str, Pieces]
+    figures: Mapping[str, Any]  # for run.json
+    model: Mapping[str, Any]
+    job: Mapping[str, Any]  # the options, with every automatic choice resolved
+    distances: Mapping[str, Any] = field(default_factory=dict)  # the user's functions, by field
 
 
 class Run:
@@ -46,6 +52,18 @@ class Run:
         """What model.json holds."""
         self.job = job
         """What job.toml holds."""
+
+    @classmethod
+    def _of(cls, findings: Findings, summary: dict[str, Any], inputs: Mapping[str, Input]) -> "Run":
+        paths = {side: own["path"] for side, own in summary["inputs"].items() if own["path"]}
+        model = {"format_version": MODEL_FORMAT, **findings.model}
+        return cls(
+            findings.tables,
+            summary,
+            model,
+            paths | dict(findings.job),
+            {**inputs, "distances": findings.distances},
+        )
 
     def _table(self, name: str) -> pa.Table:
         if name not in self._tables:
@@ -138,46 +156,3 @@ def _read(reader: Any, path: Path, *arguments: Any) -> Any:
         raise InputError(
             f"cannot read {path}: {error}. The run folder is damaged; run the job again."
         ) from error
-
-
-def fingerprint(verb: str, hashes: Sequence[str], options: Mapping[str, Any]) -> str:
-    """Equal for two calls that give the same run."""
-    call = json.dumps([verb, hashes, options], sort_keys=True)
-    return hashlib.sha256(call.encode()).hexdigest()
-
-
-def make_run(
-    verb: str,
-    sources: Sequence[Source],
-    identity: str,
-    journal: Journal,
-    *,
-    tables: Mapping[str, Pieces],
-    figures: Mapping[str, Any],
-    model: Mapping[str, Any],
-    job: Mapping[str, Any],
-    call: Mapping[str, Input],
-) -> Run:
-    """`identity` is the call's fingerprint, and `job` its options with every automatic choice resolved."""
-    inputs = dict(zip("ab", sources, strict=False))
-    libraries = {module.__name__: module.__version__ for module in (numba, np, pa)}
-    summary = {
-        "format_version": RUN_FORMAT,
-        "verb": verb,
-        "fingerprint": identity,
-        "inputs": {
-            side: {
-                "path": source.path and str(source.path),
-                "sha256": source.sha256,
-                "records": source.records,
-                "empty_rows": source.empty_rows,
-            }
-            for side, source in inputs.items()
-        },
-        "versions": {"fastlink": __version__, "python": platform.python_version(), **libraries},
-        "timings": journal.seconds,
-        **figures,
-        "warnings": journal.warnings,
-    }
-    paths = {side: str(source.path) for side, source in inputs.items() if source.path}
-    return Run(tables, summary, {"format_version": MODEL_FORMAT, **model}, paths | dict(job), call)

@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 
 from fastlink.results.tables import PAIR_COLUMNS, Fate, labels
 from fastlink.shards.homes import Parts, gather
-from fastlink.shards.linking import CLUSTER, LINKED, PAIR, Outcome
-from fastlink.shards.placement import KEY, Swept
-from fastlink.shards.profile import Opened
+from fastlink.shards.linking import CLUSTER, LINKED, PAIR, LinkedShard
+from fastlink.shards.opening import Opened
+from fastlink.shards.placement import KEY, SweptShard
 from fastlink.shards.routing import Sides
 from fastlink.work.store import Held
 from fastlink.work.tasks import Desk, Work
@@ -52,7 +52,7 @@ def _collect(within: bool, home: _Home, desk: Desk) -> dict[str, Held[pa.Table]]
 
 
 def collect_records(
-    opened: Opened, outcomes: Sequence[Outcome], clerks: pa.Table, fates: Sides, work: Work
+    opened: Opened, outcomes: Sequence[LinkedShard], clerks: pa.Table, fates: Sides, work: Work
 ) -> dict[str, list[Piece]]:
     homes, within = opened.homes, opened.profile.job.within
     home_of = homes[0].of(clerks[PAIR].to_numpy() >> 32)
@@ -84,7 +84,7 @@ def _add_links(item: tuple[Held[pa.Table], Parts], desk: Desk) -> Held[pa.Table]
     return desk.hold(blocks.append_column("flag", pa.repeat("fitted", len(blocks))))
 
 
-def placed_blocks(swept: list[list[Swept]], outcomes: Sequence[Outcome], work: Work) -> list[Parts]:
+def placed_blocks(swept: list[list[SweptShard]], outcomes: Sequence[LinkedShard], work: Work) -> list[Parts]:
     """For each pass, the blocks as they were swept, with the links that the placed shards found in them."""
     return [
         work.map(

@@ -11,17 +11,18 @@ from fastlink.blocking.advice import no_shared_key
 from fastlink.job.settings import SavedModel, spell
 from fastlink.journal import Journal
 from fastlink.model.fieldwise.trust import can_probe
-from fastlink.pipeline import METHODS, Loss, still_open
+from fastlink.pipeline import Loss, method_for, still_open
 from fastlink.read.settled import Settled
 from fastlink.results.tables import Fate, Sums
 from fastlink.shards.collecting import Piece, collect_records, numbered_blocks, placed_blocks
 from fastlink.shards.homes import Parts
-from fastlink.shards.linking import Linker, Outcome
+from fastlink.shards.linking import LinkedShard, Linker
+from fastlink.shards.opening import Opened
 from fastlink.shards.placement import LARGEST_GROUP, place
 from fastlink.shards.probing import probe_shards
-from fastlink.shards.profile import Opened, journalled
 from fastlink.shards.routing import ANYWHERE, NOWHERE, Shard, Sides, route
 from fastlink.shards.rulings import apply_rulings
+from fastlink.work.journalled import journalled
 from fastlink.work.store import Held
 from fastlink.work.tasks import Work
 from fastlink_kernels.jit import Array
@@ -35,7 +36,7 @@ class Driver:
         self._rulings = apply_rulings(settled, opened.homes, self._job)
         self._fates = self._rulings.fates
         [self._ruled] = work.hold("ruled", [(self._rulings.forbidden, self._rulings.required)])
-        self._outcomes: list[Outcome] = []
+        self._outcomes: list[LinkedShard] = []
         self._blocks: list[Parts] = []  # for each pass
         self._sums = Sums(links=len(self._rulings.links))
         self._loss: Loss | None = None
@@ -44,7 +45,7 @@ class Driver:
 
     def run(self) -> dict[str, list[Piece]]:
         """The run's tables."""
-        for number, rules in enumerate(METHODS[self._job.method].rounds(self._job.block or ())):
+        for number, rules in enumerate(method_for(self._job).rounds(self._job.block or ())):
             linker = Linker(self._opened.profile, rules, self._opened.homes[0].starts, self._ruled)
             (self._link_whole if self._opened.whole else self._link_shards)(f"link-{number}", linker)
         if self._loss and self._job.within:  # only half of the pairs were searched
@@ -124,7 +125,7 @@ class Driver:
 
     def _fit_and_link(
         self, stage: str, linker: Linker, shards: Sequence[Shard]
-    ) -> tuple[list[Outcome], Linker]:
+    ) -> tuple[list[LinkedShard], Linker]:
         """The shard with most room for matches goes first, and the others take its error rates.
 
         Within one file each fits its own, since those of the households and of the duplicates are one fit.
@@ -148,12 +149,12 @@ class Driver:
             )
         return [*outcomes[:first], pilot, *outcomes[first:]], fitted
 
-    def _take(self, outcomes: Sequence[Outcome]) -> None:
+    def _take(self, outcomes: Sequence[LinkedShard]) -> None:
         self._outcomes += outcomes
         self._sums = sum((outcome.sums for outcome in outcomes), self._sums)
         self._raise_fates(outcome.fates for outcome in outcomes)
 
-    def _keep_model(self, outcome: Outcome) -> None:
+    def _keep_model(self, outcome: LinkedShard) -> None:
         for name, value in outcome.model.items():
             self.model[name] = self.model.get(name, []) + value
 

@@ -25,7 +25,7 @@ PAIR, LINKED, CLUSTER = " pair", " linked", " cluster"
 
 
 @dataclass(frozen=True)
-class Outcome:
+class LinkedShard:
     pairs: Parts  # for each home of A: the links and their rivals, with their PAIR numbers
     fates: Held[list[tuple[Array, Array]]]  # for each side, numbers and their fates
     blocks: list[Parts]  # for each pass: its table; or after placement, its links for each shard of keys
@@ -42,12 +42,14 @@ class Linker:
     ruled: Held[tuple[Pairs, Pairs]]  # the pairs that clerks forbid, and those that they require
     placed: bool = False
 
-    def link_whole(self, item: tuple[Held[Linkage], Held[Sides]], desk: Desk, journal: Journal) -> Outcome:
+    def link_whole(
+        self, item: tuple[Held[Linkage], Held[Sides]], desk: Desk, journal: Journal
+    ) -> LinkedShard:
         linkage = replace(item[0].get(), free=item[1].get())
         numbers = np.arange(len(linkage.records[0])), np.arange(len(linkage.records[1]))
         return self._link(linkage, numbers, () not in self.rules, desk, journal)
 
-    def link_shard(self, shard: Shard, desk: Desk, journal: Journal | None = None) -> Outcome:
+    def link_shard(self, shard: Shard, desk: Desk, journal: Journal | None = None) -> LinkedShard:
         a, b = shard.tables()
         linkage = replace(
             self.profile.encode(a, b, desk.at_hand), shards=len(self.starts_a) - 1 if self.placed else 1
@@ -56,7 +58,9 @@ class Linker:
             linkage, (a[NUMBER].to_numpy(), b[NUMBER].to_numpy()), False, desk, journal or Journal()
         )
 
-    def _link(self, linkage: Linkage, numbers: Sides, probe: bool, desk: Desk, journal: Journal) -> Outcome:
+    def _link(
+        self, linkage: Linkage, numbers: Sides, probe: bool, desk: Desk, journal: Journal
+    ) -> LinkedShard:
         forbidden, required = (_local(pairs, numbers) for pairs in self.ruled.get())
         linkage = replace(linkage, forbidden=forbidden, required=required)
         done = run_round(linkage, self.rules, probe, desk.scheduler, journal)
@@ -69,7 +73,7 @@ class Linker:
             if linkage.within:
                 pairs = pairs.append_column(CLUSTER, tables.cluster_names(linkage, done.decided))
             blocks = tables.block_tables(linkage, done)
-            return Outcome(
+            return LinkedShard(
                 scatter(pairs, Homes([], [], self.starts_a).of(a), len(self.starts_a) - 1, desk),
                 desk.hold(
                     [(numbers[side].astype(np.uint32), tables.fates(linkage, done, side)) for side in (0, 1)]

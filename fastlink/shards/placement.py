@@ -16,11 +16,12 @@ from fastlink.blocking.pairs import Pairs
 from fastlink.compare.sweep import Scored
 from fastlink.job.settings import Job, Rule
 from fastlink.journal import Journal
-from fastlink.model.fieldwise.method import Fieldwise
 from fastlink.model.fieldwise.search import Reach
+from fastlink.pipeline import fieldwise_for
 from fastlink.results.tables import block_table, blocking_fates
 from fastlink.shards.homes import NUMBER
-from fastlink.shards.profile import Opened, Profile
+from fastlink.shards.opening import Opened
+from fastlink.shards.profile import Profile
 from fastlink.shards.routing import NOWHERE, Shard, Sides, key_hashes, route
 from fastlink.work.store import Held
 from fastlink.work.tasks import Desk, Work
@@ -37,7 +38,7 @@ _COPY_SCORE = np.float32(1e6)
 
 
 @dataclass(frozen=True)
-class Swept:
+class SweptShard:
     """What one shard of one pass leaves. Records go by their numbers in the whole files."""
 
     pairs: Held[Scored]
@@ -49,17 +50,18 @@ class Swept:
 @dataclass(frozen=True)
 class Placement:
     destinations: Sides
-    swept: list[list[Swept]]  # [pass][shard]
+    swept: list[list[SweptShard]]  # [pass][shard]
     cut: int  # pairs that are both records' best, and that the limit on a group kept apart
 
 
-def _sweep(profile: Profile, rules: Sequence[Rule], shard: Shard, desk: Desk) -> Swept:
+def _sweep(profile: Profile, rules: Sequence[Rule], shard: Shard, desk: Desk) -> SweptShard:
     """The last of the rules, less the pairs of the others."""
     tables = shard.tables()
     linkage = profile.encode(*tables, desk.at_hand)
     numbers, best = ([table[name].to_numpy() for table in tables] for name in (NUMBER, _BEST))
     *earlier, blocking = map(linkage.blocked, rules)
-    swept = Fieldwise(linkage, desk.scheduler, Journal()).sweep(blocking, earlier, (best[0], best[1]))
+    method = fieldwise_for(linkage.job)(linkage, desk.scheduler, Journal())
+    swept = method.sweep(blocking, earlier, (best[0], best[1]))
     kept = swept.kept[swept.kept.scores >= _BANDS[-1]]
     if linkage.within:
         copies = np.flatnonzero(linkage.copy_of >= 0)
@@ -69,7 +71,7 @@ def _sweep(profile: Profile, rules: Sequence[Rule], shard: Shard, desk: Desk) ->
     keys = np.zeros(blocking.sizes.shape[1], np.uint64)
     inside = blocking.blocks[0] >= 0
     keys[blocking.blocks[0][inside]] = key_hashes(linkage, blocking.rule)[0][inside]
-    return Swept(
+    return SweptShard(
         desk.hold(
             Scored(numbers[0][kept.a].astype(np.uint32), numbers[1][kept.b].astype(np.uint32), kept.scores)
         ),
@@ -87,7 +89,7 @@ def place(
     """`wanted` is NOWHERE for the records that take no part. The `required` pairs are never cut."""
     best = np.full(len(wanted[0]), UNSEEN), np.full(len(wanted[1]), UNSEEN)
 
-    def sweep_pass(number: int) -> list[Swept]:
+    def sweep_pass(number: int) -> list[SweptShard]:
         shards = route(
             opened, f"route-pass-{number}", wanted, work, rule=rules[number], columns={_BEST: best}
         )

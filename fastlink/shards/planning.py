@@ -14,9 +14,11 @@ from fastlink.job.settings import Rule, spell
 from fastlink.journal import Journal
 from fastlink.linkage import Linkage
 from fastlink.model.method import Method
-from fastlink.pipeline import METHODS
-from fastlink.shards.profile import Opened, Profile, journalled
+from fastlink.pipeline import method_for
+from fastlink.shards.opening import Opened
+from fastlink.shards.profile import Profile
 from fastlink.shards.routing import ANYWHERE, Shard, route
+from fastlink.work.journalled import journalled
 from fastlink.work.store import Held
 from fastlink.work.tasks import Desk, Work
 from fastlink_kernels.jit import Array
@@ -49,7 +51,7 @@ def _plan_whole(held: Held[Linkage], desk: Desk, journal: Journal) -> Held[list[
     with journal.stage("blocking"):
         passes = [linkage.blocked(rule) for rule in linkage.job.block or ()]
         announce(passes, linkage.present, journal)
-        method = METHODS[linkage.job.method](linkage, desk.at_hand, journal)
+        method = method_for(linkage.job)(linkage, desk.at_hand, journal)
     return desk.hold(
         [Planned(_describe(linkage, blocking), _seconds(method, blocking)) for blocking in passes]
     )
@@ -58,7 +60,7 @@ def _plan_whole(held: Held[Linkage], desk: Desk, journal: Journal) -> Held[list[
 def _plan_shard(profile: Profile, rule: Rule, shard: Shard, desk: Desk) -> Held[Planned]:
     start = time.perf_counter()
     linkage = profile.encode(*shard.tables(), desk.at_hand)
-    blocking, method = linkage.blocked(rule), METHODS[linkage.job.method](linkage, desk.at_hand, Journal())
+    blocking, method = linkage.blocked(rule), method_for(linkage.job)(linkage, desk.at_hand, Journal())
     setting_up = time.perf_counter() - start
     return desk.hold(Planned(_describe(linkage, blocking), setting_up + _seconds(method, blocking)))
 

@@ -10,8 +10,9 @@ import pyarrow as pa
 from fastlink.job.settings import Rule
 from fastlink.journal import Journal
 from fastlink.model.fieldwise.lost import MOST_PROBED
-from fastlink.pipeline import METHODS, Loss, estimate_loss
-from fastlink.shards.profile import Opened, Profile, count_shards
+from fastlink.pipeline import Loss, estimate_loss, method_for
+from fastlink.shards.opening import Opened, count_shards
+from fastlink.shards.profile import Profile
 from fastlink.shards.routing import NOWHERE, Shard, Sides, route
 from fastlink.work.tasks import Desk, Work
 
@@ -25,7 +26,7 @@ def _probe(profile: Profile, rules: Sequence[Rule], shard: Shard, desk: Desk) ->
     unlinked = linkage.present
     if profile.job.within:
         unlinked = unlinked[0] & probed, unlinked[1] & ~probed
-    method = METHODS[linkage.job.method](linkage, desk.scheduler, Journal())
+    method = method_for(linkage.job)(linkage, desk.scheduler, Journal())
     return estimate_loss(linkage, method, [linkage.blocked(rule) for rule in rules], unlinked)
 
 

@@ -1,32 +1,18 @@
 """What all shards of a job share, settled once on a sample of its records: on all, if they are few."""
 
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any, TypeVar
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 
-import numpy as np
 import pyarrow as pa
 
-from fastlink.blocking.advice import heaped_blocks
 from fastlink.fields.columns import Column, encode
 from fastlink.fields.reading import Reading
-from fastlink.fields.review import describe_sources
-from fastlink.job.settings import Field, Job, spell
-from fastlink.journal import Journal
-from fastlink.linkage import Headers, Linkage, examine, headers, needed_fields
-from fastlink.read.records import Records, id_field, identify
+from fastlink.job.settings import Field, Job
+from fastlink.linkage import Headers, Linkage, headers
+from fastlink.read.records import Records
 from fastlink.read.source import Source
 from fastlink.scheduler import Scheduler
-from fastlink.shards.homes import Homes, Parts, as_records, gather, order_by_id
-from fastlink.shards.ingest import File, Ingested, ingest
-from fastlink.work.store import Held
-from fastlink.work.tasks import Desk, Work
-
-Result = TypeVar("Result")
-
-# Results depend on how a job is cut, so this follows from nothing but the number of records.
-SHARD_RECORDS = 500_000
+from fastlink.shards.homes import as_records
 
 
 @dataclass(frozen=True)
@@ -37,7 +23,7 @@ class Profile:
 
     def encode(self, a: pa.Table, b: pa.Table, scheduler: Scheduler, only: Collection[Field] = ()) -> Linkage:
         """Rows of the homes as a linkage. With `only`, it has just these fields, and compares none."""
-        records = _as_sides(self.job, self.heads, (a, b))
+        records = as_sides(self.job, self.heads, (a, b))
         wanted = list(dict.fromkeys(headers(field, *self.heads) for field in only) or self.readings)
 
         def column(name: Headers) -> Column:
@@ -48,103 +34,6 @@ class Profile:
         return Linkage(self.job, records, compared, encoded)
 
 
-def _as_sides(job: Job, heads: Sequence[Source], tables: Sequence[pa.Table]) -> tuple[Records, Records]:
+def as_sides(job: Job, heads: Sequence[Source], tables: Sequence[pa.Table]) -> tuple[Records, Records]:
     records = [as_records(heads[side], tables[side]) for side in job.files]
     return records[0], records[-1]
-
-
-@dataclass(frozen=True)
-class Opened:
-    """A job that is ready to be linked."""
-
-    profile: Profile
-    homes: tuple[Homes, Homes]
-    whole: Held[Linkage] | None  # the job itself, if it is one shard
-
-    @property
-    def shards(self) -> int:
-        return len(self.homes[0].ids)
-
-
-def journalled(work: Work, stage: str, task: Callable[..., Result], item: Any, journal: Journal) -> Result:
-    """Run a stage's only task, which takes a journal after its item and desk, and hear what it has to say."""
-    live = journal.progress and journal.prefix is None
-    [(result, own)] = work.map(stage, partial(_with_journal, task, live, journal.token), [item])
-    journal.absorb(own)
-    return result
-
-
-def _with_journal(
-    task: Callable[..., Any], live: bool, token: str, item: Any, desk: Desk
-) -> tuple[Any, Journal]:
-    journal = Journal(live and desk.alone, token)
-    return task(item, desk, journal), journal
-
-
-def count_shards(records: int) -> int:
-    return max(-(-records // SHARD_RECORDS), 1)
-
-
-def read_inputs(inputs: list[File | Source], work: Work, journal: Journal) -> list[Ingested]:
-    with journal.stage("read"):
-        ingested = work.once("inputs", lambda: ingest(inputs, work))
-    describe_sources([given.source for given in ingested], journal)
-    return ingested
-
-
-def open_job(job: Job, ingested: list[Ingested], work: Work, journal: Journal) -> Opened:
-    heads = ingested[0].source, ingested[-1].source
-    count = count_shards(heads[0].records + heads[1].records)
-    if count == 1:
-        return journalled(work, "examine", partial(_open_whole, job), ingested, journal)
-
-    def ordered(side: int) -> tuple[Homes, Parts]:
-        id_column = id_field(job.id, *heads)[side]
-        names = [*filter(None, [id_column]), *(pair[side] for pair in needed_fields(job, *heads)[1])]
-        columns = list(dict.fromkeys(map(heads[side].header, names)))
-        return order_by_id(ingested[side], side, id_column, columns, count, SHARD_RECORDS // 2, work)
-
-    with journal.stage("order"):
-        homes, samples = zip(*work.once("homes", lambda: list(map(ordered, job.files))), strict=True)
-        work.discard("read", "table-", "order-a-send", "order-b-send")
-    journal.say(f"the job has {count:,} shards; what follows on the fields was seen in a sample")
-    with journal.stage("sample"):
-        profile = journalled(work, "examine", partial(_open_sample, job, heads), samples, journal.aside())
-    return Opened(profile, (homes[0], homes[-1]), None)
-
-
-def _profile(linkage: Linkage, heads: tuple[Source, Source]) -> Profile:
-    kinded = {headers(field, *heads): field for field in linkage.job.on or ()}
-    readings = {
-        name: (kinded.get(name, column.field), column.readings) for name, column in linkage.encoded.items()
-    }
-    return Profile(linkage.job, heads, readings)
-
-
-def _open_whole(job: Job, ingested: list[Ingested], desk: Desk, journal: Journal) -> Opened:
-    heads = ingested[0].source, ingested[-1].source
-    sides = list(zip(ingested, id_field(job.id, *heads), strict=False))
-    with journal.stage("read"):
-        records = desk.at_hand.map(lambda side: identify(side[0].whole(), side[1]), sides)
-    linkage = examine(job, (records[0], records[-1]), desk.at_hand, journal)
-    homes = [Homes([], [desk.hold(side.ids)], np.array([0, len(side)])) for side in records]
-    return Opened(_profile(linkage, heads), (homes[0], homes[-1]), desk.hold(linkage))
-
-
-def _open_sample(
-    job: Job, heads: tuple[Source, Source], samples: Sequence[Parts], desk: Desk, journal: Journal
-) -> Profile:
-    a, b = _as_sides(job, heads, list(map(gather, samples)))
-    linkage = examine(job, (a, b), desk.at_hand, journal)
-    scale = np.array([[head.records / max(len(side), 1)] for head, side in zip(heads, (a, b), strict=True)])
-    for rule in linkage.job.block or ():
-        blocking = linkage.blocked(rule)
-        blocking = replace(blocking, sizes=(blocking.sizes * scale).astype(np.int64))
-        journal.say(f"pass {spell(rule)}: about {blocking.pairs:,} pairs")
-        if job.block and (heaps := heaped_blocks(blocking)).size:
-            size_a, size_b = blocking.sizes[:, heaps[blocking.block_pairs[heaps].argmax()]]
-            journal.warn(
-                f"pass {spell(rule)}: one block holds about {size_a:,} × {size_b:,} records, far more than "
-                "the others. If its key means unknown, list it under `missing` in a [[field]] table."
-            )
-    return _profile(linkage, heads)

@@ -11,7 +11,8 @@ from fastlink.fields.text import hashed
 from fastlink.job.settings import Rule
 from fastlink.linkage import Linkage
 from fastlink.shards.homes import NUMBER, Parts, gather, scatter
-from fastlink.shards.profile import Opened, Profile
+from fastlink.shards.opening import Opened
+from fastlink.shards.profile import Profile
 from fastlink.work.store import Held
 from fastlink.work.tasks import Desk, Work
 from fastlink_kernels.jit import Array

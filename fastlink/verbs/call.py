@@ -1,79 +1,95 @@
-"""The arguments of a verb that takes a linkage job, and the job opened from them."""
+"""What `link`, `dedupe` and `reidentify` share: their arguments, one way in and one way out."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from fastlink.errors import OptionError
-from fastlink.job.file import LISTS, with_job_file
+from fastlink.fields.review import describe_sources
+from fastlink.job.file import with_job_file
 from fastlink.job.options import Options
-from fastlink.job.parse import JOB_OPTIONS, job_options, parse_job
-from fastlink.job.settings import Job
 from fastlink.journal import Journal
-from fastlink.read.source import Source, file_hash
-from fastlink.results.run import fingerprint
-from fastlink.shards.ingest import File, locate, rough_bytes
-from fastlink.shards.profile import Opened, count_shards, open_job, read_inputs
+from fastlink.read.hashes import file_hash
+from fastlink.read.source import Source
+from fastlink.results.folder import check_writable
+from fastlink.results.run import Findings, Run
+from fastlink.results.summary import fingerprint, summarise
+from fastlink.scheduler import Scheduler
+from fastlink.shards.ingest import File, Ingested, ingest, locate, rough_bytes
+from fastlink.shards.opening import count_shards
 from fastlink.work.site import SITE_OPTIONS, Resources, open_site
 from fastlink.work.tasks import Work
 
-Names = str | Sequence[str]
-CALL_OPTIONS = ("a", "b", "out", "overwrite", "progress", "quiet", *SITE_OPTIONS)
-_OF_TWO_FILES = ("b", "exclude_b", "relation")
+_CALL_OPTIONS = ("out", "overwrite", "progress", "quiet", *SITE_OPTIONS)
+_NEEDS = {
+    "a": "an input. Give A, or name it as `a`",
+    "ab": "two inputs. Give A and B, or name them as `a` and `b`",
+}
 
 
 @dataclass(frozen=True)
 class Call:
+    """`settings` below are whatever decides the results, besides the inputs."""
+
     verb: str
-    job: Job
+    files: str  # "ab", or "a" alone
+    options: Options
     resources: Resources
     journal: Journal
-    options: Options
+    out: Path | None
 
-    def fingerprint(self, job: Job, inputs: Sequence[File | Source], settled: str) -> str:
-        options = job_options(job) | {"model": job.model and job.model.content, "settled": settled}
-        # Nothing shows whether a function has changed, so a job with one is never taken for an earlier one.
-        if job.evolution.loss or any(field.distance for field in job.declared):
-            options["call"] = self.journal.token
-        return fingerprint(self.verb, [given.sha256 for given in inputs], options)
+    @classmethod
+    def of(cls, verb: str, files: str, arguments: Mapping[str, Any], own_options: Collection[str]) -> "Call":
+        given = {name: value for name, value in arguments.items() if name != "config"}
+        options = Options(with_job_file(arguments["config"], given), (*files, *_CALL_OPTIONS, *own_options))
+        if any(options.get(file) is None for file in files):
+            raise OptionError(f"{verb} needs {_NEEDS[files]} in the job file.")
+        out, journal = options.get("out"), Journal(bool(options.get("progress")))
+        return cls(verb, files, options, Resources.of(options), journal, Path(out) if out else None)
 
+    @contextmanager
+    def reading(self, settings: Mapping[str, Any]) -> Iterator[tuple[list[Ingested], Work]]:
+        """With `out`, the work of an earlier call with the same inputs and settings is picked up."""
+        journal, encodings = self.journal, self.options.encodings()
+        with journal.stage("read"):
+            inputs = [
+                locate(self.options.get(file), file.upper(), encoding)
+                for file, encoding in zip(self.files, encodings, strict=False)
+            ]
+        with open_site(self.resources, self.out, sum(map(rough_bytes, inputs))) as site:
+            with journal.stage("read"):
+                inputs = _with_hashes(inputs, site.scheduler)
+                paths = [str(given.path) for given in inputs]
+                work = site.begin(fingerprint(self.verb, inputs, {**settings, "paths": paths}))
+                if site.resumed:
+                    journal.say("resuming the earlier run of this job")
+                ingested = work.once("inputs", lambda: ingest(inputs, work))
+            describe_sources([given.source for given in ingested], journal)
+            records = ingested[0].source.records + ingested[-1].source.records
+            yield ingested, site.within_memory(work, records) if count_shards(records) > 1 else work
 
-def read_call(verb: str, arguments: Mapping[str, Any]) -> Call:
-    given = {name: value for name, value in arguments.items() if name != "config"}
-    within = verb == "dedupe"
-    known = [name for name in (*CALL_OPTIONS, *LISTS, *JOB_OPTIONS) if not (within and name in _OF_TWO_FILES)]
-    options = Options(with_job_file(arguments["config"], given), known)
-    job = parse_job({name: options.get(name) for name in JOB_OPTIONS}, within)
-    if within and options.get("a") is None:
-        raise OptionError("dedupe needs an input. Give A, or name it as `a` in the job file.")
-    if not within and (options.get("a") is None or options.get("b") is None):
-        raise OptionError(
-            f"{verb} needs two inputs. Give A and B, or name them as `a` and `b` in the job file."
-        )
-    return Call(verb, job, Resources.of(options), Journal(bool(options.get("progress"))), options)
+    def claim(self, sources: Sequence[Source], settings: Mapping[str, Any]) -> str:
+        """The run's fingerprint. An `out` that it may not take fails now, and not after the work."""
+        identity = fingerprint(self.verb, sources, settings)
+        if self.out:
+            check_writable(self.out, identity, bool(self.options.get("overwrite")))
+        return identity
+
+    def publish(self, sources: Sequence[Source], identity: str, findings: Findings) -> Run:
+        """Call it while reading, since the tables may lie in the work folder."""
+        summary = summarise(self.verb, sources, identity, findings.figures, self.journal)
+        run = Run._of(findings, summary, {file: self.options.get(file) for file in self.files})
+        if self.out:
+            run.save(self.out, overwrite=bool(self.options.get("overwrite")))
+        return run._kept_in(self.out)
 
 
 def _hashed(file: File) -> File:
     return replace(file, sha256=file_hash(file.path, file.label))
 
 
-@contextmanager
-def opened_call(call: Call, out: Path | None = None, settled: str = "") -> Iterator[tuple[Opened, Work]]:
-    """With `out`, the work of an earlier call with the same inputs and settings is picked up."""
-    job, journal = call.job, call.journal
-    with journal.stage("read"):
-        inputs = [locate(call.options.get("ab"[side]), "AB"[side], job.encoding[side]) for side in job.files]
-    with open_site(call.resources, out, sum(map(rough_bytes, inputs))) as site:
-        with journal.stage("read"):
-            files = iter(site.scheduler.map(_hashed, [given for given in inputs if isinstance(given, File)]))
-            inputs = [next(files) if isinstance(given, File) else given for given in inputs]
-            paths = [str(given.path) for given in inputs]
-            work = site.begin(call.fingerprint(job, inputs, f"{settled} {paths}"))
-        if site.resumed:
-            journal.say("resuming the earlier run of this job")
-        ingested = read_inputs(inputs, work, journal)
-        records = ingested[0].source.records + ingested[-1].source.records
-        work = site.within_memory(work, records) if count_shards(records) > 1 else work
-        yield open_job(job, ingested, work, journal), work
+def _with_hashes(inputs: Sequence[File | Source], scheduler: Scheduler) -> list[File | Source]:
+    files = iter(scheduler.map(_hashed, [given for given in inputs if isinstance(given, File)]))
+    return [next(files) if isinstance(given, File) else given for given in inputs]

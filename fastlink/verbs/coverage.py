@@ -8,12 +8,11 @@ from fastlink.errors import InputError, OptionError
 from fastlink.estimation.cautions import about_run, about_strata
 from fastlink.estimation.columns import Strata, key_columns, stratify, survey_weights
 from fastlink.estimation.dual_system import Estimate, Survey, corrected_shares, estimate, plain_shares
-from fastlink.job.options import Options
+from fastlink.job.options import Names, Options
 from fastlink.linkage import Linkage
-from fastlink.quality.outcome import GivenRun, Outcome, linked_run, relation_of
 from fastlink.read.source import Input
+from fastlink.results.outcome import GivenRun, Outcome, linked_run, relation_of
 from fastlink.results.reopen import reopen
-from fastlink.verbs.call import Names
 from fastlink_kernels.jit import Array
 
 

@@ -4,10 +4,10 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from fastlink.job.options import Names
 from fastlink.read.source import Input
 from fastlink.results.run import Run
-from fastlink.verbs.call import Names, read_call
-from fastlink.verbs.linking import run_linkage
+from fastlink.verbs.linking import read_job, run_job
 
 
 def dedupe(
@@ -41,4 +41,4 @@ def dedupe(
 
     The input and the keywords are as for `link`. A file without duplicates gives no surplus.
     """
-    return run_linkage(read_call("dedupe", locals()))
+    return run_job(*read_job("dedupe", "a", locals()))

@@ -11,12 +11,12 @@ from fastlink.errors import OptionError
 from fastlink.quality.chance import by_formula, by_permutation
 from fastlink.quality.clusters import score_clusters
 from fastlink.quality.otfs import best_threshold
-from fastlink.quality.outcome import GivenRun, Outcome, linked_run, run_ids
 from fastlink.quality.truth import measures, places, read_truth
 from fastlink.read.rows import read_rows
 from fastlink.read.sheet import read_cases
 from fastlink.read.source import Input
 from fastlink.reidentification.tables import MISSING_VALUE
+from fastlink.results.outcome import GivenRun, Outcome, linked_run, run_ids
 from fastlink.results.reopen import find_inputs, reopen
 from fastlink.results.run import Run, load
 
@@ -32,9 +32,11 @@ def evaluate(
 ) -> dict[str, Any]:
     """Precision, recall and F against `truth`, a file or table of `id_a`, `id_b`.
 
-    A true pair that blocking split counts as missed. `blocking_recall` is the share that was compared. It
-    needs the run's inputs, which `a` and `b` pass again if they moved; without them it is None. An
-    unblocked `beta` run also gets the paper's yardstick `otfs`, and the ratios `lambda` to it (39).
+    A true pair that blocking split counts as missed, and one with an excluded record does not count.
+    `blocking_recall` is the share that was compared. It needs the run's inputs, which `a` and `b` pass again
+    if they moved; without them it is None.
+
+    An unblocked `beta` run also gets the paper's yardstick `otfs`, and the ratios `lambda` to it (39).
     A run of `reidentify` gets, in place of these, the `chance` of as many correct links by luck. One of
     `dedupe` is scored on the pairs within its clusters, and by `b_cubed`; its truth may be `id`, `cluster`.
 
@@ -53,6 +55,9 @@ def evaluate(
     pairs, links = read_truth(truth, encoding), run.links
     if run.summary["verb"] == "dedupe":
         return score_clusters(run.clusters, pairs)
+    for name, left in (("id_a", run.unlinked_a), ("id_b", run.unlinked_b)):
+        excluded = left.filter(pc.field("reason") == "excluded")["id"]
+        pairs = pairs.filter(pc.invert(pc.is_in(pairs[name], excluded.combine_chunks())))
     # A linked record of A has the number of its link. Several links can share a record of B.
     ids_a, ids_b = run_ids(run)
     row_a, row_b = places(pairs["id_a"], ids_a, "A"), places(pairs["id_b"], ids_b, "B")

@@ -8,9 +8,9 @@ from fastlink.blocking.pairs import Pairs
 from fastlink.clerical.evidence import field_evidence
 from fastlink.clerical.fate import fate, kept_pairs, passes_of
 from fastlink.errors import InputError
-from fastlink.quality.outcome import GivenRun, Outcome, linked_run
 from fastlink.read.cells import TEXT
 from fastlink.read.source import Input
+from fastlink.results.outcome import GivenRun, Outcome, linked_run
 from fastlink.results.reopen import reopen
 
 

@@ -4,10 +4,10 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from fastlink.job.options import Names
 from fastlink.read.source import Input
 from fastlink.results.run import Run
-from fastlink.verbs.call import Names, read_call
-from fastlink.verbs.linking import run_linkage
+from fastlink.verbs.linking import read_job, run_job
 
 
 def link(
@@ -53,4 +53,4 @@ def link(
 
     Raises a `FastlinkError` if the input or the call is wrong.
     """
-    return run_linkage(read_call("link", locals()))
+    return run_job(*read_job("link", "ab", locals()))

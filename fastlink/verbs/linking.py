@@ -1,47 +1,53 @@
 """A call of `link` or `dedupe`, from its arguments to its run."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from fastlink.job.file import LISTS
-from fastlink.job.parse import job_options
+from fastlink.job.parse import JOB_OPTIONS, parse_job
+from fastlink.job.replay import job_options
+from fastlink.job.settings import Job
 from fastlink.read.settled import read_settled
-from fastlink.results.folder import check_writable
-from fastlink.results.run import Run, make_run
+from fastlink.results.run import Findings, Run
 from fastlink.shards.driver import Driver
-from fastlink.verbs.call import Call, opened_call
+from fastlink.shards.opening import open_job
+from fastlink.verbs.call import Call
+
+_OF_TWO_FILES = ("exclude_b", "relation")
 
 
-def run_linkage(call: Call) -> Run:
-    options, journal = call.options, call.journal
-    folder, overwrite = options.get("out") and Path(options.get("out")), bool(options.get("overwrite"))
-    lists = {name: options.several(name) for name in LISTS}
-    settled = read_settled(lists, call.job)
-    with opened_call(call, folder, settled.digest()) as (opened, work):
-        job, sources = opened.profile.job, opened.profile.heads[: len(call.job.files)]
-        identity = call.fingerprint(job, sources, settled.digest())
-        if folder:
-            check_writable(folder, identity, overwrite)
-        driver = Driver(opened, settled, work, journal)
+def read_job(verb: str, files: str, arguments: Mapping[str, Any]) -> tuple[Call, Job]:
+    within = files == "a"
+    known = [name for name in (*LISTS, *JOB_OPTIONS) if not (within and name in _OF_TWO_FILES)]
+    call = Call.of(verb, files, arguments, known)
+    return call, parse_job({name: call.options.get(name) for name in JOB_OPTIONS}, within)
+
+
+def run_job(call: Call, job: Job) -> Run:
+    lists = {name: call.options.several(name) for name in LISTS}
+    settled = read_settled(lists, job)
+
+    def settings(job: Job) -> dict[str, Any]:
+        # Nothing shows whether a function has changed, so a job with one is never taken for an earlier one.
+        once = job.evolution.loss or any(field.distance for field in job.declared)
+        return job_options(job) | {
+            "model": job.model and job.model.content,
+            "settled": settled.digest(),
+            "call": call.journal.token if once else None,
+        }
+
+    with call.reading(settings(job)) as (ingested, work):
+        opened = open_job(job, ingested, work, call.journal)
+        job, sources = opened.profile.job, [given.source for given in ingested]
+        identity = call.claim(sources, settings(job))
+        driver = Driver(opened, settled, work, call.journal)
         tables = driver.run()
-        given = {side: options.get(side) for side in "ab"}
-        given["distances"] = {field.name: field.distance for field in job.declared}
-        run = make_run(
-            call.verb,
-            sources,
-            identity,
-            journal,
-            tables=tables,
-            figures=driver.figures(),
-            model=driver.model,
-            job=job_options(job) | {name: list(map(_recorded, own)) for name, own in lists.items() if own},
-            call=given,
-        )
-        if folder:
-            run.save(folder, overwrite=overwrite)
-        # The work folder is about to go.
-        return run._kept_in(folder)
+        recorded = {name: list(map(_recorded, own)) for name, own in lists.items() if own}
+        distances = {field.name: field.distance for field in job.declared if field.distance}
+        findings = Findings(tables, driver.figures(), driver.model, job_options(job) | recorded, distances)
+        return call.publish(sources, identity, findings)
 
 
 def _recorded(given: Any) -> str:

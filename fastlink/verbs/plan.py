@@ -2,11 +2,14 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
+from fastlink.job.options import Names
 from fastlink.read.source import Input
+from fastlink.shards.opening import open_job
 from fastlink.shards.planning import plan_passes
-from fastlink.verbs.call import Names, opened_call, read_call
+from fastlink.verbs.linking import read_job
 
 # The fit and the results take about as long as the reading did, and half as long as the comparing.
 _AFTER_READING, _AFTER_COMPARING = 2.0, 1.5
@@ -34,9 +37,10 @@ def plan(
 
     The result holds values of the block keys, so it is as confidential as the records.
     """
-    call = read_call("plan", locals())
+    call, job = read_job("plan", "ab", locals())
     journal = call.journal
-    with opened_call(call) as (opened, work):
+    with replace(call, out=None).reading({}) as (ingested, work):  # a job file's `out` is that of `link`
+        opened = open_job(job, ingested, work, journal)
         planned = plan_passes(opened, work, journal)
     job, heads = opened.profile.job, opened.profile.heads
     comparing = sum(own.seconds for own in planned) / call.resources.workers

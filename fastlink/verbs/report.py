@@ -5,7 +5,7 @@ from typing import Any
 
 from fastlink.page.html import page
 from fastlink.page.verdict import verdict
-from fastlink.quality.outcome import GivenRun, Outcome, linked_run, run_ids
+from fastlink.results.outcome import GivenRun, Outcome, linked_run, run_ids
 from fastlink.verbs.documents import document_path, write_document
 
 

@@ -7,9 +7,9 @@ from fastlink.clerical.cases import audit_cases, doubtful_cases
 from fastlink.clerical.workbook import MOST_CASES, workbook
 from fastlink.errors import OptionError, OutputError
 from fastlink.job.options import Options
-from fastlink.quality.outcome import GivenRun, Outcome, linked_run
 from fastlink.read.sheet import SIDES, Stamp
 from fastlink.read.source import Input
+from fastlink.results.outcome import GivenRun, Outcome, linked_run
 from fastlink.results.reopen import reopen
 from fastlink.verbs.documents import document_path, write_document
 

@@ -17,3 +17,8 @@ def test_it_keeps_its_files_in_a_new_folder_only(command, tmp_path):
     assert scores == fastlink.evaluate(tmp_path / "run", tmp_path / "truth.csv")
     status, _, error = command("demo", *flags)
     assert status == 2 and "not empty" in error
+
+
+def test_duplicates_are_found_first_and_left_out(command):
+    figures = json.loads(command("demo", "--areas", 10, "--duplicates", 0.05, "--json")[1])
+    assert figures["dedupe"]["links"] > 50 and figures["scores"]["f_measure"] > 0.995

@@ -4,7 +4,7 @@ import pytest
 
 import fastlink
 from fastlink.page.run_charts import expected_errors
-from fastlink.quality.outcome import Outcome, run_ids
+from fastlink.results.outcome import Outcome, run_ids
 from tests.page.browser import CHROMIUM, open_tab
 
 AWKWARD = {"surname": "<b>", "name": "$\\x$ 名前", "area": "<script>alert(1)<&>"}

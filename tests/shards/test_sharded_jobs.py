@@ -97,7 +97,7 @@ def test_the_movers_that_blocking_lost_are_estimated(country):
 
 def test_plan_counts_pairs_exactly(country, monkeypatch):
     whole = fastlink.plan(country.a, country.b, block=PASSES)["passes"]
-    monkeypatch.setattr("fastlink.shards.profile.SHARD_RECORDS", 3000)
+    monkeypatch.setattr("fastlink.shards.opening.SHARD_RECORDS", 3000)
     sharded = fastlink.plan(country.a, country.b, block=PASSES)["passes"]
     assert [(own["blocks"], own["pairs"]) for own in sharded] == [
         (own["blocks"], own["pairs"]) for own in whole

@@ -203,6 +203,7 @@ def test_from_duplicates_to_a_population(command, tmp_path, monkeypatch):
     status, _, message = command("coverage", "people")
     assert status == 2 and "--exclude-a" in message
     assert command("link", "a.csv", "b.csv", "--exclude-a", "people/surplus.arrow", "--out", "run")[0] == 0
+    assert json.loads(command("evaluate", "run", "truth.csv", "--json")[1])["recall"] > 0.998
     assert json.loads(command("coverage", "run", "--json")[1])["population"] == pytest.approx(
         population, rel=0.003
     )

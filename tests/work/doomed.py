@@ -29,10 +29,10 @@ def watch(log, signal, fatal):
 if __name__ == "__main__":
     from fastlink.cli.process import run
     from fastlink.results import run as results
-    from fastlink.shards import profile
+    from fastlink.shards import opening
 
     _, log, signal, fatal, *sys.argv[1:] = sys.argv
-    profile.SHARD_RECORDS = 2000
+    opening.SHARD_RECORDS = 2000
     watch(log, int(signal), fatal)
     if fatal == "write":
         results.job_file_text = lambda _: os.kill(os.getpid(), int(signal))

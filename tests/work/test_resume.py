@@ -29,13 +29,13 @@ def files(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def small_shards(monkeypatch):
-    monkeypatch.setattr("fastlink.shards.profile.SHARD_RECORDS", 2000)
+    monkeypatch.setattr("fastlink.shards.opening.SHARD_RECORDS", 2000)
 
 
 @pytest.fixture(scope="module")
 def undisturbed(files):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("fastlink.shards.profile.SHARD_RECORDS", 2000)
+        patch.setattr("fastlink.shards.opening.SHARD_RECORDS", 2000)
         return fastlink.link(*files, block=PASSES)
 
 

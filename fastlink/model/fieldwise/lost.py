@@ -1,13 +1,12 @@
 """The matches that no pass reached: a sample of A's unlinked records is searched for among all of B's."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from fastlink.blocking.passes import Pass, make_pass
 from fastlink.model.fieldwise.fit import Fit
-from fastlink.model.fieldwise.kinship import Kinship
 from fastlink.model.fieldwise.partners import Strata
 from fastlink.model.fieldwise.search import Searcher
 from fastlink.model.method import Lost
@@ -23,12 +22,12 @@ def probe(
     passes: Sequence[Pass],
     unlinked: tuple[Array, Array],
     many_to_one: bool,
-    kinship: Kinship | None,
+    plausible: Callable[[Array], Array],
 ) -> Lost:
     """Lost matches have more errors than found ones, so the fitted rates are blurred with the starting ones.
 
-    Only their share is fitted afresh: free rates would drift to describe namesakes. Within one file, the
-    neighbours that no pass reached are too few to be learnt, so `kinship` rules them out.
+    Only their share is fitted afresh: free rates would drift to describe namesakes. `plausible` says
+    by their levels which pairs may be matches at all.
     """
     grader, keys_a = searcher.grader, searcher.keys[0]
     free_a, all_a = unlinked[0].copy(), np.flatnonzero(unlinked[0])
@@ -37,10 +36,7 @@ def probe(
     strata = Strata(everywhere.blocks, everywhere.sizes, are_blocks=True, many_to_one=many_to_one)
     searcher = replace(searcher, reach=replace(searcher.reach, least=0.0))
     found = searcher.search([everywhere], strata, passes, _SAMPLE)
-    if kinship:
-        found = replace(
-            found, candidates=found.candidates[kinship.may_be_one_person(found.candidates.levels)]
-        )
+    found = replace(found, candidates=found.candidates[plausible(found.candidates.levels)])
     if not len(found.candidates):
         return Lost(0.0, found.candidates)
     start = (matches + np.array([ladder.start for ladder in grader.ladders])) / 2

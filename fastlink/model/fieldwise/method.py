@@ -14,22 +14,21 @@ from fastlink.fields.columns import Column
 from fastlink.job.settings import Field, Rule
 from fastlink.journal import Journal
 from fastlink.linkage import Linkage
-from fastlink.model.fieldwise.duplicates import DuplicateFit
 from fastlink.model.fieldwise.fit import Fit, Fitted
-from fastlink.model.fieldwise.kinship import Kinship
 from fastlink.model.fieldwise.lost import probe
 from fastlink.model.fieldwise.offsets import find_offset, without_offset
 from fastlink.model.fieldwise.partners import Strata
 from fastlink.model.fieldwise.saved import describe, saved_matches
 from fastlink.model.fieldwise.search import Search, Searcher
 from fastlink.model.fieldwise.trust import low_overlap, warn_of_doubts
-from fastlink.model.method import LEAST_PROBABILITY, Candidates, Lost, Weighed, no_evidence
+from fastlink.model.method import LEAST_PROBABILITY, Candidates, Lost, Weighed
 from fastlink.scheduler import Scheduler
 from fastlink_kernels.jit import Array
 
 
 class Fieldwise:
     summed_log_odds = False
+    _overlap_by_block = True
 
     def __init__(self, linkage: Linkage, scheduler: Scheduler, journal: Journal) -> None:
         self._linkage, self._scheduler, self._journal = linkage, scheduler, journal
@@ -42,7 +41,7 @@ class Fieldwise:
         }
         self._many_to_one = linkage.job.relation == "many-to-one"
         self._by_block = (
-            not linkage.within and len(rules) == 1 and all(key in self._apart for key in rules[0])
+            self._overlap_by_block and len(rules) == 1 and all(key in self._apart for key in rules[0])
         )
         # Where the prior is that of the whole files, that a pair shares a key is evidence like any other.
         keys = [_as_category(str(key), column) for key, column in self._apart.items() if not self._by_block]
@@ -51,6 +50,7 @@ class Fieldwise:
         self._set_up([0] * len(self._columns))
 
     def _set_up(self, offsets: list[int]) -> None:
+        self._offsets = offsets
         self._grader = make_grader(
             gather_values(list(map(without_offset, self._columns, offsets))), self._kinds
         )
@@ -78,6 +78,9 @@ class Fieldwise:
         if any(offsets):
             self._set_up(offsets)
             found, fit = self._search_and_fit(passes, strata)
+        return self._weighed(passes, strata, found, fit)
+
+    def _weighed(self, passes: Sequence[Pass], strata: Strata, found: Search, fit: Fitted) -> Weighed:
         pairs, listed = found.candidates, fit.probability >= LEAST_PROBABILITY
         stratum = strata.of[0][pairs.a]
         matches = np.bincount(stratum, fit.probability, strata.sizes.shape[1])
@@ -90,8 +93,7 @@ class Fieldwise:
             blocks=[
                 _block_columns(blocking, number, found, fit, strata) for number, blocking in enumerate(passes)
             ],
-            model=describe(fit, self._grader, self._kinds, offsets, len(self._linkage.compared)),
-            weigh_groups=fit.weigh_groups if isinstance(fit, DuplicateFit) else no_evidence,
+            model=describe(fit, self._grader, self._kinds, self._offsets, len(self._linkage.compared)),
         )
 
     def sweep(self, blocking: Pass, earlier: Sequence[Pass], best: tuple[Array, Array]) -> Swept:
@@ -100,13 +102,10 @@ class Fieldwise:
         return sweep_pass(self._searcher.scorer, blocking, sweep, self._scheduler, self._journal)
 
     def probe(self, passes: Sequence[Pass], unlinked: tuple[Array, Array]) -> Lost:
-        kinship = self._kinship() if self._linkage.within else None
-        return probe(self._searcher, self._matches, passes, unlinked, self._many_to_one, kinship)
+        return probe(self._searcher, self._matches, passes, unlinked, self._many_to_one, self._may_be_lost)
 
-    def _kinship(self) -> Kinship:
-        return Kinship(
-            self._columns, self._kinds, np.array([ladder.start for ladder in self._grader.ladders])
-        )
+    def _may_be_lost(self, levels: Array) -> Array:
+        return np.ones(len(levels), np.bool_)
 
     def _strata(self, passes: Sequence[Pass]) -> Strata:
         """One pass's blocks each have their own overlap, unless their key is counted as evidence already."""
@@ -121,24 +120,20 @@ class Fieldwise:
             many_to_one=self._many_to_one,
         )
 
-    def _search_and_fit(self, passes: Sequence[Pass], strata: Strata) -> tuple[Search, Fitted]:
+    def _search(self, passes: Sequence[Pass], strata: Strata) -> Search:
         with self._journal.stage("compare"):
             found = self._searcher.search(passes, strata)
-            allowed = self._linkage.allows(found.candidates)
-            found = replace(found, candidates=found.candidates[allowed])
+            return replace(found, candidates=found.candidates[self._linkage.allows(found.candidates)])
+
+    def _search_and_fit(self, passes: Sequence[Pass], strata: Strata) -> tuple[Search, Fit]:
+        found = self._search(passes, strata)
         with self._journal.stage("model"):
-            if self._linkage.within:
-                return found, DuplicateFit(
-                    self._grader, self._kinship(), found, strata, self._start, self._fixed
-                )
             return found, Fit(self._grader, found, strata, self._start, self._fixed)
 
     def _find_offsets(self, found: Search, fit: Fitted) -> list[int]:
         links = found.candidates[fit.probability > 0.5]
         offsets = [
-            find_offset(column, links)
-            if kind == "number" and not (column.field.distance or self._linkage.within)
-            else 0
+            find_offset(column, links) if kind == "number" and not column.field.distance else 0
             for column, kind in zip(self._columns, self._kinds, strict=True)
         ]
         for column, offset in zip(self._columns, offsets, strict=True):

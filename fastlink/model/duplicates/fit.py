@@ -4,12 +4,12 @@ import numpy as np
 
 from fastlink.blocking.pairs import Pairs
 from fastlink.compare.grading import Grader
+from fastlink.model.duplicates.kinship import Kinship
+from fastlink.model.duplicates.mixture import CHANCE, DUPLICATES, Fitter
+from fastlink.model.duplicates.patterns import Patterns
 from fastlink.model.fieldwise.frequencies import count_values
-from fastlink.model.fieldwise.kinship import Kinship
-from fastlink.model.fieldwise.mixture import CHANCE, DUPLICATES, Fitter
 from fastlink.model.fieldwise.nonmatches import chance_shares
 from fastlink.model.fieldwise.partners import Strata
-from fastlink.model.fieldwise.patterns import Patterns
 from fastlink.model.fieldwise.search import Search
 from fastlink.model.method import logistic
 from fastlink_kernels.evidence import Classes, Observed, count_levels

@@ -10,9 +10,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from fastlink.compare.ladders import Ladder
-from fastlink.model.fieldwise.kinship import APART, MOST_KIN, Kinship, LookAlikes
+from fastlink.model.duplicates.kinship import APART, MOST_KIN, Kinship, LookAlikes
+from fastlink.model.duplicates.patterns import Patterns
 from fastlink.model.fieldwise.matches import PRIOR_MATCHES, match_shares, smoothed
-from fastlink.model.fieldwise.patterns import Patterns
 from fastlink_kernels.evidence import ClassCounts, Classes, count_classes
 from fastlink_kernels.jit import Array
 from fastlink_kernels.levels import FAR, MISSING, MOVED

@@ -1,0 +1,1 @@
+"""The fieldwise method for a file against itself."""

@@ -1,0 +1,77 @@
+"""A re-identification, from its two inputs to its findings."""
+
+from collections.abc import Sequence
+
+from fastlink.errors import InputError
+from fastlink.fields.choose import check_ignored
+from fastlink.journal import Journal
+from fastlink.read.records import id_field, identify
+from fastlink.read.source import Source
+from fastlink.reidentification.distance import link_nearest
+from fastlink.reidentification.matrix import Matrix, read_matrix
+from fastlink.reidentification.pairing import Pairing
+from fastlink.reidentification.probabilistic import link_by_index
+from fastlink.reidentification.refined import link_refined
+from fastlink.reidentification.representatives import representatives
+from fastlink.reidentification.settings import CAUTION, MOST_PAIRS, Settings
+from fastlink.reidentification.tables import pairing_tables
+from fastlink.results.run import Findings, in_memory
+from fastlink.scheduler import Scheduler
+
+
+def attack(settings: Settings, sources: Sequence[Source], tasks: Scheduler, journal: Journal) -> Findings:
+    with journal.stage("fields"):
+        a, b = _matrices(settings, sources, journal)
+    with journal.stage("model"):
+        pairing = _pair(settings, a, b, tasks, journal)
+    return Findings(
+        tables={name: in_memory(table) for name, table in pairing_tables(a, b, pairing).items()},
+        figures={
+            "pairs_compared": len(a.values) * len(b.values),
+            "links": len(pairing.a),
+            "incomplete_records": {"a": len(a.records) - len(a.values), "b": len(b.records) - len(b.values)},
+            "caution": CAUTION,
+        },
+        model={"method": settings.method, "columns": {"a": a.columns, "b": b.columns}, **pairing.model},
+        job=settings.as_options(),
+    )
+
+
+def check_size(settings: Settings, sources: Sequence[Source]) -> None:
+    size_a, size_b = (source.records for source in sources)
+    if settings.method != "distance" and size_a * size_b > MOST_PAIRS:
+        raise InputError(
+            f"{size_a:,} × {size_b:,} records are more than the {MOST_PAIRS:,} pairs that the "
+            f"{settings.method} method accepts. Cut both files to the same people, such as one region, "
+            "or use --method distance, which is weaker and has no limit."
+        )
+
+
+def _matrices(settings: Settings, sources: Sequence[Source], journal: Journal) -> tuple[Matrix, Matrix]:
+    job = settings.job
+    check_ignored(job, sources)
+    a, b = (
+        read_matrix(
+            identify(source, id_column),
+            {source.find(name) for name in (*job.ignore, id_column) if name},
+            side,
+            job.seed,
+            journal,
+        )
+        for side, (source, id_column) in enumerate(zip(sources, id_field(job.id, *sources), strict=True))
+    )
+    if shared := [name for name in a.columns if name in b.columns]:
+        journal.warn(
+            f"both files have {', '.join(map(repr, shared))}, but reidentify takes no account of names. "
+            "If a column is the same in both, `fastlink link` may find more; if it is an id, give --id."
+        )
+    return a, b
+
+
+def _pair(settings: Settings, a: Matrix, b: Matrix, tasks: Scheduler, journal: Journal) -> Pairing:
+    views, pairs = settings.views, len(a.values) * len(b.values)
+    if settings.method == "refined":
+        with journal.counting("refining", [pairs] * len(views)) as done:
+            return link_refined(a.values, b.values, views, tasks, done)
+    link = link_nearest if settings.method == "distance" else link_by_index
+    return link(representatives(a.values, *views[0]), representatives(b.values, *views[0]))
