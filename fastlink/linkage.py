@@ -13,6 +13,7 @@ from fastlink.blocking.pairs import NO_PAIRS, Pairs
 from fastlink.blocking.passes import Pass, make_pass
 from fastlink.fields.choose import choose_fields
 from fastlink.fields.columns import Column, encode
+from fastlink.fields.composites import find_composites
 from fastlink.fields.kinds import detect_kind
 from fastlink.fields.review import describe_unused, review_columns
 from fastlink.fields.text import hashed
@@ -120,6 +121,12 @@ def examine(job: Job, records: tuple[Records, Records], scheduler: Scheduler, jo
         linkage = Linkage(job, records, (), dict(zip(needed, columns, strict=True)))
         describe_unused(sources[: len(job.files)], id_field(job.id, *sources), columns, journal)
         review_columns(columns, job, journal)
+        composites = {} if job.on else find_composites(list(map(linkage.column, fields)))
+        for whole, parts in composites.items():
+            journal.say(
+                f"{whole} repeats {' and '.join(parts)}, and is left out. To compare it, name it in --on."
+            )
+        fields = [field for field in fields if field.name not in composites]
         linkage = replace(linkage, compared=_telling(linkage, fields))
         kinds = (
             linkage.kinds if job.method == "fieldwise" else [column.field.kind for column in linkage.compared]

@@ -11,6 +11,7 @@ from fastlink.blocking.pairs import Pairs
 from fastlink.blocking.passes import Pass
 from fastlink.decide.clusters import Clusters
 from fastlink.decide.links import Decided, decide
+from fastlink.fields.repeats import warn_of_repeats
 from fastlink.job.settings import Job, Rule, spell
 from fastlink.journal import Journal
 from fastlink.linkage import Linkage
@@ -48,14 +49,23 @@ class Round:
     loss: Loss | None
 
 
-def run_round(
-    linkage: Linkage, rules: Sequence[Rule], probe: bool, scheduler: Scheduler, journal: Journal
-) -> Round:
+def prepare(
+    linkage: Linkage, rules: Sequence[Rule], scheduler: Scheduler, journal: Journal
+) -> tuple[list[Pass], Method]:
+    """All that comes before the comparing, with its warnings."""
     with journal.stage("blocking"):
         passes = [linkage.blocked(rule) for rule in rules]
         announce(passes, linkage.present, journal)
     with journal.stage("fields"):
-        method = method_for(linkage.job)(linkage, scheduler, journal)
+        if rules[0] == (linkage.job.block or rules)[0]:
+            warn_of_repeats(linkage.encoded.values(), linkage.present, linkage.job, journal)
+        return passes, method_for(linkage.job)(linkage, scheduler, journal)
+
+
+def run_round(
+    linkage: Linkage, rules: Sequence[Rule], probe: bool, scheduler: Scheduler, journal: Journal
+) -> Round:
+    passes, method = prepare(linkage, rules, scheduler, journal)
     weighed = method.weigh(passes) if any(blocking.pairs for blocking in passes) else Weighed.nothing(passes)
     with journal.stage("decide"):
         if linkage.within:

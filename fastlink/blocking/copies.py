@@ -7,7 +7,7 @@ import numpy as np
 from fastlink.fields.columns import Column, row_digests
 from fastlink_kernels.jit import Array
 
-MOST_COPIES = 10  # of one record, that are compared
+MOST_COPIES = 5  # of one record, that are compared
 
 
 def later_copies(columns: Iterable[Column], eligible: Array) -> Array:

@@ -10,7 +10,7 @@ from fastlink.cli.finished import add_run, aligned
 def add_options(parser: ArgumentParser) -> None:
     add_run(parser)
     parser.add_argument("id_a", metavar="ID_A", help="a record of A")
-    parser.add_argument("id_b", metavar="ID_B", help="a record of B")
+    parser.add_argument("id_b", metavar="ID_B", help="a record of B; for a run of dedupe, another of A")
 
 
 def run(options: dict[str, Any]) -> dict[str, Any]:
@@ -20,7 +20,7 @@ def run(options: dict[str, Any]) -> dict[str, Any]:
 def summary(figures: dict[str, Any]) -> str:
     parts = [[figures["reason"]], _fields(figures)]
     if figures["outcome"] == "not_compared":
-        parts.append(_passes(figures["passes"]))
+        parts.append(_passes(figures["passes"], figures["files"]))
     if figures["rivals"]:
         parts.append(_rivals(figures["rivals"]))
     return "\n\n".join(map("\n".join, parts))
@@ -35,7 +35,9 @@ def _fields(figures: dict[str, Any]) -> list[str]:
     weights = [field["weight"] for field in fields if field["weight"] is not None]
     by_distance = any(field["distance"] is not None for field in fields)
     measure, form = ("distance", ".2f") if by_distance else ("weight", "+.1f")
-    rows = [("field", f"A: {figures['id_a']}", f"B: {figures['id_b']}", "agreement", measure)]
+    rows = [
+        ("field", f"A: {figures['id_a']}", f"{figures['files'][1]}: {figures['id_b']}", "agreement", measure)
+    ]
     for field in fields:
         a, b = (" ".join(field[side].split()) for side in "ab")
         rows.append((field["field"], a, b, field["agreement"], _number(field[measure], form)))
@@ -47,13 +49,13 @@ def _fields(figures: dict[str, Any]) -> list[str]:
     return aligned([*rows, *(("", "", "", name, _number(total)) for name, total in totals.items())], "<<<<>")
 
 
-def _passes(passes: list[dict[str, Any]]) -> list[str]:
+def _passes(passes: list[dict[str, Any]], files: str) -> list[str]:
     rows = [
         (described["block"], apart["key"], apart["a"] or "(missing)", apart["b"] or "(missing)")
         for described in passes
         for apart in described["apart"]
     ]
-    return aligned([("pass", "key", "A", "B"), *rows], "<<<<")
+    return aligned([("pass", "key", *files), *rows], "<<<<")
 
 
 def _rivals(rivals: list[dict[str, Any]]) -> list[str]:

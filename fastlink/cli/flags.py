@@ -15,7 +15,9 @@ def add_inputs(parser: ArgumentParser, files: int = 2) -> None:
     parser.add_argument(
         "--id", metavar="COL", help="record identifier (default: a column named id, else the row number)"
     )
-    parser.add_argument("--encoding", metavar="NAME", help="of text files, or of_a=of_b (default: utf-8)")
+    parser.add_argument(
+        "--encoding", metavar="NAME", help=f"of text files{', or of_a=of_b' * (files == 2)} (default: utf-8)"
+    )
     parser.add_argument(
         "--config", metavar="JOB.toml", help="a job file with these options; flags override it"
     )
@@ -49,8 +51,8 @@ def add_job(parser: ArgumentParser, files: int = 2) -> None:
     parser.add_argument(
         "--on",
         metavar="F,F,…",
-        help="fields to compare: col or col_in_a=col_in_b, with an optional :kind "
-        "(default: every shared column but the id)",
+        help=f"fields to compare: col{' or col_in_a=col_in_b' * (files == 2)}, with an optional :kind "
+        f"(default: every {'shared ' * (files == 2)}column but the id)",
     )
     parser.add_argument("--ignore", metavar="C,C,…", help="columns to leave out of that default")
     parser.add_argument(

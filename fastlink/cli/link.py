@@ -33,10 +33,8 @@ def summary(figures: dict[str, Any]) -> str:
 
 
 def errors(figures: dict[str, Any], all_pairs: int) -> list[str]:
-    lines = [
-        f"expected errors: {figures['expected_false_links']:,.0f} false links, "
-        f"{figures['expected_missed_links']:,.0f} missed among the compared pairs",
-    ]
+    false, missed = (figures[f"expected_{kind}_links"] for kind in ("false", "missed"))
+    lines = [f"expected wrong links: {false:,.0f} false, {missed:,.0f} missed among the compared pairs"]
     lost = figures["expected_missed_by_blocking"]
     if lost is not None and figures["pairs_compared"] < all_pairs:
         bound = ", a lower bound after automatic passes" if figures["automatic_passes"] else ""

@@ -61,7 +61,7 @@ def parse_job(values: Mapping[str, Any], within: bool = False) -> Job:
             raise OptionError("--model needs the fieldwise method: beta fits each block on its own.")
         model = read_model(model)
         compared = _of_model(model, compared, declared)
-    return Job(
+    job = Job(
         declared=tuple(declared.values()),
         on=compared,
         ignore=tuple(options.names("ignore") or ()),
@@ -78,6 +78,10 @@ def parse_job(values: Mapping[str, Any], within: bool = False) -> Job:
         format=options.choice("format", FORMATS, "arrow"),
         seed=options.whole("seed", 0, least=0),
     )
+    for field in (*job.declared, *job.named_fields) if within else ():
+        if field.a != field.b:
+            raise OptionError(f"{field.name} pairs two columns, and dedupe has one file. Name one column.")
+    return job
 
 
 def _declaration(table: object) -> Field:

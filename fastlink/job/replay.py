@@ -11,11 +11,7 @@ from fastlink.job.settings import (
 
 def job_options(job: Job) -> dict[str, Any]:
     """The options that parse_job turns into this job, as TOML can hold them."""
-    used = [
-        *(job.on or ()),
-        *(key.field for rule in job.block or () for key in rule),
-        *filter(None, [job.id]),
-    ]
+    used = job.named_fields
     # A name that a flag could not spell needs a table of its own.
     awkward = [field for field in used if field.name != "=".join(dict.fromkeys((field.a, field.b)))]
     awkward += [field for field in used if re.search(r"[=:,]|^none$", f"{field.a}\n{field.b}", re.I | re.M)]

@@ -88,6 +88,15 @@ class Job:
     chosen: bool = False  # whether the passes were chosen from the data
 
     @property
+    def named_fields(self) -> list[Field]:
+        """Those that --on, --block and --id name."""
+        return [
+            *(self.on or ()),
+            *(key.field for rule in self.block or () for key in rule),
+            *filter(None, [self.id]),
+        ]
+
+    @property
     def within(self) -> bool:
         return self.relation == WITHIN
 

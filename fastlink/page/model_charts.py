@@ -12,8 +12,10 @@ _RARE = 0.0005  # a level that neither matches nor non-matches reach this often 
 
 def evidence(figure: Figure, outcome: Outcome) -> None:
     fields = [*outcome.run.model["fields"], *outcome.run.model["keys"]]
+    seen = max(_RARE, 1 / len(outcome.run.links))  # a share below one link is only the prior's
     levels = [
-        [own for own in field["levels"] if max(own["match"], own["non_match"]) >= _RARE] for field in fields
+        [own for own in field["levels"] if own["match"] >= min(seen, 0.05) or own["non_match"] >= _RARE]
+        for field in fields
     ]
     order = sorted(range(len(fields)), key=lambda number: -len(levels[number]))  # rows of like heights
     heights = [len(levels[number]) + 1 for number in order[::2]]
@@ -38,7 +40,8 @@ def evidence(figure: Figure, outcome: Outcome) -> None:
 def weight_mixture(figure: Figure, outcome: Outcome) -> None:
     weighed = np.isfinite(outcome.pairs.weight)
     weights, chance = outcome.pairs.weight[weighed], outcome.chance[weighed]
-    counts, edges = np.histogram(weights, int(np.clip(np.sqrt(len(weights)), 10, 70)))
+    span = weights.min() - 0.5, weights.max() + 0.5
+    counts, edges = np.histogram(weights, int(np.clip(np.sqrt(len(weights)), 10, 70)), span)
     axes = figure.subplots()
     axes.stairs(counts, edges, fill=True, color=NEUTRAL, label="kept pairs")
     for shares, colour, line, label in (

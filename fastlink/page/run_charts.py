@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
 
 from fastlink.page.canvas import INK, MATCH, NEUTRAL, NON_MATCH, WIDTH, count_axis
 from fastlink.results.outcome import Outcome
@@ -96,8 +97,10 @@ def timings(figure: Figure, outcome: Outcome) -> None:
 def _rate_bars(figure: Figure, names: list[str], links: Array, room: Array) -> None:
     notes = [f"{own / most:.1%} ({own:,.0f})" for own, most in zip(links, room, strict=True)]
     axes = _bars(figure, names, links / room, notes)
-    axes.set(xlabel="links, as a share of the most that the blocks could hold", xlim=(0, 1.2))
-    axes.set_xticks(np.linspace(0, 1, 5), [f"{share:.0%}" for share in np.linspace(0, 1, 5)])
+    widest = max((links / room).max(), 0.01)
+    axes.set(xlabel="links, as a share of the most that the blocks could hold", xlim=(0, 1.25 * widest))
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.set_xticks([share for share in axes.get_xticks() if share <= min(1.25 * widest, 1)])
 
 
 def _bars(figure: Figure, names: list[str], lengths: Any, notes: list[str]) -> Any:

@@ -7,14 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from fastlink.blocking.advice import announce
 from fastlink.blocking.batches import batches
 from fastlink.blocking.passes import NO_BLOCK, NO_KEY, Pass
 from fastlink.job.settings import Rule, spell
 from fastlink.journal import Journal
 from fastlink.linkage import Linkage
 from fastlink.model.method import Method
-from fastlink.pipeline import method_for
+from fastlink.pipeline import method_for, prepare
 from fastlink.shards.opening import Opened
 from fastlink.shards.profile import Profile
 from fastlink.shards.routing import ANYWHERE, Shard, route
@@ -48,10 +47,7 @@ def plan_passes(opened: Opened, work: Work, journal: Journal) -> list[Planned]:
 
 def _plan_whole(held: Held[Linkage], desk: Desk, journal: Journal) -> Held[list[Planned]]:
     linkage = held.get()
-    with journal.stage("blocking"):
-        passes = [linkage.blocked(rule) for rule in linkage.job.block or ()]
-        announce(passes, linkage.present, journal)
-        method = method_for(linkage.job)(linkage, desk.at_hand, journal)
+    passes, method = prepare(linkage, linkage.job.block or (), desk.at_hand, journal)
     return desk.hold(
         [Planned(_describe(linkage, blocking), _seconds(method, blocking)) for blocking in passes]
     )

@@ -25,7 +25,8 @@ def explain(
     linkage = reopen(run, a, b)
     outcome, ids = Outcome.beside(run, linkage), (str(id_a).strip(), str(id_b).strip())
     records = [outcome.numbers(side, pa.array([own], TEXT)) for side, own in enumerate(ids)]
-    for side, own, [record] in zip("AA" if outcome.within else "AB", ids, records, strict=True):
+    files = "AA" if outcome.within else "AB"
+    for side, own, [record] in zip(files, ids, records, strict=True):
         if record < 0:
             cure = "Spell it" if outcome.within else "Give A's id first, spelt"
             raise InputError(f"input {side} has no record with the id {own!r}. {cure} as in the input.")
@@ -37,6 +38,7 @@ def explain(
     return {
         "id_a": ids[0],
         "id_b": ids[1],
+        "files": files,
         "outcome": word,
         "reason": reason,
         **{name: kept and kept[name] for name in ("probability", "weight", "found_by", "decided_by")},

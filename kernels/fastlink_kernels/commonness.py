@@ -19,16 +19,19 @@ class Frequencies(NamedTuple):
     neighbours: Array  # [side, value, level]: the other side's mass at this level; empty without a table
     due: Array  # [side, level]: the same for a typical value
     near: Array  # [level]: whether two values at this level are mostly one, mistyped
+    itself: float  # 1 if both sides are one file, so that a record is among those with its own value
 
 
 @kernel
 def _fill(
     field: int, frequencies: Frequencies, codes: Array, weights: Array, levels: Array, out: Array
 ) -> None:
-    mass, neighbours, due, near = frequencies
+    mass, neighbours, due, near, itself = frequencies
     for pair in range(len(out)):
         level, x, y = levels[pair, field], codes[0, pair, field], codes[1, pair, field]
         own_a, own_b = weights[0, pair], weights[1, pair]
+        if level == 0 or not len(neighbours):
+            own_a, own_b = own_a * (1 + itself), own_b * (1 + itself)
         if level == 0 or (level < SWAPPED and len(neighbours)):
             from_a = (neighbours[0, x, level] if len(neighbours) else mass[1, x]) - own_b
             from_b = (neighbours[1, y, level] if len(neighbours) else mass[0, y]) - own_a

@@ -83,6 +83,50 @@ def test_twins_and_namesakes_are_no_duplicates(on):
     assert run.summary["expected_missed_by_blocking"] < 5
 
 
+def test_families_stay_apart_in_a_small_file():
+    towns = [make_census(areas=1, area_size=150, duplicates=0.1, seed=seed) for seed in range(5)]
+    scores = [fastlink.evaluate(fastlink.dedupe(town.a), town.duplicates) for town in towns]
+    assert sum(own["false_links"] + own["missed_links"] for own in scores) <= 4
+
+
+@pytest.mark.parametrize("on", ["name,surname,address", "full,address,sex"])
+def test_housemates_are_mostly_kept_apart_where_no_birth_is_known(on):
+    town = make_census(areas=1, area_size=60, duplicates=0.5, elsewhere=0)
+    full = pc.binary_join_element_wise(town.a["name"], town.a["surname"], " ")
+    run = fastlink.dedupe(town.a.append_column("full", full), on=on)
+    assert fastlink.evaluate(run, town.duplicates)["f_measure"] > 0.8
+
+
+def test_an_obvious_duplicate_among_three_records(tmp_path):
+    table = pa.table(
+        {
+            "name": ["John", "Mary", "Jon"],
+            "surname": ["Smith", "Jones", "Smith"],
+            "born": ["1980-01-15", "1975-06-02", "1980-01-15"],
+        }
+    )
+    assert cluster_of(fastlink.dedupe(table)) == {"1": "1", "2": "2", "3": "1"}
+    copies = fastlink.dedupe(table.take([0] * 9 + [1]))
+    assert fastlink.report(copies, out=tmp_path / "page.html")["verdict"].startswith("8 surplus records")
+
+
+def test_one_weak_field_merges_nobody_and_is_warned_of(town):
+    run = fastlink.dedupe(town.a, on="sex")
+    assert not len(run.surplus) and "too weak" in run.summary["warnings"][0]
+
+
+def test_a_full_name_beside_its_parts_does_not_count_twice(town, run):
+    table = town.a.append_column("full", pc.binary_join_element_wise(town.a["name"], town.a["surname"], " "))
+    assert fastlink.dedupe(table).job["on"] == run.job["on"]
+    assert "full:text" in fastlink.dedupe(table[:300], on="name,surname,full").job["on"]
+
+
+@pytest.mark.parametrize("option", [{"on": "name=surname"}, {"block": "area=sex"}, {"id": "id=name"}])
+def test_a_pair_of_columns_is_refused(town, option):
+    with pytest.raises(fastlink.OptionError, match="one file"):
+        fastlink.dedupe(town.a, **option)
+
+
 def test_a_clean_file_is_said_to_be(command, census_folder, tmp_path):
     status, output, _ = command("dedupe", census_folder / "a.csv", "--out", tmp_path / "run")
     assert status == 0 and output.startswith("no duplicates among") and "warnings" not in output
@@ -109,7 +153,8 @@ def test_thousands_of_identical_records_are_one_cluster_for_few_comparisons(town
     )
     with shards_of(records):
         run = fastlink.dedupe(table, block=None if others else "none")
-    assert Counter(cluster_of(run).values())["x0"] == 12_000
+    (heap, size), *rest = Counter(cluster_of(run).values()).most_common(2)
+    assert (heap, size) == ("x0", 12_000) and all(size <= 3 for _, size in rest)
     assert run.summary["pairs_compared"] < (others + 100) ** 2
     assert_consistent(run, table)
 
@@ -202,7 +247,8 @@ def test_from_duplicates_to_a_population(command, tmp_path, monkeypatch):
     assert "B-cubed" in command("evaluate", "people", "duplicates.csv")[1]
     status, _, message = command("coverage", "people")
     assert status == 2 and "--exclude-a" in message
-    assert command("link", "a.csv", "b.csv", "--exclude-a", "people/surplus.arrow", "--out", "run")[0] == 0
+    status, _, said = command("link", "a.csv", "b.csv", "--exclude-a", "people/surplus.arrow", "--out", "run")
+    assert status == 0 and "warning" not in said
     assert json.loads(command("evaluate", "run", "truth.csv", "--json")[1])["recall"] > 0.998
     assert json.loads(command("coverage", "run", "--json")[1])["population"] == pytest.approx(
         population, rel=0.003

@@ -43,6 +43,14 @@ def test_probabilities_sum_to_one_at_most_for_a_and_not_for_b(run):
     assert max(totals["id_a"].values()) <= 1 + 1e-9 and max(totals["id_b"].values()) > 1.99
 
 
+@pytest.mark.parametrize("block", [None, "area"])
+def test_a_small_register_does_not_take_in_whole_households(block):
+    census = make_census(areas=20, area_size=100, seed=2)
+    run = fastlink.link(census.a, census.b[:100], block=block, **MANY)
+    assert 90 < len(run.links) < 115  # with their households they would be 250
+    assert "households" in fastlink.link(census.a, census.b[:10], block=block, **MANY).summary["warnings"][0]
+
+
 def test_a_record_with_two_equal_partners_gets_one(events):
     twin = events.b[:1].set_column(0, "id", pa.array(["twin"]))
     run = fastlink.link(events.a, pa.concat_tables([events.b, twin]), **MANY)

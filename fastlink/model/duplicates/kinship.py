@@ -17,7 +17,7 @@ from fastlink.fields.columns import Column
 from fastlink_kernels.jit import Array
 from fastlink_kernels.levels import MISSING, SWAPPED
 
-MOST_KIN = 0.02  # pairs of twins, or of namesakes, for each record
+_MOST_KIN, _MOST_SIBLINGS = 0.02, 2.0  # pairs for each record; the first of twins, or of namesakes
 APART = 0.15  # the closeness below which a class differs in a field
 _OWN = 0.4  # a name or trait that a household has equal less often than this is its members' own
 _CLOSE = 0.7  # the first levels, up to this share of a field's matches before any data
@@ -28,12 +28,13 @@ _PERSONAL = 3.0  # nats with which one field alone can tell the members of a hou
 
 @dataclass(frozen=True)
 class LookAlikes:
-    """A class of twins or of namesakes."""
+    """A class of siblings, twins or namesakes."""
 
     alike: Array  # the fields in which they agree as duplicates do
     at_home: Array  # and those in which they agree as their household's class does
     household: int
     sharing: Array | float = 0.0  # in the other fields
+    most: float = _MOST_KIN
 
 
 def _worth(counts: Array) -> float:
@@ -46,10 +47,11 @@ def _worth(counts: Array) -> float:
 class Kinship:
     """Sets of fields are masks."""
 
-    def __init__(self, columns: Sequence[Column], kinds: Sequence[str], start: Array) -> None:
+    def __init__(self, columns: Sequence[Column], kinds: Sequence[str], present: Array, start: Array) -> None:
         """`start` is [field, level]: how duplicates agree before any data."""
         self.close = np.cumsum(start, axis=1) - start < _CLOSE  # [field, level]
-        self._evidence = np.array([_worth(column.counts[0]) for column in columns])
+        self._evidence = np.array([_worth(np.bincount(column.codes[0][present])) for column in columns])
+        self.worth = float(self._evidence.sum())
         self._telling = self._evidence > _TELLING
         names, texts, dates, numbers, self._traits = (
             self._telling & (np.array(kinds) == kind)
@@ -73,7 +75,7 @@ class Kinship:
         alike = np.minimum(
             self._mean(closeness, self._names), self._mean(closeness, self._birth & self._dated)
         )
-        return named & (alike > 2 * APART)
+        return named & (np.minimum(alike, self._mean(closeness, self._telling)) > 2 * APART)
 
     def may_be_one_person(self, levels: Array) -> Array:
         """The same for single pairs, [pair, field]."""
@@ -89,19 +91,26 @@ class Kinship:
             return False
         return bool(apart.sum() > 1 or (outnumber_duplicates and self._evidence[apart].sum() > _PERSONAL))
 
+    def most_closeness(self, apart: Array) -> Array:
+        """[class, field]. A class that is apart in little more than one field could hide duplicates there."""
+        evidence = apart * self._evidence
+        alone = evidence.sum(axis=1, keepdims=True) - evidence.max(axis=1, keepdims=True) < _PERSONAL
+        return np.where(apart, np.where(alone, _MOST_KIN, APART), 1)
+
     def look_alikes(self, sizes: Array, equal: Array) -> list[LookAlikes]:
         """Given the classes of strangers, chance first, and their [class, field] shares of equal values.
 
         The household is the class that chance could least explain. It may have been too small to learn, or
         be no household at all. So siblings, twins and namesakes are also allowed whichever name is their
-        family's, with any text as likely as not to be their address.
+        family's, with any text likely to be their address.
         """
         names, addresses = list(np.diag(self._names)[self._names]), self._words & ~self._names
         families = names if self._fewest_names > 1 else []
-        shared = [*families] if addresses.any() else []
+        away = np.zeros_like(addresses)
+        found = [LookAlikes(name, away, 0, 0.8 * addresses, _MOST_SIBLINGS) for name in families]
         if self._birth.any() and names:
-            shared += [*(self._birth | name for name in families), self._names | self._traits]
-        found = [LookAlikes(alike, np.zeros_like(alike), 0, 0.5 * addresses) for alike in shared]
+            shared = [*(self._birth | name for name in families), self._names | self._traits]
+            found += [LookAlikes(alike, away, 0, 0.8 * addresses) for alike in shared]
         if len(sizes) > 1:
             home = 1 + int((np.log(sizes) + equal @ (self._evidence * ~self._birth))[1:].argmax())
             birth = self._birth & (equal[home] < _HOUSE_NUMBER)

@@ -20,9 +20,15 @@ class Duplicates(Fieldwise):
 
     @cached_property
     def _kinship(self) -> Kinship:
-        return Kinship(self._columns, self._kinds, np.array([own.start for own in self._grader.ladders]))
+        start = np.array([ladder.start for ladder in self._grader.ladders])
+        return Kinship(self._columns, self._kinds, self._linkage.present[0], start)
 
     def weigh(self, passes: Sequence[Pass]) -> Weighed:
+        if self._kinship.worth < np.log(self._linkage.files.totals[0]) / 2:
+            self._journal.warn(
+                "the compared fields are far too weak to single out a person, so records that agree on all "
+                "of them may be different people. Compare more fields if there are any."
+            )
         strata = self._strata(passes)
         found = self._search(passes, strata)
         with self._journal.stage("model"):

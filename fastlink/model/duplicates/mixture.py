@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from fastlink.compare.ladders import Ladder
-from fastlink.model.duplicates.kinship import APART, MOST_KIN, Kinship, LookAlikes
+from fastlink.model.duplicates.kinship import APART, Kinship, LookAlikes
 from fastlink.model.duplicates.patterns import Patterns
 from fastlink.model.fieldwise.matches import PRIOR_MATCHES, match_shares, smoothed
 from fastlink_kernels.evidence import ClassCounts, Classes, count_classes
@@ -19,6 +19,7 @@ from fastlink_kernels.levels import FAR, MISSING, MOVED
 
 DUPLICATES, CHANCE = 0, 1  # the second is all pairs of the file, of which a few are candidates by luck
 _UNCHANGED, _LEAST_UNCHANGED = 0.98, 0.5  # the duplicates' sharing before any data, and its bound
+_OFTEN_CHANGED, _SELDOM_CLOSE = 0.6, 0.4  # a sharing and a closeness below which duplicates are suspect
 _MOST_SHARING = 0.999
 _MOST_CLASSES, _MOST_TRIALS, _MOST_IMPOSTORS = 8, 12, 3
 _STEPS, _MOST_ROUNDS = 5, 12
@@ -46,10 +47,12 @@ class Mixture:
             np.vstack([self.apart, np.broadcast_to(apart, len(sharing))]),
         )
 
-    def with_look_alikes(self, look_alikes: Sequence[LookAlikes], size: float) -> "Mixture":
+    def with_look_alikes(self, look_alikes: Sequence[LookAlikes], records: int) -> "Mixture":
         mixture = self
         for kin in look_alikes:
-            mixture = mixture.with_class(size, *_borrowed(kin, self.classes.sharing, self.shared))
+            mixture = mixture.with_class(
+                kin.most * records, *_borrowed(kin, self.classes.sharing, self.shared)
+            )
         return replace(mixture, look_alikes=look_alikes)
 
 
@@ -80,14 +83,30 @@ class Fitter:
         plain = self._grow(Mixture(classes, np.array([self.start] * 2), np.zeros(sharing.shape, np.bool_)))
         for _ in range(_MOST_IMPOSTORS):
             mixture, settled = self._settle(self._with_look_alikes(plain))
-            closeness = mixture.closeness[DUPLICATES]
-            if mixture.classes.sizes[DUPLICATES] < 1 or self.kinship.are_one_person(closeness):
+            if (impostors := self._impostors(mixture)) is None:
                 return mixture, settled
-            # With few duplicates to hold it, their class has found strangers to describe. It starts anew.
-            sizes, sharing, _ = mixture.classes
-            impostor = sizes[DUPLICATES], sharing[DUPLICATES], mixture.shared[DUPLICATES], closeness < APART
-            plain = self._steps(plain.with_class(*impostor))
+            plain = self._steps(plain.with_class(*impostors))
         return self._steps(self._with_look_alikes(plain)), False
+
+    def _impostors(self, mixture: Mixture) -> tuple[float, Array, Array, Array] | None:
+        """A class for the strangers that the duplicates' class has come to describe, if it has."""
+        size, sharing = (own[DUPLICATES] for own in mixture.classes[:2])
+        closeness, shared, changing = (
+            mixture.closeness[DUPLICATES],
+            mixture.shared[DUPLICATES],
+            sharing < _OFTEN_CHANGED,
+        )
+        if size < 1:
+            return None
+        if not self.kinship.are_one_person(closeness):
+            return size, sharing, shared, closeness < APART
+        if changing.any() and self.kinship.are_strangers(closeness * ~changing, outnumber_duplicates=False):
+            return size / 2, np.where(changing, APART, sharing), shared, changing
+        # As a full name does within a household.
+        loose = ~changing & (closeness < _SELDOM_CLOSE)
+        if loose.any() and self.kinship.are_strangers(closeness * ~loose, outnumber_duplicates=True):
+            return size / 2, sharing, shared, loose
+        return None
 
     def _grow(self, mixture: Mixture) -> Mixture:
         """Add a class for the pattern that is most in excess, while that pays and they are different people.
@@ -119,7 +138,7 @@ class Fitter:
     def _with_look_alikes(self, mixture: Mixture) -> Mixture:
         sizes, sharing, _ = mixture.classes
         look_alikes = self.kinship.look_alikes(sizes[CHANCE:], (sharing * mixture.shared[..., 0])[CHANCE:])
-        return mixture.with_look_alikes(look_alikes, MOST_KIN * self.records)
+        return mixture.with_look_alikes(look_alikes, self.records)
 
     def _settle(self, mixture: Mixture) -> tuple[Mixture, bool]:
         for _ in range(_MOST_ROUNDS):
@@ -145,7 +164,9 @@ class Fitter:
         close = self.kinship.close
         telling = (self.start > chance) | close  # values that are no more alike than any two were not shared
         shared = smoothed(counts.shared * telling, self.start)
-        most = np.where(mixture.apart, APART / (shared * close).sum(axis=2), 1).clip(max=_MOST_SHARING)
+        most = (self.kinship.most_closeness(mixture.apart) / (shared * close).sum(axis=2)).clip(
+            max=_MOST_SHARING
+        )
         sharing = (counts.shared.sum(axis=2) / present).clip(max=most)
 
         kin = list(enumerate(mixture.look_alikes, len(sizes) - len(mixture.look_alikes)))
@@ -155,7 +176,7 @@ class Fitter:
         sharing[DUPLICATES] = np.where(learnt, kept, 1)
         shared[DUPLICATES] = np.where(learnt[:, None], self._errors(seen, chance), self.start)
         for k, own in kin:
-            sizes[k] = min(sizes[k], MOST_KIN * self.records)
+            sizes[k] = min(sizes[k], own.most * self.records)
             sharing[k], shared[k] = _borrowed(own, sharing, shared)
         return replace(
             mixture,

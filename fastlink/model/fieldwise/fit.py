@@ -22,6 +22,7 @@ _SETTLED = 2e-4  # probability that moves in a round, as a share of all of it
 _UNPARTNERED = 0.02  # the weight that a record without a partner keeps in the search for classes
 _LEAST_PAIRS = 4  # for each possible match, that the non-matches are fitted on
 _STRANGERS = 20_000
+_WORSE_THAN_BEST = 3.0  # times the errors of a record's best match, that its other matches may have
 
 
 class Fitted(Protocol):
@@ -45,6 +46,7 @@ class Fit:
     def __init__(
         self, grader: Grader, found: Search, strata: Strata, start: Array, fixed: Array | bool = False
     ) -> None:
+        self._ceiling = _ceiling(grader, found, strata, start, fixed)
         found = _with_strangers(found, grader, strata)
         self._grader, self._found, self._strata = grader, found, strata
         self._start, self._fixed = start, fixed
@@ -54,7 +56,7 @@ class Fit:
         self._rivals = ManyToOne(pairs) if strata.many_to_one else OneToOne(pairs)
         self._record_weights = np.ones(len(strata.of[0])), np.ones(len(strata.of[1]))
         self._log_odds = np.zeros(len(pairs))
-        self._priors = strata.log_priors(strata.room / 2)
+        self._priors = strata.log_priors(strata.sizes.min(axis=0) / 2)
 
         self._frozen: Array | None = None  # the sample's weights, once there are classes
 
@@ -73,6 +75,7 @@ class Fit:
             before = self.probability
             self._expect()
             counts = count_levels(self._found.candidates.levels, self.probability)
+            counts = np.minimum(counts, self._ceiling * (counts[:, :1] + 1))
             fitted = match_shares(counts, self._start, self.plain_chance, self._grader.ladders)
             self.matches = np.where(np.reshape(self._fixed, (-1, 1)), self._start, fitted)
             self._priors = self._strata.log_priors(
@@ -153,6 +156,18 @@ class Fit:
             # Were these weights to follow the fit, a class could grow by swallowing matches.
             self.classes, self._frozen = grown, 1 - own
             self._refit_chance()
+
+
+def _ceiling(grader: Grader, found: Search, strata: Strata, start: Array, fixed: Array | bool) -> Array:
+    """[field, level]: the most matches that there may be for each one that is equal.
+
+    Many to one, nothing else would keep a record's whole household, and then its street, from becoming its
+    matches. So they are held near each record's best match, which the one-to-one fit finds.
+    """
+    if not strata.many_to_one:
+        return np.full(start.shape, np.inf)
+    best = Fit(grader, found, replace(strata, many_to_one=False), start, fixed).matches
+    return np.maximum(start / start[:, :1], _WORSE_THAN_BEST * best / best[:, :1])
 
 
 def _with_strangers(found: Search, grader: Grader, strata: Strata) -> Search:

@@ -30,12 +30,12 @@ class Commonness:
 
     grader: Grader
     fields: list[Frequencies]
-    own: tuple[Array, Array]  # the mass that a record takes out of the count of its own value
+    weights: tuple[Array, Array]  # of the records
     usual: Array  # [field, level]: the share of all non-matches, or 0 if the counts do not tell it
     scales: Array
 
     def of(self, pairs: Pairs, levels: Array) -> Array:
-        raw = _raw(self.grader, self.fields, self.own, pairs, levels)
+        raw = _raw(self.grader, self.fields, self.weights, pairs, levels)
         rescale(raw, levels, self.scales)
         return raw
 
@@ -79,9 +79,8 @@ def count_values(
             meetings[0] -= (weights[0][column.codes[0] > 0] ** 2).sum()
         known = slice(len(meetings))
         usual[field, known] = ((meetings - matched[field, known]).clip(0) + SHRINK) / (present.prod() + 1)
-        fields.append(Frequencies(mass, around, np.outer(present[::-1], usual[field]), near))
-    own = (2 * weights[0], 2 * weights[1]) if within else weights
-    raw = _raw(grader, fields, own, pairs, levels)
+        fields.append(Frequencies(mass, around, np.outer(present[::-1], usual[field]), near, float(within)))
+    raw = _raw(grader, fields, weights, pairs, levels)
     scales = near_scales(fields, levels, probability, raw)
     rescale(raw, levels, scales)
-    return Commonness(grader, fields, own, usual, scales), raw
+    return Commonness(grader, fields, weights, usual, scales), raw

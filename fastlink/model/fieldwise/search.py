@@ -24,6 +24,7 @@ from fastlink_kernels.scan import EXCLUDED, SAMPLE_BOOST, UNSEEN
 
 _KEEP, _KEEP_WITHIN = 10, 20  # candidates for each record
 _WINDOW = 12.0  # nats
+_FEW = 1000  # records, among which the households are too few to be learnt from their likeliest pairs alone
 _HOPELESS = 8.0  # nats short of what singles a record out of its file
 SAMPLE = 80_000  # pairs that the non-matches are fitted on
 _UNLIKE = -3.0  # a field's score when its values are simply different
@@ -44,7 +45,9 @@ class Reach:
         """A better pair rules another out only through a record that can have no second partner."""
         a, b = (_WINDOW if side in job.exclusive else np.inf for side in (0, 1))
         if job.within:
-            return cls(_KEEP_WITHIN, (a, b), max(float(np.log(records + 1)) - _HOPELESS, 0.0))
+            return cls(
+                _KEEP_WITHIN, (a, b), float(np.log(records + 1)) - _HOPELESS if records > _FEW else -np.inf
+            )
         return cls(_KEEP, (a, b))
 
     def rivalled(self, pairs: Scored, best: tuple[Array, Array]) -> Array:
@@ -108,9 +111,10 @@ def swap_marks(grader: Grader) -> list[Mark]:
 
 
 def copy_mark(grader: Grader) -> Mark:
-    """A record and its copy are always candidates, though their values be all that the file holds."""
+    """Records that are equal in several fields are candidates, though the file hold no other values."""
     codes = (row_digests(grader.values.columns, 0) >> 33).astype(np.int32)
-    return Mark((codes, codes), _COPY_BONUS)
+    several = (grader.values.codes[0] > 0).sum(axis=1) > 1
+    return Mark((np.where(several, codes, -1), np.where(several, codes, -2)), _COPY_BONUS)
 
 
 def exclusion(blocking: Pass) -> Mark:

@@ -52,8 +52,14 @@ def warn_of_doubts(
             "in common, or the compared fields may be too few or wrongly paired."
         )
         return
+    if min(links, strata.sizes[1].sum()) < _FEW_MATCHES and strata.many_to_one:
+        journal.warn(
+            "B has too few linked records to tell their households from them. Check the links by eye."
+        )
+        return
     if links < _FEW_MATCHES:
-        journal.warn(f"only {links} links were found, too few to learn error rates from. Check them by eye.")
+        few = "a few duplicates" if within else f"{links} links"
+        journal.warn(f"only {few} were found, too few to learn error rates from. Check them by eye.")
         return
     if errors > _DOUBTFUL_SHARE * links:
         journal.warn(
