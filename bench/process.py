@@ -29,11 +29,13 @@ class Stopwatch:
     def __init__(self, scratch: Path) -> None:
         self.scratch, self.bytecode = scratch, scratch / "bytecode"
 
+    def time(self, *arguments: object) -> Usage:
+        return time_process([sys.executable, "-m", "fastlink", *arguments], self.bytecode)
+
     def link(self, folder: Path, options: Sequence[object]) -> Timed:
         with tempfile.TemporaryDirectory(dir=self.scratch) as out:
             files = folder / "a.csv", folder / "b.csv"
-            command = [sys.executable, "-m", "fastlink", "link", *files, *options, "--out", Path(out) / "run"]
-            usage = time_process(command, self.bytecode)
+            usage = self.time("link", *files, *options, "--out", Path(out) / "run")
             run = fastlink.load(Path(out) / "run")
             types = csv.ConvertOptions(default_column_type=pa.large_string())
             truth, links = csv.read_csv(folder / "truth.csv", convert_options=types), run.links.select([0, 1])
