@@ -84,7 +84,7 @@ class Linkage:
     @cached_property
     def files(self) -> Files:
         a, b = (own.source.records for own in self.records)
-        budget = self.job.max_pairs or default_budget(a if self.within else a + b)
+        budget = self.job.max_pairs or default_budget(a + b) // (1 + self.within)
         return Files(self.compared, self.keys, self.present, (a, b), budget, self.within)
 
     def column(self, field: Field) -> Column:
@@ -98,7 +98,7 @@ class Linkage:
 
     def allows(self, pairs: Pairs) -> Array | slice:
         """An index of the pairs that no clerk ruled out."""
-        return ~np.isin(pairs.numbers, self.forbidden.numbers) if len(self.forbidden) else slice(None)
+        return pairs.places_among(self.forbidden) < 0 if len(self.forbidden) else slice(None)
 
 
 def headers(field: Field, a: Source, b: Source) -> Headers:

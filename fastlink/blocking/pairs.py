@@ -24,6 +24,13 @@ class Pairs:
         """One for each pair, in the order of a and then of b."""
         return self.a.astype(np.int64) << 32 | self.b
 
+    def places_among(self, others: "Pairs") -> Array:
+        """Where each pair stands among the others, or -1."""
+        numbers, known = self.numbers, others.numbers
+        order = np.argsort(known, kind="stable")
+        places = np.append(order, -1)[np.searchsorted(known[order], numbers)]
+        return np.where(np.append(known, -1)[places] == numbers, places, -1)
+
     def of(self, side: int) -> Array:
         return self.b if side else self.a
 

@@ -98,7 +98,7 @@ class Clusters:
         fresh = edges[stale & (ends.a != ends.b)]
         fresh = fresh[np.argsort(fresh.found_by, kind="stable")]
         fresh = fresh[np.unique(fresh.numbers, return_index=True)[1]]
-        fresh = fresh[~np.isin(fresh.numbers, self._oriented(self._linkage.forbidden).numbers)]
+        fresh = fresh[fresh.places_among(self._oriented(self._linkage.forbidden)) < 0]
         fresh.weight[:] = self._weigh_clusters(fresh)
         fresh.probability[:] = logistic(fresh.weight)
         return Candidates.joined([edges[~stale], fresh])

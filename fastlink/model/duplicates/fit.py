@@ -25,7 +25,7 @@ class DuplicateFit:
     ) -> None:
         self._grader, pairs, records = grader, found.candidates, int(strata.sizes[0].sum())
         guess = logistic(pairs.scores - np.log(records) - _RARE)
-        others = found.sample[~np.isin(found.sample.numbers, pairs.numbers)]
+        others = found.sample[found.sample.places_among(pairs) < 0]
         both, levels = Pairs.joined([pairs, others]), np.concatenate([pairs.levels, others.levels])
         present = (strata.of[0] >= 0).astype(np.float64)
         self._commonness, common = count_values(grader, both, levels, guess, (present, present), within=True)

@@ -52,7 +52,7 @@ class Fit:
         self._start, self._fixed = start, fixed
         pairs = found.candidates
         self._stratum = strata.of[0][pairs.a]
-        self._sampled_candidates = _places(found.sample, pairs)
+        self._sampled_candidates = found.sample.places_among(pairs)
         self._rivals = ManyToOne(pairs) if strata.many_to_one else OneToOne(pairs)
         self._record_weights = np.ones(len(strata.of[0])), np.ones(len(strata.of[1]))
         self._log_odds = np.zeros(len(pairs))
@@ -185,11 +185,3 @@ def _with_strangers(found: Search, grader: Grader, strata: Strata) -> Search:
     drawn = drawn[strata.of[0][drawn.a] != strata.of[1][drawn.b]]
     strangers = Sampled(drawn.a, drawn.b, grader.levels(drawn), np.full(len(drawn), lacking / _STRANGERS))
     return replace(found, sample=Sampled.joined([found.sample, strangers]))
-
-
-def _places(wanted: Pairs, among: Pairs) -> Array:
-    """Where each wanted pair stands among the others, or -1."""
-    numbers, known = wanted.numbers, among.numbers
-    order = np.argsort(known, kind="stable")
-    places = np.append(order, -1)[np.searchsorted(known[order], numbers)]
-    return np.where(np.append(known, -1)[places] == numbers, places, -1)

@@ -12,7 +12,7 @@ from fastlink.model.fieldwise.search import Searcher
 from fastlink.model.method import Lost
 from fastlink_kernels.jit import Array
 
-MOST_PROBED = 1000
+_FEWEST_PROBED, MOST_PROBED = 200, 1000
 _SAMPLE = 20_000
 
 
@@ -22,6 +22,7 @@ def probe(
     passes: Sequence[Pass],
     unlinked: tuple[Array, Array],
     many_to_one: bool,
+    most_pairs: float,
     plausible: Callable[[Array], Array],
 ) -> Lost:
     """Lost matches have more errors than found ones, so the fitted rates are blurred with the starting ones.
@@ -30,8 +31,9 @@ def probe(
     by their levels which pairs may be matches at all.
     """
     grader, keys_a = searcher.grader, searcher.keys[0]
+    probed = int(np.clip(most_pairs / max(unlinked[1].sum(), 1), _FEWEST_PROBED, MOST_PROBED))
     free_a, all_a = unlinked[0].copy(), np.flatnonzero(unlinked[0])
-    free_a[all_a[np.argsort(keys_a[all_a])[MOST_PROBED:]]] = False
+    free_a[all_a[np.argsort(keys_a[all_a])[probed:]]] = False
     everywhere = make_pass((), [], (free_a, unlinked[1]))
     strata = Strata(everywhere.blocks, everywhere.sizes, are_blocks=True, many_to_one=many_to_one)
     searcher = replace(searcher, reach=replace(searcher.reach, least=0.0))

@@ -102,7 +102,11 @@ class Fieldwise:
         return sweep_pass(self._searcher.scorer, blocking, sweep, self._scheduler, self._journal)
 
     def probe(self, passes: Sequence[Pass], unlinked: tuple[Array, Array]) -> Lost:
-        return probe(self._searcher, self._matches, passes, unlinked, self._many_to_one, self._may_be_lost)
+        # After automatic passes it finds only a lower bound, which is not worth more than a few of them.
+        most_pairs = self._linkage.files.budget / 3 if self._linkage.job.chosen else np.inf
+        return probe(
+            self._searcher, self._matches, passes, unlinked, self._many_to_one, most_pairs, self._may_be_lost
+        )
 
     def _may_be_lost(self, levels: Array) -> Array:
         return np.ones(len(levels), np.bool_)

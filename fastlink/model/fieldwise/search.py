@@ -179,7 +179,7 @@ class Searcher:
         chances = np.minimum(rates[sampled_by] * np.where(sampled.scores > 0, SAMPLE_BOOST, 1), 1)
         if strata.shards > 1:
             # Placement brought these pairs together; any other is here only once in so many times.
-            chances[np.isin(sampled.numbers, kept[kept.scores > 0].numbers)] *= strata.shards
+            chances[sampled.places_among(kept[kept.scores > 0]) >= 0] *= strata.shards
         others, each = self._uncompared(passes, strata, 0 if strata.are_blocks else sample)
         both = Pairs.joined([kept, sampled, others])
         levels, rest = self.grader.grade(both, self.scheduler), slice(len(kept), None)
