@@ -1,4 +1,4 @@
-"""The one-to-one links of greatest total gain."""
+"""The one-to-one links of greatest total gain: the optimum of (33) under (34) and (35)."""
 
 import numpy as np
 

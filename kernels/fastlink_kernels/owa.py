@@ -1,4 +1,4 @@
-"""Ordered weighted averages (Yager): a sort and a BLAS product for each tile of records."""
+"""Ordered weighted averages (Nin and Torra's Definition 2): a sort and a BLAS product for each tile."""
 
 import numpy as np
 

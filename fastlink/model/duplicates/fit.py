@@ -4,6 +4,7 @@ import numpy as np
 
 from fastlink.blocking.pairs import Pairs
 from fastlink.compare.grading import Grader
+from fastlink.model.duplicates.classes import find_mixture
 from fastlink.model.duplicates.kinship import Kinship
 from fastlink.model.duplicates.mixture import CHANCE, DUPLICATES, Fitter
 from fastlink.model.duplicates.patterns import Patterns
@@ -16,7 +17,7 @@ from fastlink_kernels.evidence import Classes, Observed, count_levels
 from fastlink_kernels.groups import group_log_odds
 from fastlink_kernels.jit import Array
 
-_RARE = 3.0  # nats; before the fit, one record in ten is taken to have a duplicate
+_RARE = 3.0  # nats; before the fit, few records are taken to have a duplicate
 
 
 class DuplicateFit:
@@ -37,7 +38,7 @@ class DuplicateFit:
         observed = Observed(pairs.levels, common[: len(pairs)])
         fitter = Fitter(Patterns.of(observed, start > chance), kinship, grader.ladders, start, fixed, records)
         all_pairs = strata.shards * records * (records - 1) / 2
-        self._mixture, self.converged = fitter.fit(chance, all_pairs, guess.sum() + 1)
+        self._mixture, self.converged = find_mixture(fitter, chance, all_pairs, guess.sum() + 1)
 
         (sizes, sharing, _), shared = self._mixture.classes, self._mixture.shared
         self.plain_chance = chance
