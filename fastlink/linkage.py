@@ -93,8 +93,8 @@ class Linkage:
     def key_column(self, key: Key) -> Column:
         return derive(self.column(key.field), key)
 
-    def blocked(self, rule: Rule, present: tuple[Array, Array] | None = None) -> Pass:
-        return make_pass(rule, [self.key_column(key) for key in rule], present or self.present, self.within)
+    def blocked(self, rule: Rule) -> Pass:
+        return make_pass(rule, [self.key_column(key) for key in rule], self.present, self.within)
 
     def allows(self, pairs: Pairs) -> Array | slice:
         """An index of the pairs that no clerk ruled out."""
