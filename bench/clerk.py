@@ -4,8 +4,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from fastlink.read.rows import read_rows
-from fastlink.read.sheet import COLUMNS, NONE, read_cases
+from fastlink.read.sheet import COLUMNS, NONE, read_cases, read_rows
 
 NOISY = {"areas": 200, "noise": 4, "overlap": 0.8}
 

@@ -13,7 +13,7 @@ from pyarrow import csv
 import fastlink
 from bench.sets import CENSUS, census_folder
 from bench.timing import Usage, time_process
-from fastlink.job.settings import METHODS
+from fastlink.job.options import METHODS
 
 BY_AREA = ("--on", CENSUS.on, "--block", CENSUS.block)
 UNBLOCKED = ("--on", f"area,{CENSUS.on}")

@@ -15,7 +15,7 @@ from bench.scores import f_measure, read_pairs, true_pairs
 from bench.sets import CENSUS, add_census, census_folder
 from bench.splink_peer import Splink
 from bench.timing import Usage, time_process
-from fastlink.job.settings import METHODS
+from fastlink.job.options import METHODS
 
 BIRTH = ["birth_day", "birth_month", "birth_year"]
 

@@ -8,12 +8,10 @@ import numpy as np
 
 from fastlink.blocking.automatic import Files, choose_passes, default_budget
 from fastlink.blocking.copies import later_copies
-from fastlink.blocking.keys import derive
 from fastlink.blocking.pairs import NO_PAIRS, Pairs
-from fastlink.blocking.passes import Pass, make_pass
-from fastlink.fields.choose import choose_fields
+from fastlink.blocking.passes import Pass, derive, make_pass
+from fastlink.fields.choose import choose_fields, find_composites
 from fastlink.fields.columns import Column, encode
-from fastlink.fields.composites import find_composites
 from fastlink.fields.kinds import detect_kind
 from fastlink.fields.review import describe_unused, review_columns
 from fastlink.fields.text import hashed

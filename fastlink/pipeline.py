@@ -11,7 +11,7 @@ from fastlink.blocking.pairs import Pairs
 from fastlink.blocking.passes import Pass
 from fastlink.decide.clusters import Clusters
 from fastlink.decide.links import Decided, decide
-from fastlink.fields.repeats import warn_of_repeats
+from fastlink.fields.review import warn_of_repeats
 from fastlink.job.settings import Job, Rule, spell
 from fastlink.journal import Journal
 from fastlink.linkage import Linkage

@@ -3,7 +3,7 @@ from hypothesis import settings
 
 from fastlink.census.files import make_census, write_census
 from fastlink.cli import main
-from fastlink.job.settings import METHODS
+from fastlink.job.options import METHODS
 
 # A first call compiles its kernel, so there can be no deadline.
 settings.register_profile("repeatable", derandomize=True, database=None, deadline=None, max_examples=60)

@@ -7,7 +7,7 @@ import pytest
 
 import fastlink
 from fastlink.census.files import write_census
-from fastlink.job.settings import METHODS, SOLVERS
+from fastlink.job.options import METHODS, SOLVERS
 
 TABLES = ("links", "candidates", "unlinked_a", "unlinked_b", "blocks")
 SHAPE = {"areas": 70, "noise": 3, "seed": 2}  # enough pairs for several tasks

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastlink.blocking.keys import derive
+from fastlink.blocking.passes import derive
 from fastlink.errors import InputError
 from fastlink.fields.columns import Column
 from fastlink.fields.kinds import detect_kind

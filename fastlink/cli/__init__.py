@@ -1,26 +1,30 @@
-"""The command line: a thin shell over the verbs, with one module for each command."""
+"""The command line: a thin shell over the verbs."""
 
 import argparse
 import json
 import sys
 from collections.abc import Sequence
 
-from fastlink.cli import coverage, dedupe, demo, evaluate, explain, link, plan, reidentify, report, review
+from fastlink.cli.coverage import COVERAGE
+from fastlink.cli.demo import DEMO
+from fastlink.cli.documents import REPORT, REVIEW
+from fastlink.cli.evaluate import EVALUATE
+from fastlink.cli.explain import EXPLAIN
+from fastlink.cli.linking import DEDUPE, LINK, PLAN, REIDENTIFY
 from fastlink.errors import FastlinkError
 from fastlink.version import __version__
 
-# Each has `add_options(parser)`, `run(options) -> figures` and `summary(figures) -> text`.
 _COMMANDS = {
-    "link": link,
-    "dedupe": dedupe,
-    "demo": demo,
-    "evaluate": evaluate,
-    "plan": plan,
-    "explain": explain,
-    "report": report,
-    "review": review,
-    "coverage": coverage,
-    "reidentify": reidentify,
+    "link": LINK,
+    "dedupe": DEDUPE,
+    "demo": DEMO,
+    "evaluate": EVALUATE,
+    "plan": PLAN,
+    "explain": EXPLAIN,
+    "report": REPORT,
+    "review": REVIEW,
+    "coverage": COVERAGE,
+    "reidentify": REIDENTIFY,
 }
 
 
@@ -32,7 +36,7 @@ def make_parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, command in _COMMANDS.items():
         # An abbreviation that works today would break when a later release adds an option.
-        own = commands.add_parser(name, help=command.__doc__, description=command.__doc__, allow_abbrev=False)
+        own = commands.add_parser(name, help=command.help, description=command.help, allow_abbrev=False)
         command.add_options(own)
         own.add_argument("--json", action="store_true", help="print the figures as JSON")
     return parser

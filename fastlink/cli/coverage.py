@@ -1,14 +1,14 @@
-"""Estimate the population and the undercount, A being the census and B the survey."""
+"""The command `coverage`."""
 
 import sys
 from argparse import ArgumentParser
 from typing import Any
 
 import fastlink
-from fastlink.cli.finished import add_run, aligned
+from fastlink.cli.command import Command, Figures, add_run, aligned
 
 
-def add_options(parser: ArgumentParser) -> None:
+def _add_options(parser: ArgumentParser) -> None:
     add_run(parser)
     parser.add_argument(
         "--by",
@@ -19,14 +19,14 @@ def add_options(parser: ArgumentParser) -> None:
     parser.add_argument("--area", metavar="COL", help="the areas, if the survey took a sample of them")
 
 
-def run(options: dict[str, Any]) -> dict[str, Any]:
+def _run(options: dict[str, Any]) -> Figures:
     figures = fastlink.coverage(**options)
     for warning in figures["warnings"]:
         print(f"warning: {warning}", file=sys.stderr)
     return figures
 
 
-def summary(figures: dict[str, Any]) -> str:
+def _summary(figures: Figures) -> str:
     overall = [
         ("", "population", "95% interval", "undercount", "rate"),
         ("corrected for linkage error", *_cells(figures)),
@@ -57,7 +57,7 @@ def _cells(estimate: dict[str, Any]) -> tuple[str, ...]:
     )
 
 
-def _strata(figures: dict[str, Any]) -> list[str]:
+def _strata(figures: Figures) -> list[str]:
     columns = list(figures["strata"][0]["by"])
     header = (
         *columns,
@@ -83,3 +83,11 @@ def _strata(figures: dict[str, Any]) -> list[str]:
     )
     note = f"{total}A linked pair that disagrees is placed by the census's value."
     return ["", *aligned([header, *rows], "<" * len(columns) + ">" * 8), "", note]
+
+
+COVERAGE = Command(
+    "Estimate the population and the undercount, A being the census and B the survey.",
+    _add_options,
+    _run,
+    _summary,
+)

@@ -1,4 +1,4 @@
-"""Make a census-sized pair of files, link them, and score the result."""
+"""The command `demo`."""
 
 import tempfile
 import time
@@ -7,15 +7,17 @@ from pathlib import Path
 from typing import Any
 
 import fastlink
-from fastlink.cli import dedupe, evaluate, flags, link
+from fastlink.cli.command import Command, Figures, add_flags
+from fastlink.cli.evaluate import EVALUATE
+from fastlink.cli.linking import DEDUPE, LINK
 from fastlink.errors import OptionError, OutputError
-from fastlink.job.settings import METHODS
+from fastlink.job.options import METHODS, Running
 from fastlink.journal import Journal
 
 FIELDS = ("surname", "name", "sex", "birth_day", "birth_month", "birth_year")
 
 
-def add_options(parser: ArgumentParser) -> None:
+def _add_options(parser: ArgumentParser) -> None:
     parser.add_argument("--out", metavar="DIR", help="keep the files and the run in this new folder")
     parser.add_argument(
         "--areas", metavar="N", type=int, default=1098, help="of about 170 people (default: 1098)"
@@ -29,25 +31,25 @@ def add_options(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--method", choices=METHODS, help=f"(default: {METHODS[0]})")
     parser.add_argument("--seed", metavar="N", type=int, default=0, help="of the generator (default: 0)")
-    flags.add_workers(parser)
+    add_flags(parser, Running)
 
 
-def run(options: dict[str, Any]) -> dict[str, Any]:
+def _run(options: dict[str, Any]) -> Figures:
     if options["areas"] < 1 or options["seed"] < 0 or not 0 <= options["duplicates"] <= 1:
         raise OptionError("--areas must be 1 or more, --seed 0 or more, and --duplicates from 0 to 1.")
-    site = {name: options[name] for name in ("workers", "scheduler", "work_dir")}
-    site["progress"] = not options["quiet"]
+    running = {name: options[name] for name in ("workers", "scheduler", "work_dir")}
+    running["progress"] = not options["quiet"]
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(options["out"] or scratch)
-        figures: dict[str, Any] = {"population": _generate(folder, options)}
+        figures: Figures = {"population": _generate(folder, options)}
         job: dict[str, Any] = {"on": FIELDS, "block": "area"}
         start = time.perf_counter()
         if options["duplicates"]:
-            people = fastlink.dedupe(folder / "a.csv", out=folder / "people", **site)
+            people = fastlink.dedupe(folder / "a.csv", out=folder / "people", **running)
             figures["dedupe"] = people.summary
             job = {"exclude_a": folder / "people" / "surplus.arrow"}  # the record kept may be in another area
         linked = fastlink.link(
-            folder / "a.csv", folder / "b.csv", out=folder / "run", method=options["method"], **job, **site
+            folder / "a.csv", folder / "b.csv", out=folder / "run", method=options["method"], **job, **running
         )
         figures |= {"seconds": time.perf_counter() - start, "run": linked.summary}
         return figures | {"scores": fastlink.evaluate(linked, folder / "truth.csv")}
@@ -67,9 +69,14 @@ def _generate(folder: Path, options: dict[str, Any]) -> int:
         ) from error
 
 
-def summary(figures: dict[str, Any]) -> str:
-    runs = [dedupe.summary(figures["dedupe"])] if "dedupe" in figures else []
+def _summary(figures: Figures) -> str:
+    runs = [DEDUPE.summary(figures["dedupe"])] if "dedupe" in figures else []
     took = f"linked in {figures['seconds']:.1f} s; against the truth, of {figures['population']:,} people:"
     return "\n\n".join(
-        [*runs, link.summary(figures["run"]), f"{took}\n{evaluate.summary(figures['scores'])}"]
+        [*runs, LINK.summary(figures["run"]), f"{took}\n{EVALUATE.summary(figures['scores'])}"]
     )
+
+
+DEMO = Command(
+    "Make a census-sized pair of files, link them, and score the result.", _add_options, _run, _summary
+)

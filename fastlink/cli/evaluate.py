@@ -1,11 +1,10 @@
-"""Score a run against all known pairs, or against an audited sample."""
+"""The command `evaluate`."""
 
 from argparse import ArgumentParser
 from decimal import MIN_EMIN, Context, Decimal
-from typing import Any
 
 import fastlink
-from fastlink.cli.finished import add_run, aligned
+from fastlink.cli.command import Command, Figures, add_run, aligned
 
 _MEASURES = {"precision": "precision", "recall": "recall", "f_measure": "F-measure"}
 _TESTS_OF_CHANCE = {
@@ -14,7 +13,7 @@ _TESTS_OF_CHANCE = {
 }
 
 
-def add_options(parser: ArgumentParser) -> None:
+def _add_options(parser: ArgumentParser) -> None:
     add_run(parser)
     parser.add_argument(
         "truth",
@@ -33,15 +32,11 @@ def add_options(parser: ArgumentParser) -> None:
     )
 
 
-def run(options: dict[str, Any]) -> dict[str, Any]:
-    return fastlink.evaluate(**options)
-
-
 def _share(value: float | None) -> str:
     return "undefined" if value is None else f"{value:.4f}"
 
 
-def _chance(figures: dict[str, Any]) -> list[str]:
+def _chance(figures: Figures) -> list[str]:
     chance, hits = figures["chance"], figures["correct_links"]
     # From the logarithms, since a Decimal goes far below the smallest float.
     exactly, at_least = (
@@ -55,7 +50,7 @@ def _chance(figures: dict[str, Any]) -> list[str]:
     ]
 
 
-def _audit(figures: dict[str, Any]) -> str:
+def _audit(figures: Figures) -> str:
     rows = [("", "estimate", "95% interval")]
     for name, label in (_MEASURES | {"false_links": "false links", "missed_links": "missed links"}).items():
         spell = _share if name in _MEASURES else "{:,.0f}".format
@@ -73,7 +68,7 @@ def _audit(figures: dict[str, Any]) -> str:
     )
 
 
-def _clusters(figures: dict[str, Any]) -> str:
+def _clusters(figures: Figures) -> str:
     rows = [
         (label, _share(figures[name]), _share(figures["b_cubed"][name])) for name, label in _MEASURES.items()
     ]
@@ -87,7 +82,7 @@ def _clusters(figures: dict[str, Any]) -> str:
     )
 
 
-def summary(figures: dict[str, Any]) -> str:
+def _summary(figures: Figures) -> str:
     if "intervals" in figures:
         return _audit(figures)
     if "b_cubed" in figures:
@@ -107,3 +102,11 @@ def summary(figures: dict[str, Any]) -> str:
     elif figures["true_pairs"]:
         lines.append("blocking recall needs the run's inputs: pass them with --a and --b")
     return "\n".join(lines)
+
+
+EVALUATE = Command(
+    "Score a run against all known pairs, or against an audited sample.",
+    _add_options,
+    lambda options: fastlink.evaluate(**options),
+    _summary,
+)

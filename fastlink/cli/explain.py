@@ -1,23 +1,19 @@
-"""Say why one pair was or was not linked."""
+"""The command `explain`."""
 
 from argparse import ArgumentParser
 from typing import Any
 
 import fastlink
-from fastlink.cli.finished import add_run, aligned
+from fastlink.cli.command import Command, Figures, add_run, aligned
 
 
-def add_options(parser: ArgumentParser) -> None:
+def _add_options(parser: ArgumentParser) -> None:
     add_run(parser)
     parser.add_argument("id_a", metavar="ID_A", help="a record of A")
     parser.add_argument("id_b", metavar="ID_B", help="a record of B; for a run of dedupe, another of A")
 
 
-def run(options: dict[str, Any]) -> dict[str, Any]:
-    return fastlink.explain(**options)
-
-
-def summary(figures: dict[str, Any]) -> str:
+def _summary(figures: Figures) -> str:
     parts = [[figures["reason"]], _fields(figures)]
     if figures["outcome"] == "not_compared":
         parts.append(_passes(figures["passes"], figures["files"]))
@@ -30,7 +26,7 @@ def _number(value: float | None, form: str = "+.1f") -> str:
     return "" if value is None else format(value, form)
 
 
-def _fields(figures: dict[str, Any]) -> list[str]:
+def _fields(figures: Figures) -> list[str]:
     fields = figures["fields"]
     weights = [field["weight"] for field in fields if field["weight"] is not None]
     by_distance = any(field["distance"] is not None for field in fields)
@@ -69,3 +65,11 @@ def _rivals(rivals: list[dict[str, Any]]) -> list[str]:
         for rival in rivals
     ]
     return aligned([("rival pair", "probability", "log-odds", ""), *rows], "<>><")
+
+
+EXPLAIN = Command(
+    "Say why one pair was or was not linked.",
+    _add_options,
+    lambda options: fastlink.explain(**options),
+    _summary,
+)

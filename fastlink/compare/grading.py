@@ -8,13 +8,12 @@ from itertools import combinations
 import numpy as np
 import pyarrow as pa
 
-from fastlink.blocking.keys import numbers_of
 from fastlink.blocking.pairs import Pairs
+from fastlink.blocking.passes import numbers_of
 from fastlink.compare.ladders import LADDERS, Ladder
 from fastlink.compare.scoring import MOST_TABLE_VALUES, Values, own_distances, value_table
 from fastlink.fields.columns import Column
-from fastlink.fields.terms import weigh_terms
-from fastlink.fields.text import hashed
+from fastlink.fields.text import hashed, weigh_terms
 from fastlink.scheduler import Scheduler
 from fastlink_kernels.jit import Array
 from fastlink_kernels.levels import CATEGORY, DISTANCE_GRADES, FAR, MISSING, TEXT, Vocabulary, pair_levels

@@ -9,11 +9,10 @@ import numpy as np
 
 from fastlink.blocking.batches import spans
 from fastlink.decide.evolution import solve_by_evolution
-from fastlink.decide.exact import solve_exactly
-from fastlink.decide.ties import pool_ties
 from fastlink.job.settings import Job
 from fastlink.model.method import Candidates
 from fastlink.scheduler import Scheduler
+from fastlink_kernels.assignment import best_matching
 from fastlink_kernels.graph import components
 from fastlink_kernels.jit import Array
 
@@ -25,6 +24,9 @@ BY_MODEL, BY_SOLVER, BY_CLERK = range(3)
 # What found a pair that no pass did, numbered back from the last pass.
 OTHER_FINDERS = ("copy", "clerk")
 AS_COPY, AS_RULED = -2, -1
+_IN_THE_RUNNING = (
+    0.1  # of the likeliest tied pair's probability; below it, a pair's record is taken elsewhere
+)
 
 
 @dataclass(frozen=True)
@@ -95,3 +97,33 @@ def _solve(pairs: Candidates, gains: Array, keys: Array, job: Job, starts: Array
     return np.concatenate(
         [solve_by_evolution(pairs[own], gains[own], keys[own].min(), job.evolution) for own in groups]
     )
+
+
+def pool_ties(candidates: Candidates, sides: Sequence[int]) -> tuple[Array, Array]:
+    """Which pairs share their weight and their record of a side with another, and each such set's sum."""
+    tied, pooled = np.zeros(len(candidates), np.bool_), candidates.probability.copy()
+    for records in map(candidates.of, sides):
+        rivals = np.flatnonzero(np.bincount(records)[records] > 1)
+        if not len(rivals):
+            continue
+        rivals = rivals[np.lexsort((candidates.weight[rivals], records[rivals]))]
+        weights, probability = candidates.weight[rivals], candidates.probability[rivals]
+        first = np.concatenate([[True], (np.diff(records[rivals]) != 0) | (np.diff(weights) > 1e-9)])
+        sets = np.cumsum(first) - 1
+        running = (
+            probability >= _IN_THE_RUNNING * np.maximum.reduceat(probability, np.flatnonzero(first))[sets]
+        )
+        shared = running & (np.bincount(sets, running)[sets] > 1)
+        tied[rivals[shared]] = True
+        summed = np.bincount(sets, probability * running)[sets].clip(max=1)
+        pooled[rivals[shared]] = np.maximum(pooled[rivals], summed)[shared]
+    return tied, pooled
+
+
+def solve_exactly(a: Array, b: Array, gains: Array) -> Array:
+    """Which of the pairs (a, b) to link. A pair without a positive gain never is."""
+    order = np.argsort(a, kind="stable")
+    rows, columns = (np.unique(records[order], return_inverse=True)[1] for records in (a, b))
+    chosen = np.empty(len(gains), np.bool_)
+    chosen[order] = best_matching(rows, columns, gains[order])
+    return chosen

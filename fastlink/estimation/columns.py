@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
-from fastlink.blocking.keys import derive, numbers_of
+from fastlink.blocking.passes import derive, numbers_of
 from fastlink.errors import InputError, OptionError
 from fastlink.fields.columns import Column, encode
+from fastlink.job.checks import Options
 from fastlink.job.parse import parse_job
 from fastlink.job.settings import Field, Key
 from fastlink.linkage import Linkage
@@ -24,7 +25,7 @@ class Strata:
 def key_columns(linkage: Linkage, names: Sequence[str]) -> dict[Key, Column]:
     """The names are written as block keys are, and read as the run read them if it used them."""
     declared = [{"name": field.name, "a": field.a, "b": field.b} for field in linkage.job.declared]
-    [rule] = parse_job({"block": [list(names)], "field": declared}).block or ()
+    [rule] = parse_job(Options({"block": [list(names)], "field": declared})).block or ()
     if not rule:
         raise OptionError("--by and --area take names of columns. For none, leave the option out.")
     known = {field.name: field for field in (*linkage.job.declared, *(linkage.job.on or ()))}

@@ -1,102 +1,180 @@
-"""Checked access to options, whether they came as flags, as keywords or from a job file."""
+"""Each option of the verbs that make a run, declared once for Python, the command line and job files.
 
-import codecs
-import difflib
-import math
-from collections.abc import Callable, Collection, Mapping, Sequence
-from numbers import Integral, Real
-from typing import Any
+This module is imported by `fastlink --help`, so it imports nothing heavy.
+"""
 
-from fastlink.errors import OptionError
+import inspect
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import wraps
+from typing import Annotated, Any, TypedDict, TypeVar, cast
 
 Names = str | Sequence[str]
+PathName = str | os.PathLike[str]
+Input = Any  # a path, or anything that speaks the Arrow stream interface
+Verb = TypeVar("Verb", bound=Callable[..., Any])
+
+METHODS = ("fieldwise", "beta")
+SOLVERS = ("exact", "evolution")
+FORMATS = ("arrow", "parquet", "csv")
+SCALINGS = ("standardisation", "ranging")
+QUANTIFIERS = ("q1", "q2", "q3")
+REIDENTIFICATIONS = ("refined", "distance", "probabilistic")
 
 
-def suggestion(name: str, known: Collection[str]) -> str:
-    close = difflib.get_close_matches(name, known, n=1)
-    return f" Did you mean {close[0]!r}?" if close else ""
+@dataclass(frozen=True)
+class Flag:
+    """How the command line takes an option. One that only Python and job files take has none."""
+
+    help: str
+    metavar: str | None = None  # none for a switch or a choice
+    choices: tuple[str, ...] = ()
+    type: Callable[[str], Any] = str
+    repeatable: bool = False
 
 
-class Options:
-    """A table of options in which None means unset. `where` says whose they are, for messages."""
-
-    def __init__(self, values: object, known: Collection[str], where: str = "") -> None:
-        if not isinstance(values, Mapping):
-            raise OptionError(f"{where.strip()} must be a table of options: {', '.join(known)}.")
-        for name in values:
-            if name not in known:
-                hint = suggestion(str(name), known) or f" The options are: {', '.join(known)}."
-                raise OptionError(f"there is no {where}option {name!r}.{hint}")
-        self._values = {name: value for name, value in values.items() if value is not None}
-        self._where = where
-
-    def get(self, name: str, default: Any = None) -> Any:
-        return self._values.get(name, default)
-
-    def checked(self, name: str, default: Any, holds: Callable[[Any], bool], wanted: str) -> Any:
-        if name in self._values and not holds(self._values[name]):
-            raise OptionError(f"the {self._where}option {name} must be {wanted}, not {self._values[name]!r}.")
-        return self._values.get(name, default)
-
-    def text(self, name: str, default: str | None = None) -> Any:
-        return self.checked(name, default, lambda value: isinstance(value, str), "text")
-
-    def choice(self, name: str, choices: tuple[str, ...], default: str | None = None) -> Any:
-        return self.checked(name, default, lambda value: value in choices, f"one of {', '.join(choices)}")
-
-    def whole(self, name: str, default: int | None, least: int) -> Any:
-        def holds(value: Any) -> bool:
-            return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= least
-
-        value = self.checked(name, default, holds, f"a whole number, {least} or more")
-        return value if value is None else int(value)
-
-    def number(self, name: str, default: float | None, within: Callable[[float], bool], wanted: str) -> Any:
-        def holds(value: Any) -> bool:
-            if isinstance(value, bool) or not isinstance(value, Real):
-                return False
-            return math.isfinite(value) and within(float(value))
-
-        value = self.checked(name, default, holds, wanted)
-        return value if value is None else float(value)
-
-    def function(self, name: str) -> Any:
-        return self.checked(name, None, callable, "a function, which only a call from Python can give")
-
-    def sequence(self, name: str) -> list[Any] | None:
-        """A list; one text or table alone counts as a list of one."""
-        value = self.checked(
-            name, None, lambda value: isinstance(value, str | Mapping | list | tuple), "a list"
-        )
-        if value is None:
-            return None
-        return [value] if isinstance(value, str | Mapping) else list(value)
-
-    def several(self, name: str) -> list[Any]:
-        """Inputs; a path or a table alone counts as a list of one."""
-        value = self.get(name, [])
-        return list(value) if isinstance(value, list | tuple) else [value]
-
-    def names(self, name: str) -> list[str] | None:
-        return None if self.get(name) is None else split_names(self.get(name), name)
-
-    def encodings(self) -> tuple[str, str]:
-        of_a, _, of_b = self.text("encoding", "utf-8").partition("=")
-        try:
-            names = codecs.lookup(of_a.strip()).name, codecs.lookup(of_b.strip() or of_a.strip()).name
-            for name in names:
-                "".encode(name)  # refuses the codecs that are not for text, such as zip
-        except (LookupError, ValueError) as error:
-            raise OptionError(
-                f"{self.get('encoding')!r} is not a text encoding. "
-                "Give --encoding a name such as windows-1252 or utf-16."
-            ) from error
-        return names
+class _Reading(TypedDict, total=False):
+    id: Annotated[
+        str | None, Flag("record identifier (default: a column named id, else the row number)", "COL")
+    ]
+    encoding: Annotated[str | None, Flag("of text files, or of_a=of_b (default: utf-8)", "NAME")]
+    ignore: Annotated[Names | None, Flag("columns to leave out", "C,C,…")]
+    seed: Annotated[int | None, Flag("of samples and tie-breaks (default: 0)", "N", type=int)]
+    config: Annotated[PathName | None, Flag("a job file with these options; flags override it", "JOB.toml")]
 
 
-def split_names(value: object, option: str) -> list[str]:
-    """Names from one text with commas, as a flag gives them, or from a list."""
-    names = [name for name in value.split(",") if name.strip()] if isinstance(value, str) else value
-    if not isinstance(names, list | tuple) or not all(isinstance(name, str) for name in names):
-        raise OptionError(f"the option {option} must be a list of column names, not {value!r}.")
-    return [name.strip() for name in names]
+class _Comparing(TypedDict, total=False):
+    on: Annotated[
+        Names | None,
+        Flag(
+            "fields to compare: col or col_in_a=col_in_b, with an optional :kind (default: every shared "
+            "column but the id)",
+            "F,F,…",
+        ),
+    ]
+    block: Annotated[
+        str | Sequence[Names] | None,
+        Flag(
+            "compare only records that agree on these; repeat it for more passes; none for all pairs "
+            "(default: chosen from the data)",
+            "K,K,…",
+            repeatable=True,
+        ),
+    ]
+    max_pairs: Annotated[
+        int | None,
+        Flag(
+            "the budget of automatic passes (default: 400 for each record, and at least 100 million)",
+            "N",
+            type=int,
+        ),
+    ]
+    field: Sequence[Mapping[str, Any]] | None
+    model: Annotated[PathName | None, Flag("reuse the fields and error rates of this model.json", "FILE")]
+
+
+class _Method(TypedDict, total=False):
+    method: Annotated[str | None, Flag("(default: fieldwise)", choices=METHODS)]
+
+
+class _Deciding(TypedDict, total=False):
+    false_link_cost: Annotated[float | None, Flag("of linking two different people", "X", type=float)]
+    missed_link_cost: Annotated[float | None, Flag("of missing a true pair", "X", type=float)]
+    decisions: Annotated[
+        Input | Sequence[Input],
+        Flag("verdicts to honour: a filled review sheet, or id_a,id_b,verdict", "FILE", repeatable=True),
+    ]
+    exclude_a: Annotated[
+        Input | Sequence[Input],
+        Flag("ids of A to leave out, in a column named id, such as a surplus", "FILE", repeatable=True),
+    ]
+    memory: Annotated[
+        int | str | None, Flag("the budget, such as 8GB (default: what this process may use)", "SIZE")
+    ]
+
+
+class TwoFiles(TypedDict, total=False):
+    exclude_b: Annotated[Input | Sequence[Input], Flag("ids of B to leave out", "FILE", repeatable=True)]
+    relation: Annotated[
+        str | None,
+        Flag("many-to-one links many of A to one of B", choices=("one-to-one", "many-to-one")),
+    ]
+
+
+class _Writing(TypedDict, total=False):
+    out: Annotated[PathName | None, Flag("the run folder to write", "DIR")]
+    format: Annotated[str | None, Flag("of the run's tables (default: arrow)", choices=FORMATS)]
+    overwrite: Annotated[bool | None, Flag("replace a different run in DIR")]
+
+
+class _OnThreads(TypedDict, total=False):
+    workers: Annotated[int | None, Flag("threads (default: the cores this process may use)", "N", type=int)]
+    progress: bool | None
+
+
+class Running(_OnThreads, total=False):
+    scheduler: Annotated[str | None, Flag("run on this Dask cluster", "ADDRESS")]
+    client: Any
+    work_dir: Annotated[
+        PathName | None,
+        Flag("for work files; a cluster's workers must share it (default: beside --out)", "DIR"),
+    ]
+
+
+class PlanOptions(_Reading, _Comparing, _Method, _OnThreads, total=False):
+    pass
+
+
+class DedupeOptions(_Reading, _Comparing, _Deciding, _Writing, Running, total=False):
+    pass
+
+
+class LinkOptions(DedupeOptions, _Method, TwoFiles, total=False):
+    solver: Annotated[
+        str | None, Flag("of the one-to-one step (default: exact; evolution with beta)", choices=SOLVERS)
+    ]
+    evolution: Mapping[str, Any] | None
+
+
+class ReidentifyOptions(_Reading, _Writing, Running, total=False):
+    method: Annotated[
+        str | None, Flag("the last two are Nin and Torra's (default: refined)", choices=REIDENTIFICATIONS)
+    ]
+    scaling: Annotated[
+        str | None, Flag("of the columns (default: both if refined, else standardisation)", choices=SCALINGS)
+    ]
+    quantifier: Annotated[
+        str | None, Flag("the family of OWA weights (default: all if refined, else q2)", choices=QUANTIFIERS)
+    ]
+
+
+def names_of(options: type) -> list[str]:
+    return list(options.__annotations__)
+
+
+def flags_of(options: type) -> dict[str, Flag]:
+    hints = options.__annotations__.items()
+    return {name: hint.__metadata__[0] for name, hint in hints if hasattr(hint, "__metadata__")}
+
+
+def takes(options: type) -> Callable[[Verb], Verb]:
+    """Give a verb with `**options` a signature that lists them, and that refuses any other."""
+
+    def decorate(verb: Verb) -> Verb:
+        *inputs, _ = (signature := inspect.signature(verb)).parameters.values()
+        keywords = [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None)
+            for name in names_of(options)
+        ]
+        signature = signature.replace(parameters=[*inputs, *keywords])
+
+        @wraps(verb)
+        def checked(*arguments: Any, **given: Any) -> Any:
+            signature.bind(*arguments, **given)
+            return verb(*arguments, **given)
+
+        checked.__signature__ = signature  # type: ignore[attr-defined]
+        return cast(Verb, checked)
+
+    return decorate

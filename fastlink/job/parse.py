@@ -1,4 +1,4 @@
-"""From options to a Job."""
+"""From options to a Job, and back."""
 
 import re
 from collections.abc import Mapping
@@ -7,14 +7,12 @@ from os import PathLike
 from typing import Any
 
 from fastlink.errors import OptionError
-from fastlink.job.model_file import read_model
-from fastlink.job.options import Options, split_names
+from fastlink.job.checks import Options, split_names
+from fastlink.job.files import read_model
+from fastlink.job.options import FORMATS, METHODS, SOLVERS
 from fastlink.job.settings import (
-    FORMATS,
     KINDS,
-    METHODS,
     RELATIONS,
-    SOLVERS,
     WITHIN,
     Evolution,
     Field,
@@ -24,19 +22,14 @@ from fastlink.job.settings import (
     SavedModel,
 )
 
-JOB_OPTIONS = (
-    *("on", "ignore", "id", "encoding", "block", "max_pairs", "field", "model"),
-    *("method", "relation", "solver", "false_link_cost", "missed_link_cost", "evolution", "format", "seed"),
-)
 _FIELD_OPTIONS = ("name", "a", "b", "kind", "missing", "date_format", "distance")
 _TRANSFORM = re.compile(r"(prefix|band)\(\s*([1-9]\d{0,8})\s*\)|(year|sorted)")
 
 Declared = Mapping[str, Field]
 
 
-def parse_job(values: Mapping[str, Any], within: bool = False) -> Job:
+def parse_job(options: Options, within: bool = False) -> Job:
     """`within` is for a job of one file."""
-    options = Options(values, JOB_OPTIONS)
     declared = {field.name: field for field in map(_declaration, options.sequence("field") or [])}
     if len(declared) < len(options.sequence("field") or []):
         raise OptionError("two [[field]] tables have the same name. Merge them, or rename one.")
@@ -185,3 +178,44 @@ def _evolution(table: object) -> Evolution:
         stall=options.whole("stall", paper.stall, least=0),
         loss=options.function("loss"),
     )
+
+
+def job_options(job: Job) -> dict[str, Any]:
+    """The options that parse_job turns into this job, as TOML can hold them."""
+    used = job.named_fields
+    # A name that a flag could not spell needs a table of its own.
+    awkward = [field for field in used if field.name != "=".join(dict.fromkeys((field.a, field.b)))]
+    awkward += [field for field in used if re.search(r"[=:,]|^none$", f"{field.a}\n{field.b}", re.I | re.M)]
+    tables = {field.name: field for field in (*awkward, *job.declared)}
+    return _without_gaps(
+        on=job.on and [field.name + (f":{field.kind}" if field.kind else "") for field in job.on],
+        ignore=list(job.ignore),
+        id=job.id and job.id.name,
+        encoding="=".join(dict.fromkeys(job.encoding)),
+        block=job.block and [[str(key) for key in rule] or ["none"] for rule in job.block],
+        max_pairs=job.max_pairs,
+        method=job.method,
+        relation=None if job.within else job.relation,
+        model=job.model and str(job.model.path),
+        solver=job.solver,
+        false_link_cost=job.costs and job.costs[0],
+        missed_link_cost=job.costs and job.costs[1],
+        format=job.format,
+        seed=job.seed,
+        field=[_field_options(field) for field in tables.values()],
+        evolution=_without_gaps(**vars(job.evolution)) if job.solver == "evolution" else None,
+    )
+
+
+def _field_options(field: Field) -> dict[str, Any]:
+    formats = [spelling or "" for spelling in field.date_format] if any(field.date_format) else None
+    return _without_gaps(**vars(field) | {"missing": list(field.missing), "date_format": formats})
+
+
+def _without_gaps(**options: Any) -> dict[str, Any]:
+    """A function is written as its name, so that a replay fails rather than run without it."""
+    return {
+        name: getattr(value, "__qualname__", type(value).__qualname__) if callable(value) else value
+        for name, value in options.items()
+        if value is not None and value != []
+    }

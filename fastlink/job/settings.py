@@ -6,13 +6,10 @@ from pathlib import Path
 from typing import Any
 
 KINDS = ("name", "text", "category", "number", "date", "identifier")
-METHODS = ("fieldwise", "beta")
-SOLVERS = ("exact", "evolution")
 RELATIONS = ("one-to-one", "many-to-one")
 WITHIN = "within"  # the relation of a file to itself
 # The sides whose records have one partner at most.
 EXCLUSIVE: dict[str, tuple[int, ...]] = {"one-to-one": (0, 1), "many-to-one": (0,), WITHIN: ()}
-FORMATS = ("arrow", "parquet", "csv")
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from fastlink.errors import InputError
-from fastlink.read.header import filled, header_row, usual_width
-from fastlink.read.stream import Stream
+from fastlink.read.stream import Stream, filled, header_row, usual_width
 
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 _HEAD_CHARACTERS, _HEAD_ROWS = 130_000, 100  # the csv module takes no cell of more than 131,072

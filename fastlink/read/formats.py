@@ -1,11 +1,18 @@
-"""Which reader a file needs, and the one message for a file that its reader cannot take."""
+"""An input file: which reader it needs, its hash, and the one message for a file that cannot be read."""
 
+import hashlib
+import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
+import pyarrow as pa
+
 from fastlink.errors import FastlinkError, InputError
-from fastlink.read.columnar import open_arrow, open_parquet, open_parquet_folder
+from fastlink.read.cells import as_text, bytes_and_starts
+from fastlink.read.columnar import folder_files, open_arrow, open_parquet, open_parquet_folder
 from fastlink.read.delimited import open_delimited
 from fastlink.read.statistical import PACKAGES, open_statistical
 from fastlink.read.stream import Stream
@@ -48,3 +55,35 @@ def refusing(label: str, cure: str = _CURE) -> Iterator[None]:
     except Exception as error:
         cause = " ".join(str(error).split()).rstrip(".")
         raise InputError(f"cannot read {label}: {cause}. {cure}") from error
+
+
+def file_hash(path: Path, label: str) -> str:
+    with refusing(label):
+        check_file(path)
+        return _path_hash(path)
+
+
+def _path_hash(path: Path) -> str:
+    if path.is_dir():
+        listing = [f"{part.relative_to(path).as_posix()} {_path_hash(part)}" for part in folder_files(path)]
+        return hashlib.sha256(os.fsencode("\n".join(listing))).hexdigest()
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def table_hash(headers: list[str], pieces: list[pa.Table]) -> str:
+    """Of the cells as text, so that neither their layout in memory nor Arrow's version plays a part."""
+    digest = hashlib.sha256(json.dumps(headers).encode())
+    for header in headers:
+        lengths, characters = hashlib.sha256(), hashlib.sha256()
+        for cells in (chunk for piece in pieces for chunk in piece[header].chunks):
+            try:
+                text = as_text(cells)
+            except pa.ArrowException:  # a list or a picture, which cannot be compared either
+                break
+            data, starts = bytes_and_starts(text)
+            lengths.update(np.diff(starts).astype("<i8").data)
+            characters.update(data.data)
+        else:
+            digest.update(lengths.digest() + characters.digest())
+    return digest.hexdigest()

@@ -9,10 +9,11 @@ import numpy as np
 import pyarrow as pa
 
 from fastlink.errors import InputError
-from fastlink.job.file import LISTS
+from fastlink.job.files import LISTS
+from fastlink.job.options import Input
 from fastlink.job.settings import Job
 from fastlink.read.cells import TEXT, joined
-from fastlink.read.source import Input, read_source
+from fastlink.read.source import read_source
 from fastlink.read.verdicts import read_verdicts
 
 _NO_IDS = pa.table([pa.chunked_array([], TEXT)] * 2, ["id", "place"])

@@ -6,23 +6,19 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastlink.errors import InputError
-from fastlink.job.options import suggestion
+from fastlink.job.checks import suggestion
+from fastlink.job.options import Input
 from fastlink.read.cells import TEXT, as_text, without_views
 from fastlink.read.columnar import open_table
-from fastlink.read.formats import open_file, refusing
-from fastlink.read.hashes import file_hash, table_hash
-from fastlink.read.header import caseless
-from fastlink.read.stream import Stream
+from fastlink.read.formats import file_hash, open_file, refusing, table_hash
+from fastlink.read.stream import Stream, caseless
 from fastlink_kernels.jit import Array
-
-Input = Any  # a path, or anything that speaks the Arrow stream interface
 
 PIECE_ROWS = 250_000
 # The last two are what pandas calls a row index. Compared, it would link records by their positions.

@@ -6,11 +6,10 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from fastlink.errors import InputError
+from fastlink.job.options import Input
 from fastlink.read.cells import TEXT
-from fastlink.read.header import caseless
-from fastlink.read.rows import Rows, read_rows
-from fastlink.read.sheet import NONE, UNSURE, read_cases
-from fastlink.read.source import Input
+from fastlink.read.sheet import NONE, UNSURE, Rows, read_cases, read_rows
+from fastlink.read.stream import caseless
 
 _SCHEMA = pa.schema({"id_a": TEXT, "id_b": TEXT, "match": pa.bool_(), "place": pa.string()})
 _COLUMNS = ("id_a", "id_b", "verdict")

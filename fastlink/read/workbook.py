@@ -8,8 +8,7 @@ import pyarrow as pa
 
 from fastlink.errors import InputError
 from fastlink.read.cells import TEXT
-from fastlink.read.header import header_row
-from fastlink.read.stream import Stream
+from fastlink.read.stream import Stream, header_row
 
 
 def open_workbook(path: Path) -> Stream:

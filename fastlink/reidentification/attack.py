@@ -2,21 +2,26 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+import pyarrow as pa
+
 from fastlink.errors import InputError
 from fastlink.fields.choose import check_ignored
 from fastlink.journal import Journal
 from fastlink.read.records import id_field, identify
 from fastlink.read.source import Source
-from fastlink.reidentification.distance import link_nearest
 from fastlink.reidentification.matrix import Matrix, read_matrix
 from fastlink.reidentification.pairing import Pairing
-from fastlink.reidentification.probabilistic import link_by_index
+from fastlink.reidentification.paper import link_by_index, link_nearest
 from fastlink.reidentification.refined import link_refined
 from fastlink.reidentification.representatives import representatives
 from fastlink.reidentification.settings import CAUTION, MOST_PAIRS, Settings
-from fastlink.reidentification.tables import pairing_tables
 from fastlink.results.run import Findings, in_memory
+from fastlink.results.tables import labels
 from fastlink.scheduler import Scheduler
+from fastlink_kernels.jit import Array
+
+MISSING_VALUE = "missing_value"
 
 
 def attack(settings: Settings, sources: Sequence[Source], tasks: Scheduler, journal: Journal) -> Findings:
@@ -75,3 +80,30 @@ def _pair(settings: Settings, a: Matrix, b: Matrix, tasks: Scheduler, journal: J
             return link_refined(a.values, b.values, views, tasks, done)
     link = link_nearest if settings.method == "distance" else link_by_index
     return link(representatives(a.values, *views[0]), representatives(b.values, *views[0]))
+
+
+def pairing_tables(a: Matrix, b: Matrix, pairing: Pairing) -> dict[str, pa.Table]:
+    links = pa.table(
+        {
+            "id_a": a.records.ids.take(a.places[pairing.a]),
+            "id_b": b.records.ids.take(b.places[pairing.b]),
+            "confidence": pairing.confidence,
+            "tied": _has_twin(a)[pairing.a] | _has_twin(b)[pairing.b],
+        }
+    )
+    return {
+        "links": links.take(np.lexsort((pairing.a, -pairing.confidence))),
+        "unlinked_a": _unlinked(a, pairing.a),
+        "unlinked_b": _unlinked(b, pairing.b),
+    }
+
+
+def _has_twin(matrix: Matrix) -> Array:
+    _, kinds, counts = np.unique(matrix.values, axis=0, return_inverse=True, return_counts=True)
+    return counts[kinds] > 1
+
+
+def _unlinked(matrix: Matrix, linked: Array) -> pa.Table:
+    left = np.setdiff1d(np.arange(len(matrix.records)), matrix.places[linked])
+    reasons = labels([MISSING_VALUE, "no_match"], np.isin(left, matrix.places).astype(np.int8))
+    return pa.table({"id": matrix.records.ids.take(left), "reason": reasons})

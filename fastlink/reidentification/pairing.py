@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastlink.decide.exact import solve_exactly
+from fastlink.decide.links import solve_exactly
 from fastlink_kernels.jit import Array
 
 _TILE_PAIRS = 2**17

@@ -5,20 +5,15 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
-from fastlink.job.options import Options
-from fastlink.job.parse import parse_job
-from fastlink.job.replay import job_options
+from fastlink.job.checks import Options
+from fastlink.job.options import QUANTIFIERS, REIDENTIFICATIONS, SCALINGS
+from fastlink.job.parse import job_options, parse_job
 from fastlink.job.settings import Job
-
-METHODS = ("refined", "distance", "probabilistic")
-SCALINGS = ("standardisation", "ranging")
-QUANTIFIERS = ("q1", "q2", "q3")
 
 MOST_PAIRS = 20_000**2  # set by time, not by memory: each pair is weighed some 750 times
 CAUTION = "A good fit does not prove these links right, and few hits do not prove a table safe."
 
 _AS_IN_LINK = ("id", "ignore", "encoding", "format", "seed")
-OPTIONS = (*_AS_IN_LINK, "method", "scaling", "quantifier")
 
 
 @dataclass(frozen=True)
@@ -41,10 +36,10 @@ class Settings:
 
 
 def parse_settings(options: Options) -> Settings:
-    method = options.choice("method", METHODS, "refined")
+    method = options.choice("method", REIDENTIFICATIONS, "refined")
     combines = method == "refined"  # the paper's methods take one view at a time
     return Settings(
-        parse_job({name: options.get(name) for name in _AS_IN_LINK}),
+        parse_job(Options({name: options.get(name) for name in _AS_IN_LINK})),
         method,
         options.choice("scaling", SCALINGS, None if combines else "standardisation"),
         options.choice("quantifier", QUANTIFIERS, None if combines else "q2"),

@@ -1,10 +1,13 @@
-"""A run's tables on disk."""
+"""A run's tables, and the pages and sheets made from it, on disk."""
 
+import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+
+from fastlink.errors import OutputError
 
 
 def write_table(pieces: Sequence[Callable[[], pa.Table]], path: Path) -> pa.Schema:
@@ -45,3 +48,19 @@ def read_table(path: Path, types: dict[str, str]) -> pa.Table:
         return csv.read_csv(path, parse_options=parse, convert_options=convert)
     with pa.OSFile(str(path)) as file:
         return pa.ipc.open_file(file).read_all()
+
+
+def document_path(out: str | os.PathLike[str], *suffixes: str) -> Path:
+    path = Path(out)
+    if path.suffix.lower() not in suffixes:
+        raise OutputError(f"{path} must end in {suffixes[0]}, which is its format. Change --out.")
+    return path
+
+
+def write_document(path: Path, content: bytes, replace: bool) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("wb" if replace else "xb") as file:
+            file.write(content)
+    except OSError as error:
+        raise OutputError(f"cannot write {path}: {error.strerror or error}. Choose another --out.") from error

@@ -3,11 +3,13 @@
 from pathlib import Path
 
 from fastlink.errors import InputError
-from fastlink.job.parse import JOB_OPTIONS, parse_job
+from fastlink.job.checks import Options
+from fastlink.job.options import Input
+from fastlink.job.parse import parse_job
 from fastlink.journal import Journal
 from fastlink.linkage import Linkage, examine
 from fastlink.read.records import id_field, identify
-from fastlink.read.source import Input, read_source
+from fastlink.read.source import read_source
 from fastlink.results.run import Run
 from fastlink.scheduler import open_scheduler
 
@@ -29,17 +31,13 @@ def reopen(run: Run, a: Input = None, b: Input = None) -> Linkage:
             raise InputError(
                 f"input {side.upper()} of this run has moved or was a table. Pass it again with --{side}."
             )
-    options = {
-        name: value
-        for name, value in run.job.items()
-        if name in JOB_OPTIONS and name not in ("evolution", "model")
-    }
+    options = {name: value for name, value in run.job.items() if name not in ("evolution", "model")}
     # A stored job has only the names of the user's functions. Blocks and values do not depend on them.
     functions = run._call.get("distances", {})
     options["field"] = [
         table | {"distance": functions.get(table["name"])} for table in options.get("field", [])
     ]
-    job = parse_job(options, within=len(inputs) == 1)
+    job = parse_job(Options(options), within=len(inputs) == 1)
     sources = [
         read_source(inputs[side], side.upper(), own) for side, own in zip(inputs, job.encoding, strict=False)
     ]

@@ -1,22 +1,27 @@
 """The result of a verb, whether it was just computed or loaded from its folder."""
 
+import hashlib
 import json
 import os
+import platform
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
+import numba
+import numpy as np
 import pyarrow as pa
 
 from fastlink.errors import InputError, OptionError
-from fastlink.job.file import job_file_text, read_job_file
-from fastlink.job.model_file import MODEL_FORMAT
-from fastlink.job.settings import FORMATS
-from fastlink.read.source import Input
-from fastlink.results.folder import publishing, read_manifest
+from fastlink.job.files import MODEL_FORMAT, job_file_text, read_job_file
+from fastlink.job.options import FORMATS, Input
+from fastlink.journal import Journal
+from fastlink.read.source import Source
+from fastlink.results.folder import RUN_FORMAT, publishing, read_manifest
 from fastlink.results.formats import read_table, write_table
+from fastlink.version import __version__
 from fastlink.work.store import InMemory
 
 Pieces = Sequence[Callable[[], pa.Table]]  # a table, in parts that are fetched one at a time
@@ -156,3 +161,38 @@ def _read(reader: Any, path: Path, *arguments: Any) -> Any:
         raise InputError(
             f"cannot read {path}: {error}. The run folder is damaged; run the job again."
         ) from error
+
+
+class Hashed(Protocol):
+    @property
+    def sha256(self) -> str: ...
+
+
+def fingerprint(verb: str, inputs: Sequence[Hashed], settings: Mapping[str, Any]) -> str:
+    """Equal for two calls that give the same run."""
+    call = json.dumps([verb, [given.sha256 for given in inputs], settings], sort_keys=True)
+    return hashlib.sha256(call.encode()).hexdigest()
+
+
+def summarise(
+    verb: str, sources: Sequence[Source], identity: str, figures: Mapping[str, Any], journal: Journal
+) -> dict[str, Any]:
+    libraries = {module.__name__: module.__version__ for module in (numba, np, pa)}
+    return {
+        "format_version": RUN_FORMAT,
+        "verb": verb,
+        "fingerprint": identity,
+        "inputs": {
+            side: {
+                "path": source.path and str(source.path),
+                "sha256": source.sha256,
+                "records": source.records,
+                "empty_rows": source.empty_rows,
+            }
+            for side, source in zip("ab", sources, strict=False)
+        },
+        "versions": {"fastlink": __version__, "python": platform.python_version(), **libraries},
+        "timings": journal.seconds,
+        **figures,
+        "warnings": journal.warnings,
+    }

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from fastlink.read.source import Input, Source, pieces_of, read_source, stream_file
+from fastlink.job.options import Input
+from fastlink.read.source import Source, pieces_of, read_source, stream_file
 from fastlink.work.store import Held
 from fastlink.work.tasks import Desk, Work
 

@@ -8,21 +8,20 @@ from typing import Any
 
 from fastlink.errors import OptionError
 from fastlink.fields.review import describe_sources
-from fastlink.job.file import with_job_file
-from fastlink.job.options import Options
+from fastlink.job.checks import Options
+from fastlink.job.files import with_job_file
+from fastlink.job.options import Input
 from fastlink.journal import Journal
-from fastlink.read.hashes import file_hash
+from fastlink.read.formats import file_hash
 from fastlink.read.source import Source
 from fastlink.results.folder import check_writable
-from fastlink.results.run import Findings, Run
-from fastlink.results.summary import fingerprint, summarise
+from fastlink.results.run import Findings, Run, fingerprint, summarise
 from fastlink.scheduler import Scheduler
 from fastlink.shards.ingest import File, Ingested, ingest, locate, rough_bytes
 from fastlink.shards.opening import count_shards
-from fastlink.work.site import SITE_OPTIONS, Resources, open_site
+from fastlink.work.site import Resources, open_site
 from fastlink.work.tasks import Work
 
-_CALL_OPTIONS = ("out", "overwrite", "progress", "quiet", *SITE_OPTIONS)
 _NEEDS = {
     "a": "an input. Give A, or name it as `a`",
     "ab": "two inputs. Give A and B, or name them as `a` and `b`",
@@ -41,9 +40,11 @@ class Call:
     out: Path | None
 
     @classmethod
-    def of(cls, verb: str, files: str, arguments: Mapping[str, Any], own_options: Collection[str]) -> "Call":
-        given = {name: value for name, value in arguments.items() if name != "config"}
-        options = Options(with_job_file(arguments["config"], given), (*files, *_CALL_OPTIONS, *own_options))
+    def of(
+        cls, verb: str, inputs: Mapping[str, Input], given: Mapping[str, Any], known: Collection[str]
+    ) -> "Call":
+        files = "".join(inputs)
+        options = Options(with_job_file({**inputs, **given}), (*files, *known, "quiet", "memory"))
         if any(options.get(file) is None for file in files):
             raise OptionError(f"{verb} needs {_NEEDS[files]} in the job file.")
         out, journal = options.get("out"), Journal(bool(options.get("progress")))

@@ -8,9 +8,9 @@ from fastlink.errors import InputError, OptionError
 from fastlink.estimation.cautions import about_run, about_strata
 from fastlink.estimation.columns import Strata, key_columns, stratify, survey_weights
 from fastlink.estimation.dual_system import Estimate, Survey, corrected_shares, estimate, plain_shares
-from fastlink.job.options import Names, Options
+from fastlink.job.checks import Options
+from fastlink.job.options import Input, Names
 from fastlink.linkage import Linkage
-from fastlink.read.source import Input
 from fastlink.results.outcome import GivenRun, Outcome, linked_run, relation_of
 from fastlink.results.reopen import reopen
 from fastlink_kernels.jit import Array
@@ -32,7 +32,7 @@ def coverage(
     of weights, and `area` that of the areas it sampled. `a` and `b` pass the inputs again if they moved.
     """
     given = {"by": by, "weight": weight, "area": area}
-    options = Options(given, given)
+    options = Options(given)
     run = linked_run(run, "coverage")
     if relation_of(run) != "one-to-one":
         raise InputError(

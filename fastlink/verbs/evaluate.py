@@ -8,14 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastlink.errors import OptionError
+from fastlink.job.options import Input
 from fastlink.quality.chance import by_formula, by_permutation
-from fastlink.quality.clusters import score_clusters
 from fastlink.quality.otfs import best_threshold
-from fastlink.quality.truth import measures, places, read_truth
-from fastlink.read.rows import read_rows
-from fastlink.read.sheet import read_cases
-from fastlink.read.source import Input
-from fastlink.reidentification.tables import MISSING_VALUE
+from fastlink.quality.truth import measures, places, read_truth, score_clusters
+from fastlink.read.sheet import read_cases, read_rows
+from fastlink.reidentification.attack import MISSING_VALUE
 from fastlink.results.outcome import GivenRun, Outcome, linked_run, run_ids
 from fastlink.results.reopen import find_inputs, reopen
 from fastlink.results.run import Run, load

@@ -8,8 +8,8 @@ from fastlink.blocking.pairs import Pairs
 from fastlink.clerical.evidence import field_evidence
 from fastlink.clerical.fate import fate, kept_pairs, passes_of
 from fastlink.errors import InputError
+from fastlink.job.options import Input
 from fastlink.read.cells import TEXT
-from fastlink.read.source import Input
 from fastlink.results.outcome import GivenRun, Outcome, linked_run
 from fastlink.results.reopen import reopen
 

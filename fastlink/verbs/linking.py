@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from fastlink.job.file import LISTS
-from fastlink.job.parse import JOB_OPTIONS, parse_job
-from fastlink.job.replay import job_options
+from fastlink.job.files import LISTS
+from fastlink.job.options import Input, LinkOptions, TwoFiles, names_of
+from fastlink.job.parse import job_options, parse_job
 from fastlink.job.settings import Job
 from fastlink.read.settled import read_settled
 from fastlink.results.run import Findings, Run
@@ -15,14 +15,12 @@ from fastlink.shards.driver import Driver
 from fastlink.shards.opening import open_job
 from fastlink.verbs.call import Call
 
-_OF_TWO_FILES = ("exclude_b", "relation")
 
-
-def read_job(verb: str, files: str, arguments: Mapping[str, Any]) -> tuple[Call, Job]:
-    within = files == "a"
-    known = [name for name in (*LISTS, *JOB_OPTIONS) if not (within and name in _OF_TWO_FILES)]
-    call = Call.of(verb, files, arguments, known)
-    return call, parse_job({name: call.options.get(name) for name in JOB_OPTIONS}, within)
+def read_job(verb: str, inputs: Mapping[str, Input], given: Mapping[str, Any]) -> tuple[Call, Job]:
+    within = len(inputs) == 1
+    known = [name for name in names_of(LinkOptions) if not (within and name in names_of(TwoFiles))]
+    call = Call.of(verb, inputs, given, known)
+    return call, parse_job(call.options, within)
 
 
 def run_job(call: Call, job: Job) -> Run:

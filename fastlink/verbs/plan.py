@@ -1,12 +1,9 @@
 """What link would do, and what it would cost."""
 
-import os
-from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack
 
-from fastlink.job.options import Names
-from fastlink.read.source import Input
+from fastlink.job.options import Input, PlanOptions, takes
 from fastlink.shards.opening import open_job
 from fastlink.shards.planning import plan_passes
 from fastlink.verbs.linking import read_job
@@ -15,29 +12,13 @@ from fastlink.verbs.linking import read_job
 _AFTER_READING, _AFTER_COMPARING = 2.0, 1.5
 
 
-def plan(
-    a: Input = None,
-    b: Input = None,
-    *,
-    on: Names | None = None,
-    ignore: Names | None = None,
-    id: str | None = None,
-    encoding: str | None = None,
-    block: str | Sequence[Names] | None = None,
-    max_pairs: int | None = None,
-    field: Sequence[Mapping[str, Any]] | None = None,
-    method: str | None = None,
-    model: str | os.PathLike[str] | None = None,
-    seed: int | None = None,
-    config: str | os.PathLike[str] | None = None,
-    workers: int | None = None,
-    progress: bool | None = None,
-) -> dict[str, Any]:
+@takes(PlanOptions)
+def plan(a: Input = None, b: Input = None, **options: Unpack[PlanOptions]) -> dict[str, Any]:
     """The fields, the passes and the time that `link` would take with these options on this machine.
 
     The result holds values of the block keys, so it is as confidential as the records.
     """
-    call, job = read_job("plan", "ab", locals())
+    call, job = read_job("plan", {"a": a, "b": b}, options)
     journal = call.journal
     with replace(call, out=None).reading({}) as (ingested, work):  # a job file's `out` is that of `link`
         opened = open_job(job, ingested, work, journal)

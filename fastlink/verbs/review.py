@@ -6,12 +6,12 @@ from typing import Any
 from fastlink.clerical.cases import audit_cases, doubtful_cases
 from fastlink.clerical.workbook import MOST_CASES, workbook
 from fastlink.errors import OptionError, OutputError
-from fastlink.job.options import Options
+from fastlink.job.checks import Options
+from fastlink.job.options import Input
 from fastlink.read.sheet import SIDES, Stamp
-from fastlink.read.source import Input
+from fastlink.results.formats import document_path, write_document
 from fastlink.results.outcome import GivenRun, Outcome, linked_run
 from fastlink.results.reopen import reopen
-from fastlink.verbs.documents import document_path, write_document
 
 _CASES = 1000
 
@@ -33,7 +33,7 @@ def review(
     run's inputs again if they moved.
     """
     given = {"cases": cases, "audit": audit, "seed": seed}
-    options = Options(given, given)
+    options = Options(given)
     if audit is not None and cases is not None:
         raise OptionError("--cases is for doubtful cases, and --audit for a random sample. Give one of them.")
     count = options.whole("cases" if audit is None else "audit", _CASES, least=1)

@@ -10,14 +10,12 @@ from threading import Event
 from typing import Any
 
 from fastlink.errors import ClusterError, OptionError
-from fastlink.job.options import Options
+from fastlink.job.checks import Options
 from fastlink.scheduler import Cluster, Scheduler, open_cluster, open_scheduler, usable_cores
 from fastlink.version import __version__
 from fastlink.work.folder import remove_abandoned, work_folder
 from fastlink.work.store import DiskStore, MemoryStore
 from fastlink.work.tasks import Work
-
-SITE_OPTIONS = ("workers", "scheduler", "client", "memory", "work_dir")
 
 _MOST_BYTES_IN_MEMORY = 64e6  # of input text; a larger job is also long enough to be worth resuming
 _BASE_BYTES, _TASK_BYTES, _BYTES_PER_RECORD = 400e6, 500e6, 20

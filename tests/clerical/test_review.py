@@ -8,8 +8,7 @@ from openpyxl.cell.rich_text import TextBlock
 
 import fastlink
 from bench.clerk import filled
-from fastlink.read.rows import read_rows
-from fastlink.read.sheet import read_cases
+from fastlink.read.sheet import read_cases, read_rows
 from fastlink.read.verdicts import read_verdicts
 
 FEW_FIELDS = {"on": "surname,sex,birth_year,birth_month", "block": "area"}

@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 import fastlink
 from fastlink.census.files import make_census
 from fastlink.decide.evolution import solve_by_evolution
-from fastlink.decide.exact import solve_exactly
-from fastlink.job.settings import SOLVERS, Evolution
+from fastlink.decide.links import solve_exactly
+from fastlink.job.options import SOLVERS
+from fastlink.job.settings import Evolution
 from fastlink.model.method import Candidates, logistic
 from tests.reference.matching import greatest_gain, is_one_to_one, matchings
 

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from fastlink.decide.exact import solve_exactly
-from fastlink.job.settings import METHODS
+from fastlink.decide.links import solve_exactly
+from fastlink.job.options import METHODS
 from tests.read.town import HEADERS, TRUE_PAIRS, link, pairs, people, saved, town, warned
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from fastlink.job.settings import METHODS
+from fastlink.job.options import METHODS
 from tests.read.town import TRUE_PAIRS, changed, link, pairs, saved, text, town, warned
 
 pytestmark = pytest.mark.parametrize("method", METHODS)

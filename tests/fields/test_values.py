@@ -5,8 +5,8 @@ import unicodedata
 import pytest
 
 from fastlink import InputError
-from fastlink.fields.limits import MOST_CHARACTERS, MOST_FIELDS
-from fastlink.job.settings import METHODS
+from fastlink.fields.columns import MOST_CHARACTERS, MOST_FIELDS
+from fastlink.job.options import METHODS
 from tests.read.town import TRUE_PAIRS, changed, link, pairs, saved, text, town
 
 pytestmark = pytest.mark.parametrize("method", METHODS)

@@ -8,8 +8,7 @@ import fastlink
 from bench.clerk import filled
 from fastlink.census.files import make_census
 from fastlink.quality.audit import error_total
-from fastlink.read.rows import read_rows
-from fastlink.read.sheet import read_cases
+from fastlink.read.sheet import read_cases, read_rows
 
 
 @pytest.fixture(scope="module")

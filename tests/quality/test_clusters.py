@@ -6,7 +6,7 @@ import pytest
 import fastlink
 from bench.clerk import filled
 from fastlink.census.files import make_census
-from fastlink.quality.clusters import score_clusters
+from fastlink.quality.truth import score_clusters
 
 
 @pytest.fixture(scope="module")

@@ -17,7 +17,7 @@ import pyreadstat
 import pytest
 from pyarrow import feather, parquet
 
-from fastlink.job.settings import METHODS
+from fastlink.job.options import METHODS
 from fastlink.read import statistical
 from tests.read.town import HEADERS, TRUE_PAIRS, changed, link, pairs, saved, text, town, typed, warned
 

@@ -4,7 +4,7 @@ import pyarrow as pa
 import pytest
 
 from fastlink import InputError
-from fastlink.job.settings import METHODS
+from fastlink.job.options import METHODS
 from tests.read.town import TRUE_PAIRS, link, pairs, saved, text, town
 
 pytestmark = pytest.mark.parametrize("method", METHODS)

@@ -5,8 +5,7 @@ from scipy.spatial.distance import cdist
 
 from fastlink.reidentification import pairing
 from fastlink.reidentification.coupling import Coupling
-from fastlink.reidentification.distance import link_nearest
-from fastlink.reidentification.probabilistic import fit_agreement, link_by_index
+from fastlink.reidentification.paper import fit_agreement, link_by_index, link_nearest
 from fastlink.reidentification.refined import shared_space
 
 

@@ -7,7 +7,8 @@ import pytest
 from pyarrow import csv
 
 import fastlink
-from fastlink.reidentification.settings import METHODS, QUANTIFIERS, SCALINGS
+from fastlink.job.options import QUANTIFIERS, SCALINGS
+from fastlink.job.options import REIDENTIFICATIONS as METHODS
 
 each_method = pytest.mark.parametrize("method", METHODS)
 

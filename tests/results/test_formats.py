@@ -2,7 +2,7 @@ import pyarrow as pa
 import pytest
 
 import fastlink
-from fastlink.job.settings import FORMATS
+from fastlink.job.options import FORMATS
 
 AWKWARD_IDS = ["001", "1", "NULL", "1e3", "12345678901234567890123", 'a,"b"', "two\nlines", "王"]
 

@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastlink.blocking.keys import numbers_of
 from fastlink.blocking.pairs import Pairs
+from fastlink.blocking.passes import numbers_of
 from fastlink.fields.columns import Column, vocabulary
 
 _FEWEST_LINKS = 10

@@ -1,4 +1,4 @@
-"""The paper's probabilistic linkage: Fellegi and Sunter's index, fitted by EM, then one-to-one (§2.1).
+"""Nin and Torra's own two linkages (§2.1): by distance, and by Fellegi and Sunter's index.
 
 The paper does not say when two continuous values coincide. Here they do within a share of their spread.
 """
@@ -7,10 +7,23 @@ import numpy as np
 
 from fastlink.reidentification.pairing import Pairing, assign, tiles
 from fastlink_kernels.jit import Array
-from fastlink_kernels.points import agreements
+from fastlink_kernels.points import agreements, lifted
 
+_ROUNDING = 1e-12  # added to squared distances, so that two rivals at 0 are as near as each other
 _TOLERANCE = 0.25  # standard deviations, over both files
 _ROUNDS = 100
+
+
+def link_nearest(a: Array, b: Array) -> Pairing:
+    """Confidence is 1 less the ratio of the nearest distance to the next."""
+    left, right = lifted(a, b)
+    nearest, confidence = np.empty(len(a), np.int64), np.empty(len(a))
+    for rows in tiles(len(a), len(b)):
+        squares = left[rows] @ right
+        nearest[rows] = squares.argmin(axis=1)
+        first, second = np.partition(squares, 1, axis=1)[:, :2].T.clip(min=0) + _ROUNDING
+        confidence[rows] = 1 - np.sqrt(first / second)
+    return Pairing(np.arange(len(a)), nearest, confidence, {})
 
 
 def link_by_index(a: Array, b: Array) -> Pairing:

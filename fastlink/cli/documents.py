@@ -1,13 +1,30 @@
-"""Write a workbook for clerks: the doubtful cases, or a random sample to audit."""
+"""The commands that write a document for people: `report` and `review`."""
 
 from argparse import ArgumentParser
-from typing import Any
 
 import fastlink
-from fastlink.cli.finished import add_run
+from fastlink.cli.command import Command, Figures, add_run
 
 
-def add_options(parser: ArgumentParser) -> None:
+def _add_report_options(parser: ArgumentParser) -> None:
+    add_run(parser, inputs=False)
+    parser.add_argument("--out", metavar="PAGE", required=True, help="the .html file to write")
+
+
+def _report_summary(figures: Figures) -> str:
+    attention = [f"- {item}" for item in figures["attention"]]
+    return "\n".join([figures["verdict"], *attention, f"the report is in {figures['page']}"])
+
+
+REPORT = Command(
+    "Write one HTML page that says how a run went.",
+    _add_report_options,
+    lambda options: fastlink.report(**options),
+    _report_summary,
+)
+
+
+def _add_review_options(parser: ArgumentParser) -> None:
     add_run(parser)
     parser.add_argument("--out", metavar="SHEET", required=True, help="the new .xlsx file to write")
     parser.add_argument(
@@ -19,11 +36,7 @@ def add_options(parser: ArgumentParser) -> None:
     parser.add_argument("--seed", metavar="N", type=int, help="of the audit's sample (default: 0)")
 
 
-def run(options: dict[str, Any]) -> dict[str, Any]:
-    return fastlink.review(**options)
-
-
-def summary(figures: dict[str, Any]) -> str:
+def _review_summary(figures: Figures) -> str:
     sheet = figures["sheet"]
     if not figures["cases"]:
         return f"{sheet} has no cases: no record is in doubt. To check a run, draw a sample with --audit N."
@@ -36,3 +49,11 @@ def summary(figures: dict[str, Any]) -> str:
         f"of {figures['expected_errors']:,.0f} among the compared pairs\n"
         f"when it is filled: run the job again, adding --decisions {sheet}"
     )
+
+
+REVIEW = Command(
+    "Write a workbook for clerks: the doubtful cases, or a random sample to audit.",
+    _add_review_options,
+    lambda options: fastlink.review(**options),
+    _review_summary,
+)

@@ -1,0 +1,46 @@
+"""What the commands share: their shape, their flags, and their tables of text."""
+
+from argparse import ArgumentParser
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from fastlink.job.options import flags_of
+
+Figures = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Command:
+    help: str
+    add_options: Callable[[ArgumentParser], None]
+    run: Callable[[dict[str, Any]], Figures]
+    summary: Callable[[Figures], str]
+
+
+def add_flags(parser: ArgumentParser, options: type) -> None:
+    """The flags of these declared options, and --quiet in place of Python's `progress`."""
+    for name, flag in flags_of(options).items():
+        how: dict[str, Any] = {"action": "store_true", "default": None}
+        if flag.metavar or flag.choices:
+            how = {"metavar": flag.metavar, "choices": flag.choices or None, "type": flag.type}
+            how["action"] = "append" if flag.repeatable else "store"
+        parser.add_argument(f"--{name.replace('_', '-')}", help=flag.help, **how)
+    parser.add_argument("--quiet", action="store_true", default=None, help="show no progress")
+
+
+def add_run(parser: ArgumentParser, inputs: bool = True) -> None:
+    parser.add_argument("run", metavar="DIR", help="the run folder")
+    for side in "ab" if inputs else "":
+        parser.add_argument(f"--{side}", metavar="FILE", help=f"input {side.upper()}, if it has moved")
+
+
+def aligned(rows: Sequence[Sequence[str]], sides: str) -> list[str]:
+    """`sides` has a < or a > for each column."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [
+        "  ".join(
+            f"{cell:{side}{width}}" for cell, side, width in zip(row, sides, widths, strict=True)
+        ).rstrip()
+        for row in rows
+    ]

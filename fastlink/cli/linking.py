@@ -1,0 +1,113 @@
+"""The commands that take input files: link, dedupe, plan and reidentify."""
+
+from argparse import ArgumentParser
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import fastlink
+from fastlink.cli.command import Command, Figures, add_flags
+from fastlink.errors import OptionError
+from fastlink.job.files import with_job_file
+from fastlink.job.options import DedupeOptions, LinkOptions, PlanOptions, ReidentifyOptions, names_of
+
+
+def _command(verb: str, files: str, options: type, summary: Callable[[Figures], str], help: str) -> Command:
+    def add_options(parser: ArgumentParser) -> None:
+        for file, which in zip(files, ("first", "second"), strict=False):
+            parser.add_argument(file, metavar=file.upper(), nargs="?", help=f"the {which} file")
+        add_flags(parser, options)
+
+    def run(given: dict[str, Any]) -> Figures:
+        merged, writes = with_job_file(given), "out" in names_of(options)
+        if writes and "out" not in merged:
+            raise OptionError("say where the results go, with --out DIR.")
+        del given["quiet"]
+        result = getattr(fastlink, verb)(**given, progress=not merged.get("quiet"))
+        return result.summary if writes else result
+
+    return Command(help, add_options, run, summary)
+
+
+def _link_summary(figures: Figures) -> str:
+    a, b, links = figures["inputs"]["a"]["records"], figures["inputs"]["b"]["records"], figures["links"]
+    lines = [
+        f"{links:,} links between {a:,} and {b:,} records, from {figures['pairs_compared']:,} compared pairs",
+        f"unlinked: {figures['unlinked']['a']:,} of A, {figures['unlinked']['b']:,} of B",
+    ]
+    return "\n".join([*lines, *_errors(figures, a * b)])
+
+
+def _errors(figures: Figures, all_pairs: int) -> list[str]:
+    false, missed = (figures[f"expected_{kind}_links"] for kind in ("false", "missed"))
+    lines = [f"expected wrong links: {false:,.0f} false, {missed:,.0f} missed among the compared pairs"]
+    lost = figures["expected_missed_by_blocking"]
+    if lost is not None and figures["pairs_compared"] < all_pairs:
+        bound = ", a lower bound after automatic passes" if figures["automatic_passes"] else ""
+        lines.append(f"expected to be missed by blocking: {lost:,.0f}{bound}")
+    if figures["warnings"]:
+        lines.append(f"warnings: {len(figures['warnings'])}, kept in run.json")
+    return lines
+
+
+def _dedupe_summary(figures: Figures) -> str:
+    records, surplus = figures["inputs"]["a"]["records"], figures["links"]
+    found = f"{surplus:,} surplus records, each linked to a fuller one," if surplus else "no duplicates"
+    return "\n".join(
+        [
+            f"{found} among {records:,} records, from {figures['pairs_compared']:,} compared pairs",
+            f"clusters: {figures['clusters']:,}",
+            *_errors(figures, records * (records - 1) // 2),
+        ]
+    )
+
+
+def _plan_summary(figures: Figures) -> str:
+    lines = [
+        f"{figures['records']['a']:,} × {figures['records']['b']:,} records",
+        "--on " + ",".join(f"{name}:{kind}" if kind else name for name, kind in figures["fields"].items()),
+    ]
+    for described in figures["passes"]:
+        lines += ["", *_pass_lines(described)]
+    pairs, seconds = sum(described["pairs"] for described in figures["passes"]), figures["expected_seconds"]
+    duration = f"{seconds:.1f} s" if seconds < 120 else f"{seconds / 60:,.0f} min"
+    chosen = " in passes chosen from the data" if figures["automatic_passes"] else ""
+    lines += ["", f"{pairs:,} pairs{chosen}; expect about {duration} on this machine"]
+    return "\n".join([*lines, *(f"warning: {warning}" for warning in figures["warnings"])])
+
+
+def _pass_lines(described: dict[str, Any]) -> Iterator[str]:
+    yield f"--block {described['block']}: {described['blocks']:,} blocks, {described['pairs']:,} pairs"
+    for block in described["largest"] if described["block"] != "none" else ():
+        size = f"{block['records_a']:>7,} × {block['records_b']:<7,}"
+        yield f"  block {block['block']:>7}  {size} {block['key']}"
+    for side, left in described["left_out"].items():
+        if left["no_key"] or left["no_block"]:
+            examples = f" (such as {'; '.join(left['unmatched_keys'])})" if left["no_block"] else ""
+            yield (
+                f"  left out of {side.upper()}: {left['no_key']:,} with no key, "
+                f"{left['no_block']:,} with a key that the other file lacks{examples}"
+            )
+
+
+def _reidentify_summary(figures: Figures) -> str:
+    a, b = (figures["inputs"][side]["records"] for side in "ab")
+    lines = [f"{figures['links']:,} links between {a:,} and {b:,} records, the most confident first"]
+    if any((incomplete := figures["incomplete_records"]).values()):
+        lines.append(f"unlinked for a missing value: {incomplete['a']:,} of A, {incomplete['b']:,} of B")
+    if figures["warnings"]:
+        lines.append(f"warnings: {len(figures['warnings'])}, kept in run.json")
+    return "\n".join([*lines, figures["caution"]])
+
+
+LINK = _command("link", "ab", LinkOptions, _link_summary, "Link two files.")
+DEDUPE = _command("dedupe", "a", DedupeOptions, _dedupe_summary, "Group the records of one file by person.")
+PLAN = _command(
+    "plan", "ab", PlanOptions, _plan_summary, "Say what link would do and cost, without doing it."
+)
+REIDENTIFY = _command(
+    "reidentify",
+    "ab",
+    ReidentifyOptions,
+    _reidentify_summary,
+    "Link two numeric files that share no column, to gauge the risk of disclosure.",
+)

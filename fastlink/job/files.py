@@ -1,0 +1,80 @@
+"""The stored forms of a job: job files, which hold a verb's options in TOML, and saved models."""
+
+import json
+import os
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from fastlink.errors import OptionError
+from fastlink.job.settings import KINDS, SavedModel
+
+JOB_FORMAT = 1
+_PATHS = ("a", "b", "out", "model", "work_dir")
+LISTS = ("decisions", "exclude_a", "exclude_b")  # each takes one input or several
+_SWITCHES = ("overwrite", "quiet", "progress")
+MODEL_FORMAT = 1
+_LEVELS = 15
+
+
+def with_job_file(given: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that are set, from the job file `config` unless the call gives them too."""
+    options = {} if given.get("config") is None else read_job_file(Path(given["config"]))
+    return options | {name: value for name, value in given.items() if value is not None and name != "config"}
+
+
+def read_job_file(path: Path) -> dict[str, Any]:
+    try:
+        options = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise OptionError(f"cannot read the job file {path}: {error.strerror}. Check --config.") from error
+    except ValueError as error:
+        raise OptionError(f"the job file {path} is not valid TOML in UTF-8: {error}.") from error
+    options = {name.replace("-", "_"): value for name, value in options.items()}
+    if options.pop("format_version", JOB_FORMAT) != JOB_FORMAT:
+        raise OptionError(f"the job file {path} was written by a later fastlink. Upgrade to read it.")
+    for name in _PATHS:
+        if name in options:
+            if not isinstance(options[name], str):
+                raise OptionError(f"the option {name} in {path} must be a path, in quotes.")
+            options[name] = path.parent / options[name]
+    for name in set(LISTS) & set(options):
+        listed = options[name] if isinstance(options[name], list) else [options[name]]
+        options[name] = [str(path.parent / str(file)) for file in listed]
+    for name in _SWITCHES:
+        # Any text would count as true, "false" included.
+        if not isinstance(options.get(name, False), bool):
+            raise OptionError(f"the option {name} in {path} must be true or false, without quotes.")
+    return options
+
+
+def job_file_text(options: Mapping[str, Any]) -> str:
+    import tomli_w
+
+    return tomli_w.dumps({"format_version": JOB_FORMAT, **options})
+
+
+def read_model(given: str | os.PathLike[str]) -> SavedModel:
+    """`given` is a model.json, or the run folder that holds one."""
+    path = Path(given) / "model.json" if Path(given).is_dir() else Path(given)
+    try:
+        content = json.loads(path.read_bytes())
+        if content["format_version"] != MODEL_FORMAT:
+            raise OptionError(f"the model {path} was written by a later fastlink. Upgrade to read it.")
+        if content.get("method") != "fieldwise" or not content.get("fields"):
+            raise OptionError(f"{path} holds no fitted fieldwise model, the only kind that can be reused.")
+        sound = all(
+            all(isinstance(field[name], str) for name in ("name", "a", "b"))
+            and field["kind"] in KINDS
+            and isinstance(field["own_distance"], bool)
+            and all(level["level"] in range(_LEVELS) and 0 < level["match"] <= 1 for level in field["levels"])
+            for field in content["fields"]
+        )
+    except OSError as error:
+        raise OptionError(f"cannot read the model {path}: {error.strerror}. Check --model.") from error
+    except (ValueError, KeyError, TypeError):
+        sound = False
+    if not sound:
+        raise OptionError(f"{path} is not a model that fastlink wrote. Give --model a run's model.json.")
+    return SavedModel(path.resolve(), content)
