@@ -13,8 +13,8 @@ from bench.report import Row, make_parser, report
 from fastlink.census.files import write_census
 
 AREAS = 1098
-# In a job of several shards, these stages have a task for each shard. All else counts as serial.
-PARALLEL = ("order", "route", "compare", "link", "probe", "results")
+# In a job of several partitions, these stages have a task for each. All else counts as serial.
+PARALLEL = ("blocking", "compare", "decide", "probe", "results")
 
 
 def write_register(folder: Path) -> None:
@@ -43,7 +43,7 @@ def describe(name: str, timed: Timed) -> Row:
     return {
         "job": name,
         "records": " × ".join(f"{given['records']:,}" for given in summary["inputs"].values()),
-        "shards": summary["shards"],
+        "partitions": summary["shards"],
         "pairs": summary["pairs_compared"],
         "F": timed.f_measure,
         "seconds": usage.seconds,

@@ -12,11 +12,9 @@ from fastlink.version import __version__
 if TYPE_CHECKING:
     from fastlink.results.run import Run, load
     from fastlink.verbs.coverage import coverage
-    from fastlink.verbs.dedupe import dedupe
     from fastlink.verbs.evaluate import evaluate
     from fastlink.verbs.explain import explain
-    from fastlink.verbs.link import link
-    from fastlink.verbs.plan import plan
+    from fastlink.verbs.linking import dedupe, link, plan
     from fastlink.verbs.reidentify import reidentify
     from fastlink.verbs.report import report
     from fastlink.verbs.review import review
@@ -40,15 +38,17 @@ __all__ = [
     "report",
     "review",
 ]
+_MODULES = dict.fromkeys(("Run", "load"), "results.run") | dict.fromkeys(
+    ("link", "dedupe", "plan"), "verbs.linking"
+)
 
 
 def __getattr__(name: str) -> Any:
     # Each verb is imported on first use, so that `--help` is instant and no job pays for another's libraries.
     if name not in __all__:
         raise AttributeError(f"module 'fastlink' has no attribute {name!r}")
-    return getattr(
-        import_module("fastlink.results.run" if name in ("Run", "load") else f"fastlink.verbs.{name}"), name
-    )
+    module = _MODULES.get(name, f"verbs.{name}")
+    return getattr(import_module(f"fastlink.{module}"), name)
 
 
 def __dir__() -> list[str]:

@@ -5,12 +5,12 @@ set -euo pipefail
 python - <<'PYTHON'
 import fastlink
 from fastlink.census.files import make_census
-from fastlink.shards import opening
+from fastlink.stages import read
 
 a, b, *_ = make_census(areas=20, duplicates=0.05)
 fastlink.link(a, b, block="area", method="beta")
 fastlink.reidentify(*(side.drop_null().select(["birth_day", "birth_year"])[:50] for side in (a, b)))
-opening.SHARD_RECORDS = 4000
+read.PARTITION_RECORDS = 4000
 fastlink.link(a, b, block=["area", "surname"])
 fastlink.dedupe(a, block=["area", "surname"])
 PYTHON

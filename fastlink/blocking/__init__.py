@@ -1,1 +1,1 @@
-"""The third stage: which pairs are compared, and how they are shared out into tasks."""
+"""Which pairs are compared, and how they are cut into batches."""

@@ -1,16 +1,17 @@
-"""A pass as tasks of similar cost: small blocks are batched, and giant ones split into rectangles."""
+"""A pass as batches of similar cost: small blocks are batched, and giant ones split into rectangles."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
 from fastlink.blocking.passes import Pass
+from fastlink.pairs import spans
 from fastlink_kernels.graph import group_by
 from fastlink_kernels.jit import Array
 
 LONGEST_SIDE = 8192
 BATCH_PAIRS = 8_000_000
+_SHARE = 8  # largest rectangles, which are worth setting a partition up for
 RECORD_COST = 100  # setting a record up in a tile takes about as long as this many pairs
 
 
@@ -44,7 +45,7 @@ def batches(blocking: Pass, longest_side: int = LONGEST_SIDE) -> list[Batch]:
     pieces = cuts[0] * cuts[1]
     block = np.repeat(np.arange(count), pieces)
     down, across = np.divmod(np.arange(len(block)) - (np.cumsum(pieces) - pieces)[block], cuts[1][block])
-    if blocking.within:
+    if blocking.relation.one_file:
         block, down, across = (own[down <= across] for own in (block, down, across))
     bounds = np.column_stack(
         [
@@ -59,12 +60,13 @@ def batches(blocking: Pass, longest_side: int = LONGEST_SIDE) -> list[Batch]:
     for own in spans(costs, min(BATCH_PAIRS, longest_side**2)):
         (top, _, left, _), (_, bottom, _, right) = bounds[own].min(axis=0), bounds[own].max(axis=0)
         shifted = bounds[own] - [top, top, left, left]
-        result.append(Batch(rows[top:bottom], columns[left:right], shifted, block[own], blocking.within))
+        result.append(
+            Batch(rows[top:bottom], columns[left:right], shifted, block[own], blocking.relation.one_file)
+        )
     return result
 
 
-def spans(costs: Array, budget: int) -> list[slice]:
-    """Consecutive runs of items that cost about `budget` each; a costlier item ends its run."""
-    before = np.cumsum(costs) - costs
-    starts = np.flatnonzero(np.diff(before // budget, prepend=-1))
-    return [slice(start, stop) for start, stop in pairwise([*starts.tolist(), len(costs)])]
+def shares(blocking: Pass, longest_side: int) -> list[list[Batch]]:
+    """The batches of each task. One will do unless a block is giant, and then a cluster can share it out."""
+    work = batches(blocking, longest_side)
+    return [work[own] for own in spans(np.array([batch.pairs for batch in work]), _SHARE * longest_side**2)]

@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastlink.errors import OptionError
-from fastlink.fields.columns import Column, vocabulary
-from fastlink.job.settings import Key, Rule
+from fastlink.fields.columns import Column, numbers_of, vocabulary
+from fastlink.fields.text import hashed
+from fastlink.job.settings import Key, Relation, Rule
+from fastlink.pairs import Sides
 from fastlink_kernels.jit import Array
 
 NO_KEY, NO_BLOCK = -1, -2  # a record's block, if it lacks the key or no other record to pair with has it
@@ -21,35 +22,29 @@ class Pass:
     """Blocks are numbered from 0 in the order of their keys, and each holds a pair at least."""
 
     rule: Rule
-    blocks: tuple[Array, Array]  # int32, for each record of A and of B
+    blocks: Sides  # int32, for each record of A and of B
     sizes: Array  # [side, block]
-    within: bool  # both sides are the same records, and each two of them are one pair
+    relation: Relation
 
-    @cached_property
+    @property
     def block_pairs(self) -> Array:
-        return self.sizes[0] * (self.sizes[0] - 1) // 2 if self.within else self.sizes[0] * self.sizes[1]
+        return self.relation.pairs(*self.sizes)
 
     @property
     def pairs(self) -> int:
         return int(self.block_pairs.sum())
 
-    def reaches(self, a: Array, b: Array) -> Array:
-        """Which of these pairs share a block."""
-        return (self.blocks[0][a] >= 0) & (self.blocks[0][a] == self.blocks[1][b])
 
-
-def make_pass(
-    rule: Rule, parts: Sequence[Column], present: tuple[Array, Array], within: bool = False
-) -> Pass:
+def make_pass(rule: Rule, parts: Sequence[Column], present: Sides, relation: Relation) -> Pass:
     """Block the records that are `present` by the columns that the rule's keys derive."""
-    codes, count = joint_codes(parts, present[:1] if within else present)
-    sides = [codes + 1] * 2 if within else np.split(codes + 1, [len(present[0])])
+    codes, count = joint_codes(parts, present[: len(relation.files)], 4 * sum(map(len, present)))
+    sides = relation.sides(np.split(codes + 1, [len(present[0])]).__getitem__)
     sizes = np.array([np.bincount(side, minlength=count + 1) for side in sides])
     sizes[:, 0] = 0
-    shared = (sizes > within).all(axis=0)
+    shared = relation.pairs(*sizes) > 0
     numbers = np.where(shared, np.cumsum(shared) - 1, NO_BLOCK).astype(np.int32)
     numbers[0] = NO_KEY
-    return Pass(rule, (numbers[sides[0]], numbers[sides[1]]), sizes[:, shared], within)
+    return Pass(rule, relation.sides(lambda side: numbers[sides[side]]), sizes[:, shared], relation)
 
 
 def derive(column: Column, key: Key) -> Column:
@@ -57,7 +52,9 @@ def derive(column: Column, key: Key) -> Column:
     if key.transform is None:
         return column
     values, recoded = vocabulary(_transformed(column, key).cast(pa.large_string()).fill_null(""))
-    return Column(column.field, "text", values, (recoded[column.codes[0]], recoded[column.codes[1]]))
+    return Column(
+        column.field, "text", values, (recoded[column.codes[0]], recoded[column.codes[1]]), "category"
+    )
 
 
 def _transformed(column: Column, key: Key) -> pa.Array:
@@ -78,16 +75,11 @@ def _transformed(column: Column, key: Key) -> pa.Array:
     return pa.array([" ".join(sorted(value.split())) for value in values.to_pylist()])
 
 
-def numbers_of(column: Column) -> pa.Array:
-    """A numeric column's values as floats, null where one is not a number."""
-    numeric = pc.match_substring_regex(column.values, r"^-?\d+(\.\d+)?$")
-    return pc.if_else(numeric, column.values, None).cast(pa.float64())
-
-
-def joint_codes(parts: Sequence[Column], present: Sequence[Array]) -> tuple[Array, int]:
+def joint_codes(parts: Sequence[Column], present: Sequence[Array], most: int) -> tuple[Array, int]:
     """For the records of each side in turn, a code for all parts together, and how many codes there can be.
 
-    The code is -1 where a part is missing or the record is not `present`. Codes follow the values' order.
+    The code is -1 where a part is missing or the record is not `present`. Codes follow the values' order,
+    and are numbered densely if there could be more than `most`.
     """
     keyed = np.concatenate(present)
     codes, count = np.zeros(len(keyed), np.int64), 1
@@ -95,7 +87,16 @@ def joint_codes(parts: Sequence[Column], present: Sequence[Array]) -> tuple[Arra
         own = np.concatenate(part.codes[: len(present)])
         keyed &= own > 0
         codes, count = codes * len(part.values) + own, count * len(part.values)
-        if count > 4 * len(codes):
+        if count > most:
             distinct, codes = np.unique(codes, return_inverse=True)
             count = len(distinct)
     return np.where(keyed, codes, -1), count
+
+
+def key_hashes(parts: Sequence[Column], side: int, records: int) -> Array:
+    """For each record, a number that is equal for equal keys in any partition; 0 where it has no key."""
+    hashes = np.ones(records, np.uint64)
+    for part in parts:
+        mixed = hashes * np.uint64(0x9E3779B97F4A7C15) + hashed(part.values, 0)[part.codes[side]]
+        hashes = np.where((hashes > 0) & (part.codes[side] > 0), mixed | np.uint64(1), 0)
+    return hashes

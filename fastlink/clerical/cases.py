@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from fastlink.clerical.nearest import nearest
-from fastlink.linkage import Linkage
+from fastlink.finished.outcome import Outcome
+from fastlink.finished.reopen import Inputs
 from fastlink.quality.strata import draw
-from fastlink.results.outcome import Outcome
 from fastlink_kernels.jit import Array
 
 MOST_CANDIDATES = 5
@@ -38,7 +38,7 @@ def doubtful_cases(outcome: Outcome, most: int) -> list[Question]:
         shown = {int(pairs.of(1 - side)[pair]): opinion(pair) for pair in own[:MOST_CANDIDATES]}
         return Question(record, shown, float(errors))
 
-    if outcome.within:  # several candidates may be right, so each is a question of its own
+    if outcome.one_file:  # several candidates may be right, so each is a question of its own
         doubt = np.where(pairs.linked, 1 - pairs.probability, pairs.probability)
         return [question(int(pairs.a[pair]), [pair], doubt[pair]) for pair in _most_doubtful(doubt, most)]
     kept = _kept_pairs(outcome, side, _most_doubtful(doubt, most))
@@ -49,10 +49,10 @@ def _most_doubtful(doubt: Array, most: int) -> Array:
     return np.argsort(-doubt, kind="stable")[: min(most, int((doubt >= LEAST_DOUBT).sum()))]
 
 
-def audit_cases(outcome: Outcome, linkage: Linkage, count: int, seed: int) -> list[Question]:
+def audit_cases(outcome: Outcome, inputs: Inputs, count: int, seed: int) -> list[Question]:
     """All cases have as many candidates, in random order, so none betrays whether it is linked."""
     side, records = outcome.case_side, draw(outcome, count, seed)
-    closest = nearest(outcome, linkage, side, records, MOST_CANDIDATES)
+    closest = nearest(outcome, inputs, side, records, MOST_CANDIDATES)
     rng, doubt, questions = np.random.default_rng(seed), outcome.doubt(side), []
     for record, own in _kept_pairs(outcome, side, records).items():
         kept = outcome.pairs.of(1 - side)[own[: MOST_CANDIDATES // 2]].tolist()

@@ -1,74 +1,72 @@
 """What each field says about one pair."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from fastlink.blocking.pairs import Pairs
-from fastlink.clerical.display import grader_of, used_columns, values_of
-from fastlink.compare.distance import MISSING_DISTANCE
-from fastlink.compare.grading import Grader
-from fastlink.compare.scoring import own_distances
-from fastlink.fields.columns import Column
-from fastlink.linkage import Linkage
-from fastlink.model.fieldwise.frequencies import count_values
-from fastlink.results.outcome import Outcome
+from fastlink.clerical.display import used_columns, values_of
+from fastlink.compare.grading import Grader, make_grader
+from fastlink.compare.rough import evidence_columns
+from fastlink.compare.scoring import users_distances
+from fastlink.finished.outcome import Outcome
+from fastlink.finished.reopen import Inputs
+from fastlink.model.beta.method import MISSING_DISTANCE
+from fastlink.model.fieldwise.frequencies import Fields, count_values
+from fastlink.model.fieldwise.saved import field_weights, saved_ratios
+from fastlink.pairs import Pairs
+from fastlink.results.tables import PRIOR, evidence_parts
 from fastlink_kernels.levels import MISSING
 from fastlink_kernels.levenshtein import levenshtein_matrix
 
 
-def field_evidence(outcome: Outcome, linkage: Linkage, pair: Pairs) -> list[dict[str, Any]]:
-    """A row for each field that the run used, with `weight` for fieldwise and `distance` for beta."""
-    [values_a], [values_b] = values_of(linkage, 0, pair.a), values_of(linkage, 1, pair.b)
+def field_evidence(
+    outcome: Outcome, inputs: Inputs, pair: Pairs
+) -> tuple[list[dict[str, Any]], float | None]:
+    """A row for each field that the run used, with `weight` for fieldwise and `distance` for beta.
+
+    Also gives the prior log-odds, if the run kept the pair.
+    """
+    [values_a], [values_b] = values_of(inputs, 0, pair.a), values_of(inputs, 1, pair.b)
     rows = {
         column.field.name: _row(column.field.name, a.text, b.text, "only a block key")
-        for column, a, b in zip(used_columns(linkage), values_a, values_b, strict=True)
+        for column, a, b in zip(used_columns(inputs), values_a, values_b, strict=True)
     }
-    model, keys = outcome.run.model, _weighed_keys(outcome, linkage)
-    for key in keys:
-        in_a, in_b = [
-            key.values[codes[own[0]]].as_py() for codes, own in zip(key.codes, (pair.a, pair.b), strict=True)
-        ]
-        rows.setdefault(key.field.name, _row(key.field.name, in_a, in_b, ""))
-    grader = grader_of(outcome.run, [*linkage.compared, *keys])
+    partition, model = inputs.partition, outcome.run.model
+    grader = make_grader(partition.compared if model["method"] == "beta" else evidence_columns(partition))
+    weights = outcome.evidence(pair) or _weights_afresh(outcome, grader, pair)
+    users = {table["name"] for table in outcome.run.job.get("field", ()) if "distance" in table}
+    for number, (column, level) in enumerate(zip(grader.values.columns, grader.levels(pair)[0], strict=True)):
+        name = column.field.name
+        a, b = (column.values[column.codes[side][pair.of(side)[0]]].as_py() for side in (0, 1))
+        row = rows.setdefault(name, _row(name, a, b, ""))
+        if name in users and column.field.distance is None:
+            row["agreement"], row["weight"] = (
+                "by a function that the run folder cannot hold",
+                (outcome.evidence(pair) or {}).get(f"field {name}"),
+            )
+            continue
+        row["agreement"] = "missing" if level == MISSING else grader.kinds[number].names[level]
+        row["weight"] = weights.get(f"field {name}")
+        row["distance"] = _distance(grader, number, pair) if model["method"] == "beta" else None
+    return list(rows.values()), weights.get(PRIOR)
+
+
+def _weights_afresh(outcome: Outcome, grader: Grader, pair: Pairs) -> dict[str, float]:
+    """For a pair that the run did not keep, from its model and the counts of the values."""
+    parts = evidence_parts(outcome.run.model)[:-1]
+    if not parts:
+        return {}
     # Value frequencies are reckoned without the matches, so the run's own pairs come along.
     everything = Pairs.joined([outcome.pairs, pair])
-    everything = Pairs(everything.a.astype(np.uint32), everything.b.astype(np.uint32))
-    levels = grader.levels(everything)
-    alike = np.ones(len(linkage.records[0])), np.ones(len(linkage.records[1]))
-    common = count_values(grader, everything, levels, np.array(outcome.chance), alike, linkage.within)[1][-1]
-    fitted = {field["name"]: field for field in (*model.get("fields", ()), *model.get("keys", ()))}
-    own_distance = {table["name"] for table in outcome.run.job.get("field", ()) if "distance" in table}
-    for number, column in enumerate(grader.values.columns):
-        name, level = column.field.name, int(levels[-1, number])
-        row = rows[name]
-        if name in own_distance and column.field.distance is None:
-            row["agreement"] = "by a function that the run folder cannot hold"
-            continue
-        row["agreement"] = "missing" if level == MISSING else grader.ladders[number].names[level]
-        if model["method"] == "beta":
-            row["distance"] = _distance(grader, number, pair)
-        elif name in fitted:
-            ratios = {own["level"]: own["match"] / own["non_match"] for own in fitted[name]["levels"]}
-            row["weight"] = 0.0 if level == MISSING else float(np.log(ratios[level] / common[number]))
-    return list(rows.values())
+    levels, fields = grader.levels(everything), Fields.of(grader.values.columns)
+    alike = np.ones(len(outcome.ids[0])), np.ones(len(outcome.ids[1]))
+    common = count_values(fields, everything, levels, np.array(outcome.chance), alike, outcome.one_file)[1]
+    [weights] = field_weights(saved_ratios(outcome.run.model), levels[-1:], common[-1:], 0).tolist()
+    return dict(zip(parts, weights, strict=False))
 
 
 def _row(name: str, a: str, b: str, agreement: str) -> dict[str, Any]:
     return {"field": name, "a": a, "b": b, "agreement": agreement, "weight": None, "distance": None}
-
-
-def _weighed_keys(outcome: Outcome, linkage: Linkage) -> list[Column]:
-    """The block keys that joined the evidence."""
-    keys = {str(key): key for rule in linkage.job.block or () for key in rule}
-    columns = {
-        own["name"]: linkage.key_column(keys[own["name"]]) for own in outcome.run.model.get("keys", ())
-    }
-    return [
-        replace(column, field=replace(column.field, name=name, distance=None))
-        for name, column in columns.items()
-    ]
 
 
 def _distance(grader: Grader, field: int, pair: Pairs) -> float:
@@ -77,6 +75,6 @@ def _distance(grader: Grader, field: int, pair: Pairs) -> float:
     if not (a[0] and b[0]):
         return MISSING_DISTANCE
     if column.field.distance is not None:
-        return float(own_distances(column, a, b)[0])
+        return float(users_distances(column, a, b)[0])
     edits = levenshtein_matrix(values.strings, values.first[field] + a, values.first[field] + b)
     return float(edits[0, 0] / max(len(column.values[code].as_py()) for code in (a[0], b[0])))

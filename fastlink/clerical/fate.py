@@ -5,24 +5,24 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
-from fastlink.blocking.pairs import Pairs
+from fastlink.finished.outcome import Outcome
+from fastlink.finished.reopen import Inputs
 from fastlink.job.settings import Key, spell
-from fastlink.linkage import Linkage
-from fastlink.results.outcome import Outcome
+from fastlink.pairs import Pairs
 
 _MOST_RIVALS = 10
 
 
-def passes_of(linkage: Linkage, pair: Pairs) -> list[dict[str, Any]]:
+def passes_of(inputs: Inputs, pair: Pairs) -> list[dict[str, Any]]:
     """For each pass, the keys that kept the two records apart; none if they shared a block."""
     return [
-        {"block": spell(rule), "apart": [apart for key in rule if (apart := _apart(linkage, key, pair))]}
-        for rule in linkage.job.block or ()
+        {"block": spell(rule), "apart": [apart for key in rule if (apart := _apart(inputs, key, pair))]}
+        for rule in inputs.partition.job.block or ()
     ]
 
 
-def _apart(linkage: Linkage, key: Key, pair: Pairs) -> dict[str, str] | None:
-    column = linkage.key_column(key)
+def _apart(inputs: Inputs, key: Key, pair: Pairs) -> dict[str, str] | None:
+    column = inputs.partition.key_column(key)
     a, b = (column.values[code].as_py() for code in (column.codes[0][pair.a[0]], column.codes[1][pair.b[0]]))
     return None if a and a == b else {"key": str(key), "a": a, "b": b}
 
@@ -31,7 +31,7 @@ def kept_pairs(outcome: Outcome, pair: Pairs) -> tuple[dict[str, Any] | None, li
     """The pair's row in the run, if it was kept, and those of the others that share a record with it."""
     pairs, run = outcome.pairs, outcome.run
     shared = (pairs.a == pair.a).astype(np.int8) + (pairs.b == pair.b)
-    if outcome.within:
+    if outcome.one_file:
         shared = np.isin(pairs.a, [pair.a, pair.b]).astype(np.int8) + np.isin(pairs.b, [pair.a, pair.b])
 
     def row(place: int) -> dict[str, Any]:
@@ -58,7 +58,7 @@ def fate(
         if own["decided_by"] == "clerk":
             return "linked", "Linked by a clerk's verdict."
         return "linked", f"Linked by the {own['decided_by']}, with probability {own['probability']:.4f}.{tie}"
-    if outcome.within and outcome.clusters[pair.a] == outcome.clusters[pair.b]:
+    if outcome.one_file and outcome.clusters[pair.a] == outcome.clusters[pair.b]:
         name = outcome.ids[0][int(outcome.clusters[pair.a[0]])].as_py()
         return "linked", f"Both are in the cluster {name}, joined through its other records."
     for side, identifier in enumerate(ids):
@@ -67,19 +67,19 @@ def fate(
                 why = "was excluded" if reason == "excluded" else "has no value in any compared field"
                 return (
                     reason,
-                    f"Never compared: {identifier} of {'A' if outcome.within else 'AB'[side]} {why}.",
+                    f"Never compared: {identifier} of {'A' if outcome.one_file else 'AB'[side]} {why}.",
                 )
     shared = [described["block"] for described in passes if not described["apart"]]
     if not shared:
         keys = dict.fromkeys(apart["key"] for described in passes for apart in described["apart"])
         return "not_compared", f"Never compared: they were kept apart by {', '.join(keys)}."
-    if outcome.within and not own:
+    if outcome.one_file and not own:
         return "no_match", _clusters_apart(outcome, pair)
     taken = [
         rival
         for rival in rivals
         if rival["linked"]
-        and not outcome.within
+        and not outcome.one_file
         and any(rival[f"id_{'ab'[side]}"] == ids[side] for side in outcome.single)
     ]
     instead = "".join(f" {rival['id_a']} is linked to {rival['id_b']}." for rival in taken)

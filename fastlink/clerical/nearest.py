@@ -7,38 +7,38 @@ import numpy as np
 
 from fastlink.blocking.batches import Batch, batches
 from fastlink.blocking.passes import make_pass
-from fastlink.clerical.display import grader_of, used_columns
-from fastlink.compare.scoring import Scorer
-from fastlink.compare.sweep import Mark, Scored, Sweep, sweep_batch
-from fastlink.journal import Journal
-from fastlink.linkage import Linkage
-from fastlink.model.fieldwise.search import Searcher
-from fastlink.results.outcome import Outcome
-from fastlink.scheduler import open_scheduler
+from fastlink.clerical.display import used_columns
+from fastlink.compare.grading import make_grader
+from fastlink.compare.offsets import without_offset
+from fastlink.compare.rough import rough_sweep
+from fastlink.compare.scoring import longest_side
+from fastlink.compare.sweep import Bonus, Shortlist, Sweep, sweep_batch
+from fastlink.finished.outcome import Outcome
+from fastlink.finished.reopen import Inputs
+from fastlink.job.settings import ONE_TO_ONE
+from fastlink.pairs import Scored
+from fastlink.tasks.threads import local_threads, parallel_map
 from fastlink_kernels.jit import Array
 from fastlink_kernels.scan import EXCLUDED
 
 
-def nearest(
-    outcome: Outcome, linkage: Linkage, side: int, records: Array, count: int
-) -> dict[int, list[int]]:
+def nearest(outcome: Outcome, inputs: Inputs, side: int, records: Array, count: int) -> dict[int, list[int]]:
     """For each record, the `count` closest, best first; within one file, outside its own cluster.
 
     The score uses no fitted error rates, so the search does not share the blind spots of the fit.
     """
     present = [outcome.in_scope(0), outcome.in_scope(1)]
     present[side] = np.bincount(records, minlength=len(present[side])) > 0
-    everywhere = make_pass((), [], (present[0], present[1]))
-    grader = grader_of(outcome.run, used_columns(linkage))
-    start = np.array([ladder.start for ladder in grader.ladders])
-    with open_scheduler() as scheduler:
-        searcher = Searcher.of(linkage, grader, start, scheduler, Journal())
-        sweep = replace(searcher.sweep([]), keep=count, windows=(np.inf, np.inf), least=-np.inf)
-        if outcome.within:
-            own_cluster = Mark((outcome.clusters, outcome.clusters), float(EXCLUDED))
-            sweep = replace(sweep, marks=(*sweep.marks, own_cluster))
-        task = partial(_best_of_batch, searcher.scorer, sweep, side)
-        parts = scheduler.map(task, batches(everywhere, searcher.scorer.longest_side))
+    everywhere, partition = make_pass((), [], (present[0], present[1]), ONE_TO_ONE), inputs.partition
+    offsets = partition.profile.offsets
+    columns = [without_offset(column, offsets.get(column.field.name, 0)) for column in used_columns(inputs)]
+    sweep = replace(rough_sweep(partition, make_grader(columns)), shortlist=Shortlist(count))
+    if outcome.one_file:
+        sweep = replace(
+            sweep, bonuses=(*sweep.bonuses, Bonus((outcome.clusters, outcome.clusters), float(EXCLUDED)))
+        )
+    with local_threads():
+        parts = parallel_map(partial(_best_of_batch, sweep, side), batches(everywhere, longest_side(columns)))
     found: dict[int, list[int]] = {record: [] for record in records.tolist()}
     if parts:
         best = _best(Scored.joined(parts), side, count)
@@ -47,9 +47,9 @@ def nearest(
     return found
 
 
-def _best_of_batch(scorer: Scorer, sweep: Sweep, side: int, batch: Batch) -> Scored:
+def _best_of_batch(sweep: Sweep, side: int, batch: Batch) -> Scored:
     """A sweep keeps the best of both files' records, and the other file's are many."""
-    return _best(sweep_batch(scorer, sweep, batch).kept, side, sweep.keep)
+    return _best(sweep_batch(sweep, batch).kept, side, sweep.shortlist.keep)
 
 
 def _best(pairs: Scored, side: int, count: int) -> Scored:

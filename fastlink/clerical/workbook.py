@@ -9,7 +9,7 @@ import xlsxwriter
 
 from fastlink.clerical.cases import Question
 from fastlink.clerical.display import Value, used_columns, values_of
-from fastlink.linkage import Linkage
+from fastlink.finished.reopen import Inputs
 from fastlink.read.sheet import COLUMNS, NONE, SIDES, UNSURE, Stamp
 
 MOST_CASES = 100_000  # with their candidates, they fit in a worksheet's million rows
@@ -31,15 +31,15 @@ _STYLES = {
 }
 
 
-def workbook(linkage: Linkage, side: int, questions: Sequence[Question], stamp: Stamp) -> bytes:
+def workbook(inputs: Inputs, side: int, questions: Sequence[Question], stamp: Stamp) -> bytes:
     records = np.array([question.record for question in questions], np.int64)
     others = np.array([other for question in questions for other in question.candidates], np.int64)
     heads, candidates = (
-        zip(linkage.records[own].ids.take(which).to_pylist(), values_of(linkage, own, which), strict=True)
+        zip(inputs.texts[own].ids.take(which).to_pylist(), values_of(inputs, own, which), strict=True)
         for own, which in ((side, records), (1 - side, others))
     )
     opinions = ["engine's opinion"] if stamp.purpose == "review" else []
-    sheet = _Sheet(stamp, [*(column.field.name for column in used_columns(linkage)), *opinions])
+    sheet = _Sheet(stamp, [*(column.field.name for column in used_columns(inputs)), *opinions])
     for case, (question, (identifier, values)) in enumerate(zip(questions, heads, strict=True), 1):
         sheet.add_record(case, SIDES[side], identifier, values, len(question.candidates))
         for number, opinion in enumerate(question.candidates.values(), 1):

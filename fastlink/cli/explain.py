@@ -39,8 +39,11 @@ def _fields(figures: Figures) -> list[str]:
         rows.append((field["field"], a, b, field["agreement"], _number(field[measure], form)))
     totals = {"all fields": sum(weights)} if weights else {}
     if figures["weight"] is not None:
-        if weights:
-            totals["prior odds, and overlap between fields"] = figures["weight"] - sum(weights)
+        if figures["prior"] is not None:
+            totals["prior odds"] = figures["prior"]
+            totals["for fields that agree together"] = figures["weight"] - sum(weights) - figures["prior"]
+        elif weights:
+            totals["prior odds, and fields that agree together"] = figures["weight"] - sum(weights)
         totals["the pair's log-odds, rivals aside"] = figures["weight"]
     return aligned([*rows, *(("", "", "", name, _number(total)) for name, total in totals.items())], "<<<<>")
 

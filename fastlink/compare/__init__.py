@@ -1,1 +1,1 @@
-"""The fourth stage: pairs are scored in tiles, leaving counts and a few candidates for each record."""
+"""Pairs are scored in tiles, and the few that are kept are graded."""

@@ -48,7 +48,13 @@ class FieldScore:
     blank: float = 0.0
 
 
-def own_distances(column: Column, a: Array, b: Array) -> Array:
+def longest_side(columns: Sequence[Column]) -> int:
+    """Of the rectangles in which these fields can be compared."""
+    given = any(column.field.distance and len(column.values) > MOST_TABLE_VALUES for column in columns)
+    return LONGEST_GIVEN_SIDE if given else LONGEST_SIDE
+
+
+def users_distances(column: Column, a: Array, b: Array) -> Array:
     """The user's distance for pairs of codes, asked once for each distinct pair; 0 where one is missing."""
     assert column.field.distance is not None
     pairs, places = np.unique(a.astype(np.int64) * len(column.values) + b, return_inverse=True)
@@ -74,10 +80,6 @@ class Scorer:
     scoring: Scoring
     given: tuple[tuple[int, Column], ...]  # the fields whose distances Python has to supply
 
-    @property
-    def longest_side(self) -> int:
-        return LONGEST_GIVEN_SIDE if self.given else LONGEST_SIDE
-
     def rectangles(self, batch: Batch) -> Rectangles:
         given = np.empty((len(self.given), batch.pairs if self.given else 0), np.float32)
         for distances, (field, column) in zip(given, self.given, strict=True):
@@ -87,7 +89,7 @@ class Scorer:
                 for top, bottom, left, right in batch.bounds
             ]
             sides = (np.concatenate([grid[side].ravel() for grid in grids]) for side in (0, 1))
-            distances[:] = own_distances(column, *sides)
+            distances[:] = users_distances(column, *sides)
         return Rectangles(batch.rows, batch.columns, batch.bounds, given)
 
 

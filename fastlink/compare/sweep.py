@@ -1,52 +1,52 @@
-"""Sweeps over all pairs of a pass, as tasks."""
+"""Sweeps over all pairs of some batches, which keep only counts, a sample and each record's best few."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 
-from fastlink.blocking.batches import Batch, batches
-from fastlink.blocking.pairs import Pairs
-from fastlink.blocking.passes import Pass
+from fastlink.blocking.batches import Batch
 from fastlink.compare.scoring import Scorer
-from fastlink.journal import Journal
-from fastlink.scheduler import Scheduler
+from fastlink.pairs import Scored, Sides
+from fastlink.tasks.threads import parallel_map
 from fastlink_kernels.jit import Array
-from fastlink_kernels.moments import field_moments
-from fastlink_kernels.scan import UNSEEN, Selection, scan
-
-Result = TypeVar("Result")
-
-
-@dataclass(frozen=True)
-class Scored(Pairs):
-    scores: Array
-
+from fastlink_kernels.scan import SAMPLE_BOOST, UNSEEN, Selection, scan
 
 _NONE = Scored(np.zeros(0, np.uint32), np.zeros(0, np.uint32), np.zeros(0, np.float32))
 
 
 @dataclass(frozen=True)
-class Mark:
-    """A bonus for the pairs whose two records have the same code."""
+class Bonus:
+    """What is added to the score of the pairs whose two records have the same code."""
 
-    codes: tuple[Array, Array]
-    bonus: float
+    codes: Sides
+    score: float
+
+
+@dataclass(frozen=True)
+class Shortlist:
+    """Which pairs a record keeps."""
+
+    keep: int
+    windows: tuple[float, float] = (np.inf, np.inf)  # how far a pair may lie below its record's best, by side
+    least: float = -np.inf
+
+    def outranked(self, pairs: Scored, best: Sides) -> Array:
+        a, b = (best[side][pairs.of(side)] - np.float32(self.windows[side]) for side in (0, 1))
+        return pairs.scores < np.maximum(a, b)
 
 
 @dataclass(frozen=True)
 class Sweep:
-    """What to keep of a pass; see the scan kernel."""
+    """How a pass is scored, and what is kept of it; see the scan kernel."""
 
-    keys: tuple[Array, Array]
-    keep: int
-    windows: tuple[float, float] = (np.inf, np.inf)
-    least: float = -np.inf
+    scorer: Scorer
+    keys: Sides
+    shortlist: Shortlist
     weights: Array | None = None  # [block, field]
-    marks: tuple[Mark, ...] = ()
-    best: tuple[Array, Array] | None = None  # each record's best score in earlier passes
+    bonuses: tuple[Bonus, ...] = ()
+    best: Sides | None = None  # each record's best score in earlier passes
     sample_rate: float = 0.0
     bins: int = 0
 
@@ -59,32 +59,11 @@ class Swept:
     compared: int
 
 
-def _over_batches(
-    task: Callable[[Batch], Result], work: list[Batch], activity: str, scheduler: Scheduler, journal: Journal
-) -> list[Result]:
-    with journal.counting(activity, [batch.compared for batch in work]) as done:
-        return scheduler.map(task, work, done)
-
-
-def _moments_of_batch(scorer: Scorer, batch: Batch) -> Array:
-    return field_moments(scorer.scoring, scorer.rectangles(batch))
-
-
-def block_moments(scorer: Scorer, blocking: Pass, scheduler: Scheduler, journal: Journal) -> Array:
-    """[block, field]: the sum of the field's scores, and of their squares."""
-    work = batches(blocking, scorer.longest_side)
-    totals = np.zeros((blocking.sizes.shape[1], len(scorer.scoring.sources), 2))
-    results = _over_batches(partial(_moments_of_batch, scorer), work, "standardising", scheduler, journal)
-    for batch, moments in zip(work, results, strict=True):
-        np.add.at(totals, batch.blocks, moments)
-    return totals
-
-
-def sweep_batch(scorer: Scorer, sweep: Sweep, batch: Batch) -> Swept:
+def sweep_batch(sweep: Sweep, batch: Batch) -> Swept:
     sides = list(enumerate((batch.rows, batch.columns)))
-    shape = len(batch.blocks), len(scorer.scoring.sources)
-    marks_a, marks_b = (
-        np.array([mark.codes[side][records] for mark in sweep.marks], np.int32).reshape(-1, len(records))
+    shape = len(batch.blocks), len(sweep.scorer.scoring.sources)
+    bonus_codes_a, bonus_codes_b = (
+        np.array([bonus.codes[side][records] for bonus in sweep.bonuses], np.int32).reshape(-1, len(records))
         for side, records in sides
     )
     keys_a, keys_b = (sweep.keys[side][records].astype(np.uint32) for side, records in sides)
@@ -93,22 +72,22 @@ def sweep_batch(scorer: Scorer, sweep: Sweep, batch: Batch) -> Swept:
     )
     selection = Selection(
         weights=(np.ones(shape) if sweep.weights is None else sweep.weights[batch.blocks]).astype(np.float32),
-        marks_a=marks_a,
-        marks_b=marks_b,
-        bonuses=np.array([mark.bonus for mark in sweep.marks], np.float32),
+        bonus_codes_a=bonus_codes_a,
+        bonus_codes_b=bonus_codes_b,
+        bonuses=np.array([bonus.score for bonus in sweep.bonuses], np.float32),
         keys_a=keys_a,
         keys_b=keys_b,
         best_a=best_a,
         best_b=best_b,
-        keep=sweep.keep,
-        window_a=float(sweep.windows[0]),
-        window_b=float(sweep.windows[1]),
-        least=float(sweep.least),
+        keep=sweep.shortlist.keep,
+        window_a=float(sweep.shortlist.windows[0]),
+        window_b=float(sweep.shortlist.windows[1]),
+        least=float(sweep.shortlist.least),
         half=batch.half,
         sample_limit=round(sweep.sample_rate * 2**32),
         bins=sweep.bins,
     )
-    found = scan(scorer.scoring, scorer.rectangles(batch), selection)
+    found = scan(sweep.scorer.scoring, sweep.scorer.rectangles(batch), selection)
     found.histogram[:, 0] = batch.blocks[found.histogram[:, 0]]
     kept, sampled = (
         Scored(batch.rows[places[:, 0]], batch.columns[places[:, 1]], scores)
@@ -117,19 +96,20 @@ def sweep_batch(scorer: Scorer, sweep: Sweep, batch: Batch) -> Swept:
     return Swept(kept, sampled, found.histogram, int(found.totals[3]))
 
 
-def sweep_pass(
-    scorer: Scorer,
-    blocking: Pass,
-    sweep: Sweep,
-    scheduler: Scheduler,
-    journal: Journal,
-    activity: str = "comparing",
-) -> Swept:
-    work = batches(blocking, scorer.longest_side)
-    parts = _over_batches(partial(sweep_batch, scorer, sweep), work, activity, scheduler, journal)
+def sweep_batches(sweep: Sweep, batches: Sequence[Batch]) -> Swept:
+    parts = parallel_map(partial(sweep_batch, sweep), batches)
     return Swept(
         Scored.joined([_NONE, *(part.kept for part in parts)]),
         Scored.joined([_NONE, *(part.sampled for part in parts)]),
         np.concatenate([np.zeros((0, 3), np.int64), *(part.histogram for part in parts)]),
         sum(part.compared for part in parts),
     )
+
+
+def sample_chances(sweep: Sweep, sampled: Scored) -> Array:
+    return np.minimum(sweep.sample_rate * np.where(sampled.scores > 0, SAMPLE_BOOST, 1), 1)
+
+
+def raise_best(best: Sides, pairs: Scored) -> None:
+    for side in (0, 1):
+        np.maximum.at(best[side], pairs.of(side), pairs.scores)

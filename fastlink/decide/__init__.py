@@ -1,1 +1,1 @@
-"""The sixth stage: from weighed candidates to links, under the one-to-one rule."""
+"""From weighed candidates to links, or to clusters."""

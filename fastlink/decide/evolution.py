@@ -6,12 +6,12 @@ import numpy as np
 
 from fastlink.errors import OptionError
 from fastlink.job.settings import Evolution
-from fastlink.model.method import Candidates
+from fastlink.model.method import Weighed
 from fastlink_kernels.evolution import Genome, Rules, evolve, populate
 from fastlink_kernels.jit import Array
 
 
-def solve_by_evolution(pairs: Candidates, gains: Array, seed: np.uint64, settings: Evolution) -> Array:
+def solve_by_evolution(pairs: Weighed, gains: Array, seed: np.uint64, settings: Evolution) -> Array:
     """Which of the pairs to link. The genes are the records of the side that has fewer."""
     sides = [np.unique(records, return_inverse=True)[1] for records in (pairs.a, pairs.b)]
     genes, partners = sorted(sides, key=np.max)

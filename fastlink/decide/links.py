@@ -7,16 +7,16 @@ from itertools import pairwise
 
 import numpy as np
 
-from fastlink.blocking.batches import spans
 from fastlink.decide.evolution import solve_by_evolution
 from fastlink.job.settings import Job
-from fastlink.model.method import Candidates
-from fastlink.scheduler import Scheduler
+from fastlink.model.method import Weighed
+from fastlink.pairs import spans
+from fastlink.tasks.threads import parallel_map
 from fastlink_kernels.assignment import best_matching
 from fastlink_kernels.graph import components
 from fastlink_kernels.jit import Array
 
-_PAIRS_PER_TASK = {"exact": 200_000, "evolution": 4_000}
+_PAIRS_AT_ONCE = {"exact": 200_000, "evolution": 4_000}
 _JITTER = 1e-9  # breaks ties by the records' hashes; the order of the ids might carry the truth
 _BREAK_EVEN = 1e-12  # rules (30) and (32) link a pair whose gain is exactly zero
 DECIDERS = ("model", "solver", "clerk")
@@ -30,12 +30,11 @@ _IN_THE_RUNNING = (
 
 
 @dataclass(frozen=True)
-class Decided(Candidates):
+class Decided(Weighed):
     tied: Array
     gain: Array
     decided_by: Array  # a place in DECIDERS
     linked: Array
-    found_at: Array  # a record of A in the block where the pair was found
 
 
 def gains_of(probability: Array, job: Job) -> Array:
@@ -44,51 +43,47 @@ def gains_of(probability: Array, job: Job) -> Array:
     return missed_cost * probability - false_cost * (1 - probability) + _BREAK_EVEN
 
 
-def decide(
-    candidates: Candidates, keys: tuple[Array, Array], job: Job, summed_log_odds: bool, scheduler: Scheduler
-) -> Decided:
-    tied, pooled = pool_ties(candidates, job.exclusive)
+def decide_links(candidates: Weighed, keys: tuple[Array, Array], job: Job, summed_log_odds: bool) -> Decided:
+    tied, pooled = pool_ties(candidates, job.relation.exclusive)
     if summed_log_odds and job.costs is None:
         gains = candidates.weight + _BREAK_EVEN  # (30), (36)
     else:
         # The paper's probabilities ignore the one-to-one rule, so tied ones are not shares of a whole.
         gains = gains_of(candidates.probability if summed_log_odds else pooled, job)
     linked = gains > 0
-    contested = _contested(candidates, linked, job.exclusive)
+    contested = _contested(candidates, linked, job.relation.exclusive)
     if job.evolution.loss is not None:  # a nonlinear loss may want any candidate, or none
         contested[:] = True
 
     disputed = np.flatnonzero(contested)
     pairs = candidates[disputed]
     keys_of_pairs = _pair_keys(pairs, keys)
-    if job.relation == "many-to-one":  # a record of B that is never used up is as good as a new one each time
+    if (
+        1 not in job.relation.exclusive
+    ):  # a record of B that is never used up is as good as a new one each time
         pairs = replace(pairs, b=np.arange(len(pairs)))
     groups = components(pairs.a, pairs.b) if job.solver == "exact" else pairs.group
     order = np.argsort(groups, kind="stable")
     disputed = disputed[order]
     starts = np.append(np.flatnonzero(np.diff(groups[order], prepend=-1)), len(disputed))
-    work = [
-        starts[span.start : span.stop + 1] for span in spans(np.diff(starts), _PAIRS_PER_TASK[job.solver])
-    ]
+    work = [starts[span.start : span.stop + 1] for span in spans(np.diff(starts), _PAIRS_AT_ONCE[job.solver])]
     task = partial(_solve, pairs[order], gains[disputed], keys_of_pairs[order], job)
-    linked[disputed] = np.concatenate([linked[:0], *scheduler.map(task, work)])
+    linked[disputed] = np.concatenate([linked[:0], *parallel_map(task, work)])
     decided_by = np.where(contested, BY_SOLVER, BY_MODEL)
-    return Decided(
-        **vars(candidates), tied=tied, gain=gains, decided_by=decided_by, linked=linked, found_at=candidates.a
-    )
+    return Decided(**vars(candidates), tied=tied, gain=gains, decided_by=decided_by, linked=linked)
 
 
-def _pair_keys(pairs: Candidates, keys: tuple[Array, Array]) -> Array:
+def _pair_keys(pairs: Weighed, keys: tuple[Array, Array]) -> Array:
     return (keys[0][pairs.a] ^ keys[1][pairs.b]) * np.uint64(0x9E3779B97F4A7C15)
 
 
-def _contested(candidates: Candidates, provisional: Array, sides: Sequence[int]) -> Array:
+def _contested(candidates: Weighed, provisional: Array, sides: Sequence[int]) -> Array:
     """The provisional links that break constraint (34) or (35)."""
     claims = [np.bincount(records, provisional)[records] for records in map(candidates.of, sides)]
     return provisional & (np.max(claims, axis=0) > 1)
 
 
-def _solve(pairs: Candidates, gains: Array, keys: Array, job: Job, starts: Array) -> Array:
+def _solve(pairs: Weighed, gains: Array, keys: Array, job: Job, starts: Array) -> Array:
     """Decide the groups that begin at `starts`, whose last entry ends them."""
     if job.solver == "exact":
         own = slice(starts[0], starts[-1])
@@ -99,7 +94,7 @@ def _solve(pairs: Candidates, gains: Array, keys: Array, job: Job, starts: Array
     )
 
 
-def pool_ties(candidates: Candidates, sides: Sequence[int]) -> tuple[Array, Array]:
+def pool_ties(candidates: Weighed, sides: Sequence[int]) -> tuple[Array, Array]:
     """Which pairs share their weight and their record of a side with another, and each such set's sum."""
     tied, pooled = np.zeros(len(candidates), np.bool_), candidates.probability.copy()
     for records in map(candidates.of, sides):

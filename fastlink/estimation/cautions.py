@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from fastlink.estimation.dual_system import Estimate, Survey
-from fastlink.results.outcome import Outcome
+from fastlink.finished.outcome import Outcome
 
 FEWEST_LINKS = 50  # in a stratum; the ratio's bias is of the order of one over the links
 _FEWEST_AREAS = 10

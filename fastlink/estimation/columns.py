@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
-from fastlink.blocking.passes import derive, numbers_of
+from fastlink.blocking.passes import derive
 from fastlink.errors import InputError, OptionError
-from fastlink.fields.columns import Column, encode
+from fastlink.fields.columns import Column, encode, numbers_of
+from fastlink.finished.reopen import Inputs
 from fastlink.job.checks import Options
 from fastlink.job.parse import parse_job
 from fastlink.job.settings import Field, Key
-from fastlink.linkage import Linkage
 from fastlink_kernels.jit import Array
 
 
@@ -22,14 +22,16 @@ class Strata:
     labels: list[dict[str, str | None]]  # each stratum's value in each column; None where that is missing
 
 
-def key_columns(linkage: Linkage, names: Sequence[str]) -> dict[Key, Column]:
+def key_columns(inputs: Inputs, names: Sequence[str]) -> dict[Key, Column]:
     """The names are written as block keys are, and read as the run read them if it used them."""
-    declared = [{"name": field.name, "a": field.a, "b": field.b} for field in linkage.job.declared]
+    declared = [{"name": field.name, "a": field.a, "b": field.b} for field in inputs.partition.job.declared]
     [rule] = parse_job(Options({"block": [list(names)], "field": declared})).block or ()
     if not rule:
         raise OptionError("--by and --area take names of columns. For none, leave the option out.")
-    known = {field.name: field for field in (*linkage.job.declared, *(linkage.job.on or ()))}
-    return {key: _banded(encode(*linkage.records, known.get(key.field.name, key.field)), key) for key in rule}
+    known = {
+        field.name: field for field in (*inputs.partition.job.declared, *(inputs.partition.job.on or ()))
+    }
+    return {key: _banded(encode(*inputs.texts, known.get(key.field.name, key.field)), key) for key in rule}
 
 
 def _banded(column: Column, key: Key) -> Column:
@@ -43,7 +45,7 @@ def _banded(column: Column, key: Key) -> Column:
     return derive(column, key)
 
 
-def stratify(linkage: Linkage, columns: dict[Key, Column], within: tuple[Array, Array]) -> Strata:
+def stratify(inputs: Inputs, columns: dict[Key, Column], within: tuple[Array, Array]) -> Strata:
     """One stratum for each combination of values that occurs; with no columns, one for everybody."""
     counted = np.flatnonzero(np.concatenate(within))
     joint = np.zeros(len(counted), np.int64)
@@ -51,7 +53,7 @@ def stratify(linkage: Linkage, columns: dict[Key, Column], within: tuple[Array, 
         ranked = joint * len(column.values) + _ranks(column)[np.concatenate(column.codes)[counted]]
         joint = np.unique(ranked, return_inverse=True)[1]
     members = counted[np.unique(joint, return_index=True)[1]]
-    labels = {key.field.name: _labels(linkage, key, column, members) for key, column in columns.items()}
+    labels = {key.field.name: _labels(inputs, key, column, members) for key, column in columns.items()}
     numbers = np.full(sum(map(len, within)), -1)
     numbers[counted] = joint
     a, b = np.split(numbers, [len(within[0])])
@@ -64,22 +66,22 @@ def _ranks(column: Column) -> Array:
     return np.argsort(np.lexsort((numbers, np.arange(len(numbers)) == 0)))
 
 
-def _labels(linkage: Linkage, key: Key, column: Column, members: Array) -> list[str | None]:
+def _labels(inputs: Inputs, key: Key, column: Column, members: Array) -> list[str | None]:
     """A plain value is spelt as a member has it. `members` count through the records of A, then of B."""
     values = column.values.take(np.concatenate(column.codes)[members]).to_pylist()
     if key.transform == "band" and (width := key.size or 1) > 1:
         return [f"{value} to {float(value) + width - 1:.0f}" if value else None for value in values]
     if key.transform:
         return [value or None for value in values]
-    sides = zip(linkage.records, (key.field.a, key.field.b), strict=True)
+    sides = zip(inputs.texts, (key.field.a, key.field.b), strict=True)
     spelt = pa.concat_arrays([records.source.column(name).take(records.rows) for records, name in sides])
     return [
         text if value else None for text, value in zip(spelt.take(members).to_pylist(), values, strict=True)
     ]
 
 
-def survey_weights(linkage: Linkage, name: str, within: Array) -> Array:
-    survey = linkage.records[1]
+def survey_weights(inputs: Inputs, name: str, within: Array) -> Array:
+    survey = inputs.texts[1]
     column = encode(survey, survey, Field(name, name, name, kind="number"))
     weights = numbers_of(column).to_numpy(zero_copy_only=False)[column.codes[1]]
     if (faulty := np.flatnonzero(within & ~(weights > 0))).size:

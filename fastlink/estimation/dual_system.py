@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from fastlink.results.outcome import Outcome
+from fastlink.finished.outcome import Outcome
 from fastlink_kernels.jit import Array
 
 _LEVEL = 0.975  # the upper end of a 95% interval

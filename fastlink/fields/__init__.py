@@ -1,1 +1,1 @@
-"""The second stage: which columns are compared, and their values as integer codes."""
+"""From cells to codes: how values are spelt, and which fields are compared."""

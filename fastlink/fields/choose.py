@@ -5,10 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from fastlink.errors import InputError, OptionError
-from fastlink.fields.columns import Column, check_field_count
+from fastlink.fields.columns import Column
 from fastlink.job.settings import Field, Job
+from fastlink.read.records import id_columns
 from fastlink.read.source import Source
 
+MOST_FIELDS = 250  # well above real use; far past it, a run seems to hang
 _SAMPLE = 200
 _MOSTLY = 0.8
 _FEWEST_VALUES = 10  # a part with fewer, such as a title or a state, is too little to stand for the whole
@@ -19,13 +21,14 @@ def check_ignored(job: Job, sources: Sequence[Source]) -> None:
         if not (
             any(source.find(name) for source in sources) or name in {field.name for field in job.declared}
         ):
-            which = "the file does not have" if job.within else "neither file has"
+            which = "the file does not have" if job.relation.one_file else "neither file has"
             raise OptionError(f"--ignore names {name!r}, which {which}. Check its spelling.")
 
 
-def choose_fields(job: Job, a: Source, b: Source, id_columns: Sequence[str | None]) -> list[Field]:
+def choose_fields(job: Job, sources: Sequence[Source]) -> list[Field]:
     """Those of --on; else every shared column and declared field, but the id and the ignored ones."""
-    check_ignored(job, (a, b))
+    check_ignored(job, sources)
+    a, b = sources[0], sources[-1]
     if job.on is not None:
         fields = [field for field in job.on if field.name not in job.ignore]
     else:
@@ -33,16 +36,16 @@ def choose_fields(job: Job, a: Source, b: Source, id_columns: Sequence[str | Non
         shared = [header for header in a.headers if b.find(header) and header not in declared]
         left_out = [
             {source.find(name) for name in (*job.ignore, id_column) if name} - {None}
-            for source, id_column in zip((a, b), id_columns, strict=True)
+            for source, id_column in zip(sources, id_columns(job.id, sources), strict=True)
         ]
         fields = [
             field
             for field in (*(Field(header, header, header) for header in shared), *job.declared)
             if field.name not in job.ignore
             and a.find(field.a) not in left_out[0]
-            and b.find(field.b) not in left_out[1]
+            and b.find(field.b) not in left_out[-1]
         ]
-    if not fields and job.within:
+    if not fields and job.relation.one_file:
         raise InputError(
             f"{a.label} has no column to compare but its id and the ignored ones. Check --ignore."
         )
@@ -52,16 +55,30 @@ def choose_fields(job: Job, a: Source, b: Source, id_columns: Sequence[str | Non
             "column_in_b, or use `fastlink reidentify` for numeric files with no column in common. "
             f"Their headers start {a.headers[:5]} and {b.headers[:5]}."
         )
-    check_field_count(len(fields))
+    if len(fields) > MOST_FIELDS:
+        raise InputError(
+            f"the job has {len(fields):,} fields to compare, and the limit is {MOST_FIELDS}. "
+            "Name those that identify a record with --on."
+        )
     seen = set()
     for field in fields:
-        columns = (a.find(field.a) or field.a, b.find(field.b) or field.b)
+        columns = headers(field, sources)
         if columns in seen:
             raise OptionError(
                 f"the field {field.name} is named twice, so it would count twice. Name it once."
             )
         seen.add(columns)
     return fields
+
+
+def headers(field: Field, sources: Sequence[Source]) -> tuple[str, str]:
+    return sources[0].find(field.a) or field.a, sources[-1].find(field.b) or field.b
+
+
+def needed_fields(job: Job, sources: Sequence[Source]) -> dict[tuple[str, str], Field]:
+    """The fields of the block keys and those to compare, by their headers."""
+    keyed = [key.field for rule in job.block or () for key in rule]
+    return {headers(field, sources): field for field in (*keyed, *choose_fields(job, sources))}
 
 
 def find_composites(columns: Sequence[Column]) -> dict[str, list[str]]:

@@ -12,11 +12,11 @@ from fastlink.errors import InputError
 from fastlink.fields.canonical import understand
 from fastlink.fields.reading import Reading
 from fastlink.job.settings import Field
-from fastlink.read.records import Records
+from fastlink.kinds import detect_kind
+from fastlink.read.records import TextRecords
 from fastlink_kernels.jit import Array
 
-MOST_FIELDS = 250
-MOST_CHARACTERS = 50_000
+MOST_CHARACTERS = 50_000  # well above real use; far past it, a run seems to hang
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,8 @@ class Column:
     form: str  # see Reading
     values: pa.Array  # sorted, and so starting with the empty string: code 0 is a missing value
     codes: tuple[Array, Array]  # uint32, for each record of A and of B
-    readings: tuple[Reading, ...] = ()  # of A and of B; none if it derives from another column
+    kind: str
+    readings: tuple[Reading, ...] = ()  # of A and of B; only in a column that was just encoded
     doubts: tuple[str, ...] = ()  # see Understanding
 
     @cached_property
@@ -34,8 +35,10 @@ class Column:
         return np.array([np.bincount(codes, minlength=len(self.values)) for codes in self.codes])
 
 
-def encode(a: Records, b: Records, field: Field, readings: tuple[Reading, ...] = ()) -> Column:
-    """Without `readings`, the values themselves decide how they are read."""
+def encode(
+    a: TextRecords, b: TextRecords, field: Field, readings: tuple[Reading, ...] = (), kind: str | None = None
+) -> Column:
+    """Without `readings` and a `kind`, the values themselves decide how they are read and what they are."""
     raw_a, places_a = a.source.distinct(field.a)
     raw_b, places_b = (raw_a, places_a) if b is a else b.source.distinct(field.b)
     check_lengths(raw_a, places_a, field.a, a)
@@ -48,7 +51,11 @@ def encode(a: Records, b: Records, field: Field, readings: tuple[Reading, ...] =
     values, codes = vocabulary(read_a if b is a else pa.concat_arrays([read_a, readings[1].apply(raw_b)]))
     of_a = codes[places_a][a.rows]
     of_b = of_a if b is a else codes[len(raw_a) :][places_b][b.rows]
-    return Column(field, readings[0].form, values, (of_a, of_b), readings, doubts)
+    form, kind = readings[0].form, kind or field.kind
+    if not kind:
+        counts = sum(np.bincount(side, minlength=len(values)) for side in (of_a, of_b))
+        kind = detect_kind(form, values[1:], np.asarray(counts)[1:])
+    return Column(field, form, values, (of_a, of_b), kind, readings, doubts)
 
 
 def row_digests(columns: Iterable[Column], side: int) -> Array:
@@ -69,15 +76,7 @@ def vocabulary(strings: pa.Array) -> tuple[pa.Array, Array]:
     return encoded.dictionary.take(order), places[encoded.indices.to_numpy()[:-1]]
 
 
-def check_field_count(count: int) -> None:
-    if count > MOST_FIELDS:
-        raise InputError(
-            f"the job has {count:,} fields to compare, and the limit is {MOST_FIELDS}. "
-            "Name those that identify a record with --on."
-        )
-
-
-def check_lengths(values: pa.Array, places: Array, column: str, records: Records) -> None:
+def check_lengths(values: pa.Array, places: Array, column: str, records: TextRecords) -> None:
     """`places` gives each record's place among the distinct `values`."""
     lengths = pc.utf8_length(values).to_numpy()
     if lengths.max(initial=0) > MOST_CHARACTERS:
@@ -87,3 +86,9 @@ def check_lengths(values: pa.Array, places: Array, column: str, records: Records
             f"{column!r}, and the "
             f"limit is {MOST_CHARACTERS:,}. Shorten the value, or leave the column out with --ignore."
         )
+
+
+def numbers_of(column: Column) -> pa.Array:
+    """A numeric column's values as floats, null where one is not a number."""
+    numeric = pc.match_substring_regex(column.values, r"^-?\d+(\.\d+)?$")
+    return pc.if_else(numeric, column.values, None).cast(pa.float64())

@@ -11,7 +11,6 @@ import pyarrow.compute as pc
 from fastlink.fields.columns import Column, row_digests
 from fastlink.fields.dates import ORDERS
 from fastlink.fields.reading import Reading
-from fastlink.job.settings import Job
 from fastlink.journal import Journal
 from fastlink.read.source import Source
 from fastlink_kernels.jit import Array
@@ -43,13 +42,12 @@ def describe_unused(
         journal.say(f"{'AB'[side]}: id is {id_column or 'the row number'}; not used: {unused or 'nothing'}")
 
 
-def review_columns(columns: Sequence[Column], job: Job, journal: Journal) -> None:
+def review_columns(columns: Sequence[Column], files: str, journal: Journal) -> None:
     """Describe and check every column that is compared or blocked on."""
-    sides = job.files
     for column in columns:
-        journal.say(f"{column.field.name}: " + "; ".join(_side(column, side) for side in sides))
+        journal.say(f"{column.field.name}: " + "; ".join(_side(column, side) for side in range(len(files))))
     for column in columns:
-        for warning in (*column.doubts, *_troubles(column, "AB"[: len(sides)])):
+        for warning in (*column.doubts, *_troubles(column, files.upper())):
             journal.warn(warning)
 
 
@@ -103,21 +101,20 @@ def _troubles(column: Column, sides: str) -> list[str]:
     return troubles
 
 
-def warn_of_repeats(
-    columns: Collection[Column], present: tuple[Array, Array], job: Job, journal: Journal
-) -> None:
-    # A record's copy competes with it only for a partner that can take no second one.
-    for side in sorted(1 - other for other in job.exclusive):
-        if repeats := _suspect_repeats(columns, side, present[side]):
-            journal.warn(
-                f"{'AB'[side]} seems to hold duplicates: {repeats:,} of its records repeat another in every "
-                "field, and only one of each can be linked. Find them with `fastlink dedupe`, and give its "
-                f"surplus to --exclude-{'ab'[side]}."
-            )
+def warn_of_repeats(side: int, repeats: int, journal: Journal) -> None:
+    if repeats:
+        journal.warn(
+            f"{'AB'[side]} seems to hold duplicates: {repeats:,} of its records repeat another in every "
+            "field, and only one of each can be linked. Find them with `fastlink dedupe`, and give its "
+            f"surplus to --exclude-{'ab'[side]}."
+        )
 
 
-def _suspect_repeats(columns: Collection[Column], side: int, present: Array) -> int:
-    """How many distinctive records equal an earlier one, or 0 if chance could explain that many."""
+def count_repeats(columns: Collection[Column], side: int, present: Array, total: int) -> int:
+    """How many distinctive records equal an earlier one, or 0 if chance could explain that many.
+
+    `total` is the number of records in the whole file.
+    """
     size, digests = len(present), row_digests(columns, side)
 
     def repeats(records: Array) -> int:
@@ -126,7 +123,7 @@ def _suspect_repeats(columns: Collection[Column], side: int, present: Array) -> 
 
     if not repeats(digests[present]):
         return 0
-    doubles = np.full(size, float(size))  # that each record would have, were the fields independent
+    doubles = np.full(size, float(total))  # that each record would have, were the fields independent
     for column in columns:
         shares = column.counts[side] / size
         shares[0] = 1  # a shared gap is no sign of one person

@@ -8,7 +8,7 @@ from fastlink.read.cells import bytes_and_starts
 from fastlink_kernels.hashing import hash_strings
 from fastlink_kernels.jit import Array
 from fastlink_kernels.levenshtein import Strings, pack
-from fastlink_kernels.terms import hash_terms
+from fastlink_kernels.terms import hash_terms, unit_vectors
 from fastlink_kernels.tiles import Terms
 
 
@@ -23,22 +23,17 @@ def hashed(strings: pa.Array, seed: int) -> Array:
 
 def weigh_terms(strings: Strings, text_fields: list[Array]) -> Terms:
     """`text_fields` holds the numbers of each text field's values. Every other value gets no terms."""
-    none: Array = np.zeros(0, np.int64)
-    owners, numbers, weights, distinct = [none], [none], [none], 0
+    sizes, distinct = np.zeros(len(strings.starts), np.int64), 0
+    numbers, weights = [np.zeros(0, np.uint32)], [np.zeros(0, np.float32)]
     for values in text_fields:
-        owner, hashes = hash_terms(strings, values)
-        terms, number = np.unique(hashes, return_inverse=True)
-        cells = np.sort(owner * len(terms) + number)
-        owner, number = np.divmod(cells[np.diff(cells, prepend=-1) > 0], max(len(terms), 1))
-        weight = np.log((len(values) + 1) / np.bincount(number))[number]
-        owners.append(owner)
+        cells, hashes = hash_terms(strings, values)
+        encoded = pa.array(hashes).dictionary_encode()
+        ranks = np.argsort(np.argsort(encoded.dictionary.to_numpy())).astype(np.uint32)
+        cells <<= 32
+        cells |= ranks[encoded.indices.to_numpy()]
+        cells.sort()
+        number, weight = unit_vectors(cells, len(ranks), len(values), sizes[1:])
         numbers.append(number)
-        weights.append(weight / np.sqrt(np.bincount(owner, weight**2))[owner])
-        distinct = max(distinct, len(terms))
-    starts = np.searchsorted(np.concatenate(owners), np.arange(len(strings.starts)))
-    return Terms(
-        np.concatenate(numbers).astype(np.uint32),
-        np.concatenate(weights).astype(np.float32),
-        starts,
-        distinct,
-    )
+        weights.append(weight)
+        distinct = max(distinct, len(ranks))
+    return Terms(np.concatenate(numbers), np.concatenate(weights), np.cumsum(sizes), distinct)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from fastlink.errors import OptionError
-from fastlink.job.settings import KINDS, SavedModel
+from fastlink.job.settings import SavedModel
 
 JOB_FORMAT = 1
 _PATHS = ("a", "b", "out", "model", "work_dir")
@@ -57,6 +57,8 @@ def job_file_text(options: Mapping[str, Any]) -> str:
 
 def read_model(given: str | os.PathLike[str]) -> SavedModel:
     """`given` is a model.json, or the run folder that holds one."""
+    from fastlink.kinds import KINDS  # which loads the kernels, and the command's help needs none
+
     path = Path(given) / "model.json" if Path(given).is_dir() else Path(given)
     try:
         content = json.loads(path.read_bytes())

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from functools import wraps
 from typing import Annotated, Any, TypedDict, TypeVar, cast
 
+from fastlink.job.settings import BETWEEN_FILES
+
 Names = str | Sequence[str]
 PathName = str | os.PathLike[str]
 Input = Any  # a path, or anything that speaks the Arrow stream interface
@@ -98,7 +100,7 @@ class TwoFiles(TypedDict, total=False):
     exclude_b: Annotated[Input | Sequence[Input], Flag("ids of B to leave out", "FILE", repeatable=True)]
     relation: Annotated[
         str | None,
-        Flag("many-to-one links many of A to one of B", choices=("one-to-one", "many-to-one")),
+        Flag("many-to-one links many of A to one of B", choices=tuple(BETWEEN_FILES)),
     ]
 
 

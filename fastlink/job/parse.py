@@ -11,9 +11,9 @@ from fastlink.job.checks import Options, split_names
 from fastlink.job.files import read_model
 from fastlink.job.options import FORMATS, METHODS, SOLVERS
 from fastlink.job.settings import (
-    KINDS,
-    RELATIONS,
-    WITHIN,
+    BETWEEN_FILES,
+    ONE_TO_ONE,
+    WITHIN_ONE_FILE,
     Evolution,
     Field,
     Job,
@@ -21,6 +21,7 @@ from fastlink.job.settings import (
     Rule,
     SavedModel,
 )
+from fastlink.kinds import KINDS
 
 _FIELD_OPTIONS = ("name", "a", "b", "kind", "missing", "date_format", "distance")
 _TRANSFORM = re.compile(r"(prefix|band)\(\s*([1-9]\d{0,8})\s*\)|(year|sorted)")
@@ -28,8 +29,7 @@ _TRANSFORM = re.compile(r"(prefix|band)\(\s*([1-9]\d{0,8})\s*\)|(year|sorted)")
 Declared = Mapping[str, Field]
 
 
-def parse_job(options: Options, within: bool = False) -> Job:
-    """`within` is for a job of one file."""
+def parse_job(options: Options, one_file: bool = False) -> Job:
     declared = {field.name: field for field in map(_declaration, options.sequence("field") or [])}
     if len(declared) < len(options.sequence("field") or []):
         raise OptionError("two [[field]] tables have the same name. Merge them, or rename one.")
@@ -41,11 +41,12 @@ def parse_job(options: Options, within: bool = False) -> Job:
     solver = options.choice("solver", SOLVERS, "evolution" if method == "beta" or evolution.loss else "exact")
     if evolution.loss and solver == "exact":
         raise OptionError("the exact solver cannot take a loss function. Use solver='evolution'.")
-    relation = WITHIN if within else options.choice("relation", RELATIONS, RELATIONS[0])
-    if relation != "one-to-one" and (method, solver) != ("fieldwise", "exact"):
+    relation = BETWEEN_FILES[options.choice("relation", tuple(BETWEEN_FILES), ONE_TO_ONE.name)]
+    relation = WITHIN_ONE_FILE if one_file else relation
+    if relation != ONE_TO_ONE and (method, solver) != ("fieldwise", "exact"):
         raise OptionError(
             "the beta method and the evolutionary solver link one to one only. Leave out --method and "
-            f"--solver for {'dedupe' if within else relation}."
+            f"--solver for {'dedupe' if one_file else relation.name}."
         )
     compared = None if on is None else tuple(_compared(text, declared) for text in on)
     model = options.checked("model", None, lambda value: isinstance(value, str | PathLike), "a path")
@@ -71,7 +72,7 @@ def parse_job(options: Options, within: bool = False) -> Job:
         format=options.choice("format", FORMATS, "arrow"),
         seed=options.whole("seed", 0, least=0),
     )
-    for field in (*job.declared, *job.named_fields) if within else ():
+    for field in (*job.declared, *job.named_fields) if one_file else ():
         if field.a != field.b:
             raise OptionError(f"{field.name} pairs two columns, and dedupe has one file. Name one column.")
     return job
@@ -92,7 +93,7 @@ def _declaration(table: object) -> Field:
         name=name,
         a=options.text("a", name),
         b=options.text("b", options.text("a", name)),
-        kind=options.choice("kind", KINDS),
+        kind=options.choice("kind", tuple(KINDS)),
         missing=tuple(map(str, markers if isinstance(markers, list | tuple) else [markers])),
         date_format=(formats[0] or None, formats[-1] or None),
         distance=options.function("distance"),
@@ -195,7 +196,7 @@ def job_options(job: Job) -> dict[str, Any]:
         block=job.block and [[str(key) for key in rule] or ["none"] for rule in job.block],
         max_pairs=job.max_pairs,
         method=job.method,
-        relation=None if job.within else job.relation,
+        relation=None if job.relation.one_file else job.relation.name,
         model=job.model and str(job.model.path),
         solver=job.solver,
         false_link_cost=job.costs and job.costs[0],

@@ -3,13 +3,37 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-KINDS = ("name", "text", "category", "number", "date", "identifier")
-RELATIONS = ("one-to-one", "many-to-one")
-WITHIN = "within"  # the relation of a file to itself
-# The sides whose records have one partner at most.
-EXCLUSIVE: dict[str, tuple[int, ...]] = {"one-to-one": (0, 1), "many-to-one": (0,), WITHIN: ()}
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Relation:
+    """How records may pair up. Every job has two sides; within one file, both are the same records."""
+
+    name: str
+    files: str  # the inputs, by their letters
+    exclusive: tuple[int, ...]  # the sides whose records have one partner at most
+
+    @property
+    def one_file(self) -> bool:
+        return len(self.files) == 1
+
+    def sides(self, of_file: Callable[[int], T]) -> tuple[T, T]:
+        """A value for each side, made once for each file."""
+        values = [of_file(side) for side in range(len(self.files))]
+        return values[0], values[-1]
+
+    def pairs(self, a: Any, b: Any) -> Any:
+        """The pairs among so many records of each side."""
+        return a * (b - 1) // 2 if self.one_file else a * b
+
+
+ONE_TO_ONE = Relation("one-to-one", "ab", (0, 1))
+MANY_TO_ONE = Relation("many-to-one", "ab", (0,))
+WITHIN_ONE_FILE = Relation("within", "a", ())
+BETWEEN_FILES = {relation.name: relation for relation in (ONE_TO_ONE, MANY_TO_ONE)}
 
 
 @dataclass(frozen=True)
@@ -75,14 +99,14 @@ class Job:
     block: tuple[Rule, ...] | None
     max_pairs: int | None
     method: str
-    relation: str
+    relation: Relation
     model: SavedModel | None
     solver: str
     costs: tuple[float, float] | None  # of a false link, and of a missed one
     evolution: Evolution
     format: str
     seed: int
-    chosen: bool = False  # whether the passes were chosen from the data
+    automatic_passes: bool = False
 
     @property
     def named_fields(self) -> list[Field]:
@@ -94,14 +118,6 @@ class Job:
         ]
 
     @property
-    def within(self) -> bool:
-        return self.relation == WITHIN
-
-    @property
-    def files(self) -> tuple[int, ...]:
-        """The sides that have an input of their own."""
-        return (0,) if self.within else (0, 1)
-
-    @property
-    def exclusive(self) -> tuple[int, ...]:
-        return EXCLUSIVE[self.relation]
+    def functions(self) -> list[Callable[..., Any]]:
+        """The user's own."""
+        return list(filter(None, [self.evolution.loss, *(field.distance for field in self.declared)]))

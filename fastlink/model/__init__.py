@@ -1,1 +1,1 @@
-"""The fifth stage: a method fits its model and gives each candidate pair a probability."""
+"""The methods, each a fit and a way to weigh candidates."""

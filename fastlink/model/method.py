@@ -1,77 +1,134 @@
-"""What the pipeline asks of a method, and what it gets back."""
+"""The values that pass from the search to the fit and on to the decision, and what a method must supply."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any, Protocol
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from fastlink.blocking.batches import Batch
-from fastlink.blocking.pairs import Pairs
 from fastlink.blocking.passes import Pass
-from fastlink.job.settings import Rule
+from fastlink.compare.sweep import Sweep
+from fastlink.job.settings import Relation, Rule
 from fastlink.journal import Journal
-from fastlink.linkage import Linkage
-from fastlink.scheduler import Scheduler
+from fastlink.pairs import Pairs, Scored, Sides
+from fastlink.partition import Partition, Profile
 from fastlink_kernels.jit import Array
-
-LEAST_PROBABILITY = 1e-3  # less likely pairs count towards the expected missed links, and are not kept
-# The log-odds that two groups of records are one person, for each run of the pairs between two groups.
-GroupWeigher = Callable[[Pairs, Array], Array]
-
-
-def no_evidence(pairs: Pairs, starts: Array) -> Array:
-    return np.full(len(starts), -np.inf)
 
 
 @dataclass(frozen=True)
-class Candidates(Pairs):
+class Found(Scored):
+    """Pairs as a sweep leaves them."""
+
     found_by: Array  # the number of the pass
+    block: Array  # numbered through all passes and partitions
+
+
+NONE_FOUND = Found(*(np.zeros(0, dtype) for dtype in (np.uint32, np.uint32, np.float32, np.int16, np.int64)))
+
+
+@dataclass(frozen=True)
+class Candidates(Found):
+    levels: Array  # [pair, field]
+
+
+@dataclass(frozen=True)
+class Sampled(Scored):
+    stands_for: Array  # how many pairs
+
+
+@dataclass(frozen=True)
+class Strata:
+    """Sets of records that each have an overlap of their own: the blocks of a pass, or the whole files."""
+
+    relation: Relation
+    of: Sides  # each record's stratum; negative if it is in none
+    sizes: Array  # [side, stratum]: its records in this partition
+    totals: Array  # and in all
+    are_blocks: bool
+    histogram: Array  # rows of (stratum, bin of the score, pairs), if the method counts them
+
+    @classmethod
+    def of_blocks(cls, blocking: Pass, histogram: Array = np.zeros((0, 3), np.int64)) -> "Strata":  # noqa: B008
+        return cls(blocking.relation, blocking.blocks, blocking.sizes, blocking.sizes, True, histogram)
+
+    @classmethod
+    def of_files(cls, partition: Partition, totals: Array) -> "Strata":
+        a, b = (present.astype(np.int32) - 1 for present in partition.present)
+        sizes = np.array([[present.sum()] for present in partition.present])
+        return cls(
+            partition.relation, (a, b), sizes, np.reshape(totals, (2, 1)), False, np.zeros((0, 3), np.int64)
+        )
+
+
+@dataclass(frozen=True)
+class Sample:
+    """What a model is fitted on: whole groups of rival candidates, from all partitions."""
+
+    partition: Partition
+    candidates: Candidates
+    strata: Strata
+    pairs: Sampled  # of all that were compared
+    histogram: Array  # [bin of the score]: all compared pairs of the job, if the method counts them
+    room: int  # the most matches that the job's blocks can hold
+
+
+@dataclass(frozen=True)
+class Fit:
+    model: Any  # the method's own
+    described: dict[str, Any]  # the same, for model.json
+    warnings: tuple[str, ...] = ()
+    offsets: dict[str, int] = field(default_factory=dict)  # see Profile
+    priors: Any = None  # what the sample's own records and blocks showed; of use if it is the whole job
+
+
+@dataclass(frozen=True)
+class Weighed(Pairs):
+    found_by: Array
+    block: Array
     group: Array  # pairs that share a record share a group, which the evolutionary solver takes as a whole
     weight: Array  # the pair's log-odds before the one-to-one rule; equal evidence gives equal weights
     probability: Array
+    evidence: Array  # float32 [pair, part]: what each field adds to the weight by itself, then the prior
+
+
+def weighed_pairs(pairs: Found, group: Array, weight: Array, probability: Array, evidence: Array) -> Weighed:
+    return Weighed(pairs.a, pairs.b, pairs.found_by, pairs.block, group, weight, probability, evidence)
+
+
+# The weight and the evidence that two groups of records are one person, for each run of pairs between two.
+GroupWeigher = Callable[[Pairs, Array], tuple[Array, Array]]
 
 
 @dataclass(frozen=True)
-class Lost:
-    """An estimate of the matches that no pass reached."""
+class Weights:
+    """What `weigh` gives for one partition."""
 
-    matches: float
-    examples: Pairs
+    pairs: Weighed
+    tallies: dict[str, Any]  # summed over the partitions, for the method's warnings
+    other_matches: float = 0.0  # expected among the compared pairs that are no candidates
+    blocks: dict[str, Array] = field(default_factory=dict)  # the method's columns for the table of blocks
+    weigh_groups: GroupWeigher | None = None  # within one file
 
 
 @dataclass(frozen=True)
-class Weighed:
-    candidates: Candidates
-    unlisted_matches: float  # expected among the compared pairs that are not candidates
-    compared: int
-    blocks: list[dict[str, Array]]  # for each pass, columns for the run's table of blocks
-    model: dict[str, list[Any]]  # for model.json; the lists of several rounds are joined
-    weigh_groups: GroupWeigher = no_evidence  # within one file
+class Method:
+    """Pure functions, each of one partition or of the sample."""
 
-    @classmethod
-    def nothing(cls, passes: Sequence[Pass]) -> "Weighed":
-        """The outcome of passes that hold no pair."""
-        whole, real = np.zeros(0, np.int64), np.zeros(0)
-        return cls(Candidates(whole, whole, whole, whole, real, real), 0.0, 0, [{} for _ in passes], {})
-
-
-class Method(Protocol):
-    summed_log_odds: bool  # what to maximise when no costs are given; else the costs are taken as equal
-
-    def __init__(self, linkage: Linkage, scheduler: Scheduler, journal: Journal) -> None: ...
-
-    @staticmethod
-    def rounds(rules: Sequence[Rule]) -> list[Sequence[Rule]]:
-        """The passes that are decided together. Each round gets the records that earlier ones left."""
-
-    def rehearse(self, batch: Batch) -> None:
-        """Do a batch's share of the comparing and discard it, so that it can be timed."""
-
-    def weigh(self, passes: Sequence[Pass]) -> Weighed: ...
-
-    def probe(self, passes: Sequence[Pass], unlinked: tuple[Array, Array]) -> Lost | None:
-        """The matches among these records that no pass reached, if the method can tell."""
+    # The passes that are decided together. Each round gets the records that earlier ones left.
+    rounds: Callable[[Sequence[Rule]], list[Sequence[Rule]]]
+    by_block: Callable[[Profile], bool]  # whether the strata are blocks
+    # Sums over some batches of a pass that `sweep` needs beforehand, if any.
+    standardise: Callable[[Partition, Pass, Sequence[Batch]], Array] | None
+    # For the last of the passes, given all rules of the round and those sums.
+    sweep: Callable[[Partition, Pass, Sequence[Rule], Any], Sweep]
+    grade: Callable[[Partition, Found], Candidates]
+    fit: Callable[[Sample], Fit]
+    weigh: Callable[[Any, Partition, Candidates, Strata, Any], Weights]
+    warn: Callable[[Fit, dict[str, Any], Profile, Journal], None]
+    # The probabilities of some candidates that no pass reached, if the method can tell.
+    weigh_lost: Callable[[Any, Sample], Array] | None = None
+    summed_log_odds: bool = False  # what to maximise when no costs are given; else they are taken as equal
 
 
 def logistic(log_odds: Array) -> Array:

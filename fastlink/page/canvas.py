@@ -9,7 +9,7 @@ import matplotlib
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
-from fastlink.results.outcome import Outcome
+from fastlink.finished.outcome import Outcome
 
 MATCH, NON_MATCH, NEUTRAL, INK = "#1f6fb2", "#d2691e", "#c3cad3", "#222b36"
 WIDTH = 9.0  # inches

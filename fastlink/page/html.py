@@ -9,10 +9,10 @@ import jinja2
 import numpy as np
 from markupsafe import Markup
 
+from fastlink.finished.outcome import Outcome
 from fastlink.page import model_charts, run_charts
 from fastlink.page.canvas import Draw, svg
 from fastlink.page.verdict import REASONS
-from fastlink.results.outcome import Outcome
 
 _CAPTIONS: dict[Draw, tuple[str, str]] = {
     model_charts.evidence: (
@@ -63,7 +63,7 @@ def page(outcome: Outcome, verdict: dict[str, Any]) -> str:
         summary=run.summary,
         job=run.job,
         title=f"Duplicates in {names['a']}"
-        if outcome.within
+        if outcome.one_file
         else f"Linkage of {names['a']} and {names['b']}",
         names=names,
         fates=list(_fates(outcome)),
@@ -78,7 +78,7 @@ def _fates(outcome: Outcome) -> Iterator[tuple[str, str, list[int]]]:
     linked = [len(outcome.ids[side]) - reasons[side].total() for side in files]
     deciders = sorted(Counter(links["decided_by"].to_pylist()).items())
     how = ", ".join(f"{count:,} by the {decider}" for decider, count in deciders)
-    if outcome.within:
+    if outcome.one_file:
         yield "surplus", how, [len(links)]
         yield "kept", "the fullest of several records of one person", [linked[0] - len(links)]
     else:

@@ -4,8 +4,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from scipy.special import betainc
 
+from fastlink.finished.outcome import Outcome
 from fastlink.page.canvas import INK, MATCH, NEUTRAL, NON_MATCH, WIDTH, count_axis
-from fastlink.results.outcome import Outcome
 
 _RARE = 0.0005  # a level that neither matches nor non-matches reach this often is not drawn
 

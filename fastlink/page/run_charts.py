@@ -8,8 +8,8 @@ import pyarrow.compute as pc
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from fastlink.finished.outcome import Outcome
 from fastlink.page.canvas import INK, MATCH, NEUTRAL, NON_MATCH, WIDTH, count_axis
-from fastlink.results.outcome import Outcome
 from fastlink_kernels.jit import Array
 
 _MARKED_COSTS = {"1 : 100": 1 / 100, "1 : 10": 1 / 10, "1 : 1": 1, "10 : 1": 10, "100 : 1": 100}
@@ -65,7 +65,7 @@ def _room(outcome: Outcome, blocks: pa.Table) -> Array:
     """The most links that each block could hold."""
     return (
         np.min([blocks[f"records_{'ab'[side]}"].to_numpy() for side in outcome.single], axis=0)
-        - outcome.within
+        - outcome.one_file
     )
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import pyarrow.compute as pc
 
-from fastlink.results.outcome import Outcome
+from fastlink.finished.outcome import Outcome
 
 _NOTABLE_ERRORS = 0.001  # of the links; above it, review is worth a clerk's time
 _DOUBTFUL = 0.01  # expected errors of a record
@@ -37,7 +37,7 @@ def verdict(outcome: Outcome) -> dict[str, Any]:
     elif round(lost):
         errors += f", {'at least ' * summary['automatic_passes']}{lost:,.0f} of them lost to blocking"
     found = f"{counted(links, 'link') if links else 'No links'} {files}"
-    if outcome.within:
+    if outcome.one_file:
         surplus = (
             f"{counted(links, 'surplus record')}, each linked to a fuller one," if links else "No duplicates"
         )
@@ -50,7 +50,7 @@ def verdict(outcome: Outcome) -> dict[str, Any]:
 
 def _attention(outcome: Outcome) -> Iterator[str]:
     run, summary = outcome.run, outcome.run.summary
-    if not summary["links"] and not outcome.within:
+    if not summary["links"] and not outcome.one_file:
         yield "nothing was linked. If the files should overlap, check the job with `fastlink plan`."
     doubt = outcome.doubt(outcome.case_side)
     if (doubtful := doubt[doubt >= _DOUBTFUL]).sum() > max(0.5, _NOTABLE_ERRORS * summary["links"]):

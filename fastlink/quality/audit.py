@@ -8,11 +8,11 @@ import pyarrow as pa
 from scipy.special import gammaincinv
 
 from fastlink.errors import InputError
+from fastlink.finished.outcome import Outcome
 from fastlink.quality.strata import STRATA, Design
 from fastlink.quality.truth import measures
 from fastlink.read.cells import TEXT
 from fastlink.read.sheet import NONE, UNSURE, Case, Stamp
-from fastlink.results.outcome import Outcome
 from fastlink_kernels.jit import Array
 
 _TAIL = 0.025
@@ -41,7 +41,7 @@ def audited(outcome: Outcome, cases: Sequence[Case]) -> dict[str, Any]:
     linked = np.char.startswith(STRATA, "linked")
     false = error_total(*(counts[linked] for counts in (design.sizes, seen, false_seen, open_)))
     missed = error_total(design.sizes, seen, missed_seen, open_)
-    if outcome.within:  # two clusters of one person are found from either
+    if outcome.one_file:  # two clusters of one person are found from either
         missed = missed[0] / 2, missed[1] / 2, missed[2] / 2
     best, worst, likely = (
         measures(links - false[end], links, links - false[end] + missed[end]) for end in (1, 2, 0)

@@ -6,7 +6,7 @@ import numpy as np
 
 from fastlink.errors import InputError, OptionError
 from fastlink.fields.text import hashed
-from fastlink.results.outcome import Outcome
+from fastlink.finished.outcome import Outcome
 from fastlink_kernels.jit import Array
 
 # A filled sheet is weighed by the strata that it was drawn from, so to change them is to change its format.

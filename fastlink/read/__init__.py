@@ -1,1 +1,1 @@
-"""The first stage: files and tables become Arrow tables of identified records."""
+"""From files and tables to records."""

@@ -1,5 +1,6 @@
 """Identified records in a fixed order, so that no later stage can depend on the order of the rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +14,7 @@ from fastlink_kernels.jit import Array
 
 
 @dataclass(frozen=True)
-class Records:
+class TextRecords:
     """From here on a record is its place in the order of the ids."""
 
     source: Source
@@ -24,16 +25,16 @@ class Records:
         return len(self.rows)
 
 
-def id_field(given: Field | None, a: Source, b: Source) -> tuple[str | None, str | None]:
+def id_columns(given: Field | None, sources: Sequence[Source]) -> list[str | None]:
     """Each file's id column: the one given, else one named id, else none."""
-    return (given.a, given.b) if given else (a.find("id"), b.find("id"))
+    return [(given.a, given.b)[side] if given else source.find("id") for side, source in enumerate(sources)]
 
 
-def identify(source: Source, column: str | None, file_rows: Array | None = None) -> Records:
+def identify(source: Source, column: str | None, file_rows: Array | None = None) -> TextRecords:
     """If the table is only part of its file, `file_rows` says which rows it holds, in rising order."""
     file_rows = np.arange(len(source.table)) if file_rows is None else file_rows
     if column is None:
-        return Records(source, pa.array(file_rows + 1).cast(pa.large_string()), np.arange(len(file_rows)))
+        return TextRecords(source, pa.array(file_rows + 1).cast(pa.large_string()), np.arange(len(file_rows)))
     ids = source.column(column)
     rows = pc.sort_indices(ids).to_numpy().astype(np.int64)
     ids = ids.take(rows)
@@ -50,4 +51,4 @@ def identify(source: Source, column: str | None, file_rows: Array | None = None)
             f"{file_rows[rows[at + 1]] + 1} (column {column!r}; {len(repeated):,} repeated in all). "
             "Make the ids unique, or name another column with --id."
         )
-    return Records(source, ids, rows)
+    return TextRecords(source, ids, rows)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -81,13 +81,12 @@ class Source:
 
 def read_source(given: Input, role: str, encoding: str = "utf-8") -> Source:
     """The whole input. `role` names a table that has no path."""
-    pieces: list[pa.Table] = []
     if isinstance(given, str | os.PathLike):
         path = Path(given)
-        head = stream_file(path, str(path), encoding, file_hash(path, str(path)), pieces.append)
+        *pieces, head = stream_file(path, str(path), encoding, file_hash(path, str(path)))
     elif hasattr(given, "__arrow_c_stream__"):
         with refusing(f"table {role}", "Give each column its own name and one type, such as text."):
-            head = _streamed(open_table(given), f"table {role}", None, "", pieces.append)
+            *pieces, head = _streamed(open_table(given), f"table {role}", None, "")
             head = replace(head, sha256=table_hash(head.headers, pieces))
     else:
         raise InputError(
@@ -96,15 +95,11 @@ def read_source(given: Input, role: str, encoding: str = "utf-8") -> Source:
     return replace(head, table=pa.concat_tables(pieces or [head.table]))
 
 
-def stream_file(
-    path: Path, label: str, encoding: str, sha256: str, keep: Callable[[pa.Table], None]
-) -> Source:
-    """Hand the rows to `keep` a piece at a time, and return the source without them."""
+def stream_file(path: Path, label: str, encoding: str, sha256: str) -> Iterator[pa.Table | Source]:
+    """The rows a piece at a time, and last the source without them."""
     with refusing(label):
         stream = open_file(path, encoding)
-    return _streamed(
-        replace(stream, batches=_refused(stream.batches, label)), label, path.resolve(), sha256, keep
-    )
+    return _streamed(replace(stream, batches=_refused(stream.batches, label)), label, path.resolve(), sha256)
 
 
 def _refused(batches: Iterable[pa.RecordBatch], label: str) -> Iterator[pa.RecordBatch]:
@@ -112,9 +107,7 @@ def _refused(batches: Iterable[pa.RecordBatch], label: str) -> Iterator[pa.Recor
         yield from batches
 
 
-def _streamed(
-    stream: Stream, label: str, path: Path | None, sha256: str, keep: Callable[[pa.Table], None]
-) -> Source:
+def _streamed(stream: Stream, label: str, path: Path | None, sha256: str) -> Iterator[pa.Table | Source]:
     named = named_columns(stream.schema.names, label)
     schema = pa.schema(
         (name, without_views(stream.schema.field(place).type)) for name, place in named.items()
@@ -131,10 +124,10 @@ def _streamed(
 
     for piece in pieces_of(tidied()):
         records += len(piece)
-        keep(piece)
+        yield piece
     unnamed = len(stream.schema) - len(named)
     layout = stream.layout + (f", unnamed columns left out: {unnamed}" if unnamed else "")
-    return Source(label, empty, list(named), records, path, sha256, layout, stream.warnings, rows - records)
+    yield Source(label, empty, list(named), records, path, sha256, layout, stream.warnings, rows - records)
 
 
 def pieces_of(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
@@ -143,7 +136,7 @@ def pieces_of(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
     room = PIECE_ROWS
     for batch in batches:
         while len(batch):
-            # Taken, not sliced: a slice keeps the whole batch alive, and pickles it.
+            # Taken, not sliced: a slice keeps the whole batch alive.
             waiting.append(
                 batch
                 if len(batch) <= room and not batch.column(0).offset

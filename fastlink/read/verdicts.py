@@ -1,14 +1,21 @@
-"""Clerks' verdicts on pairs, from filled review sheets or plain tables."""
+"""The lists that settle part of a job beforehand: clerks' verdicts on pairs, and ids to leave out."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import hashlib
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from fastlink.errors import InputError
+from fastlink.job.files import LISTS
 from fastlink.job.options import Input
-from fastlink.read.cells import TEXT
+from fastlink.job.settings import Job
+from fastlink.read.cells import TEXT, joined
 from fastlink.read.sheet import NONE, UNSURE, Rows, read_cases, read_rows
+from fastlink.read.source import read_source
 from fastlink.read.stream import caseless
 
 _SCHEMA = pa.schema({"id_a": TEXT, "id_b": TEXT, "match": pa.bool_(), "place": pa.string()})
@@ -18,6 +25,7 @@ _WORDS = {
     **dict.fromkeys(("non-match", "nonmatch", "non match", "no match", "no", "n", "false", "0"), False),
 }
 _MOST_NAMED = 10
+_NO_IDS = pa.table([pa.chunked_array([], TEXT)] * 2, ["id", "place"])
 
 
 class Verdict(NamedTuple):
@@ -96,3 +104,35 @@ def _consistent(verdicts: Iterable[Verdict], exclusive: Sequence[int]) -> Iterab
             "Change or clear one of the two."
         )
     return by_pair.values()
+
+
+@dataclass(frozen=True)
+class Lists:
+    """Each table says where a row came from in its column `place`."""
+
+    verdicts: pa.Table  # id_a, id_b, match
+    excluded: tuple[pa.Table, pa.Table]  # id
+
+    def digest(self) -> str:
+        digest = hashlib.sha256()
+        for table in (self.verdicts, *self.excluded):
+            digest.update(json.dumps(table.drop_columns("place").to_pydict()).encode())
+        return digest.hexdigest()
+
+
+def read_lists(lists: Mapping[str, Sequence[Input]], job: Job) -> Lists:
+    """`lists` has the inputs of each of LISTS."""
+    a, b = (
+        pa.concat_tables([_NO_IDS, *(_read_ids(given, role, encoding) for given in lists[role])])
+        for role, encoding in zip(LISTS[1:], job.encoding, strict=True)
+    )
+    return Lists(read_verdicts(lists["decisions"], job.encoding[0], job.relation.exclusive), (a, b))
+
+
+def _read_ids(given: Input, role: str, encoding: str) -> pa.Table:
+    source = read_source(given, role, encoding)
+    # Without this header, a bare list's first id would pass for one and stay in the job.
+    if not source.find("id"):
+        raise InputError(f"{source.label} must have a column named id. Put that header above the ids.")
+    rows = pa.array(np.arange(1, source.records + 1)).cast(TEXT)
+    return pa.table({"id": source.column("id"), "place": joined("record ", rows, f" of {source.label}")})

@@ -8,7 +8,7 @@ import pyarrow as pa
 from fastlink.errors import InputError
 from fastlink.fields.choose import check_ignored
 from fastlink.journal import Journal
-from fastlink.read.records import id_field, identify
+from fastlink.read.records import id_columns, identify
 from fastlink.read.source import Source
 from fastlink.reidentification.matrix import Matrix, read_matrix
 from fastlink.reidentification.pairing import Pairing
@@ -18,7 +18,7 @@ from fastlink.reidentification.representatives import representatives
 from fastlink.reidentification.settings import CAUTION, MOST_PAIRS, Settings
 from fastlink.results.run import Findings, in_memory
 from fastlink.results.tables import labels
-from fastlink.scheduler import Scheduler
+from fastlink.tasks.scheduler import Scheduler
 from fastlink_kernels.jit import Array
 
 MISSING_VALUE = "missing_value"
@@ -63,7 +63,7 @@ def _matrices(settings: Settings, sources: Sequence[Source], journal: Journal) -
             job.seed,
             journal,
         )
-        for side, (source, id_column) in enumerate(zip(sources, id_field(job.id, *sources), strict=True))
+        for side, (source, id_column) in enumerate(zip(sources, id_columns(job.id, sources), strict=True))
     )
     if shared := [name for name in a.columns if name in b.columns]:
         journal.warn(

@@ -13,7 +13,7 @@ from fastlink.fields.reading import GAP, plain
 from fastlink.fields.text import hashed
 from fastlink.job.settings import Field
 from fastlink.journal import Journal
-from fastlink.read.records import Records
+from fastlink.read.records import TextRecords
 from fastlink.read.source import Source
 from fastlink_kernels.jit import Array
 
@@ -26,14 +26,14 @@ class Matrix:
     either would then count as a re-identification.
     """
 
-    records: Records
+    records: TextRecords
     columns: list[str]
     places: Array  # [row]: which of the records it is
     values: Array  # [row, column]
 
 
 def read_matrix(
-    records: Records, left_out: Collection[str | None], side: int, seed: int, journal: Journal
+    records: TextRecords, left_out: Collection[str | None], side: int, seed: int, journal: Journal
 ) -> Matrix:
     source = records.source
 

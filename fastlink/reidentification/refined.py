@@ -7,7 +7,6 @@ their mean is both the better guess and a measure of confidence.
 """
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +14,7 @@ import numpy as np
 from fastlink.reidentification.coupling import DEGREES_OF_FREEDOM, Coupling
 from fastlink.reidentification.pairing import Pairing, assign
 from fastlink.reidentification.representatives import representatives, standardised
-from fastlink.scheduler import Scheduler
+from fastlink.tasks.scheduler import Scheduler
 from fastlink_kernels.jit import Array
 
 # The ridge eases, so that broad relations are settled before fine ones are trusted.
@@ -41,7 +40,9 @@ def link_refined(
     if len(a) > len(b):
         turned = link_refined(b, a, views, tasks, done)
         return turned._replace(a=turned.b, b=turned.a)
-    couplings, correlations = zip(*tasks.map(partial(_refine, a, b), views, done), strict=True)
+    refined = tasks.map("refine", _refine, views, a=a, b=b)
+    tasks.run(refined, done)
+    couplings, correlations = zip(*tasks.values(refined), strict=True)
     links = assign(lambda rows: np.mean([each.shares(rows) for each in couplings], axis=0), len(a), len(b))
     fits = [
         {"scaling": scaling, "quantifier": quantifier, "canonical_correlations": found.tolist()}
@@ -50,7 +51,7 @@ def link_refined(
     return Pairing(*links, {"fits": fits})
 
 
-def _refine(a: Array, b: Array, view: View) -> tuple[Coupling, Array]:
+def _refine(view: View, a: Array, b: Array) -> tuple[Coupling, Array]:
     first_a, first_b = (standardised(representatives(values, *view)) for values in (a, b))
     coupling = Coupling.between(first_a, first_b, DEGREES_OF_FREEDOM).balanced()
     a, b, appeal = standardised(a), standardised(b), None

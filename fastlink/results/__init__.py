@@ -1,1 +1,1 @@
-"""The last stage: a run's tables and figures, in memory and in its folder."""
+"""A finished run, in memory and in its folder."""

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from fastlink.errors import InputError, OutputError
-from fastlink.work.folder import locked
+from fastlink.tasks.folder import locked
 
 RUN_FORMAT = 1
 _WAIT_SECONDS = 600

@@ -22,7 +22,6 @@ from fastlink.read.source import Source
 from fastlink.results.folder import RUN_FORMAT, publishing, read_manifest
 from fastlink.results.formats import read_table, write_table
 from fastlink.version import __version__
-from fastlink.work.store import InMemory
 
 Pieces = Sequence[Callable[[], pa.Table]]  # a table, in parts that are fetched one at a time
 
@@ -34,7 +33,7 @@ class Findings:
     tables: Mapping[str, Pieces]
     figures: Mapping[str, Any]  # for run.json
     model: Mapping[str, Any]
-    job: Mapping[str, Any]  # the options, with every automatic choice resolved
+    job: Mapping[str, Any] = field(default_factory=dict)  # the options, with every automatic choice resolved
     distances: Mapping[str, Any] = field(default_factory=dict)  # the user's functions, by field
 
 
@@ -151,7 +150,7 @@ def load(folder: str | os.PathLike[str]) -> Run:
 
 
 def in_memory(table: pa.Table) -> Pieces:
-    return [InMemory(table).get]
+    return [partial(pa.Table.slice, table)]
 
 
 def _read(reader: Any, path: Path, *arguments: Any) -> Any:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,15 +12,14 @@ from fastlink.job.checks import Options
 from fastlink.job.files import with_job_file
 from fastlink.job.options import Input
 from fastlink.journal import Journal
-from fastlink.read.formats import file_hash
 from fastlink.read.source import Source
 from fastlink.results.folder import check_writable
 from fastlink.results.run import Findings, Run, fingerprint, summarise
-from fastlink.scheduler import Scheduler
-from fastlink.shards.ingest import File, Ingested, ingest, locate, rough_bytes
-from fastlink.shards.opening import count_shards
-from fastlink.work.site import Resources, open_site
-from fastlink.work.tasks import Work
+from fastlink.stages.read import Streamed, count_partitions, locate, rough_bytes, stream
+from fastlink.tasks.codec import Functions
+from fastlink.tasks.resources import Resources, open_scheduler
+from fastlink.tasks.scheduler import Scheduler
+from fastlink.tasks.threads import local_threads, parallel_map
 
 _NEEDS = {
     "a": "an input. Give A, or name it as `a`",
@@ -51,25 +50,26 @@ class Call:
         return cls(verb, files, options, Resources.of(options), journal, Path(out) if out else None)
 
     @contextmanager
-    def reading(self, settings: Mapping[str, Any]) -> Iterator[tuple[list[Ingested], Work]]:
+    def reading(
+        self, settings: Mapping[str, Any], functions: Functions = ()
+    ) -> Iterator[tuple[list[Streamed], Scheduler]]:
         """With `out`, the work of an earlier call with the same inputs and settings is picked up."""
-        journal, encodings = self.journal, self.options.encodings()
-        with journal.stage("read"):
-            inputs = [
-                locate(self.options.get(file), file.upper(), encoding)
-                for file, encoding in zip(self.files, encodings, strict=False)
-            ]
-        with open_site(self.resources, self.out, sum(map(rough_bytes, inputs))) as site:
+        journal, resources = self.journal, self.resources
+        given = zip(
+            map(self.options.get, self.files), self.files.upper(), self.options.encodings(), strict=False
+        )
+        with journal.stage("read"), local_threads(resources.workers):
+            inputs = parallel_map(lambda own: locate(*own), list(given))
+        identity = fingerprint(self.verb, inputs, {**settings, "paths": [str(own.path) for own in inputs]})
+        size = sum(map(rough_bytes, inputs))
+        with open_scheduler(resources, self.out, size, identity, functions, journal) as scheduler:
             with journal.stage("read"):
-                inputs = _with_hashes(inputs, site.scheduler)
-                paths = [str(given.path) for given in inputs]
-                work = site.begin(fingerprint(self.verb, inputs, {**settings, "paths": paths}))
-                if site.resumed:
-                    journal.say("resuming the earlier run of this job")
-                ingested = work.once("inputs", lambda: ingest(inputs, work))
-            describe_sources([given.source for given in ingested], journal)
-            records = ingested[0].source.records + ingested[-1].source.records
-            yield ingested, site.within_memory(work, records) if count_shards(records) > 1 else work
+                files = stream(inputs, scheduler)
+            describe_sources([file.source for file in files], journal)
+            records = files[0].source.records + files[-1].source.records
+            if count_partitions(records) > 1 and not resources.remote:
+                scheduler.at_once = resources.partitions_at_once(records)
+            yield files, scheduler
 
     def claim(self, sources: Sequence[Source], settings: Mapping[str, Any]) -> str:
         """The run's fingerprint. An `out` that it may not take fails now, and not after the work."""
@@ -85,12 +85,3 @@ class Call:
         if self.out:
             run.save(self.out, overwrite=bool(self.options.get("overwrite")))
         return run._kept_in(self.out)
-
-
-def _hashed(file: File) -> File:
-    return replace(file, sha256=file_hash(file.path, file.label))
-
-
-def _with_hashes(inputs: Sequence[File | Source], scheduler: Scheduler) -> list[File | Source]:
-    files = iter(scheduler.map(_hashed, [given for given in inputs if isinstance(given, File)]))
-    return [next(files) if isinstance(given, File) else given for given in inputs]

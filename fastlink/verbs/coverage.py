@@ -8,11 +8,11 @@ from fastlink.errors import InputError, OptionError
 from fastlink.estimation.cautions import about_run, about_strata
 from fastlink.estimation.columns import Strata, key_columns, stratify, survey_weights
 from fastlink.estimation.dual_system import Estimate, Survey, corrected_shares, estimate, plain_shares
+from fastlink.finished.outcome import GivenRun, Outcome, linked_run, relation_of
+from fastlink.finished.reopen import Inputs, reopen
 from fastlink.job.checks import Options
 from fastlink.job.options import Input, Names
-from fastlink.linkage import Linkage
-from fastlink.results.outcome import GivenRun, Outcome, linked_run, relation_of
-from fastlink.results.reopen import reopen
+from fastlink.job.settings import ONE_TO_ONE
 from fastlink_kernels.jit import Array
 
 
@@ -34,35 +34,35 @@ def coverage(
     given = {"by": by, "weight": weight, "area": area}
     options = Options(given)
     run = linked_run(run, "coverage")
-    if relation_of(run) != "one-to-one":
+    if relation_of(run) != ONE_TO_ONE:
         raise InputError(
             "coverage needs a one-to-one run of `link`, in which each person counts once. Run `fastlink "
             "dedupe` on the census, then link with --exclude-a and its surplus."
         )
-    linkage = reopen(run, a, b)
-    outcome = Outcome.beside(run, linkage)
+    inputs = reopen(run, a, b)
+    outcome = Outcome.beside(run, inputs)
     within = outcome.in_scope(0), outcome.in_scope(1)
     if not (within[0].any() and within[1].any()):
         raise InputError("an estimate needs records in both files, and one has none. Check the inputs.")
-    survey = _survey(linkage, options, within[1])
-    [overall], warnings = _estimates(outcome, survey, stratify(linkage, {}, within))
+    survey = _survey(inputs, options, within[1])
+    [overall], warnings = _estimates(outcome, survey, stratify(inputs, {}, within))
     figures = {name: value for name, value in overall.items() if name != "by"}
     if names := options.names("by"):
-        rows, more = _estimates(outcome, survey, stratify(linkage, key_columns(linkage, names), within))
+        rows, more = _estimates(outcome, survey, stratify(inputs, key_columns(inputs, names), within))
         parts = [row["population"] for row in rows]
         figures |= {"strata": rows, "sum_of_strata": None if None in parts else sum(parts)}
         warnings += more
     return figures | {"warnings": [*about_run(outcome, survey), *warnings]}
 
 
-def _survey(linkage: Linkage, options: Options, within: Array) -> Survey:
+def _survey(inputs: Inputs, options: Options, within: Array) -> Survey:
     weight, area = options.text("weight"), options.names("area")
-    weights = np.ones(len(within)) if weight is None else survey_weights(linkage, weight, within)
+    weights = np.ones(len(within)) if weight is None else survey_weights(inputs, weight, within)
     if area is None:
         return Survey(weights, None)
     if len(area) != 1:
         raise OptionError("--area takes one column, whose value tells each area from all others.")
-    [column] = key_columns(linkage, area).values()
+    [column] = key_columns(inputs, area).values()
     return Survey(weights, column.codes[1])
 
 

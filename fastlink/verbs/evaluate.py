@@ -3,19 +3,19 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastlink.errors import OptionError
+from fastlink.finished.outcome import GivenRun, Outcome, linked_run, run_ids
+from fastlink.finished.reopen import find_inputs, reopen
 from fastlink.job.options import Input
+from fastlink.pairs import Pairs
 from fastlink.quality.chance import by_formula, by_permutation
 from fastlink.quality.otfs import best_threshold
 from fastlink.quality.truth import measures, places, read_truth, score_clusters
 from fastlink.read.sheet import read_cases, read_rows
 from fastlink.reidentification.attack import MISSING_VALUE
-from fastlink.results.outcome import GivenRun, Outcome, linked_run, run_ids
-from fastlink.results.reopen import find_inputs, reopen
 from fastlink.results.run import Run, load
 
 
@@ -102,18 +102,16 @@ def _chance(run: Run, pairs: pa.Table, hits: int) -> dict[str, Any]:
 def _against_inputs(run: Run, pairs: pa.Table, scores: dict[str, Any], a: Input, b: Input) -> dict[str, Any]:
     if not len(pairs) or any(given is None for given in find_inputs(run, a, b).values()):
         return {"blocking_recall": None}
-    linkage = reopen(run, a, b)
+    inputs = reopen(run, a, b)
     true_a, true_b = (
         places(pairs[f"id_{side}"], records.ids, side.upper())
-        for side, records in zip("ab", linkage.records, strict=True)
+        for side, records in zip("ab", inputs.texts, strict=True)
     )
-    reached = np.any(
-        [linkage.blocked(rule).reaches(true_a, true_b) for rule in linkage.job.block or ()], axis=0
-    )
+    reached = inputs.partition.reaches(Pairs(true_a, true_b))
     figures: dict[str, Any] = {"blocking_recall": float(reached.mean())}
     functions_lost = any("distance" in table for table in run.job.get("field", [])) and not run._call
-    if linkage.job.method == "beta" and linkage.job.block == ((),) and not functions_lost:
-        otfs = best_threshold(linkage, true_a, true_b)
+    if inputs.partition.job.method == "beta" and inputs.partition.job.block == ((),) and not functions_lost:
+        otfs = best_threshold(inputs.partition, true_a, true_b)
         ratios = {
             name: scores[name] / best if best and scores[name] is not None else None
             for name, best in otfs.items()

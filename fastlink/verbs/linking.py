@@ -1,50 +1,99 @@
-"""A call of `link` or `dedupe`, from its arguments to its run."""
+"""The verbs that compare fields: link, dedupe and plan."""
 
 import os
+import uuid
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
+from fastlink import driver
 from fastlink.job.files import LISTS
-from fastlink.job.options import Input, LinkOptions, TwoFiles, names_of
+from fastlink.job.options import DedupeOptions, Input, LinkOptions, PlanOptions, TwoFiles, names_of, takes
 from fastlink.job.parse import job_options, parse_job
 from fastlink.job.settings import Job
-from fastlink.read.settled import read_settled
-from fastlink.results.run import Findings, Run
-from fastlink.shards.driver import Driver
-from fastlink.shards.opening import open_job
+from fastlink.read.verdicts import read_lists
+from fastlink.results.run import Run
 from fastlink.verbs.call import Call
 
+# The fit and the results take about as long as the reading did, and half as long as the comparing.
+_AFTER_READING, _AFTER_COMPARING = 2.0, 1.5
 
-def read_job(verb: str, inputs: Mapping[str, Input], given: Mapping[str, Any]) -> tuple[Call, Job]:
-    within = len(inputs) == 1
-    known = [name for name in names_of(LinkOptions) if not (within and name in names_of(TwoFiles))]
+
+@takes(LinkOptions)
+def link(a: Input = None, b: Input = None, **options: Unpack[LinkOptions]) -> Run:
+    """Find the records of `a` and `b` that are the same person.
+
+    Each record is linked once at most; with `relation="many-to-one"`, those of `b` any number of times.
+
+    The inputs are paths, or Arrow, pandas or polars tables. The keywords are the options of `fastlink link`
+    and override those of the job file `config`. Each item of `block` is one pass. With `out`, the
+    results stream into that run folder, and a large job can resume after a fault.
+
+    Raises a `FastlinkError` if the input or the call is wrong.
+    """
+    return _run_job(*_read_job("link", {"a": a, "b": b}, options))
+
+
+@takes(DedupeOptions)
+def dedupe(a: Input = None, **options: Unpack[DedupeOptions]) -> Run:
+    """Group the records of `a` by person. The run has their `clusters`, and the `surplus` to leave out.
+
+    The input and the keywords are as for `link`. A file without duplicates gives no surplus.
+    """
+    return _run_job(*_read_job("dedupe", {"a": a}, options))
+
+
+@takes(PlanOptions)
+def plan(a: Input = None, b: Input = None, **options: Unpack[PlanOptions]) -> dict[str, Any]:
+    """The fields, the passes and the time that `link` would take with these options on this machine.
+
+    The result holds values of the block keys, so it is as confidential as the records.
+    """
+    call, job = _read_job("plan", {"a": a, "b": b}, options)
+    with replace(call, out=None).reading({}, job.functions) as (files, scheduler):  # `out` is that of `link`
+        dataset = driver.prepare(job, files, scheduler, call.journal)
+        passes, seconds = zip(*driver.plan(dataset), strict=True)
+    reading, comparing = sum(call.journal.seconds.values()), sum(seconds) / call.resources.workers
+    return {
+        "records": dict(zip("ab", dataset.profile.totals, strict=True)),
+        "fields": {field.name: field.kind for field in dataset.job.on or ()},
+        "automatic_passes": dataset.job.automatic_passes,
+        "passes": list(passes),
+        "expected_seconds": _AFTER_READING * reading + _AFTER_COMPARING * comparing,
+        "warnings": call.journal.warnings,
+    }
+
+
+def _read_job(verb: str, inputs: Mapping[str, Input], given: Mapping[str, Any]) -> tuple[Call, Job]:
+    one_file = len(inputs) == 1
+    known = [name for name in names_of(LinkOptions) if not (one_file and name in names_of(TwoFiles))]
     call = Call.of(verb, inputs, given, known)
-    return call, parse_job(call.options, within)
+    return call, parse_job(call.options, one_file)
 
 
-def run_job(call: Call, job: Job) -> Run:
-    lists = {name: call.options.several(name) for name in LISTS}
-    settled = read_settled(lists, job)
+def _run_job(call: Call, job: Job) -> Run:
+    given = {name: call.options.several(name) for name in LISTS}
+    lists = read_lists(given, job)
+    # Nothing shows whether a function has changed, so a job with one is never taken for an earlier one.
+    once = uuid.uuid4().hex if job.functions else None
 
     def settings(job: Job) -> dict[str, Any]:
-        # Nothing shows whether a function has changed, so a job with one is never taken for an earlier one.
-        once = job.evolution.loss or any(field.distance for field in job.declared)
         return job_options(job) | {
             "model": job.model and job.model.content,
-            "settled": settled.digest(),
-            "call": call.journal.token if once else None,
+            "settled": lists.digest(),
+            "call": once,
         }
 
-    with call.reading(settings(job)) as (ingested, work):
-        opened = open_job(job, ingested, work, call.journal)
-        job, sources = opened.profile.job, [given.source for given in ingested]
-        identity = call.claim(sources, settings(job))
-        driver = Driver(opened, settled, work, call.journal)
-        tables = driver.run()
-        recorded = {name: list(map(_recorded, own)) for name, own in lists.items() if own}
+    with call.reading(settings(job), job.functions) as (files, scheduler):
+        dataset = driver.prepare(job, files, scheduler, call.journal)
+        sources = [file.source for file in files]
+        identity = call.claim(sources, settings(dataset.job))
+        recorded = {name: list(map(_recorded, own)) for name, own in given.items() if own}
         distances = {field.name: field.distance for field in job.declared if field.distance}
-        findings = Findings(tables, driver.figures(), driver.model, job_options(job) | recorded, distances)
+        findings = replace(
+            driver.link(dataset, lists), job=job_options(dataset.job) | recorded, distances=distances
+        )
         return call.publish(sources, identity, findings)
 
 

@@ -1,6 +1,9 @@
 """Link two numeric files that share no column."""
 
+from dataclasses import replace
 from typing import Unpack
+
+import pyarrow as pa
 
 from fastlink.job.options import Input, ReidentifyOptions, names_of, takes
 from fastlink.reidentification.attack import attack, check_size
@@ -18,11 +21,11 @@ def reidentify(a: Input = None, b: Input = None, **options: Unpack[ReidentifyOpt
     """
     call = Call.of("reidentify", {"a": a, "b": b}, options, names_of(ReidentifyOptions))
     settings = parse_settings(call.options)
-    with call.reading(settings.as_options()) as (ingested, work):
-        sources = [given.source for given in ingested]
+    with call.reading(settings.as_options()) as (files, scheduler):
+        sources = [file.source for file in files]
         check_size(settings, sources)
         identity = call.claim(sources, settings.as_options())
-        findings = attack(
-            settings, [given.whole() for given in ingested], work.subtasks("pair"), call.journal
-        )
-        return call.publish(sources, identity, findings)
+        whole = [
+            replace(file.source, table=pa.concat_tables(scheduler.values(file.pieces))) for file in files
+        ]
+        return call.publish(sources, identity, attack(settings, whole, scheduler, call.journal))

@@ -3,10 +3,10 @@
 import os
 from typing import Any
 
+from fastlink.finished.outcome import GivenRun, Outcome, linked_run, run_ids
 from fastlink.page.html import page
 from fastlink.page.verdict import verdict
 from fastlink.results.formats import document_path, write_document
-from fastlink.results.outcome import GivenRun, Outcome, linked_run, run_ids
 
 
 def report(run: GivenRun, *, out: str | os.PathLike[str]) -> dict[str, Any]:

@@ -6,12 +6,12 @@ from typing import Any
 from fastlink.clerical.cases import audit_cases, doubtful_cases
 from fastlink.clerical.workbook import MOST_CASES, workbook
 from fastlink.errors import OptionError, OutputError
+from fastlink.finished.outcome import GivenRun, Outcome, linked_run
+from fastlink.finished.reopen import reopen
 from fastlink.job.checks import Options
 from fastlink.job.options import Input
 from fastlink.read.sheet import SIDES, Stamp
 from fastlink.results.formats import document_path, write_document
-from fastlink.results.outcome import GivenRun, Outcome, linked_run
-from fastlink.results.reopen import reopen
 
 _CASES = 1000
 
@@ -42,15 +42,15 @@ def review(
     run, path = linked_run(run, "review"), document_path(out, ".xlsx")
     if path.exists():
         raise OutputError(f"{path} exists, and may hold a clerk's work. Choose another --out.")
-    linkage = reopen(run, a, b)
-    outcome = Outcome.beside(run, linkage)
+    inputs = reopen(run, a, b)
+    outcome = Outcome.beside(run, inputs)
     if audit is None:
         questions = doubtful_cases(outcome, count)
     else:
-        questions = audit_cases(outcome, linkage, count, options.whole("seed", 0, least=0))
+        questions = audit_cases(outcome, inputs, count, options.whole("seed", 0, least=0))
     side = outcome.case_side
     stamp = Stamp.of("review" if audit is None else "audit", run.summary["fingerprint"])
-    write_document(path, workbook(linkage, side, questions, stamp), replace=False)
+    write_document(path, workbook(inputs, side, questions, stamp), replace=False)
     doubt = outcome.doubt(side)
     return {
         "sheet": str(path),

@@ -31,9 +31,9 @@ class Selection(NamedTuple):
     """Arrays over records follow the order of the rectangles' rows and columns."""
 
     weights: Array  # float32 [rectangle, field]
-    marks_a: Array  # int32 [mark, row]: a pair whose marks are equal gets that mark's bonus
-    marks_b: Array
-    bonuses: Array  # float32 [mark]
+    bonus_codes_a: Array  # int32 [bonus, row]: a pair whose two codes are equal gets that bonus
+    bonus_codes_b: Array
+    bonuses: Array  # float32 [bonus]
     keys_a: Array  # uint32: hashes of the records
     keys_b: Array
     best_a: Array  # float32: each record's best score so far; the scan raises it
@@ -72,7 +72,7 @@ class _ScanSpace(NamedTuple):
     scores: Array
     line: Array  # the columns' best scores, and bars
     line_keys: Array
-    line_marks: Array
+    line_codes: Array
     wanted: Array
     bins: Array
     counts: Array
@@ -143,15 +143,15 @@ def _finish_scores(selection: Selection, tile: tuple[int, ...], mirrored: int, s
     The first `mirrored` columns of the first row, and one more in each further row, are left out.
     """
     height, width = tile[1] - tile[0], tile[3] - tile[2]
-    marks, best = space.line_marks, space.line[0]
-    for mark in range(len(selection.bonuses)):
-        bonus = selection.bonuses[mark]
+    codes, best = space.line_codes, space.line[0]
+    for number in range(len(selection.bonuses)):
+        bonus = selection.bonuses[number]
         for column in range(width):
-            marks[column] = selection.marks_b[mark, tile[2] + column]
+            codes[column] = selection.bonus_codes_b[number, tile[2] + column]
         for row in range(height):
-            scores, own = space.scores[row], selection.marks_a[mark, tile[0] + row]
+            scores, own = space.scores[row], selection.bonus_codes_a[number, tile[0] + row]
             for column in range(padded(width)):
-                scores[column] += bonus if marks[column] == own else np.float32(0)
+                scores[column] += bonus if codes[column] == own else np.float32(0)
     for column in range(width):
         best[column] = selection.best_b[tile[2] + column]
     pairs = 0

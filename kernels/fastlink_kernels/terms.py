@@ -1,4 +1,6 @@
-"""The words and character trigrams of each string, as hashes."""
+"""The words and character trigrams of each string, as hashes and then as weighted vectors."""
+
+import math
 
 import numpy as np
 
@@ -38,3 +40,37 @@ def hash_terms(strings: Strings, values: Array) -> tuple[Array, Array]:
     owners, hashes = np.empty(most, np.int64), np.empty(most, np.uint64)
     used = _hash_terms(strings, values.astype(np.int64), owners, hashes)
     return owners[:used], hashes[:used]
+
+
+@kernel
+def _unit_vectors(
+    cells: Array, values: int, rarity: Array, sizes: Array, numbers: Array, weights: Array
+) -> int:
+    used = 0
+    for at in range(len(cells)):
+        if at == 0 or cells[at] != cells[at - 1]:
+            numbers[used] = cells[at] & 0xFFFFFFFF
+            rarity[numbers[used]] += 1
+            sizes[cells[at] >> 32] += 1
+            used += 1
+    for term in range(len(rarity)):
+        rarity[term] = math.log((values + 1) / rarity[term])
+    start = 0
+    for value in range(cells[0] >> 32 if used else 0, (cells[-1] >> 32) + 1 if used else 0):
+        squares = 0.0
+        for at in range(start, start + sizes[value]):
+            squares += rarity[numbers[at]] ** 2
+        for at in range(start, start + sizes[value]):
+            weights[at] = rarity[numbers[at]] / math.sqrt(squares)
+        start += sizes[value]
+    return used
+
+
+def unit_vectors(cells: Array, terms: int, values: int, sizes: Array) -> tuple[Array, Array]:
+    """Each value's distinct terms, and their weights by rarity (IDF). Their count is added to its `sizes`.
+
+    A cell is a value's number times 2^32 plus that of one of its terms. The cells are sorted.
+    """
+    numbers, weights = np.empty(len(cells), np.uint32), np.empty(len(cells), np.float32)
+    used = _unit_vectors(cells, values, np.zeros(terms), sizes, numbers, weights)
+    return numbers[:used], weights[:used]

@@ -1,4 +1,3 @@
-import numpy as np
 import pyarrow.compute as pc
 import pytest
 
@@ -22,8 +21,9 @@ def test_a_link_shows_both_records_and_weights_that_follow_the_runs(census, run)
         [surname] = [field for field in own["fields"] if field["field"] == "surname"]
         assert surname["a"] == (record(census.a, link["id_a"])["surname"] or "")
         assert surname["b"] == (record(census.b, link["id_b"])["surname"] or "")
-    sums = [sum(field["weight"] or 0 for field in own["fields"]) for own in told]
-    assert np.corrcoef(sums, [link["weight"] for link in links])[0, 1] > 0.8
+    assert run.model["non_match_classes"] == []  # so nothing is taken off for fields that agree together
+    sums = [own["prior"] + sum(field["weight"] or 0 for field in own["fields"]) for own in told]
+    assert sums == pytest.approx([link["weight"] for link in links], abs=1e-4)
 
 
 def test_a_beaten_pair_names_its_rival(run):

@@ -9,7 +9,7 @@ from fastlink.decide.evolution import solve_by_evolution
 from fastlink.decide.links import solve_exactly
 from fastlink.job.options import SOLVERS
 from fastlink.job.settings import Evolution
-from fastlink.model.method import Candidates, logistic
+from fastlink.model.method import Weighed, logistic
 from tests.reference.matching import greatest_gain, is_one_to_one, matchings
 
 records = st.sampled_from([3, 70, 71, 500])
@@ -17,7 +17,7 @@ records = st.sampled_from([3, 70, 71, 500])
 
 def by_evolution(a, b, gains, **settings):
     zeros = np.zeros(len(a), int)
-    pairs = Candidates(a, b, found_by=zeros, group=zeros, weight=gains, probability=logistic(gains))
+    pairs = Weighed(a, b, zeros, zeros, zeros, gains, logistic(gains), zeros)
     return solve_by_evolution(pairs, gains, np.uint64(0), Evolution(**settings))
 
 

@@ -5,7 +5,8 @@ import unicodedata
 import pytest
 
 from fastlink import InputError
-from fastlink.fields.columns import MOST_CHARACTERS, MOST_FIELDS
+from fastlink.fields.choose import MOST_FIELDS
+from fastlink.fields.columns import MOST_CHARACTERS
 from fastlink.job.options import METHODS
 from tests.read.town import TRUE_PAIRS, changed, link, pairs, saved, text, town
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fastlink.model.fieldwise.frequencies import count_values
+from fastlink.model.fieldwise.frequencies import Fields, count_values
 from fastlink_kernels.commonness import SHRINK
 from fastlink_kernels.levels import MISSING
 from tests.kernels.graded import all_pairs, grader_of
@@ -15,7 +15,9 @@ def counted(names_a, names_b, weights=None):
         all_pairs(*shape),
     )
     levels = grader.levels(pairs)
-    _, found = count_values(grader, pairs, levels, np.zeros(0), weights or tuple(map(np.ones, shape)))
+    _, found = count_values(
+        Fields.of(grader.values.columns), pairs, levels, np.zeros(0), weights or tuple(map(np.ones, shape))
+    )
     return levels.reshape(shape), found.reshape(shape), grader.tables[0] is not None
 
 

@@ -61,7 +61,7 @@ def test_a_groups_odds_come_from_each_fields_mean_ratio_over_its_known_pairs(mod
             ratios = shared[k, field, seen] / chance[field, seen] / commonness[known, field]
             densities[k] *= 1 + classes.sharing[k, field] * (ratios.mean() - 1) if len(known) else 1
         expected.append(np.log(densities[0] / densities[1:].sum()))
-    assert group_log_odds(model[0], starts, shared, classes) == pytest.approx(expected, abs=1e-5)
+    assert group_log_odds(model[0], starts, shared, classes)[0] == pytest.approx(expected, abs=1e-5)
 
 
 def test_count_levels(model):

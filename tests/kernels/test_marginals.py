@@ -3,8 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fastlink.blocking.pairs import Pairs
-from fastlink.model.fieldwise.rivals import OneToOne
+from fastlink.job.settings import ONE_TO_ONE
+from fastlink.model.fieldwise.partners import Rivals
+from fastlink.pairs import Pairs
 from fastlink_kernels.marginals import MOST_EXACT, new_messages, propagate
 from tests.reference.matching import pair_probabilities
 
@@ -14,7 +15,7 @@ _CELLS = st.tuples(st.integers(0, 4), st.integers(0, 4))
 def probabilities(log_weights):
     a, b = np.array(sorted(log_weights), np.uint32).T
     logs = np.array([log_weights[pair] for pair in sorted(log_weights)], np.float64)
-    return OneToOne(Pairs(a, b)).probabilities(logs, final=True), a, b, np.exp(logs)
+    return Rivals(Pairs(a, b), ONE_TO_ONE).probabilities(logs, final=True), a, b, np.exp(logs)
 
 
 @given(st.dictionaries(_CELLS, st.floats(-12, 38), min_size=1, max_size=14))

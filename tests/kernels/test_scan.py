@@ -93,8 +93,8 @@ def select(case, **changes):
     rng, (fields, height, width) = np.random.default_rng(1), case.added.shape
     return Selection(
         weights=np.float32(rng.uniform(0.5, 1, (len(case.rectangles.bounds), fields)) / fields),
-        marks_a=np.zeros((0, height), np.int32),
-        marks_b=np.zeros((0, width), np.int32),
+        bonus_codes_a=np.zeros((0, height), np.int32),
+        bonus_codes_b=np.zeros((0, width), np.int32),
         bonuses=np.zeros(0, np.float32),
         keys_a=rng.integers(0, 2**32, height, np.uint32),
         keys_b=rng.integers(0, 2**32, width, np.uint32),
@@ -113,7 +113,9 @@ def select(case, **changes):
 def all_scores(case, selection):
     """[row, column], with minus infinity for a pair that is not compared."""
     scores = np.einsum("fij,ijf->ij", case.added, selection.weights[case.rectangle])
-    for of_a, of_b, bonus in zip(selection.marks_a, selection.marks_b, selection.bonuses, strict=True):
+    for of_a, of_b, bonus in zip(
+        selection.bonus_codes_a, selection.bonus_codes_b, selection.bonuses, strict=True
+    ):
         scores += (of_a[:, None] == of_b) * float(bonus)
     return np.where((case.rectangle >= 0) & (scores > UNSEEN), scores, -np.inf)
 
@@ -208,9 +210,11 @@ def test_half_a_square_has_each_pair_once(sources, size):
 
 def test_marks_add_their_bonus_or_exclude_the_pair(case):
     rng = np.random.default_rng(2)
-    marks_a, marks_b = (rng.integers(0, 4, (2, size), np.int32) for size in case.rectangle.shape)
+    bonus_codes_a, bonus_codes_b = (rng.integers(0, 4, (2, size), np.int32) for size in case.rectangle.shape)
     bonuses = np.float32([1.5, EXCLUDED])
-    selection = select(case, marks_a=marks_a, marks_b=marks_b, bonuses=bonuses, sample_limit=2**32)
+    selection = select(
+        case, bonus_codes_a=bonus_codes_a, bonus_codes_b=bonus_codes_b, bonuses=bonuses, sample_limit=2**32
+    )
     found, scores = scan(case.scoring, case.rectangles, selection), all_scores(case, selection)
     assert (listed(found.sampled, found.sampled_scores, scores) == np.isfinite(scores)).all()
     assert np.isfinite(scores[listed(found.kept, found.kept_scores, scores)]).all()

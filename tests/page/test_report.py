@@ -3,8 +3,8 @@ import pyarrow as pa
 import pytest
 
 import fastlink
+from fastlink.finished.outcome import Outcome, run_ids
 from fastlink.page.run_charts import expected_errors
-from fastlink.results.outcome import Outcome, run_ids
 from tests.page.browser import CHROMIUM, open_tab
 
 AWKWARD = {"surname": "<b>", "name": "$\\x$ 名前", "area": "<script>alert(1)<&>"}

@@ -9,7 +9,7 @@ from pyarrow import csv
 
 import fastlink
 from fastlink.census.files import make_census, write_census
-from tests.shards.small import shards_of
+from tests.stages.small import partitions_of
 
 TABLES = ("clusters", "surplus", "links", "candidates", "unlinked_a", "blocks")
 PERSON = ["surname", "name", "sex", "birth_day", "birth_month", "birth_year"]
@@ -146,12 +146,12 @@ def test_a_vague_record_does_not_join_two_people(town):
 
 
 @pytest.mark.parametrize("others", [0, 3000])
-@pytest.mark.parametrize("records", [500_000, 9000], ids=["whole", "sharded"])
+@pytest.mark.parametrize("records", [500_000, 9000], ids=["whole", "partitioned"])
 def test_thousands_of_identical_records_are_one_cluster_for_few_comparisons(town, others, records):
     table = with_records(
         town.a[:others], *(f"x{n},000001,DOE,JANE,F,1,2,1990,1 HIGH ROAD" for n in range(12_000))
     )
-    with shards_of(records):
+    with partitions_of(records):
         run = fastlink.dedupe(table, block=None if others else "none")
     (heap, size), *rest = Counter(cluster_of(run).values()).most_common(2)
     assert (heap, size) == ("x0", 12_000) and all(size <= 3 for _, size in rest)
@@ -169,10 +169,10 @@ def test_a_file_with_next_to_nothing_in_it(rows, tmp_path):
 
 
 @pytest.mark.parametrize("job", JOBS)
-@pytest.mark.parametrize("records", [500_000, 5000], ids=["whole", "sharded"])
+@pytest.mark.parametrize("records", [500_000, 5000], ids=["whole", "partitioned"])
 def test_workers_and_row_order_change_nothing(town, job, records):
     shuffled = town.a.take(np.random.default_rng(0).permutation(len(town.a)))
-    with shards_of(records):
+    with partitions_of(records):
         one, other = (
             fastlink.dedupe(town.a, workers=1, **JOBS[job]),
             fastlink.dedupe(shuffled, workers=3, **JOBS[job]),
@@ -193,7 +193,7 @@ def test_a_cluster_gives_the_same_clusters(town, run, client, tmp_path):
     assert fastlink.dedupe(town.a, client=client, work_dir=tmp_path).clusters == run.clusters
 
 
-@pytest.mark.parametrize("records", [500_000, 5000], ids=["whole", "sharded"])
+@pytest.mark.parametrize("records", [500_000, 5000], ids=["whole", "partitioned"])
 def test_verdicts_and_exclusions_are_honoured(town, records):
     plain = fastlink.dedupe(town.a, block="area")
     (parted, joined, left_out), single = (
@@ -206,7 +206,7 @@ def test_verdicts_and_exclusions_are_honoured(town, records):
         (single[1], single[2], "match"),
         (single[3], single[2], "match"),
     )
-    with shards_of(records):
+    with partitions_of(records):
         run = fastlink.dedupe(
             town.a, block="area", decisions=decisions, exclude_a=pa.table({"id": [left_out["id_a"]]})
         )

@@ -6,7 +6,7 @@ import pytest
 import fastlink
 from bench.clerk import filled
 from fastlink.census.files import make_census
-from tests.shards.small import shards_of
+from tests.stages.small import partitions_of
 
 MANY = {"relation": "many-to-one"}
 
@@ -22,10 +22,10 @@ def run(events):
     return fastlink.link(events.a, events.b, **MANY)
 
 
-@pytest.mark.parametrize("records", [500_000, 3000], ids=["whole", "sharded"])
+@pytest.mark.parametrize("records", [500_000, 3000], ids=["whole", "partitioned"])
 @pytest.mark.parametrize("block", [None, ["area", "surname,birth_year", "name,birth_day,birth_month"]])
 def test_both_copies_reach_the_register(events, block, records):
-    with shards_of(records):
+    with partitions_of(records):
         run = fastlink.link(events.a, events.b, block=block, **MANY)
     assert fastlink.evaluate(run, events.truth)["f_measure"] > 0.99
     for side, given, left in (("a", events.a, run.unlinked_a), ("b", events.b, run.unlinked_b)):

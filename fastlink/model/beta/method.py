@@ -1,24 +1,49 @@
-"""The paper's method as the pipeline calls it."""
+"""The paper's method: the distance of §6.2, a mixture for all blocks together, and then one for each."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from fastlink.blocking.batches import Batch
-from fastlink.blocking.pairs import Pairs
 from fastlink.blocking.passes import Pass
-from fastlink.compare.distance import distance_scorer
-from fastlink.compare.scoring import gather_values
-from fastlink.compare.sweep import Sweep, block_moments, sweep_batch, sweep_pass
+from fastlink.compare.scoring import (
+    MOST_TABLE_VALUES,
+    FieldScore,
+    Scorer,
+    Values,
+    gather_values,
+    make_scorer,
+    users_distances,
+    value_table,
+)
+from fastlink.compare.sweep import Shortlist, Sweep
 from fastlink.job.settings import Rule
 from fastlink.journal import Journal
-from fastlink.linkage import Linkage
-from fastlink.model.beta.mixture import BINS, FEWEST_PAIRS, Histograms, fit_blocks
-from fastlink.model.method import LEAST_PROBABILITY, Candidates, Weighed, logistic
-from fastlink.scheduler import Scheduler
+from fastlink.model.beta.mixture import BINS, FEWEST_PAIRS, Histograms, Mixtures, fit_blocks, fit_mixtures_of
+from fastlink.model.constants import LEAST_PROBABILITY
+from fastlink.model.method import (
+    Candidates,
+    Fit,
+    Found,
+    Method,
+    Sample,
+    Strata,
+    Weights,
+    logistic,
+    weighed_pairs,
+)
+from fastlink.partition import Partition, Profile
+from fastlink.tasks.threads import parallel_map
 from fastlink_kernels.jit import Array
+from fastlink_kernels.levels import MISSING
+from fastlink_kernels.levenshtein import levenshtein_matrix
 from fastlink_kernels.moments import field_moments
 
+MISSING_DISTANCE = 0.5
 KEEP = 5  # closest pairs of each record; the log-odds fall with distance, so these are its likeliest
 _RARE = 0.1  # the greatest share of matches among the pairs that the first step can ignore
 # Of two pairs at one distance, that which owes less of it to missing values has shown more likeness.
@@ -26,103 +51,119 @@ _PER_GAP = 1e-7
 _CONSTANT = 1e-5  # a smaller variance is the rounding of single precision
 
 
-def to_bins(scores: Array) -> Array:
-    """The scan kernel's rounding."""
-    return np.minimum(np.float32(0.5) - np.float32(BINS) * scores, BINS).astype(np.int64)
+@dataclass(frozen=True)
+class Pooled:
+    """The model: one mixture for the pairs of all blocks."""
+
+    mixture: Mixtures
+    most_share: float  # of matches among them
+    typical_bin: float
 
 
-class Beta:
-    summed_log_odds = True
+def _scorer(partition: Partition) -> Scorer:
+    """A field's score is minus its edit distance over the longer length."""
+    values = gather_values(partition.compared)
+    return make_scorer(values, [_field_score(values, field) for field in range(len(values.columns))])
 
-    def __init__(self, linkage: Linkage, scheduler: Scheduler, journal: Journal) -> None:
-        self._linkage, self._scheduler, self._journal = linkage, scheduler, journal
-        self.scorer = distance_scorer(gather_values(linkage.compared))
 
-    @staticmethod
-    def rounds(rules: Sequence[Rule]) -> list[Sequence[Rule]]:
-        return [[rule] for rule in rules]
+def _field_score(values: Values, field: int) -> FieldScore:
+    column = values.columns[field]
+    if len(column.values) > MOST_TABLE_VALUES:
+        return FieldScore(blank=-MISSING_DISTANCE)
+    if column.field.distance is not None:
+        distances = value_table(column, partial(users_distances, column))
+    else:
+        own = np.arange(values.first[field], values.first[field + 1])
+        lengths = (values.strings.starts[own + 1] - values.strings.starts[own]).clip(1)
+        distances = levenshtein_matrix(values.strings, own, own) / np.maximum.outer(lengths, lengths)
+    distances[0, :] = distances[:, 0] = MISSING_DISTANCE
+    return FieldScore(table=-distances)
 
-    def rehearse(self, batch: Batch) -> None:
-        weights = np.full(
-            (batch.blocks.max() + 1, len(self._linkage.compared)), 1 / len(self._linkage.compared)
+
+def standardise(partition: Partition, blocking: Pass, batches: Sequence[Batch]) -> Array:
+    """[block, field]: the sum of the field's scores, and of their squares."""
+    scorer, sums = _scorer(partition), np.zeros((blocking.sizes.shape[1], len(partition.compared), 2))
+    moments = parallel_map(lambda batch: field_moments(scorer.scoring, scorer.rectangles(batch)), batches)
+    for batch, of_batch in zip(batches, moments, strict=True):
+        np.add.at(sums, batch.blocks, of_batch)
+    return sums
+
+
+def sweep(partition: Partition, blocking: Pass, _: Sequence[Rule], sums: Array) -> Sweep:
+    """The sweep whose scores are minus the distance of §6.2, before its scaling to [0, 1].
+
+    That scaling removes the means and any common factor, so the weights are 1/σ, scaled to sum to 1.
+    A tiny block takes the deviations of all blocks together.
+    """
+    pairs = blocking.block_pairs[:, None, None]
+    means = np.where(pairs < FEWEST_PAIRS, sums.sum(axis=0) / max(blocking.pairs, 1), sums / pairs)
+    variances = means[..., 1] - means[..., 0] ** 2
+    weights = (variances > _CONSTANT) / np.sqrt(variances.clip(_CONSTANT))
+    weights[~weights.any(axis=1)] = 1
+    weights /= weights.sum(axis=1, keepdims=True)
+    return Sweep(_scorer(partition), partition.records.keys, Shortlist(KEEP), weights, bins=BINS)
+
+
+def grade(partition: Partition, pairs: Found) -> Candidates:
+    """Only the gaps matter."""
+    gaps = [
+        (column.codes[0][pairs.a] == 0) | (column.codes[1][pairs.b] == 0) for column in partition.compared
+    ]
+    return Candidates(**vars(pairs), levels=np.column_stack(gaps) * np.uint8(MISSING))
+
+
+def fit(sample: Sample) -> Fit:
+    bins = np.flatnonzero(sample.histogram)
+    together = Histograms.of(np.zeros_like(bins), bins, sample.histogram[bins])
+    mixture = fit_mixtures_of(together, np.array([sample.room]), together.fittable)
+    described = {
+        "pooled": {
+            name: None if np.isnan(value) else value for name, [value] in mixture.parameters().items()
+        },
+        "histogram": np.bincount(bins * 128 // (BINS + 1), together.counts, 128).astype(int).tolist(),
+    }
+    model = Pooled(mixture, sample.room / together.counts.sum(), np.average(bins, weights=together.counts))
+    return Fit(model, {"fits": [described]})
+
+
+def weigh(model: Pooled, partition: Partition, pairs: Candidates, strata: Strata, _: None = None) -> Weights:
+    histograms = Histograms.of(*strata.histogram.T)
+    mixtures, flags = fit_blocks(histograms, strata.sizes, model.mixture, model.most_share)
+    bins = np.minimum(np.float32(0.5) - np.float32(BINS) * pairs.scores, BINS).astype(np.int64)  # as the scan
+    log_odds = mixtures.log_odds(strata.of[0][pairs.a], bins)
+    listed = log_odds >= np.log(LEAST_PROBABILITY)
+    pairs, bins = pairs[listed], bins[listed]
+    log_odds = log_odds[listed] - _PER_GAP * (pairs.levels == MISSING).sum(axis=1)
+    weighed = weighed_pairs(
+        pairs, strata.of[0][pairs.a], log_odds, logistic(log_odds), np.zeros((len(pairs), 0), np.float32)
+    )
+    matches = histograms.counts * logistic(mixtures.log_odds(histograms.blocks, histograms.bins))
+    tallies = {"links": (log_odds >= 0).sum(), "close": (bins[log_odds >= 0] <= model.typical_bin / 2).sum()}
+    others = max(matches.sum() - weighed.probability.sum(), 0)
+    return Weights(weighed, tallies, others, mixtures.parameters() | {"flag": pa.array(flags, pa.string())})
+
+
+def _warn(fit: Fit, tallies: dict[str, Any], _: Profile, journal: Journal) -> None:
+    if 2 * tallies["close"] <= tallies["links"]:
+        journal.warn(
+            "no match class was found: the closest pairs are hardly closer than the others. "
+            "The files may have nobody in common; do not trust these links."
         )
-        field_moments(self.scorer.scoring, self.scorer.rectangles(batch))
-        sweep_batch(self.scorer, Sweep(self._linkage.keys, KEEP, weights=weights, bins=BINS), batch)
-
-    def standardising_sweep(self, blocking: Pass) -> Sweep:
-        """The sweep whose scores are minus the distance of §6.2, before its scaling to [0, 1].
-
-        That scaling removes the means and any common factor, so the weights are 1/σ, scaled to sum to 1.
-        A tiny block takes the deviations of all blocks together.
-        """
-        sums = block_moments(self.scorer, blocking, self._scheduler, self._journal)
-        pairs = blocking.block_pairs[:, None, None]
-        means = np.where(pairs < FEWEST_PAIRS, sums.sum(axis=0) / max(blocking.pairs, 1), sums / pairs)
-        variances = means[..., 1] - means[..., 0] ** 2
-        weights = (variances > _CONSTANT) / np.sqrt(variances.clip(_CONSTANT))
-        weights[~weights.any(axis=1)] = 1
-        return Sweep(
-            self._linkage.keys, KEEP, weights=weights / weights.sum(axis=1, keepdims=True), bins=BINS
+    if fit.model.most_share > _RARE:
+        journal.warn(
+            "the blocks are so small that matches are not rare among their pairs, as the beta "
+            "method assumes, so it may link only equal records. Block less strictly."
         )
 
-    def weigh(self, passes: Sequence[Pass]) -> Weighed:
-        [blocking] = passes
-        with self._journal.stage("compare"):
-            sweep = self.standardising_sweep(blocking)
-            swept = sweep_pass(self.scorer, blocking, sweep, self._scheduler, self._journal)
-        with self._journal.stage("model"):
-            histograms = Histograms.of(*swept.histogram.T)
-            mixtures, pooled, flags = fit_blocks(histograms, blocking.sizes, self._scheduler)
-            kept = swept.kept[self._linkage.allows(swept.kept)]
-            blocks, bins = blocking.blocks[0][kept.a], to_bins(kept.scores)
-            log_odds = mixtures.log_odds(blocks, bins)
-            listed = log_odds >= np.log(LEAST_PROBABILITY)
-            kept, blocks, log_odds = kept[listed], blocks[listed], log_odds[listed]
-            log_odds -= _PER_GAP * self._gaps(kept)
-            candidates = Candidates(
-                kept.a, kept.b, np.zeros(len(kept), np.int64), blocks, log_odds, logistic(log_odds)
-            )
-            matches = histograms.counts * logistic(mixtures.log_odds(histograms.blocks, histograms.bins))
-            self._warn(histograms, bins[listed][log_odds >= 0], flags)
-            if blocking.sizes.min(axis=0).sum() > _RARE * blocking.pairs:
-                self._journal.warn(
-                    "the blocks are so small that matches are not rare among their pairs, as the beta "
-                    "method assumes, so it may link only equal records. Block less strictly."
-                )
-        together = histograms.pooled()
-        pooled_fit = {
-            "pooled": {
-                name: None if np.isnan(value) else value for name, [value] in pooled.parameters().items()
-            },
-            "histogram": np.bincount(together.bins * 128 // (BINS + 1), together.counts, 128)
-            .astype(int)
-            .tolist(),
-        }
-        return Weighed(
-            candidates,
-            unlisted_matches=max(matches.sum() - candidates.probability.sum(), 0),
-            compared=swept.compared,
-            blocks=[mixtures.parameters() | {"flag": flags}],
-            model={"fits": [pooled_fit]},
-        )
 
-    def _gaps(self, pairs: Pairs) -> Array:
-        scoring = self.scorer.scoring
-        return (
-            (scoring.codes_a.take(pairs.a, axis=0) == 0) | (scoring.codes_b.take(pairs.b, axis=0) == 0)
-        ).sum(axis=1)
-
-    def probe(self, passes: Sequence[Pass], unlinked: tuple[Array, Array]) -> None:
-        """A block's mixture says nothing about pairs outside it."""
-
-    def _warn(self, histograms: Histograms, matched_bins: Array, flags: Array) -> None:
-        typical = np.average(histograms.bins, weights=histograms.counts)
-        if not len(matched_bins) or np.median(matched_bins) > typical / 2:
-            self._journal.warn(
-                "no match class was found: the closest pairs are hardly closer than the others. "
-                "The files may have nobody in common; do not trust these links."
-            )
-        if (stuck := np.flatnonzero(flags == "not_converged")).size:
-            self._journal.warn(
-                f"the fit did not converge in {len(stuck)} blocks, first in block {stuck[0] + 1}."
-            )
+BETA = Method(
+    rounds=lambda rules: [[rule] for rule in rules],
+    by_block=lambda _: True,
+    standardise=standardise,
+    sweep=sweep,
+    grade=grade,
+    fit=fit,
+    weigh=weigh,
+    warn=_warn,
+    summed_log_odds=True,
+)

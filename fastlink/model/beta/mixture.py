@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from fastlink.blocking.batches import spans
-from fastlink.scheduler import Scheduler
+from fastlink.pairs import spans
+from fastlink.tasks.threads import parallel_map
 from fastlink_kernels.beta_mixture import (
     ALPHA_M,
     ALPHA_U,
@@ -24,7 +24,7 @@ FEWEST_PAIRS = 100  # to estimate the five parameters from
 FEWEST_BINS = 3  # strictly between the ends
 CERTAIN = 30.0  # the least log-odds at the point mass at 0, where the model's own are infinite
 _LEAST_SHARE = 1e-9
-_BINS_PER_TASK = 50_000
+_BINS_AT_ONCE = 50_000
 
 
 @dataclass(frozen=True)
@@ -44,11 +44,6 @@ class Histograms:
             counts = np.bincount(places, counts).astype(np.int64)
         blocks, bins = np.divmod(cells, BINS + 1)
         return cls(blocks, bins, counts, np.searchsorted(blocks, np.arange(blocks.max(initial=-1) + 2)))
-
-    def pooled(self) -> "Histograms":
-        counts = np.bincount(self.bins, self.counts).astype(np.int64)
-        bins = np.flatnonzero(counts)
-        return Histograms.of(np.zeros_like(bins), bins, counts[bins])
 
     @property
     def lowest(self) -> Array:
@@ -95,7 +90,7 @@ def _fit_span(distances: Array, counts: Array, starts: Array, most_shares: Array
     )
 
 
-def fit(histograms: Histograms, most_matches: Array, wanted: Array, scheduler: Scheduler) -> Mixtures:
+def fit_mixtures_of(histograms: Histograms, most_matches: Array, wanted: Array) -> Mixtures:
     """Fit the blocks that are wanted. Pairs at 0 count against the cap of constraint (21)."""
     lowest, highest = histograms.lowest, histograms.highest
     low, high = lowest[histograms.blocks], highest[histograms.blocks]
@@ -107,24 +102,22 @@ def fit(histograms: Histograms, most_matches: Array, wanted: Array, scheduler: S
     most_shares = np.clip(room / np.add.reduceat(counts, starts[:-1]), _LEAST_SHARE, 0.5)
     task = partial(_fit_span, distances, counts, starts, most_shares)
     fits = np.full((len(wanted), CONVERGED + 1), np.nan)
-    fits[wanted] = np.concatenate([fits[:0], *scheduler.map(task, spans(sizes, _BINS_PER_TASK))])
+    fits[wanted] = np.concatenate([fits[:0], *parallel_map(task, spans(sizes, _BINS_AT_ONCE))])
     return Mixtures(fits, np.where(wanted, lowest, 0), highest)
 
 
 def fit_blocks(
-    histograms: Histograms, sizes: Array, scheduler: Scheduler
-) -> tuple[Mixtures, Mixtures, Array]:
-    """Each block's mixture, that of all blocks together, and each block's flag.
+    histograms: Histograms, sizes: Array, pooled: Mixtures, most_share: float
+) -> tuple[Mixtures, Array]:
+    """Each block's mixture and flag. `most_share` is that of matches among the pairs of all blocks.
 
     A block borrows the pooled mixture if it cannot support its own, or if even its closest pair is no match
     by the pooled one: its own scale would put that pair at 0, and link it.
     """
     count, most_matches, pairs = sizes.shape[1], sizes.min(axis=0), sizes[0] * sizes[1]
-    together = histograms.pooled()
-    pooled = fit(together, most_matches.sum(keepdims=True), together.fittable, scheduler)
     everywhere = np.zeros(count, np.int64)
     borrowed = Mixtures(pooled.fits[everywhere], pooled.lowest[everywhere], pooled.highest[everywhere])
-    borrowed.fits[:, SHARE] *= (most_matches / pairs) / (most_matches.sum() / pairs.sum())
+    borrowed.fits[:, SHARE] *= (most_matches / pairs) / most_share
     borrowed.fits[:, SHARE] = borrowed.fits[:, SHARE].clip(max=0.5)
 
     flags = np.select(
@@ -137,11 +130,11 @@ def fit_blocks(
         "fitted",
     ).astype(object)
     own = flags == "fitted"
-    fitted = fit(histograms, most_matches, own, scheduler)
+    fitted = fit_mixtures_of(histograms, most_matches, own)
     flags[fitted.fits[:, CONVERGED] == 0] = "not_converged"
     mixtures = Mixtures(
         np.where(own[:, None], fitted.fits, borrowed.fits),
         np.where(own, fitted.lowest, borrowed.lowest),
         np.where(own, fitted.highest, borrowed.highest),
     )
-    return mixtures, pooled, flags
+    return mixtures, flags

@@ -2,13 +2,18 @@
 
 import numpy as np
 
-from fastlink.model.duplicates.kinship import APART, Kinship
+from fastlink.model.constants import (
+    APART,
+    MOST_IMPOSTORS,
+    MOST_KIN_CLASSES,
+    MOST_TRIALS,
+    OFTEN_CHANGED,
+    SELDOM_CLOSE,
+)
+from fastlink.model.duplicates.kinship import Kinship
 from fastlink.model.duplicates.mixture import CHANCE, DUPLICATES, Fitter, Mixture
 from fastlink_kernels.evidence import Classes
 from fastlink_kernels.jit import Array
-
-_MOST_CLASSES, _MOST_TRIALS, _MOST_IMPOSTORS = 8, 12, 3
-_OFTEN_CHANGED, _SELDOM_CLOSE = 0.6, 0.4  # a sharing and a closeness below which duplicates are suspect
 
 
 def find_mixture(fitter: Fitter, chance: Array, pairs: float, duplicates: float) -> tuple[Mixture, bool]:
@@ -16,7 +21,7 @@ def find_mixture(fitter: Fitter, chance: Array, pairs: float, duplicates: float)
     sharing = np.array([np.ones(len(chance)), np.zeros(len(chance))])
     classes = Classes(np.array([duplicates, pairs]), sharing, chance)
     plain = _grow(fitter, Mixture(classes, np.array([fitter.start] * 2), np.zeros(sharing.shape, np.bool_)))
-    for _ in range(_MOST_IMPOSTORS):
+    for _ in range(MOST_IMPOSTORS):
         mixture, settled = fitter.settle(_with_look_alikes(fitter, plain))
         if (impostors := _impostors(fitter.kinship, mixture)) is None:
             return mixture, settled
@@ -32,7 +37,7 @@ def _grow(fitter: Fitter, mixture: Mixture) -> Mixture:
     cost = (len(fitter.start) + 1) / 2 * np.log(fitter.patterns.counts.sum() + 2)
     tried: set[bytes] = set()
     mixture, are_strangers = fitter.steps(mixture), fitter.kinship.are_strangers
-    while len(tried) < _MOST_TRIALS and len(mixture.shared) < _MOST_CLASSES:
+    while len(tried) < MOST_TRIALS and len(mixture.shared) < MOST_KIN_CLASSES:
         for size, sharing in fitter.patterns.unexplained(mixture.classes, mixture.shared, cost / 2):
             many = size > mixture.classes.sizes[DUPLICATES]
             if sharing.tobytes() not in tried and are_strangers(sharing * (sharing > 0.5), many):
@@ -62,10 +67,10 @@ def _impostors(kinship: Kinship, mixture: Mixture) -> tuple[float, Array, Array,
         return None
     if not kinship.are_one_person(closeness):
         return size, sharing, shared, closeness < APART
-    changing = sharing < _OFTEN_CHANGED
+    changing = sharing < OFTEN_CHANGED
     if changing.any() and kinship.are_strangers(closeness * ~changing, outnumber_duplicates=False):
         return size / 2, np.where(changing, APART, sharing), shared, changing
-    loose = ~changing & (closeness < _SELDOM_CLOSE)  # as a full name is within a household
+    loose = ~changing & (closeness < SELDOM_CLOSE)  # as a full name is within a household
     if loose.any() and kinship.are_strangers(closeness * ~loose, outnumber_duplicates=True):
         return size / 2, sharing, shared, loose
     return None

@@ -14,16 +14,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from fastlink.fields.columns import Column
+from fastlink.model.constants import (
+    APART,
+    CLOSE,
+    HOUSE_NUMBER,
+    MOST_KIN,
+    MOST_SIBLINGS,
+    PERSONAL,
+    PERSONAL_SHARE,
+    TELLING,
+)
 from fastlink_kernels.jit import Array
 from fastlink_kernels.levels import MISSING, SWAPPED
-
-_MOST_KIN, _MOST_SIBLINGS = 0.02, 2.0  # pairs for each record; the first of twins, or of namesakes
-APART = 0.15  # the closeness below which a class differs in a field
-_OWN = 0.4  # a name or trait that a household has equal less often than this is its members' own
-_CLOSE = 0.7  # the first levels, up to this share of a field's matches before any data
-_TELLING = 0.3  # nats that agreement on a field is worth; that on sex is
-_HOUSE_NUMBER = 0.7  # a number that a household has equal more often than this is no part of a birth
-_PERSONAL = 3.0  # nats with which one field alone can tell the members of a household apart
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class LookAlikes:
     at_home: Array  # and those in which they agree as their household's class does
     household: int
     sharing: Array | float = 0.0  # in the other fields
-    most: float = _MOST_KIN
+    most: float = MOST_KIN
 
 
 def _worth(counts: Array) -> float:
@@ -47,14 +49,14 @@ def _worth(counts: Array) -> float:
 class Kinship:
     """Sets of fields are masks."""
 
-    def __init__(self, columns: Sequence[Column], kinds: Sequence[str], present: Array, start: Array) -> None:
+    def __init__(self, columns: Sequence[Column], present: Array, start: Array) -> None:
         """`start` is [field, level]: how duplicates agree before any data."""
-        self.close = np.cumsum(start, axis=1) - start < _CLOSE  # [field, level]
+        self.close = np.cumsum(start, axis=1) - start < CLOSE  # [field, level]
         self._evidence = np.array([_worth(np.bincount(column.codes[0][present])) for column in columns])
         self.worth = float(self._evidence.sum())
-        self._telling = self._evidence > _TELLING
+        self._telling = self._evidence > TELLING
         names, texts, dates, numbers, self._traits = (
-            self._telling & (np.array(kinds) == kind)
+            self._telling & (np.array([column.kind for column in columns]) == kind)
             for kind in ("name", "text", "date", "number", "category")
         )
         self._words = names | texts
@@ -89,13 +91,13 @@ class Kinship:
             return True
         if not self._mean(apart, self._words) or (self._dated and self._mean(apart, self._birth) < 0.5):
             return False
-        return bool(apart.sum() > 1 or (outnumber_duplicates and self._evidence[apart].sum() > _PERSONAL))
+        return bool(apart.sum() > 1 or (outnumber_duplicates and self._evidence[apart].sum() > PERSONAL))
 
     def most_closeness(self, apart: Array) -> Array:
         """[class, field]. A class that is apart in little more than one field could hide duplicates there."""
         evidence = apart * self._evidence
-        alone = evidence.sum(axis=1, keepdims=True) - evidence.max(axis=1, keepdims=True) < _PERSONAL
-        return np.where(apart, np.where(alone, _MOST_KIN, APART), 1)
+        alone = evidence.sum(axis=1, keepdims=True) - evidence.max(axis=1, keepdims=True) < PERSONAL
+        return np.where(apart, np.where(alone, MOST_KIN, APART), 1)
 
     def look_alikes(self, sizes: Array, equal: Array) -> list[LookAlikes]:
         """Given the classes of strangers, chance first, and their [class, field] shares of equal values.
@@ -107,14 +109,14 @@ class Kinship:
         names, addresses = list(np.diag(self._names)[self._names]), self._words & ~self._names
         families = names if self._fewest_names > 1 else []
         away = np.zeros_like(addresses)
-        found = [LookAlikes(name, away, 0, 0.8 * addresses, _MOST_SIBLINGS) for name in families]
+        found = [LookAlikes(name, away, 0, 0.8 * addresses, MOST_SIBLINGS) for name in families]
         if self._birth.any() and names:
             shared = [*(self._birth | name for name in families), self._names | self._traits]
             found += [LookAlikes(alike, away, 0, 0.8 * addresses) for alike in shared]
         if len(sizes) > 1:
             home = 1 + int((np.log(sizes) + equal @ (self._evidence * ~self._birth))[1:].argmax())
-            birth = self._birth & (equal[home] < _HOUSE_NUMBER)
-            own = (self._names | self._traits) & (equal[home] < _OWN)
+            birth = self._birth & (equal[home] < HOUSE_NUMBER)
+            own = (self._names | self._traits) & (equal[home] < PERSONAL_SHARE)
             if birth.any() and (own & self._names).any():
                 found += [LookAlikes(alike, ~(alike | birth), home) for alike in (birth, own)]
         return found

@@ -9,18 +9,23 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from fastlink.compare.ladders import Ladder
+from fastlink.kinds import Kind
+from fastlink.model.constants import (
+    LEAST_UNCHANGED,
+    MIXTURE_ROUNDS,
+    MIXTURE_SETTLED,
+    MIXTURE_STEPS,
+    PRIOR_MATCHES,
+    UNCHANGED,
+)
 from fastlink.model.duplicates.kinship import Kinship, LookAlikes
 from fastlink.model.duplicates.patterns import Patterns
-from fastlink.model.fieldwise.matches import PRIOR_MATCHES, match_shares, smoothed
+from fastlink.model.fieldwise.matches import match_shares, smoothed
 from fastlink_kernels.evidence import ClassCounts, Classes, count_classes
 from fastlink_kernels.jit import Array
 from fastlink_kernels.levels import FAR, MISSING, MOVED
 
 DUPLICATES, CHANCE = 0, 1  # the second is all pairs of the file, of which a few are candidates by luck
-_UNCHANGED, _LEAST_UNCHANGED = 0.98, 0.5  # the duplicates' sharing before any data, and its bound
-_STEPS, _MOST_ROUNDS = 5, 12
-_SETTLED = 4e-3  # the share by which the duplicates may change in a round of steps
 
 
 @dataclass(frozen=True)
@@ -55,7 +60,7 @@ def _borrowed(kin: LookAlikes, sharing: Array, shared: Array) -> tuple[Array, Ar
     """Only the size of such a class is fitted."""
     home = CHANCE + kin.household
     return (
-        np.select([kin.alike, kin.at_home], [_UNCHANGED, sharing[home]], kin.sharing),
+        np.select([kin.alike, kin.at_home], [UNCHANGED, sharing[home]], kin.sharing),
         np.where(kin.at_home[:, None], shared[home], shared[DUPLICATES]),
     )
 
@@ -66,23 +71,23 @@ class Fitter:
 
     patterns: Patterns
     kinship: Kinship
-    ladders: Sequence[Ladder]
+    kinds: Sequence[Kind]
     start: Array
     fixed: Array
     records: int
 
     def settle(self, mixture: Mixture) -> tuple[Mixture, bool]:
         """Fit everything, the duplicates' errors too. Also says whether it came to rest."""
-        for _ in range(_MOST_ROUNDS):
+        for _ in range(MIXTURE_ROUNDS):
             before = mixture.classes.sizes[DUPLICATES]
             mixture = self.steps(mixture, learn_errors=True)
-            if abs(mixture.classes.sizes[DUPLICATES] - before) < _SETTLED * (before + 100):
+            if abs(mixture.classes.sizes[DUPLICATES] - before) < MIXTURE_SETTLED * (before + 100):
                 return mixture, True
         return mixture, False
 
     def steps(self, mixture: Mixture, learn_errors: bool = False) -> Mixture:
         """A few steps of expectation-maximisation."""
-        for _ in range(_STEPS):
+        for _ in range(MIXTURE_STEPS):
             counts = count_classes(
                 self.patterns.observed, self.patterns.weights, mixture.shared, mixture.classes
             )
@@ -101,8 +106,8 @@ class Fitter:
         sharing = (counts.shared.sum(axis=2) / present).clip(max=most)
 
         kin = list(enumerate(mixture.look_alikes, len(sizes) - len(mixture.look_alikes)))
-        kept = counts.shared[DUPLICATES].sum(axis=1) + PRIOR_MATCHES * _UNCHANGED
-        kept = (kept / (present[DUPLICATES] + PRIOR_MATCHES)).clip(_LEAST_UNCHANGED)
+        kept = counts.shared[DUPLICATES].sum(axis=1) + PRIOR_MATCHES * UNCHANGED
+        kept = (kept / (present[DUPLICATES] + PRIOR_MATCHES)).clip(LEAST_UNCHANGED)
         seen = counts.shared[DUPLICATES] + sum(counts.shared[k] * own.alike[:, None] for k, own in kin)
         sharing[DUPLICATES] = np.where(learnt, kept, 1)
         shared[DUPLICATES] = np.where(learnt[:, None], self._errors(seen, chance), self.start)
@@ -127,4 +132,4 @@ class Fitter:
         least = self.start[:, 0] / 2
         seen[:, [FAR, MOVED]] = 0
         seen[:, 0] = np.maximum(seen[:, 0], seen[:, 1:MISSING].sum(axis=1) * least / (1 - least))
-        return match_shares(seen, self.start, chance, self.ladders)
+        return match_shares(seen, self.start, chance, self.kinds)

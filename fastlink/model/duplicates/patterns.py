@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fastlink.model.constants import PATTERN_SAMPLE
 from fastlink_kernels.evidence import Classes, Observed
 from fastlink_kernels.jit import Array
 from fastlink_kernels.levels import MISSING
 
-_SAMPLE = 20_000
 _STATES = _DIFFERENT, _NEAR, _EQUAL, _UNKNOWN = range(4)
 _SEEDED = np.array([0.02, 0.4, 0.95, 0.02])  # by state, the sharing of a class that is to explain a pattern
 
@@ -32,8 +32,8 @@ class Patterns:
             digests = digests * np.uint64(5) + own[levels]
         order = np.argsort(digests, kind="stable")
         _, first, counts = np.unique(digests[order], return_index=True, return_counts=True)
-        quota = np.sqrt(counts) * _SAMPLE / max(np.sqrt(counts).sum(), 1)
-        stay = np.repeat((quota / counts).clip(len(order) <= _SAMPLE, 1), counts)
+        quota = np.sqrt(counts) * PATTERN_SAMPLE / max(np.sqrt(counts).sum(), 1)
+        stay = np.repeat((quota / counts).clip(len(order) <= PATTERN_SAMPLE, 1), counts)
         drawn = np.flatnonzero(np.diff(np.floor(np.cumsum(stay) + 0.5), prepend=0))
         sample = Observed(observed.levels[order[drawn]], observed.commonness[order[drawn]])
         states = by_level[np.arange(len(by_level)), observed.levels[order[first]]]

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fastlink.compare.ladders import Ladder
+from fastlink.kinds import Kind
+from fastlink.model.constants import PRIOR_MATCHES
 from fastlink_kernels.jit import Array
 from fastlink_kernels.levels import MISSING
-
-PRIOR_MATCHES = 10.0  # pairs' worth of the starting distribution
 
 
 def smoothed(counts: Array, start: Array) -> Array:
@@ -18,15 +17,15 @@ def smoothed(counts: Array, start: Array) -> Array:
     return shares
 
 
-def match_shares(counts: Array, start: Array, chance: Array, ladders: Sequence[Ladder]) -> Array:
+def match_shares(counts: Array, start: Array, chance: Array, kinds: Sequence[Kind]) -> Array:
     """[field, level], with 1 for missing, from the matches' counts.
 
     With one or two fields, free shares can drift until they describe the non-matches. The prior and the
     order of the evidence do here what constraints (19) and (20) do for the paper's Betas.
     """
     shares = smoothed(counts, start)
-    for own, by_chance, ladder in zip(shares, chance, ladders, strict=True):
-        ordered = list(ladder.falling)
+    for own, by_chance, kind in zip(shares, chance, kinds, strict=True):
+        ordered = list(kind.falling)
         own[ordered] = by_chance[ordered] * falling_ratios(own[ordered], by_chance[ordered])
     return shares
 

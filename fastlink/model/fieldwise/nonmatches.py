@@ -4,23 +4,24 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from fastlink.model.constants import (
+    AGREEING,
+    CLASS_SIGMAS,
+    CLASS_STEPS,
+    LEAST_UNSHARED,
+    MOST_CLASSES,
+    PRIOR_CHANCE,
+    THINNED_PAIRS,
+)
 from fastlink_kernels.evidence import Classes, Observed, count_classes, count_levels
 from fastlink_kernels.jit import Array
 from fastlink_kernels.levels import MISSING
 
-MOST_CLASSES = 6
-_SIGMAS = 3.0  # standard errors of the sample by which a new class must beat the information criterion
-_AGREEING = 3.0  # a field's likelihood ratio from which on it counts as agreeing
-_PRIOR = 0.3  # sampled pairs' worth of belief in a level's usual share, and pairs at a level that has none
-_THINNED = 8000  # pairs that stand for those in which hardly anything agrees
-_STEPS = 12
-_LEAST_UNSHARED = 2.0  # nats of evidence in the fields that a class does not share; else it mimics matches
-
 
 def chance_shares(counts: Array, usual: Array, unit: float) -> Array:
     """[field, level], with 1 for missing. See NonMatches for the last two."""
-    counts, prior = counts.clip(0), _PRIOR * unit
-    chance = counts + prior * np.where(usual > 0, usual, _PRIOR)
+    counts, prior = counts.clip(0), PRIOR_CHANCE * unit
+    chance = counts + prior * np.where(usual > 0, usual, PRIOR_CHANCE)
     chance /= counts[:, :MISSING].sum(axis=1, keepdims=True) + prior
     chance[:, MISSING] = 1
     return chance
@@ -41,17 +42,17 @@ class NonMatches:
 
     def thinned(self, matches: Array) -> "NonMatches":
         """Fewer pairs for the same estimates: the rarer a pair's levels, the likelier it is to stay."""
-        if len(self.weights) <= _THINNED:
+        if len(self.weights) <= THINNED_PAIRS:
             return self
         surprise = -np.log(self.independent().chance.clip(1e-9, 1)) * (matches > self.independent().chance)
         scores = surprise[np.arange(len(matches)), self.observed.levels].sum(axis=1)
         need = self.weights * np.exp(scores.clip(max=12) / 2)
-        stay = (need * (_THINNED / np.minimum(need, np.quantile(need, 0.97)).sum())).clip(max=1)
+        stay = (need * (THINNED_PAIRS / np.minimum(need, np.quantile(need, 0.97)).sum())).clip(max=1)
         kept = np.flatnonzero(np.diff(np.floor(np.cumsum(stay) + 0.5), prepend=0))
         observed = Observed(self.observed.levels[kept], self.observed.commonness[kept])
         return replace(self, observed=observed, weights=self.weights[kept] / stay[kept])
 
-    def refit(self, classes: Classes, matches: Array, steps: int = _STEPS) -> tuple[Classes, Array]:
+    def refit(self, classes: Classes, matches: Array, steps: int = CLASS_STEPS) -> tuple[Classes, Array]:
         """Some steps of EM. Also returns each sampled pair's log-density before the last."""
         for _ in range(steps):
             counts = count_classes(self.observed, self.weights, matches, classes)
@@ -78,16 +79,16 @@ class NonMatches:
             seeded = Classes(sizes / sizes.sum(), np.vstack([classes.sharing, sharing]), classes.chance)
             grown, new_density = self.refit(seeded, matches)
             gains = self.weights * (new_density - density)
-            if gains.sum() < cost + _SIGMAS * np.sqrt((gains**2 * (1 - 1 / self.weights.clip(1))).sum()):
+            if gains.sum() < cost + CLASS_SIGMAS * np.sqrt((gains**2 * (1 - 1 / self.weights.clip(1))).sum()):
                 break
             evidence = (matches * np.log(matches / self.independent().chance)).sum(axis=1)
-            if ((1 - grown.sharing[1:]) * evidence).sum(axis=1).min() >= _LEAST_UNSHARED:
+            if ((1 - grown.sharing[1:]) * evidence).sum(axis=1).min() >= LEAST_UNSHARED:
                 classes, density = grown, new_density
         return classes
 
     def _excess(self, classes: Classes, matches: Array) -> tuple[Array, Array]:
         """For each two fields, the log-likelihood to be won on their joint agreement, and its count."""
-        levels, agreeing = self.observed.levels, matches > _AGREEING * classes.chance
+        levels, agreeing = self.observed.levels, matches > AGREEING * classes.chance
         seen, pairs = (
             np.einsum("pf,pg->fg", mask * self.weights[:, None], mask.astype(np.float64))
             for mask in (agreeing[np.arange(len(matches)), levels], levels != MISSING)

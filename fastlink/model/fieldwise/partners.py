@@ -1,50 +1,44 @@
-"""Which records tend to have a partner: by their block, and by the values that they hold."""
+"""Which records tend to have a partner: by their block, by their values, and by their rivals."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
+from fastlink.job.settings import Relation
+from fastlink.model.constants import (
+    HARD_CAP,
+    LAST_SWEEPS,
+    PARTNER_SIGMAS,
+    PARTNER_TRUST,
+    PRIOR_RECORDS,
+    SOFT_CAP,
+    SWEEPS,
+)
+from fastlink.model.method import Strata
+from fastlink.pairs import Pairs
 from fastlink_kernels.jit import Array
-
-_SHRINK = 20.0  # records' worth of pull on a block's or a value's share of partners, towards the overall one
-_SIGMAS = 4.0  # by which a field's values must differ in that share, to count at all
-_TRUST = 4  # the power of the reliability that scales the odds
+from fastlink_kernels.marginals import new_messages, propagate, sum_small_components
 
 
-@dataclass(frozen=True)
-class Strata:
-    """Sets of records that each have an overlap of their own. A pair's two records are in the same one."""
+def room_for_matches(sizes: Array, relation: Relation) -> Array:
+    """The most matches that each stratum can hold, given its [side, stratum] records."""
+    return sizes[list(relation.exclusive or (0, 1))].min(axis=0)
 
-    of: tuple[Array, Array]  # each record's stratum; negative if it is in none
-    sizes: Array  # [side, stratum]
-    are_blocks: bool  # whether the compared pairs are all the pairs within strata
-    shards: int = 1  # of the job, if these records were gathered into one for being each other's candidates
-    many_to_one: bool = False
 
-    @property
-    def exclusive(self) -> tuple[int, ...]:
-        """The sides whose records have one partner at most."""
-        return (0,) if self.many_to_one else (0, 1)
+def log_priors(strata: Strata, matches: Array) -> Array:
+    """A pair's log-odds before its evidence: m / ((n_a - m)(n_b - m)), for m matches in its stratum.
 
-    @property
-    def room(self) -> Array:
-        """The most matches that each stratum can hold."""
-        return self.sizes[list(self.exclusive)].min(axis=0)
-
-    def log_priors(self, matches: Array) -> Array:
-        """A pair's log-odds before its evidence: m / ((n_a - m)(n_b - m)), for m matches in its stratum.
-
-        Many to one, no record of B is ever used up, and it is m / ((n_a - m) n_b).
-        """
-        room = self.room
-        matches = np.minimum(matches, room)  # messages that have not settled can overfill a block
-        expected = room * (matches + _SHRINK * matches.sum() / room.sum()) / (room + _SHRINK)
-        # Half a record on each side keeps the odds finite. In a block of 1 × 1 that would hold them under 4,
-        # though they are m / (1 - m), so there the larger side takes it all.
-        slack = 0.5 * room / (room + _SHRINK)
-        others = self.sizes[1] if self.many_to_one else self.sizes.max(axis=0) - expected + 1 - slack
-        return np.log((expected + 1e-9) / self.shards / ((room - expected + slack) * others))
+    `matches` are those of this partition. Many to one, no record of B is ever used up: m / ((n_a - m) n_b).
+    """
+    room, totals = room_for_matches(strata.totals, strata.relation), strata.totals
+    matches = matches * (room / room_for_matches(strata.sizes, strata.relation).clip(1))
+    matches = np.minimum(matches, room)  # messages that have not settled can overfill a block
+    expected = room * (matches + PRIOR_RECORDS * matches.sum() / room.sum()) / (room + PRIOR_RECORDS)
+    # Half a record on each side keeps the odds finite. In a block of 1 × 1 that would hold them under 4,
+    # though they are m / (1 - m), so there the larger side takes it all.
+    slack = 0.5 * room / (room + PRIOR_RECORDS)
+    others = totals.max(axis=0) - expected + 1 - slack if 1 in strata.relation.exclusive else totals[1]
+    return np.log((expected + 1e-9) / ((room - expected + slack) * others))
 
 
 def partner_odds(codes: Sequence[Array], partnered: Array, counted: Array) -> tuple[Array, Array]:
@@ -62,14 +56,14 @@ def partner_odds(codes: Sequence[Array], partnered: Array, counted: Array) -> tu
         if _differ(records, linked, partnered):
             chance = _chance(odds, mean)
             seen, due = (
-                (total[values] - own + _SHRINK * mean) / (records[values] - 1 + _SHRINK)
+                (total[values] - own + PRIOR_RECORDS * mean) / (records[values] - 1 + PRIOR_RECORDS)
                 for total, own in ((linked, partnered), (np.bincount(values, chance), chance))
             )
             odds = (odds * seen / (1 - seen) * (1 - due) / due).clip(1e-8, 1e8)
     if (odds != 1).any():
         # Where the evidence leaves records undecided, these shares mostly echo the model's own guess, and
         # feeding them back would run away. So they count as far as the records are decided.
-        odds **= min(partnered.var() / (mean * (1 - mean)), 1) ** _TRUST
+        odds **= min(partnered.var() / (mean * (1 - mean)), 1) ** PARTNER_TRUST
         for _ in range(20):
             odds *= mean / _chance(odds, mean).mean()
         chance = _chance(odds, mean)
@@ -88,4 +82,34 @@ def _differ(records: Array, linked: Array, partnered: Array) -> bool:
         return False
     records, linked = records[repeated], linked[repeated]
     excess = ((linked - records * partnered.mean()) ** 2 / (records * variance)).sum() - len(records)
-    return bool(excess > _SIGMAS * np.sqrt((2 + max(1 / variance - 6, 0) / records).sum()))
+    return bool(excess > PARTNER_SIGMAS * np.sqrt((2 + max(1 / variance - 6, 0) / records).sum()))
+
+
+class Rivals:
+    """Turns weights into probabilities under which an exclusive record has one partner at most.
+
+    One to one, most pairs have no rival and need no propagation. The others' messages are kept warm.
+    """
+
+    def __init__(self, pairs: Pairs, relation: Relation, freedom: Array | None = None) -> None:
+        self._pairs, self._one_to_one = pairs, len(relation.exclusive) == 2
+        self._rivals = np.flatnonzero(
+            (np.bincount(pairs.a)[pairs.a] > 1) | (np.bincount(pairs.b)[pairs.b] > 1)
+        )
+        self._a, self._b = pairs.a[self._rivals].astype(np.uint32), pairs.b[self._rivals].astype(np.uint32)
+        self.messages = new_messages(len(self._rivals), int(self._b.max(initial=0)) + 1)
+        self.messages.freedom[:] = 1 if freedom is None else freedom
+
+    def probabilities(self, log_weights: Array, final: bool = False) -> Array:
+        weights = np.exp(
+            np.minimum(log_weights, SOFT_CAP + (log_weights - SOFT_CAP) / 4).clip(-200, HARD_CAP)
+        )
+        if not self._one_to_one:
+            return weights / (1 + np.bincount(self._pairs.a, weights)[self._pairs.a])
+        probability = weights / (1 + weights)
+        contested, shares = weights[self._rivals], probability[self._rivals]
+        propagate(self._a, self._b, contested, self.messages, LAST_SWEEPS if final else SWEEPS, shares)
+        if final:
+            sum_small_components(self._a, self._b, contested, shares)
+        probability[self._rivals] = shares
+        return probability

@@ -5,24 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from fastlink.compare.grading import Grader
+from fastlink.job.settings import MANY_TO_ONE
 from fastlink.journal import Journal
-from fastlink.model.fieldwise.fit import Fitted
-from fastlink.model.fieldwise.partners import Strata
+from fastlink.model.constants import DOUBTFUL_SHARE, FEW_MATCHES, IDLE
+from fastlink.model.fieldwise.frequencies import Fields
+from fastlink.model.fieldwise.partners import room_for_matches
+from fastlink.model.fieldwise.saved import Model
+from fastlink.model.method import Fit, Strata
+from fastlink.partition import Profile
 from fastlink_kernels.jit import Array
 from fastlink_kernels.levels import MISSING
-
-_FEW_MATCHES = 30
-_DOUBTFUL_SHARE = 0.1  # expected errors for each link
-_IDLE = 0.05  # nats that a field gives an average match
-_LOW_OVERLAP_SIGMAS = 6.0
-
-
-def low_overlap(strata: Strata, matches: Array) -> Array:
-    """The blocks with under half the usual share of matches, and too many records for that to be chance."""
-    room = strata.room
-    due = room * matches.sum() / room.sum()
-    return (matches < due / 2) & (due - matches > _LOW_OVERLAP_SIGMAS * np.sqrt(due))
 
 
 def can_probe(model: Mapping[str, Any], records_b: int, journal: Journal) -> bool:
@@ -38,45 +30,49 @@ def can_probe(model: Mapping[str, Any], records_b: int, journal: Journal) -> boo
     return enough
 
 
-def warn_of_doubts(
-    fit: Fitted, grader: Grader, strata: Strata, matches: Array, within: bool, journal: Journal
-) -> None:
-    """`matches` are those expected in each stratum."""
-    probability = fit.probability
-    links, errors = (probability > 0.5).sum(), np.minimum(probability, 1 - probability).sum()
-    if within and not links:  # the usual case, and no cause for doubt
+def doubts_of_fit(model: Model, fields: Fields) -> tuple[str, ...]:
+    evidence = (model.matches * np.log(model.matches / model.plain_chance))[:, :MISSING].sum(axis=1)
+    idle = [
+        f"field {column.field.name}: linked records agree on it hardly more than any two do. "
+        "Check that its two columns hold the same thing, coded alike."
+        for column, nats, equal in zip(fields.columns, evidence, model.matches[:, 0], strict=True)
+        if nats < IDLE and equal < 0.9
+    ]
+    moving = "the fit was still moving when it stopped, so its probabilities are rough."
+    return (*([] if model.converged else [moving]), *idle)
+
+
+def tally(probability: Array, strata: Strata) -> dict[str, Any]:
+    return {
+        "links": (probability > 0.5).sum(),
+        "sure": (probability > 0.9).sum(),
+        "errors": np.minimum(probability, 1 - probability).sum(),
+        "room": room_for_matches(strata.sizes, strata.relation).sum(),
+        "records_b": strata.sizes[1].sum(),
+    }
+
+
+def warn_of_doubts(fit: Fit, tallies: dict[str, Any], profile: Profile, journal: Journal) -> None:
+    relation, links, errors = profile.job.relation, tallies["links"], tallies["errors"]
+    if relation.one_file and not links:  # the usual case, and no cause for doubt
         return
-    if not within and (probability > 0.9).sum() <= 0.002 * strata.room.sum() and links < _FEW_MATCHES:
+    if not relation.one_file and tallies["sure"] <= 0.002 * tallies["room"] and links < FEW_MATCHES:
         journal.warn(
             "no match class was found: hardly any pair stands out from the rest. The files may have nobody "
             "in common, or the compared fields may be too few or wrongly paired."
         )
-        return
-    if min(links, strata.sizes[1].sum()) < _FEW_MATCHES and strata.many_to_one:
+    elif min(links, tallies["records_b"]) < FEW_MATCHES and relation == MANY_TO_ONE:
         journal.warn(
             "B has too few linked records to tell their households from them. Check the links by eye."
         )
-        return
-    if links < _FEW_MATCHES:
-        few = "a few duplicates" if within else f"{links} links"
+    elif links < FEW_MATCHES:
+        few = "a few duplicates" if relation.one_file else f"{links} links"
         journal.warn(f"only {few} were found, too few to learn error rates from. Check them by eye.")
-        return
-    if errors > _DOUBTFUL_SHARE * links:
-        journal.warn(
-            f"the fields leave many pairs in doubt: about {errors:,.0f} errors for {links:,} links, and such "
-            "an estimate tends to be too low. Compare more fields if the files have them."
-        )
-    if not fit.converged:
-        journal.warn("the fit was still moving when it stopped, so its probabilities are rough.")
-    evidence = (fit.matches * np.log(fit.matches / fit.plain_chance))[:, :MISSING].sum(axis=1)
-    for column, nats, equal in zip(grader.values.columns, evidence, fit.matches[:, 0], strict=True):
-        if nats < _IDLE and equal < 0.9:
+    else:
+        if errors > DOUBTFUL_SHARE * links:
             journal.warn(
-                f"field {column.field.name}: linked records agree on it hardly more than any two do. "
-                "Check that its two columns hold the same thing, coded alike."
+                f"the fields leave many pairs in doubt: about {errors:,.0f} errors for {links:,} links, and "
+                "such an estimate tends to be too low. Compare more fields if the files have them."
             )
-    if strata.are_blocks and (low := np.flatnonzero(low_overlap(strata, matches)) + 1).size:
-        journal.warn(
-            f"{len(low):,} blocks have under half the usual share of matches ({', '.join(map(str, low[:5]))}"
-            f"{', …' if len(low) > 5 else ''}; see the table of blocks). Their keys may be wrong in one file."
-        )
+        for warning in fit.warnings:
+            journal.warn(warning)

@@ -1,0 +1,127 @@
+"""The rough weight of evidence by which candidates are found. The tile kernels compute it, with no fit."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fastlink.compare.grading import Grader, make_grader
+from fastlink.compare.offsets import without_offset
+from fastlink.compare.scoring import FieldScore, Scorer, make_scorer
+from fastlink.compare.sweep import Bonus, Shortlist, Sweep
+from fastlink.fields.columns import Column, row_digests
+from fastlink.job.settings import Field, Rule
+from fastlink.partition import Partition, Profile
+from fastlink_kernels.jit import Array
+from fastlink_kernels.levels import LEVELS, MISSING, NAME, TEXT
+from fastlink_kernels.scan import EXCLUDED
+
+_KEEP, _KEEP_WITHIN = 10, 20  # candidates for each record
+_WINDOW = 12.0  # nats
+_FEW = 1000  # records, among which the households are too few to be learnt from their likeliest pairs alone
+_HOPELESS = 8.0  # nats short of what singles a record out of its file
+_UNLIKE = -3.0  # a field's score when its values are simply different
+_HIGHEST_PEAK = 9.0  # a value that occurs once may be a typo of a common one
+_SWAP_BONUS = _COPY_BONUS = 12.0
+
+
+def overlap_by_block(profile: Profile) -> bool:
+    """Whether each block has a prior of its own. If not, that a pair shares a key is evidence like any other.
+
+    Within one file, households and duplicates both thin out as a block grows, so one prior keeps their ratio.
+    """
+    first, *others = profile.job.block or [()]
+    return not others and set(first) <= set(profile.uncompared_keys) and not profile.job.relation.one_file
+
+
+def evidence_columns(partition: Partition) -> list[Column]:
+    """The compared fields less their offsets, then the block keys that count as evidence."""
+    profile = partition.profile
+    columns = [
+        without_offset(column, profile.offsets.get(column.field.name, 0)) for column in partition.compared
+    ]
+    for key in () if overlap_by_block(profile) else profile.uncompared_keys:
+        field = Field(str(key), key.field.a, key.field.b)
+        columns.append(replace(partition.key_column(key), field=field, kind="category"))
+    return columns
+
+
+def shortlist_of(profile: Profile) -> Shortlist:
+    """A better pair rules another out only through a record that can have no second partner."""
+    relation, records = profile.job.relation, profile.totals[0]
+    a, b = (_WINDOW if side in relation.exclusive else np.inf for side in (0, 1))
+    if relation.exclusive:
+        return Shortlist(_KEEP, (a, b))
+    return Shortlist(
+        _KEEP_WITHIN, least=float(np.log(records + 1)) - _HOPELESS if records > _FEW else -np.inf
+    )
+
+
+def prepared(partition: Partition) -> tuple[Grader, Sweep]:
+    derived, name = partition.records.derived, ("prepared", *partition.profile.offsets.items())
+    if name not in derived:
+        grader = make_grader(evidence_columns(partition))
+        derived[name] = grader, rough_sweep(partition, grader)
+    return derived[name]
+
+
+def rough_sweep(partition: Partition, grader: Grader) -> Sweep:
+    bonuses = (*_swap_bonuses(grader), *([_copy_bonus(grader)] if partition.relation.one_file else ()))
+    return Sweep(
+        _rough_scorer(grader), partition.records.keys, shortlist_of(partition.profile), bonuses=bonuses
+    )
+
+
+def neighbours(table: Array, counts: Array) -> Array:
+    """[side, value, level]: the records of the other file that lie at this level from the value."""
+    size = len(table)
+    cells = np.arange(size)[:, None] * LEVELS
+    return np.array(
+        [
+            np.bincount((cells + levels).ravel(), np.tile(other, size), size * LEVELS).reshape(size, LEVELS)
+            for levels, other in ((table, counts[1]), (table.T, counts[0]))
+        ]
+    )
+
+
+def _rough_scorer(grader: Grader) -> Scorer:
+    scores = []
+    for column, kind, table in zip(grader.values.columns, grader.kinds, grader.tables, strict=True):
+        if table is not None:
+            near = neighbours(table, column.counts)[0]
+            weights = np.log(kind.start * (near[:, :MISSING].sum(axis=1, keepdims=True) + 1) / (near + 0.5))
+            weights[:, MISSING] = 0
+            scores.append(FieldScore(table=np.take_along_axis(weights, table.astype(np.intp), axis=1)))
+        else:
+            share = column.counts.sum(axis=0).clip(1) / column.counts[:, 1:].sum()
+            peak = np.log(kind.start[0] / share).clip(0, _HIGHEST_PEAK)
+            scores.append(FieldScore(None, kind.code == TEXT, peak, (peak - _UNLIKE) / kind.far, _UNLIKE))
+    return make_scorer(grader.values, scores, grader.vocabulary.terms)
+
+
+def _swap_bonuses(grader: Grader) -> list[Bonus]:
+    """Two names in each other's place would otherwise score as two that differ."""
+    vocabulary, bonuses = grader.vocabulary, []
+    for one, other in vocabulary.siblings[vocabulary.kinds[vocabulary.siblings[:, 0]] == NAME]:
+        sides = []
+        for side, fields in enumerate(((one, other), (other, one))):
+            left, right = (grader.values.columns[field].codes[side] for field in fields)
+            first, second = (
+                vocabulary.hashes[vocabulary.first[field] :][codes]
+                for field, codes in zip(fields, (left, right), strict=True)
+            )
+            joint = ((first + 3 * second) >> 33).astype(np.int32)
+            sides.append(np.where((left > 0) & (right > 0) & (first != second), joint, -1 - side))
+        bonuses.append(Bonus((sides[0], sides[1]), _SWAP_BONUS))
+    return bonuses
+
+
+def _copy_bonus(grader: Grader) -> Bonus:
+    """Records that are equal in several fields are candidates, though the file hold no other values."""
+    codes = (row_digests(grader.values.columns, 0) >> 33).astype(np.int32)
+    several = (grader.values.codes[0] > 0).sum(axis=1) > 1
+    return Bonus((np.where(several, codes, -1), np.where(several, codes, -2)), _COPY_BONUS)
+
+
+def exclusion(partition: Partition, rule: Rule) -> Bonus:
+    """Leaves out the pairs that agree on the rule's key."""
+    return Bonus(partition.key_codes(rule), float(EXCLUDED))

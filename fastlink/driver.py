@@ -1,0 +1,63 @@
+"""The stages in their order, for any size of job, on threads or a cluster."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from fastlink.job.settings import Job
+from fastlink.journal import Journal
+from fastlink.pairs import Sides
+from fastlink.read.verdicts import Lists
+from fastlink.results.run import Findings
+from fastlink.results.tables import Fate
+from fastlink.stages.blocks import block, warn_of_keyless
+from fastlink.stages.dataset import Dataset, method_of
+from fastlink.stages.decide import weigh_and_decide
+from fastlink.stages.fit import fit
+from fastlink.stages.lost import estimate_loss
+from fastlink.stages.plan import plan_pass
+from fastlink.stages.profile import profile_files, with_offsets
+from fastlink.stages.read import Streamed, cut_by_id
+from fastlink.stages.results import collect
+from fastlink.stages.search import search
+from fastlink.stages.verdicts import apply_verdicts
+from fastlink.tasks.scheduler import Scheduler
+
+
+def prepare(job: Job, files: Sequence[Streamed], scheduler: Scheduler, journal: Journal) -> Dataset:
+    with journal.stage("read"):
+        ordered = cut_by_id(job, files, scheduler)
+    with journal.stage("fields"):
+        return profile_files(job, ordered, scheduler, journal)
+
+
+def link(dataset: Dataset, lists: Lists) -> Findings:
+    dataset, fates, clerks_links = apply_verdicts(lists, dataset)
+    rounds = []
+    for rules in method_of(dataset.job).rounds(dataset.job.block or ()):
+        free = _still_free(dataset.job, fates)
+        searched = search(dataset, rules, free, fates)
+        fitted = fit(dataset, searched, free)
+        if fitted and (offsets := dataset.scheduler.get(fitted).offsets):  # the links correct the profile
+            dataset = with_offsets(dataset, offsets)
+            searched = search(dataset, rules, free, fates)
+            fitted = fit(dataset, searched, free)
+        rounds.append(weigh_and_decide(dataset, searched, fitted, fates))
+    warn_of_keyless(dataset, fates)
+    return collect(dataset, rounds, clerks_links, fates, estimate_loss(dataset, rounds[-1].fit, fates))
+
+
+def plan(dataset: Dataset) -> list[tuple[dict[str, Any], float]]:
+    free, fates = dataset.by_record(True, np.bool_), dataset.by_record(0, np.uint8)
+    planned = [plan_pass(dataset, block(dataset, rule, free, fates)) for rule in dataset.job.block or ()]
+    warn_of_keyless(dataset, fates)
+    return planned
+
+
+def _still_free(job: Job, fates: Sides) -> Sides:
+    a, b = (
+        own < Fate.excluded if side in job.relation.exclusive else own != Fate.excluded
+        for side, own in enumerate(fates)
+    )
+    return a, b

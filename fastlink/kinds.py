@@ -1,0 +1,185 @@
+"""The kinds of field: how each is detected, its levels of agreement, and its looser block keys."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fastlink_kernels import levels
+from fastlink_kernels.jit import Array
+from fastlink_kernels.levels import DISTANCE_GRADES, FAR, LEVELS, MISSING, MOVED, SWAPPED
+
+_MOST_CATEGORIES = 40
+_MOST_VALUES_SEEN = 4096
+
+
+@dataclass(frozen=True)
+class SampledValues:
+    """What a kind is detected from. A column's name plays no part."""
+
+    form: str  # text, number or date
+    distinct: int
+    records: int  # that have a value
+    text: pa.Array  # of evenly spaced records
+    lengths: Array
+
+
+@dataclass(frozen=True)
+class Kind:
+    code: int  # the kernel's
+    fits: Callable[[SampledValues], bool]
+    levels: dict[int, tuple[str, float]]  # each level's name, and its share of the matches before any data
+    falling: tuple[int, ...]  # levels along which the evidence may not rise
+    near: tuple[int, ...] = ()  # levels at which two values are mostly one, mistyped or shortened
+    far: float = 0.55  # the scan's distance from which on two values are simply different
+    # For automatic passes: transforms, each with its size and the share of a field's errors that it survives.
+    looser_keys: tuple[tuple[str, int | None, float], ...] = ()
+    equal: float = 0.8  # the chance, also for them, that a match has one value
+
+    @property
+    def names(self) -> dict[int, str]:
+        crossed = {SWAPPED: "swapped with another field", MOVED: "found in another field"}
+        return {level: name for level, (name, _) in self.levels.items()} | crossed
+
+    @property
+    def start(self) -> Array:
+        shares = np.full(LEVELS, 1e-9)
+        for level, (_, share) in self.levels.items():
+            shares[level] = share
+        shares[[SWAPPED, MOVED]] = 0.3
+        shares /= shares.sum()
+        shares[MISSING] = 1
+        return shares
+
+
+def _levels(*levels: tuple[str, float]) -> dict[int, tuple[str, float]]:
+    """The last is always the level FAR."""
+    return dict(zip([*range(len(levels) - 1), FAR], levels, strict=True))
+
+
+def _is_category(values: SampledValues) -> bool:
+    few = values.distinct <= _MOST_CATEGORIES and values.records >= 5 * values.distinct
+    return values.distinct <= 2 or (values.form == "text" and few and values.lengths.mean() < 10)
+
+
+def _is_identifier(values: SampledValues) -> bool:
+    lengths = values.lengths
+    if values.form == "number":
+        whole = not pc.any(pc.match_substring(values.text, ".")).as_py()
+        return bool(whole and np.mean(lengths == np.median(lengths)) > 0.8 and np.median(lengths) >= 5)
+    return bool(np.mean(4 * pc.count_substring_regex(values.text, r"\d").to_numpy() >= lengths) > 0.7)
+
+
+def _is_text(values: SampledValues) -> bool:
+    words = 1 + pc.count_substring(values.text, " ").to_numpy()
+    return bool(words.mean() > 1.8 and values.lengths.mean() > 10)
+
+
+# A field is of the first kind that fits it.
+KINDS = {
+    "date": Kind(
+        levels.DATE,
+        lambda values: values.form == "date",
+        _levels(
+            ("equal", 70),
+            ("year and month agree, day unknown", 1),
+            ("year agrees, month unknown", 3),
+            ("day and month swapped", 2),
+            ("one digit differs", 6),
+            ("same birthday, within two years", 3),
+            ("same birthday", 2),
+            ("year and month agree", 2),
+            ("year and day agree", 2),
+            ("year agrees, one is 1 January", 2),
+            ("year agrees", 2),
+            ("within two years", 2),
+            ("different", 3),
+        ),
+        falling=(0, 4, 10, 11, FAR),
+        looser_keys=(("year", None, 0.6),),
+    ),
+    "category": Kind(
+        levels.CATEGORY,
+        _is_category,
+        _levels(("equal", 90), ("one edit", 2), ("different", 8)),
+        (0, FAR),
+    ),
+    "identifier": Kind(
+        levels.IDENTIFIER,
+        _is_identifier,
+        _levels(("equal", 80), ("one edit", 8), ("two edits", 4), ("half agrees", 3), ("different", 5)),
+        falling=(0, 1, 2, 3, FAR),
+        far=0.45,
+        looser_keys=(("prefix", 4, 0.4),),
+    ),
+    "number": Kind(
+        levels.NUMBER,
+        lambda values: values.form == "number",
+        _levels(
+            ("equal", 65),
+            ("one step higher in A", 5),
+            ("one step lower in A", 5),
+            ("two steps higher in A", 2),
+            ("two steps lower in A", 2),
+            ("three steps apart", 2),
+            ("up to five steps apart", 2),
+            ("up to ten steps apart, by one digit", 2),
+            ("up to ten steps apart", 2),
+            ("one digit differs", 4),
+            ("up to twenty steps apart", 3),
+            ("half the digits agree", 3),
+            ("different", 3),
+        ),
+        falling=(0, 5, 6, 8, 10),
+        looser_keys=(("band", 10, 0.5),),
+    ),
+    "text": Kind(
+        levels.TEXT,
+        _is_text,
+        _levels(
+            ("equal", 40),
+            *(
+                (f"distance up to {grade}", share)
+                for grade, share in zip(DISTANCE_GRADES, (10, 10, 10, 8, 6, 5, 4, 3, 2, 1, 0.5), strict=True)
+            ),
+            ("different", 0.5),
+        ),
+        falling=tuple(range(FAR + 1)),
+        far=0.95,
+        looser_keys=(("prefix", 8, 0.4), ("prefix", 4, 0.6)),
+        equal=0.6,
+    ),
+    "name": Kind(
+        levels.NAME,
+        lambda values: True,
+        _levels(
+            ("equal", 60),
+            ("edits up to 15%, or words reordered", 7),
+            ("edits up to 20%", 7),
+            ("edits up to 26%", 5),
+            ("a prefix, or all words of the other", 4),
+            ("an initial", 2),
+            ("a shared word", 2),
+            ("edits up to 34%, or four first letters", 3),
+            ("edits up to 43%, or a contraction", 2),
+            ("edits up to 50%, or three first letters", 2),
+            ("the same first letter", 2),
+            ("edits up to 70%", 2),
+            ("different", 2),
+        ),
+        falling=(0, 7, 9, 11, FAR),
+        near=(1, 2, 3, 4, 7, 8),
+        looser_keys=(("prefix", 3, 0.5), ("prefix", 1, 0.8)),
+    ),
+}
+
+
+def detect_kind(form: str, values: pa.Array, counts: Array) -> str:
+    """`counts` says how many records have each of the distinct `values`, none of which is missing."""
+    records = np.cumsum(counts)
+    spaced = np.searchsorted(records, np.linspace(1, counts.sum(), _MOST_VALUES_SEEN * bool(len(counts))))
+    text = values.take(spaced)
+    sample = SampledValues(form, len(counts), counts.sum(), text, pc.utf8_length(text).to_numpy())
+    return next(name for name, kind in KINDS.items() if kind.fits(sample))

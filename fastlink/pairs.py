@@ -1,0 +1,60 @@
+"""Lists of pairs, which later stages extend with their own columns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from itertools import pairwise
+from typing import Self
+
+import numpy as np
+
+from fastlink_kernels.jit import Array
+
+Sides = tuple[Array, Array]  # an array over the records of A, and one over those of B
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """Parallel arrays with an entry for each pair of records."""
+
+    a: Array
+    b: Array
+
+    def __len__(self) -> int:
+        return len(self.a)
+
+    @property
+    def numbers(self) -> Array:
+        """One for each pair, in the order of a and then of b."""
+        return self.a.astype(np.int64) << 32 | self.b
+
+    def places_among(self, others: "Pairs") -> Array:
+        """Where each pair stands among the others, or -1."""
+        numbers, known = self.numbers, others.numbers
+        order = np.argsort(known, kind="stable")
+        places = np.append(order, -1)[np.searchsorted(known[order], numbers)]
+        return np.where(np.append(known, -1)[places] == numbers, places, -1)
+
+    def of(self, side: int) -> Array:
+        return self.b if side else self.a
+
+    def __getitem__(self, which: Array | slice) -> Self:
+        return type(self)(*(getattr(self, array.name)[which] for array in fields(self)))
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        return cls(*(np.concatenate([getattr(part, array.name) for part in parts]) for array in fields(cls)))
+
+
+NO_PAIRS = Pairs(np.zeros(0, np.int64), np.zeros(0, np.int64))
+
+
+@dataclass(frozen=True)
+class Scored(Pairs):
+    scores: Array
+
+
+def spans(costs: Array, budget: float) -> list[slice]:
+    """Consecutive runs of items that cost about `budget` each; a costlier item ends its run."""
+    before = np.cumsum(costs) - costs
+    starts = np.flatnonzero(np.diff(before // budget, prepend=-1))
+    return [slice(start, stop) for start, stop in pairwise([*starts.tolist(), len(costs)])]

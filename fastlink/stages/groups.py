@@ -1,0 +1,91 @@
+"""Groups of rivals: records that are candidates for each other, and so are sampled and decided together.
+
+A group's records share a lot, a small number by which samples are drawn.
+"""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+
+from fastlink.compare.rough import shortlist_of
+from fastlink.model.method import NONE_FOUND, Found
+from fastlink.pairs import Pairs, Scored, Sides
+from fastlink.partition import Partition, Profile
+from fastlink.stages.blocks import Blocking
+from fastlink.stages.dataset import NOWHERE, Dataset
+from fastlink.tasks.scheduler import Stored
+from fastlink_kernels.graph import group_by, join_up_to, roots
+from fastlink_kernels.jit import Array
+
+LARGEST_GROUP = 20_000
+LOTS = 1 << 15
+ALONE = LOTS  # added to the lot of a record that is in no pair
+# Bands of the rough score, in the order in which they are joined. A pair below the last is no match.
+_BANDS = (np.inf, 16.0, 10.0, 6.0, 3.0, 0.0)
+
+
+def _lots(leaders: Array, alone: Array) -> Array:
+    """From the number of one record of each group."""
+    mixed = leaders.astype(np.uint32) * np.uint32(0x9E3779B1)
+    return ((mixed >> 17) + alone * np.uint32(ALONE)).astype(np.uint16)
+
+
+def lots_by_block(dataset: Dataset, blocking: Blocking) -> Sides:
+    lots = dataset.by_record(0, np.uint16)
+    for own in dataset.scheduler.values(blocking.summaries):
+        leaders, inside = np.zeros(own.sizes.shape[1] + 1, np.uint32), own.blocks[0] >= 0
+        leaders[own.blocks[0][inside]] = own.numbers[0][inside]
+        for side, (numbers, blocks) in enumerate(zip(own.numbers, own.blocks, strict=True)):
+            lots[side][numbers] = _lots(np.where(blocks < 0, numbers, leaders[blocks.clip(0)]), blocks < 0)
+    return lots
+
+
+def group_rivals(
+    dataset: Dataset, found: list[list[Stored[Found]]], best: Sides, free: Sides, copies: list[Stored[Pairs]]
+) -> tuple[list[Stored[Partition]], list[list[Stored[Found]]], Sides, int]:
+    """Partitions of whole groups, their pairs, the lots, and how many likely pairs lie between partitions."""
+    scheduler, count, sides = dataset.scheduler, len(dataset.partitions), dataset.job.relation.sides
+    bests = (_of_pairs(Found.joined([NONE_FOUND, *scheduler.values(own)]), best) for own in found)
+    banded = scheduler.map("band", _band, found, bests, profile=dataset.profile)
+    first_b = 0 if dataset.job.relation.one_file else len(best[0])
+    forest, cut = np.full(first_b + len(best[1]), -1, np.int32), 0
+    for pairs in (dataset.required, *scheduler.values(copies)):
+        join_up_to(forest, pairs.a, pairs.b, len(forest))
+    # Within one file most records have no duplicate, so a record's best pair need not be a likely one.
+    likely = 0 if first_b else np.log(len(forest))
+    for band in _BANDS[1:]:
+        for pairs in scheduler.values([own.part(band) for own in banded]):
+            refused = pairs[join_up_to(forest, pairs.a, pairs.b.astype(np.int64) + first_b, LARGEST_GROUP)]
+            cut += int((refused.scores >= np.maximum(*_of_pairs(refused, best)).clip(likely)).sum())
+    groups, alone = roots(forest), forest == -1
+    places = slice(len(best[0])), slice(first_b, None)
+    destinations = sides(lambda side: (groups[places[side]] % count).astype(np.int16))
+    lots = sides(lambda side: _lots(groups[places[side]], alone[places[side]]))
+
+    def destinations_of(pairs: Found) -> Array:
+        a, b = _of_pairs(pairs, destinations)
+        return np.where(a == b, a, NOWHERE)
+
+    kept = [own.part("all") for own in banded]
+    sent = scheduler.map("send-pairs", _send, kept, map(destinations_of, scheduler.values(kept)), count=count)
+    partitions = dataset.join(dataset.split(free, destinations, count))
+    return partitions, [[own.part(k) for own in sent] for k in range(count)], lots, cut
+
+
+def _of_pairs(pairs: Pairs, by_record: Sides) -> Sides:
+    return by_record[0][pairs.a], by_record[1][pairs.b]
+
+
+def _band(found: list[Found], best: Sides, profile: Profile) -> Iterator[tuple[object, Scored]]:
+    """`best` is that of each pair's two records."""
+    pairs, windows = Found.joined([NONE_FOUND, *found]), np.array(shortlist_of(profile).windows, np.float32)
+    pairs = pairs[(pairs.scores >= best[0] - windows[0]) & (pairs.scores >= best[1] - windows[1])]
+    yield "all", pairs
+    for above, least in pairwise(_BANDS):
+        yield least, Scored(pairs.a, pairs.b, pairs.scores)[(pairs.scores >= least) & (pairs.scores < above)]
+
+
+def _send(pairs: Found, destinations: Array, count: int) -> Iterator[tuple[int, Found]]:
+    order, starts = group_by(destinations, count)
+    return ((k, pairs[order[starts[k] : starts[k + 1]]]) for k in range(count))

@@ -1,0 +1,125 @@
+"""The second stage: a sample settles the spellings, fields, kinds and passes, and all text becomes codes."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import pyarrow as pa
+
+from fastlink.automatic_passes import choose_passes
+from fastlink.fields.choose import choose_fields, find_composites, headers, needed_fields
+from fastlink.fields.columns import Column, encode
+from fastlink.fields.review import describe_unused, review_columns
+from fastlink.job.settings import Field, Job
+from fastlink.journal import Journal
+from fastlink.partition import Partition, Profile
+from fastlink.read.records import TextRecords, id_columns
+from fastlink.read.source import Source
+from fastlink.records import Records
+from fastlink.stages.dataset import Dataset
+from fastlink.stages.read import Ranges, in_order
+from fastlink.tasks.scheduler import Scheduler
+from fastlink.tasks.threads import parallel_map
+
+
+def profile_files(job: Job, files: Sequence[Ranges], scheduler: Scheduler, journal: Journal) -> Dataset:
+    sources, starts = [file.source for file in files], (files[0].starts, files[-1].starts)
+    profiled = scheduler.call(
+        "profile", _profile, job=job, sources=sources, rows=[file.sample for file in files]
+    )
+    rows = [list(own) for own in zip(*(file.partitions for file in files), strict=True)]
+    partitions = [profiled.part("records")]  # a small job is its own sample
+    if len(rows) > 1:
+        journal.say(f"the job has {len(rows):,} partitions; what follows on the fields was seen in a sample")
+        firsts = zip(starts[0][:-1], starts[1][:-1], strict=True)
+        partitions = scheduler.map(
+            "encode", _encode, rows, firsts, sources=sources, profile=profiled.part("profile")
+        )
+    journal.repeat(scheduler.get(profiled.part("said")))
+    scheduler.run(partitions)
+    scheduler.discard(piece for file in files for piece in file.sample)
+    return Dataset(scheduler.get(profiled.part("profile")), partitions, starts, scheduler, journal)
+
+
+def with_offsets(dataset: Dataset, offsets: dict[str, int]) -> Dataset:
+    for name, offset in offsets.items():
+        dataset.journal.warn(
+            f"field {name} is {abs(offset):,} {'higher' if offset > 0 else 'lower'} in B than in A. "
+            "It was compared with that offset taken off."
+        )
+    return replace(dataset, profile=replace(dataset.profile, offsets=offsets))
+
+
+def _profile(job: Job, sources: list[Source], rows: list[list[pa.Table]]) -> Iterator[tuple[str, Any]]:
+    partition = profile_sample(job, in_order(job, sources, rows), journal := Journal())
+    yield from (("profile", partition.profile), ("records", partition.records), ("said", journal.said))
+
+
+def profile_sample(job: Job, files: Sequence[TextRecords], journal: Journal) -> Partition:
+    """These records, encoded, with the profile that they give."""
+    sources = [file.source for file in files]
+    fields, needed = choose_fields(job, sources), needed_fields(job, sources)
+    columns = parallel_map(partial(_understood, job, files), list(needed.values()))
+    describe_unused(sources, id_columns(job.id, sources), columns, journal)
+    review_columns(columns, job.relation.files, journal)
+
+    named = [*fields, *(key.field for rule in job.block or () for key in rule)]
+    places = {(field.a, field.b): list(needed).index(headers(field, sources)) for field in named}
+    spellings = tuple((column.field, column.readings, column.kind) for column in columns)
+    profile = Profile(job, (sources[0].records, sources[-1].records), spellings, places)
+    compared = _worth_comparing(profile, fields, columns, journal)
+    on = tuple(
+        replace(own.field, kind=own.kind) if job.method == "fieldwise" else own.field for own in compared
+    )
+    if job.method == "fieldwise":
+        journal.say("comparing " + ", ".join(f"{field.name}:{field.kind}" for field in on))
+
+    job = replace(job, on=on, ignore=(), automatic_passes=job.block is None)
+    sample = Partition.of(replace(profile, job=job), Records.of(files, columns, job.relation, job.seed))
+    return replace(
+        sample, profile=replace(profile, job=replace(job, block=job.block or choose_passes(sample)))
+    )
+
+
+def _encode(
+    rows: list[list[pa.Table]], firsts: Sequence[int], sources: list[Source], profile: Profile
+) -> Records:
+    files = in_order(profile.job, sources, rows)
+    columns = parallel_map(lambda spelling: encode(files[0], files[-1], *spelling), profile.spellings)
+    return Records.of(files, columns, profile.job.relation, profile.job.seed, firsts)
+
+
+def _understood(job: Job, files: Sequence[TextRecords], field: Field) -> Column:
+    column = encode(files[0], files[-1], field)
+    if job.method != "fieldwise" or field.kind or column.kind != "identifier":
+        return column
+    # The kind decides whether leading zeros count, so it is read as a replay, which states it, will read it.
+    banded = any(
+        key.transform == "band" and key.field.a == field.a for rule in job.block or () for key in rule
+    )
+    return encode(files[0], files[-1], replace(field, kind="number" if banded else "identifier"))
+
+
+def _worth_comparing(
+    profile: Profile, fields: Sequence[Field], columns: Sequence[Column], journal: Journal
+) -> list[Column]:
+    """Those that repeat no others and can tell two compared pairs apart; if none can, they all stay."""
+    job, places = profile.job, list(map(profile.place, fields))
+    composites = {} if job.on else find_composites([columns[place] for place in places])
+    for whole, parts in composites.items():
+        journal.say(
+            f"{whole} repeats {' and '.join(parts)}, and is left out. To compare it, name it in --on."
+        )
+    places = [place for place in places if columns[place].field.name not in composites]
+    whole_keys = [
+        {profile.place(key.field) for key in rule if not key.transform} for rule in job.block or [()]
+    ]
+    telling = [
+        place
+        for place in places
+        if len(columns[place].values) > 2
+        and columns[place].counts[:, 1:].any(axis=1).all()
+        and not all(place in keys for keys in whole_keys)
+    ]
+    return [columns[place] for place in telling or places]

@@ -1,0 +1,193 @@
+"""The first stage: each input is streamed into pieces, and then cut into ranges of its ids."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fastlink.fields.choose import needed_fields
+from fastlink.fields.text import hashed
+from fastlink.job.options import Input
+from fastlink.job.settings import Job
+from fastlink.read.cells import TEXT
+from fastlink.read.formats import file_hash
+from fastlink.read.records import TextRecords, id_columns, identify
+from fastlink.read.source import Source, pieces_of, read_source, stream_file
+from fastlink.tasks.scheduler import Scheduler, Stored
+from fastlink.tasks.threads import parallel_map
+from fastlink_kernels.graph import group_by
+from fastlink_kernels.jit import Array
+
+# Results depend on how a job is cut, so this follows from nothing but the number of records.
+PARTITION_RECORDS = 500_000
+
+_PLAIN_TEXT, _PACKING = (".csv", ".tsv", ".txt"), 8
+_ROW = " row"  # no header starts with a space
+_IDS_PER_PIECE = 256  # sampled to find the ranges' bounds
+
+
+@dataclass(frozen=True)
+class File:
+    path: Path  # absolute, since a worker has a current folder of its own
+    label: str
+    encoding: str
+    sha256: str
+
+
+@dataclass(frozen=True)
+class Streamed:
+    source: Source  # with no rows in its table
+    pieces: list[Stored[pa.Table]]
+    sizes: list[int]
+
+
+@dataclass(frozen=True)
+class Ranges:
+    """A file cut into ranges of its ids. `in_order` makes records of any of these lists of rows."""
+
+    source: Source
+    partitions: list[list[Stored[pa.Table]]]
+    starts: Array  # the first record's number in each partition, and the count of all
+    sample: list[Stored[pa.Table]]  # drawn by the hashes of the ids
+
+
+def count_partitions(records: int) -> int:
+    return max(-(-records // PARTITION_RECORDS), 1)
+
+
+def locate(given: Input, role: str, encoding: str) -> File | Source:
+    """A file is left for a task to read. A table is in memory already."""
+    if isinstance(given, str | os.PathLike):
+        path = Path(given)
+        return File(path.absolute(), str(path), encoding, file_hash(path.absolute(), str(path)))
+    return read_source(given, role, encoding)
+
+
+def rough_bytes(given: File | Source) -> int:
+    """About what its rows take in memory."""
+    if isinstance(given, Source):
+        return given.table.nbytes
+    files = given.path.rglob("*") if os.path.isdir(given.path) else [given.path]  # noqa: PTH112
+    return sum(
+        path.stat().st_size * (1 if path.suffix.lower() in _PLAIN_TEXT else _PACKING)
+        for path in files
+        if os.path.isfile(path)  # noqa: PTH113 (Path's own raises where it may not look)
+    )
+
+
+def stream(inputs: Sequence[File | Source], scheduler: Scheduler) -> list[Streamed]:
+    read = scheduler.map("read", _stream, inputs)
+    # Copied, so that they outlast the pieces.
+    heads = scheduler.values(scheduler.map("head", tuple, [own.part("head") for own in read]))
+    return [
+        Streamed(source, list(map(own.part, range(len(sizes)))), sizes)
+        for own, (source, sizes) in zip(read, heads, strict=True)
+    ]
+
+
+def _stream(given: File | Source) -> Iterator[tuple[object, Any]]:
+    """Yields each piece by its number, an empty one if there is no row, and then the head."""
+    if isinstance(given, File):
+        parts = stream_file(given.path, given.label, given.encoding, given.sha256)
+    else:
+        parts = iter([*pieces_of(given.table.to_batches()), given])
+    sizes: list[int] = []
+    for part in parts:
+        if isinstance(part, Source):
+            head = replace(part, table=pa.Table.from_batches([], part.table.schema))
+            yield from [("head", (head, sizes))] if sizes else [(0, head.table), ("head", (head, [0]))]
+        else:
+            yield len(sizes), part
+            sizes.append(len(part))
+
+
+def cut_by_id(job: Job, files: Sequence[Streamed], scheduler: Scheduler) -> list[Ranges]:
+    """Only the columns that the job needs are kept."""
+    sources = [file.source for file in files]
+    count, needed = count_partitions(sources[0].records + sources[-1].records), needed_fields(job, sources)
+    ranges = []
+    for side, (file, id_column) in enumerate(zip(files, id_columns(job.id, sources), strict=True)):
+        names = [*filter(None, [id_column]), *(headers[side] for headers in needed)]
+        shared: dict[str, Any] = {"source": file.source, "id_column": id_column}
+        ids = scheduler.map("some-ids", _some_ids, file.pieces if count > 1 else [], **shared)
+        shared |= {"bounds": scheduler.call("bounds", _bounds, ids=ids, count=count), "side": side}
+        columns, rows = list(dict.fromkeys(map(file.source.header, names))), np.cumsum([0, *file.sizes[:-1]])
+        share = min(PARTITION_RECORDS / 2 / max(file.source.records, 1), 1)
+        sent = scheduler.map("send", _send, file.pieces, rows, columns=columns, share=share, **shared)
+        starts = scheduler.get(scheduler.call("starts", _starts, sizes=[own.part("sizes") for own in sent]))
+        scheduler.discard(file.pieces)
+        partitions = [[own.part(k) for own in sent] for k in range(count)]
+        ranges.append(Ranges(file.source, partitions, starts, [own.part("sample") for own in sent]))
+    return ranges
+
+
+def in_order(job: Job, sources: Sequence[Source], rows: Sequence[list[pa.Table]]) -> list[TextRecords]:
+    """For each file, these rows in the order of their ids. Repeated ids are refused."""
+
+    def of_file(side: int) -> TextRecords:
+        table = pa.concat_tables(rows[side])
+        return identify(
+            replace(sources[side], table=table), id_columns(job.id, sources)[side], table[_ROW].to_numpy()
+        )
+
+    return parallel_map(of_file, range(len(sources)))
+
+
+def _some_ids(piece: pa.Table, source: Source, id_column: str | None) -> pa.Array:
+    if id_column is None or not len(piece):
+        return pa.array([], TEXT)
+    rows = np.linspace(0, len(piece) - 1, _IDS_PER_PIECE).astype(int)
+    return replace(source, table=piece.select([source.header(id_column)]).take(rows)).column(id_column)
+
+
+def _bounds(ids: list[pa.Array], count: int) -> pa.Array:
+    ordered = pa.concat_arrays([pa.array([""], TEXT), *ids]).sort()
+    return ordered.take(np.arange(1, count) * len(ordered) // count)
+
+
+def _send(
+    piece: pa.Table,
+    first_row: int,
+    bounds: pa.Array,
+    columns: list[str],
+    source: Source,
+    id_column: str | None,
+    side: int,
+    share: float,
+) -> Iterator[tuple[object, Any]]:
+    rows, count = first_row + np.arange(len(piece)), len(bounds) + 1
+    table = sample = piece.select(columns).append_column(_ROW, pa.array(rows))
+    ranges = rows * count // max(source.records, 1)
+    if count > 1:
+        ids = replace(source, table=piece).column(id_column) if id_column else pa.array(rows + 1).cast(TEXT)
+        ranges = _count_below(bounds, ids) if id_column else ranges
+        sample = table.filter(hashed(ids, -1 - side) <= share * 2.0**64)
+    yield from (("sample", sample), ("sizes", np.bincount(ranges, minlength=count)))
+    yield from enumerate(scatter(table, ranges, count))
+
+
+def _starts(sizes: list[Array]) -> Array:
+    return np.cumsum([0, *np.sum(sizes, axis=0)])
+
+
+def _count_below(bounds: pa.Array, ids: pa.Array) -> Array:
+    """np.searchsorted, which would make a Python string of every id and hold the GIL."""
+    counts = np.zeros(len(ids), np.int64)
+    for bit in reversed(range(len(bounds).bit_length())):
+        tried = np.minimum(counts + (1 << bit), len(bounds))
+        counts = np.where(pc.less(bounds.take(tried - 1), ids), tried, counts)
+    return counts
+
+
+def scatter(table: pa.Table, destinations: Array, count: int) -> Iterator[pa.Table]:
+    """A part for each destination, in the table's order."""
+    if count == 1:
+        return iter([table])
+    order, starts = group_by(destinations, count)
+    table = table.combine_chunks()
+    return (table.take(order[starts[k] : starts[k + 1]]) for k in range(count))

@@ -1,0 +1,71 @@
+"""This process's threads. Dask runs tasks on them, and a task's long loops borrow those that are idle."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from threading import Event
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class Threads:
+    def __init__(self, count: int) -> None:
+        self.count, self.stopped = count, Event()
+        self.pool = ThreadPoolExecutor(count, "fastlink", initializer=_current.set, initargs=(self,))
+
+
+_current: ContextVar[Threads | None] = ContextVar("threads", default=None)
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def local_threads(count: int | None = None) -> Iterator[Threads]:
+    """An error or an interruption stops them all at their next `check_stopped`."""
+    threads = Threads(count or usable_cores())
+    before = _current.set(threads)
+    try:
+        yield threads
+    finally:
+        _current.reset(before)
+        threads.stopped.set()
+        threads.pool.shutdown()
+
+
+def check_stopped() -> None:
+    if (threads := _current.get()) and threads.stopped.is_set():
+        raise CancelledError
+
+
+def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """The results in the items' order. On a cluster's worker, which has its own tasks to run, it is a loop.
+
+    The caller works too, and waits only for helpers that have started, so nested calls cannot deadlock.
+    """
+    results: list[Any] = [None] * len(items)
+    waiting = enumerate(items)
+
+    def work() -> None:
+        try:
+            for number, item in waiting:
+                check_stopped()
+                results[number] = function(item)
+        finally:
+            deque(waiting, 0)  # after an error, nobody starts another
+
+    threads = _current.get()
+    helpers = (
+        [threads.pool.submit(work) for _ in range(min(threads.count, len(items)) - 1)] if threads else []
+    )
+    work()
+    for helper in helpers:
+        if not helper.cancel():
+            helper.result()
+    return results

@@ -1,1 +1,0 @@
-"""Where a run's tasks are done and what they leave behind, in memory or in a work folder."""
