@@ -19,27 +19,37 @@ from pyarrow import csv
 
 from bench.report import Row, make_parser, report
 from bench.scores import are_true, true_pairs
-from bench.sets import CENSUS, Case, add_sets, chosen_sets
+from bench.sets import CENSUS, LABELLED, TROUBLED, Case, add_sets, chosen_sets
 from fastlink.census.files import make_census
 from fastlink.compare import grading
-from fastlink.model.fieldwise import fit, frequencies, matches, nonmatches, rivals
-from fastlink.model.fieldwise.partners import Strata
+from fastlink.fields.dependence import Dependence, find_dependence
+from fastlink.model.fieldwise import expectation, frequencies, growth, partners, rivals
+from fastlink.model.fieldwise.kinship import Kinship
+from fastlink.model.method import Strata
+from fastlink.stages import profile
+from fastlink_kernels.evidence import STRANGER
 from fastlink_kernels.jit import Array
 from fastlink_kernels.levels import NAME, Vocabulary, pair_levels
 
+CASES = (*LABELLED, *TROUBLED)
 _BY_PARTS, _LOOSELY_ALIKE = (4, 5, 6, 10), 11  # levels of a name
-_log_priors = Strata.log_priors
 
 
-def _flat(equal_too: bool, grader: Any, pairs: Any, levels: Array, *others: Any) -> tuple[Any, Array]:
-    counted, common = frequencies.count_values(grader, pairs, levels, *others)
+def _flat(equal_too: bool, fields: Any, pairs: Any, levels: Array, *others: Any) -> tuple[Any, Array]:
+    counted, common = frequencies.count_values(fields, pairs, levels, *others)
     common[(levels > 0) | equal_too] = 1
     return counted, common
 
 
 def _pooled_priors(strata: Strata, expected: Array) -> Array:
     room = strata.sizes.min(axis=0)
-    return _log_priors(strata, room * expected.sum() / room.sum())
+    return partners.log_priors(strata, room * expected.sum() / room.sum())
+
+
+def _independent(columns: Any, files: int) -> Dependence:
+    return replace(
+        find_dependence(columns, files), parents=(-1,) * len(columns), own_shares=(1,) * len(columns)
+    )
 
 
 def _names_by_edits(vocabulary: Vocabulary, a: Array, b: Array) -> Array:
@@ -48,26 +58,26 @@ def _names_by_edits(vocabulary: Vocabulary, a: Array, b: Array) -> Array:
     return levels
 
 
-def _skip(*_: Any) -> None:
-    pass
-
-
 WITHOUT: dict[str, Callable[[], AbstractContextManager[Any]]] = {
-    "value frequencies": lambda: patch.object(fit, "count_values", partial(_flat, True)),
-    "frequencies at near levels": lambda: patch.object(fit, "count_values", partial(_flat, False)),
+    "placeholders": lambda: patch.object(profile, "find_placeholders", lambda *_: []),
+    "parents": lambda: patch.object(profile, "find_dependence", _independent),
+    "match classes": lambda: patch.object(growth, "MOST_MATCH_CLASSES", 1),
+    "class mix": lambda: patch.object(expectation, "class_odds", lambda *_: 1),
+    "other classes": lambda: patch.object(growth, "MOST_OTHER_CLASSES", 1),
+    "impostors": lambda: patch.object(growth, "IMPOSTOR", STRANGER),
+    "kin": lambda: patch.object(Kinship, "kin", lambda *_: []),
+    "frequencies": lambda: patch.object(expectation, "count_values", partial(_flat, True)),
+    "near frequencies": lambda: patch.object(expectation, "count_values", partial(_flat, False)),
     "partner odds": lambda: patch.object(
-        fit, "partner_odds", lambda _, own, *__: (np.zeros(len(own)), np.ones(len(own)))
+        expectation, "partner_odds", lambda _, own, *__: (np.zeros(len(own)), np.ones(len(own)))
     ),
-    "household classes": lambda: patch.object(nonmatches, "MOST_CLASSES", 1),
-    "each block's overlap": lambda: patch.object(Strata, "log_priors", _pooled_priors),
-    "one-to-one probabilities": lambda: patch.multiple(rivals, propagate=_skip, sum_small_components=_skip),
-    "exact small components": lambda: patch.object(rivals, "sum_small_components", _skip),
+    "block overlap": lambda: patch.object(expectation, "log_priors", _pooled_priors),
+    "exact sums": lambda: patch.object(rivals, "sum_small_components", lambda *_: None),
     "swaps": lambda: patch.object(grading, "_siblings", lambda *_: np.zeros((0, 2), np.int64)),
-    "falling ratios": lambda: patch.object(matches, "falling_ratios", np.divide),
-    "number differences": lambda: patch.object(
-        grading, "_in_steps", lambda column, _: np.full(len(column.values), np.nan)
+    "number steps": lambda: patch.object(
+        grading, "_in_steps", lambda column: np.full(len(column.values), np.nan)
     ),
-    "prefixes, initials, words": lambda: patch.object(grading, "pair_levels", _names_by_edits),
+    "name parts": lambda: patch.object(grading, "pair_levels", _names_by_edits),
 }
 
 
@@ -109,9 +119,9 @@ def stressed(scratch: Path) -> Iterator[tuple[Case, Path]]:
 
 def main() -> None:
     parser = make_parser(__doc__)
-    add_sets(parser)
+    add_sets(parser, CASES)
     options = parser.parse_args()
-    rows = [row for case in chosen_sets(options) for row in measure(*case)]
+    rows = [row for case in chosen_sets(options, CASES) for row in measure(*case)]
     with tempfile.TemporaryDirectory() as scratch:
         rows += [row for case in stressed(Path(scratch)) for row in measure(*case)]
     report(sorted(rows, key=lambda row: row["measure"]), options.json)

@@ -9,16 +9,10 @@ import pyarrow as pa
 
 import fastlink
 from bench.report import Row, make_parser, report
-from bench.scores import Truth, best_pairwise_f_measure, pairwise_f_measure, read_pairs, true_pairs
-from bench.sets import DUPLICATED, Case, add_sets, chosen_sets
+from bench.scores import best_pairwise_f_measure, pairwise_f_measure, read_pairs
+from bench.sets import DUPLICATED, Case, add_sets, chosen_sets, true_duplicates
 from bench.splink_peer import Splink, clusters_file
 from bench.splink_setups import DEDUPE_SETUPS
-
-
-def true_duplicates(case: Case, folder: Path) -> Truth:
-    if case.shape is None:
-        return true_pairs(folder)
-    return true_pairs(folder, "duplicates.csv") if case.shape.get("duplicates") else set()
 
 
 def run_splink(setup: Splink, folder: Path) -> tuple[pa.Table, pa.Table]:
@@ -43,11 +37,13 @@ def measure(case: Case, folder: Path) -> Row:
     }
     if not truth:  # Splink estimates a prior of zero, on which its EM fails
         return row
-    splink = [run_splink(setup, folder) for setup in DEDUPE_SETUPS[case.name]]
+    splink = [run_splink(setup, folder) for setup in DEDUPE_SETUPS.get(case.name, ())]
     return row | {
         "fastlink": pairwise_f_measure(run.clusters, truth),
-        "Splink at 0.5": max(pairwise_f_measure(clusters, truth) for _, clusters in splink),
-        "Splink at its best": max(best_pairwise_f_measure(pairs, truth) for pairs, _ in splink),
+        "Splink at 0.5": max((pairwise_f_measure(clusters, truth) for _, clusters in splink), default=None),
+        "Splink at its best": max(
+            (best_pairwise_f_measure(pairs, truth) for pairs, _ in splink), default=None
+        ),
     }
 
 

@@ -1,40 +1,74 @@
-"""Of the pairs given a probability of about p, the share that are true; and expected against real errors."""
+"""The errors that each run expects, and their ranges, against the real ones.
+
+Of the pairs given a probability of about p, the share that are true follows in a second table.
+"""
 
 from itertools import pairwise
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
+import fastlink
 from bench.report import Row, make_parser, report
-from bench.scores import are_true, true_pairs
-from bench.sets import Case, add_sets, chosen_sets
+from bench.scores import Truth, are_true, true_pairs
+from bench.sets import DUPLICATED, LABELLED, TROUBLED, add_sets, chosen_sets, true_duplicates
 
 EDGES = (0.01, 0.1, 0.3, 0.7, 0.9, 0.99, 1)
+CASES = (*LABELLED, *TROUBLED, *DUPLICATED)
 
 
-def measure(case: Case, folder: Path) -> Row:
-    run, truth = case.link(folder), true_pairs(folder)
+def said_and_real(run: fastlink.Run, false: int, missed: int) -> Row:
+    said, row = run.summary, {"links": len(run.links)}
+    lost = said["expected_missed_by_blocking"] or 0
+    for kind, real, more in (("false", false, 0), ("missed", missed, lost)):
+        low, high = said[f"{kind}_links_range"]
+        row |= {
+            f"{kind}: said": round(said[f"expected_{kind}_links"] + more),
+            f"{kind}: range": f"{low:,} to {high:,}",
+            f"{kind}: real": f"{real:,}" if low <= real <= high else f"**{real:,}**",
+        }
+    return row | {"warnings": len(said["warnings"])}
+
+
+def surplus_errors(clusters: pa.Table, truth: Truth) -> tuple[int, int]:
+    """The fewest splits and merges that would make the clusters the true people."""
+    ids, homes = (clusters[name].to_pylist() for name in ("id", "cluster"))
+    places = {record: place for place, record in enumerate(ids)}
+    ends = np.array([[places[a], places[b]] for a, b in truth], np.int64).reshape(-1, 2).T
+    count, people = connected_components(coo_array((np.ones(len(truth)), ends), (len(ids),) * 2))
+    pieces = len(set(zip(homes, people.tolist(), strict=True)))
+    return pieces - len(set(homes)), pieces - count
+
+
+def true_shares(run: fastlink.Run, truth: Truth) -> Row:
     listed = pa.concat_tables([run.links.select(run.candidates.column_names), run.candidates])
-    true, probability = are_true(listed, truth), listed["probability"].to_numpy()
-    row = {"set": case.name}
+    true, probability, row = are_true(listed, truth), listed["probability"].to_numpy(), {}
     for low, high in pairwise(EDGES):
         within = true[(low < probability) & (probability <= high)]
-        row[f"{low}–{high}"] = (
-            f"{within.mean():.{4 if high == 1 else 2}f} of {len(within):,}" if len(within) else ""
-        )
-    correct, said = int(true[: len(run.links)].sum()), run.summary
-    missed = said["expected_missed_links"] + said["expected_missed_by_blocking"]
-    return row | {
-        "false: said, real": f"{said['expected_false_links']:,.0f}, {len(run.links) - correct:,}",
-        "missed: said, real": f"{missed:,.0f}, {len(truth) - correct:,}",
-    }
+        decimals = 4 if high == 1 else 2
+        row[f"{low}–{high}"] = f"{within.mean():.{decimals}f} of {len(within):,}" if len(within) else ""
+    return row
 
 
 def main() -> None:
     parser = make_parser(__doc__)
-    add_sets(parser)
-    options = parser.parse_args()
-    report([measure(*case) for case in chosen_sets(options)], options.json)
+    add_sets(parser, CASES)
+    options, errors, shares = parser.parse_args(), [], []
+    for case, folder in chosen_sets(options, CASES):
+        if case in DUPLICATED:
+            run = fastlink.dedupe(folder / "a.csv", on=case.on, block=case.block)
+            false, missed = surplus_errors(run.clusters, true_duplicates(case, folder))
+        else:
+            run, truth = case.link(folder), true_pairs(folder)
+            correct = int(are_true(run.links, truth).sum())
+            false, missed = len(run.links) - correct, len(truth) - correct
+            shares.append({"set": case.name} | true_shares(run, truth))
+        errors.append({"set": case.name} | said_and_real(run, false, missed))
+    report(errors, options.json)
+    report(shares, options.json and Path(options.json).with_suffix(".shares.json"))
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ Imagine matches in which every field is sometimes wrong or missing. Then add, ag
 reaches most of those not yet reached for what it costs.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,6 +26,7 @@ _MOST_FIELDS = 12  # the most telling ones
 _MOST_PARTS = 5
 _MOST_EXTENDED = 150  # keys of one length that get a further part
 _IMAGINED = 1 << 15
+_CHANGED = 0.1  # the chance that fields which go together all change, as a mover's do
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,11 @@ def pair_budget(profile: Profile) -> int:
     return profile.job.max_pairs or usual * len(profile.job.relation.files) // 2
 
 
+def _chance_of_agreeing(column: Column) -> float:
+    counts = column.counts[:, 1:]
+    return float(counts[0] @ counts[1] / (counts.sum(axis=1).prod() + 1))
+
+
 def _all_pairs(sample: Partition) -> float:
     return sample.scale * sample.relation.pairs(*(int(side.sum()) for side in sample.present))
 
@@ -61,21 +67,21 @@ class Choices:
             last = min(size, int(present.sum())) - 1
             self._sample.append(np.flatnonzero(present & (keys <= np.partition(keys[present], last)[last])))
         self._scale = _all_pairs(partition) / max(self._relation.pairs(*map(len, self._sample)), 1)
-        telling = sorted(
-            partition.compared,
-            key=lambda column: (
-                (column.counts[0, 1:] * column.counts[1, 1:]).sum()
-                / (column.counts[:, 1:].sum(axis=1).prod() + 1)
-            ),
-        )
-        self.fitting = list(self._grow(list(self._parts(telling[:_MOST_FIELDS]))))
+        self.fitting = list(self._grow(list(self._parts(partition))))
 
-    def _parts(self, columns: Sequence[Column]) -> Iterator[Choice]:
-        rng = np.random.default_rng(0)
+    def _parts(self, partition: Partition) -> Iterator[Choice]:
+        rng, columns, dependence = np.random.default_rng(0), partition.compared, partition.profile.dependence
         carelessness = rng.gamma(3, 1 / 3, _IMAGINED)  # errors come together
-        for number, column in enumerate(columns):
-            kind, luck = KINDS[column.kind], rng.random(_IMAGINED)
-            known = rng.random(_IMAGINED) < (1 - column.counts[:, 0] / column.counts.sum(axis=1)).prod()
+        # So do gaps, as they do in the files.
+        a, b = (rng.choice(np.flatnonzero(side), _IMAGINED) for side in partition.present)
+        changed = rng.random((len(dependence.parents), _IMAGINED)) < _CHANGED
+        for number, field in enumerate(
+            np.argsort(list(map(_chance_of_agreeing, columns)), kind="stable")[:_MOST_FIELDS]
+        ):
+            column, luck = columns[field], rng.random(_IMAGINED)
+            kind, known = KINDS[column.kind], (column.codes[0][a] > 0) & (column.codes[1][b] > 0)
+            if field in dependence.parents or dependence.parents[field] >= 0:
+                known &= ~changed[dependence.root(field)]
             wrong = (1 - kind.equal) * carelessness
             for transform, size, survives in ((None, None, 0.0), *kind.looser_keys):
                 if transform in ("band", "year") and column.form != column.kind:

@@ -13,7 +13,7 @@ from fastlink.results.run import Findings
 from fastlink.results.tables import Fate
 from fastlink.stages.blocks import block, warn_of_keyless
 from fastlink.stages.dataset import Dataset, method_of
-from fastlink.stages.decide import weigh_and_decide
+from fastlink.stages.decide import Round, weigh_and_decide
 from fastlink.stages.fit import fit
 from fastlink.stages.lost import estimate_loss
 from fastlink.stages.plan import plan_pass
@@ -34,11 +34,11 @@ def prepare(job: Job, files: Sequence[Streamed], scheduler: Scheduler, journal: 
 
 def link(dataset: Dataset, lists: Lists) -> Findings:
     dataset, fates, clerks_links = apply_verdicts(lists, dataset)
-    rounds = []
+    rounds: list[Round] = []
     for rules in method_of(dataset.job).rounds(dataset.job.block or ()):
         free = _still_free(dataset.job, fates)
         searched = search(dataset, rules, free, fates)
-        fitted = fit(dataset, searched, free)
+        fitted = fit(dataset, searched, free, rounds[-1].fit if rounds else None)
         if fitted and (offsets := dataset.scheduler.get(fitted).offsets):  # the links correct the profile
             dataset = with_offsets(dataset, offsets)
             searched = search(dataset, rules, free, fates)

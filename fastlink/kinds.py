@@ -31,8 +31,8 @@ class Kind:
     code: int  # the kernel's
     fits: Callable[[SampledValues], bool]
     levels: dict[int, tuple[str, float]]  # each level's name, and its share of the matches before any data
-    falling: tuple[int, ...]  # levels along which the evidence may not rise
     near: tuple[int, ...] = ()  # levels at which two values are mostly one, mistyped or shortened
+    alike: int = 0  # the last level at which two values are taken for one, by the fields that go with it
     far: float = 0.55  # the scan's distance from which on two values are simply different
     # For automatic passes: transforms, each with its size and the share of a field's errors that it survives.
     looser_keys: tuple[tuple[str, int | None, float], ...] = ()
@@ -97,20 +97,17 @@ KINDS = {
             ("within two years", 2),
             ("different", 3),
         ),
-        falling=(0, 4, 10, 11, FAR),
         looser_keys=(("year", None, 0.6),),
     ),
     "category": Kind(
         levels.CATEGORY,
         _is_category,
         _levels(("equal", 90), ("one edit", 2), ("different", 8)),
-        (0, FAR),
     ),
     "identifier": Kind(
         levels.IDENTIFIER,
         _is_identifier,
         _levels(("equal", 80), ("one edit", 8), ("two edits", 4), ("half agrees", 3), ("different", 5)),
-        falling=(0, 1, 2, 3, FAR),
         far=0.45,
         looser_keys=(("prefix", 4, 0.4),),
     ),
@@ -132,7 +129,6 @@ KINDS = {
             ("half the digits agree", 3),
             ("different", 3),
         ),
-        falling=(0, 5, 6, 8, 10),
         looser_keys=(("band", 10, 0.5),),
     ),
     "text": Kind(
@@ -146,7 +142,7 @@ KINDS = {
             ),
             ("different", 0.5),
         ),
-        falling=tuple(range(FAR + 1)),
+        alike=3,
         far=0.95,
         looser_keys=(("prefix", 8, 0.4), ("prefix", 4, 0.6)),
         equal=0.6,
@@ -169,8 +165,8 @@ KINDS = {
             ("edits up to 70%", 2),
             ("different", 2),
         ),
-        falling=(0, 7, 9, 11, FAR),
         near=(1, 2, 3, 4, 7, 8),
+        alike=3,
         looser_keys=(("prefix", 3, 0.5), ("prefix", 1, 0.8)),
     ),
 }

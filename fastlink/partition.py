@@ -8,6 +8,7 @@ import numpy as np
 
 from fastlink.blocking.passes import Pass, derive, joint_codes, make_pass
 from fastlink.fields.columns import Column, row_digests
+from fastlink.fields.dependence import INDEPENDENT, Dependence
 from fastlink.fields.reading import Reading
 from fastlink.job.settings import Field, Job, Key, Relation, Rule, spell
 from fastlink.pairs import NO_PAIRS, Pairs, Sides
@@ -27,6 +28,7 @@ class Profile:
     totals: tuple[int, int]  # the records of the whole files
     spellings: tuple[tuple[Field, tuple[Reading, ...], str], ...]  # each column's field, readings and kind
     places: dict[tuple[str, str], int]  # the column of each pair of headers, however the job spells them
+    dependence: Dependence = INDEPENDENT  # of the columns that count as evidence
     offsets: dict[str, int] = field(default_factory=dict)  # by field: how much higher a number is in B
 
     def place(self, field: Field) -> int:

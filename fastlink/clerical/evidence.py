@@ -8,13 +8,15 @@ from fastlink.clerical.display import used_columns, values_of
 from fastlink.compare.grading import Grader, make_grader
 from fastlink.compare.rough import evidence_columns
 from fastlink.compare.scoring import users_distances
+from fastlink.fields.dependence import INDEPENDENT
 from fastlink.finished.outcome import Outcome
 from fastlink.finished.reopen import Inputs
 from fastlink.model.beta.method import MISSING_DISTANCE
 from fastlink.model.fieldwise.frequencies import Fields, count_values
-from fastlink.model.fieldwise.saved import field_weights, saved_ratios
+from fastlink.model.fieldwise.saved import all_fields, saved_terms
 from fastlink.pairs import Pairs
 from fastlink.results.tables import PRIOR, evidence_parts
+from fastlink_kernels.evidence import field_weights
 from fastlink_kernels.levels import MISSING
 from fastlink_kernels.levenshtein import levenshtein_matrix
 
@@ -53,15 +55,19 @@ def field_evidence(
 
 def _weights_afresh(outcome: Outcome, grader: Grader, pair: Pairs) -> dict[str, float]:
     """For a pair that the run did not keep, from its model and the counts of the values."""
-    parts = evidence_parts(outcome.run.model)[:-1]
+    model = outcome.run.model
+    parts = evidence_parts(model)[:-1]
     if not parts:
         return {}
     # Value frequencies are reckoned without the matches, so the run's own pairs come along.
     everything = Pairs.joined([outcome.pairs, pair])
-    levels, fields = grader.levels(everything), Fields.of(grader.values.columns)
+    levels, columns = grader.levels(everything), grader.values.columns
+    names = [column.field.name for column in columns]
+    fields = Fields.of_columns(columns, INDEPENDENT.as_saved(names, all_fields(model)))
     alike = np.ones(len(outcome.ids[0])), np.ones(len(outcome.ids[1]))
     common = count_values(fields, everything, levels, np.array(outcome.chance), alike, outcome.one_file)[1]
-    [weights] = field_weights(saved_ratios(outcome.run.model), levels[-1:], common[-1:], 0).tolist()
+    observed = fields.observe(levels[-1:], common[-1:])
+    [weights] = field_weights(observed, np.zeros(1), saved_terms(model), 0).tolist()
     return dict(zip(parts, weights, strict=False))
 
 

@@ -44,6 +44,11 @@ def _errors(figures: Figures, all_pairs: int) -> list[str]:
     if lost is not None and figures["pairs_compared"] < all_pairs:
         bound = ", a lower bound after automatic passes" if figures["automatic_passes"] else ""
         lines.append(f"expected to be missed by blocking: {lost:,.0f}{bound}")
+    if figures.get("false_links_range"):
+        false, missed = (
+            "{:,} to {:,}".format(*figures[f"{kind}_links_range"]) for kind in ("false", "missed")
+        )
+        lines.append(f"95% ranges, after the self-test: {false} false, {missed} missed in all")
     if figures["warnings"]:
         lines.append(f"warnings: {len(figures['warnings'])}, kept in run.json")
     return lines
@@ -66,6 +71,8 @@ def _plan_summary(figures: Figures) -> str:
         f"{figures['records']['a']:,} × {figures['records']['b']:,} records",
         "--on " + ",".join(f"{name}:{kind}" if kind else name for name, kind in figures["fields"].items()),
     ]
+    for values in figures["placeholders"]:
+        lines.append("taken for a gap: " + ", ".join(f"{name} {value}" for name, value in values.items()))
     for described in figures["passes"]:
         lines += ["", *_pass_lines(described)]
     pairs, seconds = sum(described["pairs"] for described in figures["passes"]), figures["expected_seconds"]
@@ -94,6 +101,11 @@ def _reidentify_summary(figures: Figures) -> str:
     lines = [f"{figures['links']:,} links between {a:,} and {b:,} records, the most confident first"]
     if any((incomplete := figures["incomplete_records"]).values()):
         lines.append(f"unlinked for a missing value: {incomplete['a']:,} of A, {incomplete['b']:,} of B")
+    if figures.get("false_links_range"):
+        false, missed = (
+            "{:,} to {:,}".format(*figures[f"{kind}_links_range"]) for kind in ("false", "missed")
+        )
+        lines.append(f"95% ranges, after the self-test: {false} false, {missed} missed in all")
     if figures["warnings"]:
         lines.append(f"warnings: {len(figures['warnings'])}, kept in run.json")
     return "\n".join([*lines, figures["caution"]])

@@ -1,5 +1,6 @@
 """The rough weight of evidence by which candidates are found. The tile kernels compute it, with no fit."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -15,8 +16,9 @@ from fastlink_kernels.jit import Array
 from fastlink_kernels.levels import LEVELS, MISSING, NAME, TEXT
 from fastlink_kernels.scan import EXCLUDED
 
-_KEEP, _KEEP_WITHIN = 10, 20  # candidates for each record
+_KEEP = 20  # candidates for each record
 _WINDOW = 12.0  # nats
+_SLIPS = 4.0  # nats that an ordinary match falls short of a perfect one
 _FEW = 1000  # records, among which the households are too few to be learnt from their likeliest pairs alone
 _HOPELESS = 8.0  # nats short of what singles a record out of its file
 _UNLIKE = -3.0  # a field's score when its values are simply different
@@ -47,27 +49,34 @@ def evidence_columns(partition: Partition) -> list[Column]:
 
 def shortlist_of(profile: Profile) -> Shortlist:
     """A better pair rules another out only through a record that can have no second partner."""
-    relation, records = profile.job.relation, profile.totals[0]
+    relation, records, dependence = profile.job.relation, profile.totals[0], profile.dependence
     a, b = (_WINDOW if side in relation.exclusive else np.inf for side in (0, 1))
     if relation.exclusive:
-        return Shortlist(_KEEP, (a, b))
-    return Shortlist(
-        _KEEP_WITHIN, least=float(np.log(records + 1)) - _HOPELESS if records > _FEW else -np.inf
-    )
+        return Shortlist(
+            _KEEP,
+            (a, b),
+            perfect=float(np.minimum(dependence.evidence, _HIGHEST_PEAK) @ dependence.own_shares) - _SLIPS,
+        )
+    return Shortlist(_KEEP, least=float(np.log(records + 1)) - _HOPELESS if records > _FEW else -np.inf)
 
 
 def prepared(partition: Partition) -> tuple[Grader, Sweep]:
     derived, name = partition.records.derived, ("prepared", *partition.profile.offsets.items())
     if name not in derived:
         grader = make_grader(evidence_columns(partition))
-        derived[name] = grader, rough_sweep(partition, grader)
+        derived[name] = grader, rough_sweep(partition, grader, partition.profile.dependence.own_shares)
     return derived[name]
 
 
-def rough_sweep(partition: Partition, grader: Grader) -> Sweep:
+def rough_sweep(partition: Partition, grader: Grader, own_shares: Sequence[float] = (1,)) -> Sweep:
+    """Only a field's own share of its score counts, so fields that go together count once."""
     bonuses = (*_swap_bonuses(grader), *([_copy_bonus(grader)] if partition.relation.one_file else ()))
     return Sweep(
-        _rough_scorer(grader), partition.records.keys, shortlist_of(partition.profile), bonuses=bonuses
+        _rough_scorer(grader),
+        partition.records.keys,
+        shortlist_of(partition.profile),
+        np.array(own_shares),
+        bonuses,
     )
 
 

@@ -11,7 +11,7 @@ from fastlink.compare.scoring import Scorer
 from fastlink.pairs import Scored, Sides
 from fastlink.tasks.threads import parallel_map
 from fastlink_kernels.jit import Array
-from fastlink_kernels.scan import SAMPLE_BOOST, UNSEEN, Selection, scan
+from fastlink_kernels.scan import UNSEEN, Selection, doublings, scan
 
 _NONE = Scored(np.zeros(0, np.uint32), np.zeros(0, np.uint32), np.zeros(0, np.float32))
 
@@ -31,10 +31,15 @@ class Shortlist:
     keep: int
     windows: tuple[float, float] = (np.inf, np.inf)  # how far a pair may lie below its record's best, by side
     least: float = -np.inf
+    perfect: float = -np.inf  # a best that falls short of this may be a housemate, so it rules out less
 
-    def outranked(self, pairs: Scored, best: Sides) -> Array:
-        a, b = (best[side][pairs.of(side)] - np.float32(self.windows[side]) for side in (0, 1))
-        return pairs.scores < np.maximum(a, b)
+    def outranked(self, scores: Array, best: Sides) -> Array:
+        """`best` has the best scores of each pair's two records."""
+        a, b = (
+            own - (np.float32(self.perfect) - own).clip(0) - np.float32(window)
+            for own, window in zip(best, self.windows, strict=True)
+        )
+        return scores < np.maximum(a, b)
 
 
 @dataclass(frozen=True)
@@ -44,7 +49,7 @@ class Sweep:
     scorer: Scorer
     keys: Sides
     shortlist: Shortlist
-    weights: Array | None = None  # [block, field]
+    weights: Array | None = None  # [block, field], or [field] for all blocks
     bonuses: tuple[Bonus, ...] = ()
     best: Sides | None = None  # each record's best score in earlier passes
     sample_rate: float = 0.0
@@ -70,8 +75,11 @@ def sweep_batch(sweep: Sweep, batch: Batch) -> Swept:
     best_a, best_b = (
         sweep.best[side][records] if sweep.best else np.full(len(records), UNSEEN) for side, records in sides
     )
+    weights = np.ones(1) if sweep.weights is None else sweep.weights
     selection = Selection(
-        weights=(np.ones(shape) if sweep.weights is None else sweep.weights[batch.blocks]).astype(np.float32),
+        weights=np.broadcast_to(weights[batch.blocks] if weights.ndim > 1 else weights, shape).astype(
+            np.float32, order="C"
+        ),
         bonus_codes_a=bonus_codes_a,
         bonus_codes_b=bonus_codes_b,
         bonuses=np.array([bonus.score for bonus in sweep.bonuses], np.float32),
@@ -82,6 +90,7 @@ def sweep_batch(sweep: Sweep, batch: Batch) -> Swept:
         keep=sweep.shortlist.keep,
         window_a=float(sweep.shortlist.windows[0]),
         window_b=float(sweep.shortlist.windows[1]),
+        perfect=float(sweep.shortlist.perfect),
         least=float(sweep.shortlist.least),
         half=batch.half,
         sample_limit=round(sweep.sample_rate * 2**32),
@@ -107,7 +116,7 @@ def sweep_batches(sweep: Sweep, batches: Sequence[Batch]) -> Swept:
 
 
 def sample_chances(sweep: Sweep, sampled: Scored) -> Array:
-    return np.minimum(sweep.sample_rate * np.where(sampled.scores > 0, SAMPLE_BOOST, 1), 1)
+    return np.minimum(sweep.sample_rate * 2.0 ** doublings(sampled.scores), 1)
 
 
 def raise_best(best: Sides, pairs: Scored) -> None:

@@ -1,6 +1,7 @@
 """The dual-system estimate: the census's count, over the share of the survey that the census holds."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import ndtri, stdtrit
@@ -20,6 +21,8 @@ class Shares:
     size: Array  # a record's shares sum to 1
     matched: Array  # the part of the share that the census holds
     linked: Array  # whether the run made this a link
+    # The whole run's ranges of false and of missed links, if it has them.
+    ranges: tuple[Sequence[int] | None, Sequence[int] | None] = (None, None)
 
 
 def plain_shares(outcome: Outcome) -> Shares:
@@ -30,7 +33,8 @@ def plain_shares(outcome: Outcome) -> Shares:
 def corrected_shares(outcome: Outcome) -> Shares:
     """Each pair counts by its probability. Unseen matches are spread over the free records."""
     unseen = outcome.unlisted + (outcome.run.summary["expected_missed_by_blocking"] or 0.0)
-    return _shares(outcome, outcome.chance, unseen)
+    ranges = outcome.run.summary.get("false_links_range"), outcome.run.summary.get("missed_links_range")
+    return replace(_shares(outcome, outcome.chance, unseen), ranges=ranges)
 
 
 def _shares(outcome: Outcome, chance: Array, unseen: float) -> Shares:
@@ -60,11 +64,11 @@ class Estimate:
     matches: Array
     population: Array
     sampling_margin: Array
-    linkage_margin: Array
+    linkage_margins: Array  # [below or above, stratum]
 
     @property
-    def margin(self) -> Array:
-        return np.hypot(self.sampling_margin, self.linkage_margin)
+    def margins(self) -> Array:
+        return np.hypot(self.sampling_margin, self.linkage_margins)
 
 
 def estimate(shares: Shares, survey: Survey, strata: tuple[Array, Array], count: int) -> Estimate:
@@ -99,18 +103,32 @@ def estimate(shares: Shares, survey: Survey, strata: tuple[Array, Array], count:
     unsampled = 1 - (matches / census.clip(1)).clip(max=1 - 1 / (census + 1))
 
     # Were the probabilities right, the matches would vary only by the luck of the doubtful pairs. They are a
-    # model's, and err together, so the larger of the two corrections is also taken to be uncertain in full.
+    # model's, and err together, so both corrections are also uncertain, over the whole of their ranges.
     luck = ndtri(_LEVEL) * np.sqrt(total(weight**2 * shares.matched * (1 - shares.matched)).clip(0))
-    false = total(weight * (1 - shares.matched) * shares.linked)
-    missed = total(weight * shares.matched * ~shares.linked)
+    errors = (1 - shares.matched) * shares.linked, shares.matched * ~shares.linked
+    false, missed = (
+        np.array([total(weight * end) for end in _leeway(own, limits, shares.matched)])
+        for own, limits in zip(errors, shares.ranges, strict=True)
+    )
     return Estimate(
         census,
         total(shares.size),
         matches,
         population=census * ratio,
         sampling_margin=census * spread * np.sqrt(unsampled),
-        linkage_margin=census * ratio * np.hypot(luck, np.maximum(false, missed)) / found,
+        linkage_margins=census * ratio * np.hypot(luck, np.hypot(false, missed[::-1])) / found,
     )
+
+
+def _leeway(errors: Array, limits: Sequence[int] | None, matched: Array) -> tuple[Array, Array]:
+    """How many fewer each share's errors may be, and how many more. Without a range: none, or twice.
+
+    Errors beyond twice the expected are none of the doubtful pairs', and may be anywhere.
+    """
+    expected = errors.sum() + 1e-9
+    low, high = limits or (0, 2 * expected)
+    unforeseen = max(high - 2 * expected, 0) * matched / (matched.sum() + 1e-9)
+    return errors * max(1 - low / expected, 0), errors * np.clip(high / expected - 1, 0, 1) + unforeseen
 
 
 def _between_areas(areas: Array, stratum: Array, people: Array, found: Array, count: int) -> Array:

@@ -45,7 +45,7 @@ def reopen(run: Run, a: Input = None, b: Input = None) -> Inputs:
     options["field"] = [
         table | {"distance": functions.get(table["name"])} for table in options.get("field", [])
     ]
-    job = parse_job(Options(options), one_file=len(inputs) == 1)
+    job = parse_job(Options({"placeholders": []} | options), one_file=len(inputs) == 1)
     sources = [
         read_source(inputs[side], side.upper(), own) for side, own in zip(inputs, job.encoding, strict=False)
     ]

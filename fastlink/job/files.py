@@ -55,6 +55,15 @@ def job_file_text(options: Mapping[str, Any]) -> str:
     return tomli_w.dumps({"format_version": JOB_FORMAT, **options})
 
 
+def _is_class(saved: dict[str, Any], fields: list[dict[str, Any]]) -> bool:
+    for name in (field["name"] for field in fields):
+        shares = [saved[key][name] for key in ("shared", "shared_if_parent_differs", "missing")]
+        levels = saved["levels"][name]
+        if len(levels) != _LEVELS + 1 or not all(0 <= share <= 1 for share in (*shares, *levels)):
+            return False
+    return bool(saved["share"] > 0)
+
+
 def read_model(given: str | os.PathLike[str]) -> SavedModel:
     """`given` is a model.json, or the run folder that holds one."""
     from fastlink.kinds import KINDS  # which loads the kernels, and the command's help needs none
@@ -72,7 +81,7 @@ def read_model(given: str | os.PathLike[str]) -> SavedModel:
             and isinstance(field["own_distance"], bool)
             and all(level["level"] in range(_LEVELS) and 0 < level["match"] <= 1 for level in field["levels"])
             for field in content["fields"]
-        )
+        ) and all(_is_class(own, content["fields"]) for own in content.get("match_classes", ()))
     except OSError as error:
         raise OptionError(f"cannot read the model {path}: {error.strerror}. Check --model.") from error
     except (ValueError, KeyError, TypeError):

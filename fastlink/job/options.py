@@ -73,6 +73,7 @@ class _Comparing(TypedDict, total=False):
         ),
     ]
     field: Sequence[Mapping[str, Any]] | None
+    placeholders: Sequence[Mapping[str, Any]] | None
     model: Annotated[PathName | None, Flag("reuse the fields and error rates of this model.json", "FILE")]
 
 

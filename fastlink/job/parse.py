@@ -71,6 +71,7 @@ def parse_job(options: Options, one_file: bool = False) -> Job:
         evolution=evolution,
         format=options.choice("format", FORMATS, "arrow"),
         seed=options.whole("seed", 0, least=0),
+        placeholders=_placeholders(options.sequence("placeholders")),
     )
     for field in (*job.declared, *job.named_fields) if one_file else ():
         if field.a != field.b:
@@ -161,6 +162,14 @@ def _rule(keys: object, declared: Declared) -> Rule:
     return tuple(_key(name, declared) for name in dict.fromkeys(names))
 
 
+def _placeholders(tables: list[Any] | None) -> tuple[dict[str, str], ...] | None:
+    if not all(isinstance(table, Mapping) and table for table in tables or ()):
+        raise OptionError('each of the placeholders must give values by field, as in [{name = "unknown"}].')
+    return (
+        None if tables is None else tuple({name: str(value) for name, value in own.items()} for own in tables)
+    )
+
+
 def _costs(options: Options) -> tuple[float, float] | None:
     false, missed = (
         options.number(name, None, lambda cost: cost > 0, "a number above 0")
@@ -188,7 +197,8 @@ def job_options(job: Job) -> dict[str, Any]:
     awkward = [field for field in used if field.name != "=".join(dict.fromkeys((field.a, field.b)))]
     awkward += [field for field in used if re.search(r"[=:,]|^none$", f"{field.a}\n{field.b}", re.I | re.M)]
     tables = {field.name: field for field in (*awkward, *job.declared)}
-    return _without_gaps(
+    placeholders = {} if job.placeholders is None else {"placeholders": list(job.placeholders)}
+    return placeholders | _without_gaps(
         on=job.on and [field.name + (f":{field.kind}" if field.kind else "") for field in job.on],
         ignore=list(job.ignore),
         id=job.id and job.id.name,

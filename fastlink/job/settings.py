@@ -106,6 +106,8 @@ class Job:
     evolution: Evolution
     format: str
     seed: int
+    # Each is the values of some fields, which together mean "not known". None to have them found.
+    placeholders: tuple[dict[str, str], ...] | None = None
     automatic_passes: bool = False
 
     @property

@@ -2,54 +2,66 @@
 
 # What is kept and sampled
 LEAST_PROBABILITY = 1e-3  # less likely pairs count towards the expected missed links, and are not kept
-SAMPLED_PAIRS = 80_000  # that the non-matches are fitted on
-LEAST_PAIRS = 4  # for each possible match; with fewer, the matches would pass for how non-matches look
-STRANGERS = 20_000  # pairs from different blocks, that make up for them
+FITTED_RECORDS = 120_000  # of a larger job; more teach nothing new
+SAMPLED_PAIRS = 80_000  # of the compared ones, at the least likely scores
+UNREACHED_PAIRS, MOST_WAYS = 6000, 8  # drawn among those that agree in a field, for so many fields
+LEAST_PAIRS = 4  # for each possible match; with fewer, the matches would pass for how strangers look
+BORROWED_PAIRS = 20_000  # from different blocks, that make up for them
+TRAINING_PAIRS, TRAINING_MATCHES = 16_000, 3000  # enough to see a class of one pair in a thousand
+BULK = 10  # the bands of evidence that hold most pairs give the levels' chances, and get more places
 
 # Priors, as so much data's worth
-PRIOR_MATCHES = 10.0  # pairs, of the starting distribution of a field's levels
+PRIOR_PAIRS = 10.0  # in each class, of how matches agree
 PRIOR_CHANCE = 0.3  # sampled pairs, of a level's usual share; and the pairs at a level that has none
+PAIRS_SEEN = 300_000  # more pairs than these are seen through a sample, and that prior grows in step
+PRIOR_GIVEN_PARENT = 1e-3  # the share of a field's chances that its parent's state cannot take away
 PRIOR_RECORDS = 20.0  # that pull a block's or a value's share of partners towards the overall one
+PRIOR_LINKS = 10.0  # that do the same for its mix of the matches' classes
+SHARED_APART = 0.5  # how often a match keeps a field whose parent has changed, before any data
+MOST_SHARING = 0.9995  # no field is beyond error, though a thousand matches have it right
+MOST_REPEATS = 0.1  # further records of a linked person, for each match
+RARE_DUPLICATES = 0.05  # for each record of one file, before the fit
 
-# EM between two files
-MOST_ROUNDS = 15  # in each of its two phases
+# The rounds of EM
+MOST_ROUNDS, LAST_ROUNDS = 16, 4  # the last are left for the classes to settle
+STEPS, LAST_STEPS, LAST_DRAW = 4, 2, 8  # in each round; and at the end, on so many times the pairs
+FIRST_ROUNDS = 3  # at most, in which the commonest strangers are found
 REFIT_EVERY = 3  # rounds between refits of what changes slowly
-SETTLED = 2e-4  # probability that moves in a round, as a share of all of it
-WORSE_THAN_BEST = 3.0  # many to one: times the errors of a record's best match, that its others may have
+SETTLED, UNSETTLED = 2e-4, 0.01  # probability that moves in a round, as a share of all of it
 PARTNER_SIGMAS = 4.0  # by which a field's values must differ in their share of partners, to count at all
-PARTNER_TRUST = 4  # the power of the reliability that scales those odds
+PARTNER_TRUST = 4  # the power of the reliability that scales what is learned from a value's other records
 SWEEPS, LAST_SWEEPS = 8, 100  # of belief propagation; it starts warm in each round
-SOFT_CAP, HARD_CAP = 40.0, 80.0  # on weights, lest their products overflow
+SOFT_CAP, HARD_CAP = 65.0, 85.0  # on weights, lest their products overflow
 
-# Its classes of non-matches
-MOST_CLASSES = 6
-CLASS_STEPS = 12  # of EM, for each class that is tried
-CLASS_SIGMAS = 3.0  # standard errors of the sample by which a class must beat the information criterion
-AGREEING = 3.0  # a field's likelihood ratio from which on it counts as agreeing
-THINNED_PAIRS = 8000  # that stand for those in which hardly anything agrees
-LEAST_UNSHARED = 2.0  # evidence in the fields that a class does not share; with less it mimics the matches
-UNPARTNERED = 0.02  # the weight, in the search for classes, of a record that might be the pair's match
+# The search for classes
+MOST_MATCH_CLASSES, MOST_OTHER_CLASSES = 5, 6
+SURPRISE = 10.0  # the log-likelihood that a split must promise; some thousand are looked at
+FEWEST_MEMBERS, LEAST_EXCESS = 5, 0.3  # sampled pairs that show it, and the share that is unexplained
+FEWEST_STRAYS, STRAY_SHARE = 3, 0.001  # matches that look like different people, and so start a class
+MOST_TRIES = 2  # of that, for each likeness
+LEAST_UNSHARED = 2.0  # evidence in the fields that strangers do not share; with less they mimic the matches
+MOST_NAMESAKES = 0.05  # of the matches; if more differ in birth alone, births are simply unreliable
 
-# EM within one file
-RARE_DUPLICATES = 3.0  # before the fit, few records are taken to have a duplicate
-PATTERN_SAMPLE = 20_000  # candidates, among which every pattern of agreement is well seen
-UNCHANGED, LEAST_UNCHANGED = 0.98, 0.5  # how often duplicates share a field before any data, and at least
-MIXTURE_STEPS, MIXTURE_ROUNDS = 5, 12  # steps in a round, and the most rounds
-MIXTURE_SETTLED = 4e-3  # the share by which the duplicates may change in a round
-MOST_KIN_CLASSES, MOST_TRIALS, MOST_IMPOSTORS = 8, 12, 3  # bounds on the search for classes
-OFTEN_CHANGED, SELDOM_CLOSE = 0.6, 0.4  # a sharing and a closeness below which duplicates are suspect
-
-# Who is taken to be related, within one file
+# Who is taken to be related
 MOST_KIN, MOST_SIBLINGS = 0.02, 2.0  # pairs for each record; the first of twins, or of namesakes
-APART = 0.15  # the closeness below which a class differs in a field
-PERSONAL_SHARE = 0.4  # a name or trait that a household has equal less often than this is its members' own
+UNCHANGED, AT_HOME, TRAIT_AT_HOME = 0.98, 0.95, 0.3  # how often kin share what makes them alike, and the rest
+ANCHOR = 2  # within one file, names and births are held by this many times the pairs that kin could bring
+ANCHOR_OF_LEVELS = 0.25  # the part of that which holds their errors too
 CLOSE = 0.7  # the first levels, up to this share of a field's matches before any data
+APART = 0.15  # the closeness below which a class differs in a field
+KNOWN = 0.3  # the share of a class's pairs that must have a field, for it to be judged
 TELLING = 0.3  # the least that agreement on a field is worth; that on sex is worth more
-HOUSE_NUMBER = 0.7  # a number that a household has equal more often than this is no part of a birth
-PERSONAL = 3.0  # evidence with which one field alone can tell the members of a household apart
+
+# The self-test
+SURE = 3.0  # the weight from which on a pair is a known match
+MOST_DECOY_WORTH = 25.0  # pairs without partners, for which one decoy may stand
+LEAST_KNOWN = 0.1  # the share of the matches that must be known without some fields, for those to be tested
+MODEL_ERROR, TEST_ERROR = 2.0, 1.25  # factors by which each may be out; see the table in docs/benchmarks.md
 
 # Warnings
 FEW_MATCHES = 30  # too few to learn error rates from
+LOW_OVERLAP = 0.05  # of the smaller file
 DOUBTFUL_SHARE = 0.1  # expected errors for each link, above which their estimate tends to be too low
+FEWEST_NOTABLE, NOTABLE_SHARE = 20, 0.0025  # errors; England's 2021 census allowed that share of its links
 IDLE = 0.05  # what a field gives an average match, if its two columns hardly hold the same thing
 LOW_OVERLAP_SIGMAS = 6.0  # by which a block must fall short of the usual share of matches

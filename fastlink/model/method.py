@@ -11,6 +11,7 @@ from fastlink.blocking.passes import Pass
 from fastlink.compare.sweep import Sweep
 from fastlink.job.settings import Relation, Rule
 from fastlink.journal import Journal
+from fastlink.model.ranges import SelfTest
 from fastlink.pairs import Pairs, Scored, Sides
 from fastlink.partition import Partition, Profile
 from fastlink_kernels.jit import Array
@@ -71,6 +72,7 @@ class Sample:
     pairs: Sampled  # of all that were compared
     histogram: Array  # [bin of the score]: all compared pairs of the job, if the method counts them
     room: int  # the most matches that the job's blocks can hold
+    earlier: Any = None  # the model of the round before, if any
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,7 @@ class Fit:
     described: dict[str, Any]  # the same, for model.json
     warnings: tuple[str, ...] = ()
     offsets: dict[str, int] = field(default_factory=dict)  # see Profile
-    priors: Any = None  # what the sample's own records and blocks showed; of use if it is the whole job
+    test: SelfTest | None = None
 
 
 @dataclass(frozen=True)
@@ -124,10 +126,10 @@ class Method:
     sweep: Callable[[Partition, Pass, Sequence[Rule], Any], Sweep]
     grade: Callable[[Partition, Found], Candidates]
     fit: Callable[[Sample], Fit]
-    weigh: Callable[[Any, Partition, Candidates, Strata, Any], Weights]
+    weigh: Callable[[Any, Partition, Candidates, Strata], Weights]
     warn: Callable[[Fit, dict[str, Any], Profile, Journal], None]
     # The probabilities of some candidates that no pass reached, if the method can tell.
-    weigh_lost: Callable[[Any, Sample], Array] | None = None
+    weigh_lost: Callable[[Any, Partition, Candidates, Strata], Array] | None = None
     summed_log_odds: bool = False  # what to maximise when no costs are given; else they are taken as equal
 
 

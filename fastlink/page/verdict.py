@@ -36,6 +36,11 @@ def verdict(outcome: Outcome) -> dict[str, Any]:
         errors += ", besides any that blocking lost"
     elif round(lost):
         errors += f", {'at least ' * summary['automatic_passes']}{lost:,.0f} of them lost to blocking"
+    if summary.get("false_links_range"):
+        false, missed = (
+            "{:,} to {:,}".format(*summary[f"{kind}_links_range"]) for kind in ("false", "missed")
+        )
+        errors += f". Allowing for its own error, {false} links are false and {missed} missed"
     found = f"{counted(links, 'link') if links else 'No links'} {files}"
     if outcome.one_file:
         surplus = (

@@ -89,7 +89,7 @@ def error_total(sizes: Array, seen: Array, errors: Array, unsure: Array) -> tupl
 
     estimate = float(sizes @ (errors / (seen - unsure).clip(1)))
     low, high = end(errors, 0, _TAIL), end(errors + unsure, others.max(), 1 - _TAIL)
-    return estimate, min(low, estimate), max(high, estimate)
+    return estimate, min(float(np.floor(low)), estimate), max(high, estimate)
 
 
 def _judged(outcome: Outcome, cases: Sequence[Case]) -> list[Case]:

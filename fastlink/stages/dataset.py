@@ -9,7 +9,6 @@ from fastlink.blocking.passes import derive, key_hashes
 from fastlink.job.settings import Job, Rule
 from fastlink.journal import Journal
 from fastlink.model.beta.method import BETA
-from fastlink.model.duplicates.method import DUPLICATES_WITHIN
 from fastlink.model.fieldwise.method import FIELDWISE
 from fastlink.model.method import Method
 from fastlink.pairs import NO_PAIRS, Pairs, Sides
@@ -24,7 +23,7 @@ Piece = tuple[Records, Sides]  # and which of them are still to be linked
 
 
 def method_of(job: Job) -> Method:
-    return BETA if job.method == "beta" else DUPLICATES_WITHIN if job.relation.one_file else FIELDWISE
+    return BETA if job.method == "beta" else FIELDWISE
 
 
 @dataclass(frozen=True)

@@ -75,7 +75,7 @@ def _weigh_and_decide(
         evidence_parts(fit.described if fit else {}),
     )
     if fit and partition.relation.pairs(*strata.sizes).any():
-        weights = method.weigh(fit.model, partition, candidates, strata, fit.priors if count == 1 else None)
+        weights = method.weigh(fit.model, partition, candidates, strata)
     else:
         none = np.zeros(0)
         weights = Weights(

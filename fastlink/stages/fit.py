@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from fastlink.job.settings import Rule
+from fastlink.model.constants import FITTED_RECORDS
 from fastlink.model.method import Candidates, Fit, Sample, Sampled, Strata
 from fastlink.pairs import Sides
 from fastlink.partition import Partition, by_number, by_place
@@ -17,18 +18,25 @@ from fastlink.tasks.scheduler import Stored
 from fastlink_kernels.jit import Array
 
 
-def fit(dataset: Dataset, searched: Searched, free: Sides) -> Stored[Fit] | None:
+def fit(dataset: Dataset, searched: Searched, free: Sides, earlier: Fit | None = None) -> Stored[Fit] | None:
     """None if no pair was compared."""
     if not searched.compared:
         return None
     scheduler, last = dataset.scheduler, searched.passes[-1]
     partition, candidates, sampled = searched.partitions[0], searched.candidates[0], searched.sampled
-    if len(searched.partitions) > 1:
-        partition, candidates, sampled = _draw(dataset, searched, free)
+    size = min(FITTED_RECORDS, read.PARTITION_RECORDS // len(dataset.job.relation.files))
+    if searched.lots and (len(searched.partitions) > 1 or sum(last.present) > 2 * size):
+        partition, candidates, sampled = _draw(dataset, searched, searched.lots, size, free)
     shared = {"rule": last.rule, "totals": last.present, "histogram": searched.histogram, "room": last.room}
     with dataset.journal.stage("model"):
         fitted = scheduler.call(
-            "fit", _fit, partition=partition, candidates=candidates, sampled=sampled, **shared
+            "fit",
+            _fit,
+            partition=partition,
+            candidates=candidates,
+            sampled=sampled,
+            earlier=earlier and earlier.model,
+            **shared,
         )
         scheduler.run([fitted])
     scheduler.discard({partition, candidates} - {*searched.partitions, *searched.candidates})
@@ -36,11 +44,11 @@ def fit(dataset: Dataset, searched: Searched, free: Sides) -> Stored[Fit] | None
 
 
 def _draw(
-    dataset: Dataset, searched: Searched, free: Sides
+    dataset: Dataset, searched: Searched, lots: Sides, size: int, free: Sides
 ) -> tuple[Stored[Partition], Stored[Candidates], list[Stored[Sampled]]]:
     """The groups with the lowest lots. A sampled pair brings its other record along, and no more."""
     scheduler, small = dataset.scheduler, int(np.argmin(dataset.profile.totals))
-    chosen = choose_groups(searched.lots, small, read.PARTITION_RECORDS // len(dataset.job.relation.files))
+    chosen = choose_groups(lots, small, size)
     numbers = np.flatnonzero(chosen[small]).astype(np.uint32)
     candidates = scheduler.map(
         "draw", _drawn_candidates, searched.partitions, searched.candidates, side=small, numbers=numbers
@@ -93,6 +101,7 @@ def _fit(
     totals: Array,
     histogram: Array,
     room: int,
+    earlier: Any,
 ) -> Fit:
     method = method_of(partition.job)
     by_block = method.by_block(partition.profile)
@@ -101,4 +110,4 @@ def _fit(
     pairs = replace(
         pairs, stands_for=pairs.stands_for * (strata.totals[small].sum() / strata.sizes[small].sum())
     )
-    return method.fit(Sample(partition, candidates, strata, pairs, histogram, room))
+    return method.fit(Sample(partition, candidates, strata, pairs, histogram, room, earlier))

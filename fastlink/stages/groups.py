@@ -21,8 +21,8 @@ from fastlink_kernels.jit import Array
 LARGEST_GROUP = 20_000
 LOTS = 1 << 15
 ALONE = LOTS  # added to the lot of a record that is in no pair
-# Bands of the rough score, in the order in which they are joined. A pair below the last is no match.
-_BANDS = (np.inf, 16.0, 10.0, 6.0, 3.0, 0.0)
+# Pairs are joined in bands of their rough score, less its mean shortfall from their records' best.
+_BANDS = (np.inf, 16.0, 10.0, 6.0, 3.0, 0.0, -4.0)  # a pair below the last is no match
 
 
 def _lots(leaders: Array, alone: Array) -> Array:
@@ -79,11 +79,13 @@ def _of_pairs(pairs: Pairs, by_record: Sides) -> Sides:
 
 def _band(found: list[Found], best: Sides, profile: Profile) -> Iterator[tuple[object, Scored]]:
     """`best` is that of each pair's two records."""
-    pairs, windows = Found.joined([NONE_FOUND, *found]), np.array(shortlist_of(profile).windows, np.float32)
-    pairs = pairs[(pairs.scores >= best[0] - windows[0]) & (pairs.scores >= best[1] - windows[1])]
+    pairs = Found.joined([NONE_FOUND, *found])
+    kept = ~shortlist_of(profile).outranked(pairs.scores, best)
+    pairs, merit = pairs[kept], (2 * pairs.scores - (best[0] + best[1]) / 2)[kept]
     yield "all", pairs
+    merit = merit if profile.job.relation.exclusive else pairs.scores
     for above, least in pairwise(_BANDS):
-        yield least, Scored(pairs.a, pairs.b, pairs.scores)[(pairs.scores >= least) & (pairs.scores < above)]
+        yield least, Scored(pairs.a, pairs.b, pairs.scores)[(merit >= least) & (merit < above)]
 
 
 def _send(pairs: Found, destinations: Array, count: int) -> Iterator[tuple[int, Found]]:

@@ -9,10 +9,11 @@ from fastlink.blocking.batches import batches
 from fastlink.blocking.passes import make_pass
 from fastlink.compare.rough import exclusion, prepared
 from fastlink.compare.scoring import longest_side
-from fastlink.compare.sweep import sample_chances, sweep_batches
+from fastlink.compare.sweep import sweep_batches
 from fastlink.job.settings import ONE_TO_ONE, spell
+from fastlink.model.constants import NOTABLE_SHARE
 from fastlink.model.fieldwise.trust import can_probe
-from fastlink.model.method import Fit, Found, Sample, Sampled, Strata
+from fastlink.model.method import Fit, Found, Strata
 from fastlink.pairs import NO_PAIRS, Sides
 from fastlink.partition import Partition
 from fastlink.results.tables import Fate
@@ -20,8 +21,6 @@ from fastlink.stages.dataset import NOWHERE, Dataset, method_of
 from fastlink.stages.read import count_partitions
 
 _FEWEST_PROBED, _MOST_PROBED = 200, 1000
-_SAMPLED_PAIRS = 20_000
-_LARGE_LOSS = 0.0025  # of the links; England's 2021 census allowed that share to be missed
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,7 @@ def estimate_loss(dataset: Dataset, fit: Fit | None, fates: Sides) -> float | No
         return None
     with journal.stage("probe"):
         loss = _probe(dataset, fit, fates)
-    if loss.matches > max(10, _LARGE_LOSS * np.count_nonzero(fates[0] == Fate.linked)):
+    if loss.matches > max(10, NOTABLE_SHARE * np.count_nonzero(fates[0] == Fate.linked)):
         bound, wider = (
             ("at least", " A higher --max-pairs would widen all passes.")
             if job.automatic_passes
@@ -89,15 +88,11 @@ def _lost(partition: Partition, model: object) -> Loss:
         plain,
         shortlist=replace(plain.shortlist, least=0.0),
         bonuses=(*plain.bonuses, *(exclusion(partition, rule) for rule in partition.job.block or ())),
-        sample_rate=min(_SAMPLED_PAIRS / max(everywhere.pairs, 1), 1),
     )
     swept = sweep_batches(sweep, batches(everywhere, longest_side(partition.compared)))
     nowhere = np.zeros(len(swept.kept), np.int64)
     candidates = method.grade(partition, Found(**vars(swept.kept), found_by=nowhere, block=nowhere))
-    sampled = Sampled(**vars(swept.sampled), stands_for=1 / sample_chances(sweep, swept.sampled))
-    probability = method.weigh_lost(
-        model, Sample(partition, candidates, Strata.of_blocks(everywhere), sampled, nowhere, 0)
-    )
+    probability = method.weigh_lost(model, partition, candidates, Strata.of_blocks(everywhere))
     lost = candidates[probability > 0.5]
     further = further_pass(everyone, lost) if len(lost) else None
     advice = (

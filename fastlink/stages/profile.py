@@ -5,11 +5,16 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from fastlink.automatic_passes import choose_passes
+from fastlink.compare.rough import evidence_columns
+from fastlink.errors import OptionError
 from fastlink.fields.choose import choose_fields, find_composites, headers, needed_fields
 from fastlink.fields.columns import Column, encode
+from fastlink.fields.dependence import find_dependence
+from fastlink.fields.placeholders import find_placeholders, without_placeholders
 from fastlink.fields.review import describe_unused, review_columns
 from fastlink.job.settings import Field, Job
 from fastlink.journal import Journal
@@ -21,6 +26,7 @@ from fastlink.stages.dataset import Dataset
 from fastlink.stages.read import Ranges, in_order
 from fastlink.tasks.scheduler import Scheduler
 from fastlink.tasks.threads import parallel_map
+from fastlink_kernels.jit import Array
 
 
 def profile_files(job: Job, files: Sequence[Ranges], scheduler: Scheduler, journal: Journal) -> Dataset:
@@ -62,24 +68,89 @@ def profile_sample(job: Job, files: Sequence[TextRecords], journal: Journal) -> 
     fields, needed = choose_fields(job, sources), needed_fields(job, sources)
     columns = parallel_map(partial(_understood, job, files), list(needed.values()))
     describe_unused(sources, id_columns(job.id, sources), columns, journal)
-    review_columns(columns, job.relation.files, journal)
-
     named = [*fields, *(key.field for rule in job.block or () for key in rule)]
     places = {(field.a, field.b): list(needed).index(headers(field, sources)) for field in named}
     spellings = tuple((column.field, column.readings, column.kind) for column in columns)
+    if job.placeholders is None:
+        job = replace(job, placeholders=_found_placeholders(job, columns))
     profile = Profile(job, (sources[0].records, sources[-1].records), spellings, places)
+    columns, counts = _with_gaps(profile, columns)
+    _warn_of_placeholders(profile, counts / np.array([len(files[0]), len(files[-1])]).clip(1), journal)
+    review_columns(columns, job.relation.files, journal)
+
     compared = _worth_comparing(profile, fields, columns, journal)
     on = tuple(
         replace(own.field, kind=own.kind) if job.method == "fieldwise" else own.field for own in compared
     )
-    if job.method == "fieldwise":
-        journal.say("comparing " + ", ".join(f"{field.name}:{field.kind}" for field in on))
-
     job = replace(job, on=on, ignore=(), automatic_passes=job.block is None)
     sample = Partition.of(replace(profile, job=job), Records.of(files, columns, job.relation, job.seed))
+    evidence = evidence_columns(sample)
+    dependence = find_dependence(evidence, len(files))
+    if job.model and "match_classes" in job.model.content:
+        dependence = dependence.as_saved(
+            [column.field.name for column in evidence], job.model.content["fields"]
+        )
+    if job.method == "fieldwise":
+        journal.say("comparing " + ", ".join(f"{field.name}:{field.kind}" for field in on))
+        names = [column.field.name for column in evidence]
+        if pairs := [
+            f"{names[k]} with {names[parent]}" for k, parent in enumerate(dependence.parents) if parent >= 0
+        ]:
+            journal.say("these go together, and count once: " + ", ".join(pairs))
+    sample = replace(sample, profile=replace(sample.profile, dependence=dependence))
     return replace(
-        sample, profile=replace(profile, job=replace(job, block=job.block or choose_passes(sample)))
+        sample, profile=replace(sample.profile, job=replace(job, block=job.block or choose_passes(sample)))
     )
+
+
+def _found_placeholders(job: Job, columns: Sequence[Column]) -> tuple[dict[str, str], ...]:
+    return tuple(
+        {columns[field].field.name: columns[field].values[code].as_py() for field, code in own.items()}
+        for own in find_placeholders(columns, len(job.relation.files))
+    )
+
+
+def _with_gaps(profile: Profile, columns: Sequence[Column]) -> tuple[list[Column], Array]:
+    """A placeholder may be spelt as the run spells it, or as either file does."""
+    places, placeholders = {column.field.name: place for place, column in enumerate(columns)}, []
+    for values in profile.job.placeholders or ():
+        if unknown := [name for name in values if name not in places]:
+            raise OptionError(
+                f"a placeholder names {unknown[0]!r}, and the fields are {', '.join(places)}. Correct it, or "
+                "remove it."
+            )
+        placeholders.append(
+            {
+                places[name]: [
+                    value,
+                    *(
+                        reading.apply(pa.array([value]))[0].as_py()
+                        for reading in profile.spellings[places[name]][1]
+                    ),
+                ]
+                for name, value in values.items()
+            }
+        )
+    return without_placeholders(columns, placeholders)
+
+
+def _warn_of_placeholders(profile: Profile, shares: Array, journal: Journal) -> None:
+    job = profile.job
+    by_fields: dict[tuple[str, ...], Array] = {}
+    keys = {profile.spellings[profile.place(key.field)][0].name for rule in job.block or () for key in rule}
+    for values, own in zip(job.placeholders or (), shares * profile.totals, strict=True):
+        by_fields[tuple(values)] = by_fields.get(tuple(values), 0) + own
+    for names, counts in by_fields.items():
+        holders = " and ".join(
+            f"{count:,.0f} of {file}" for file, count in zip(job.relation.files.upper(), counts, strict=False)
+        )
+        blocked = " They are in no block of a pass on it." * bool(keys.intersection(names))
+        if counts.any():
+            journal.warn(
+                f"a placeholder in {', '.join(names)} was taken for a gap, in these records: "
+                f"{holders}.{blocked} `fastlink plan` shows it, and `placeholders` in a job file overrules "
+                "it."
+            )
 
 
 def _encode(
@@ -87,7 +158,7 @@ def _encode(
 ) -> Records:
     files = in_order(profile.job, sources, rows)
     columns = parallel_map(lambda spelling: encode(files[0], files[-1], *spelling), profile.spellings)
-    return Records.of(files, columns, profile.job.relation, profile.job.seed, firsts)
+    return Records.of(files, _with_gaps(profile, columns)[0], profile.job.relation, profile.job.seed, firsts)
 
 
 def _understood(job: Job, files: Sequence[TextRecords], field: Field) -> Column:

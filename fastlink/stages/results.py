@@ -11,6 +11,8 @@ import pyarrow.compute as pc
 from fastlink.job.settings import Relation, spell
 from fastlink.model.constants import LOW_OVERLAP_SIGMAS
 from fastlink.model.fieldwise.partners import room_for_matches
+from fastlink.model.method import Fit
+from fastlink.model.ranges import error_range
 from fastlink.pairs import Sides
 from fastlink.records import Records
 from fastlink.results.run import Findings
@@ -69,9 +71,24 @@ def _figures(
         "links": sums["links"] + clerks,
         **({"clusters": a} if job.relation.one_file else {"unlinked": {"a": a, "b": b}}),
         "expected_missed_by_blocking": lost,
+        **_ranges(rounds[-1].fit, sums, lost or 0, a if job.relation.exclusive != (0, 1) else min(a, b)),
         "automatic_passes": job.automatic_passes and () not in (job.block or ()),
         "shards": len(dataset.partitions),
         "pairs_cut": cut,
+    }
+
+
+def _ranges(fit: Fit | None, sums: dict[str, Any], lost: float, unlinked: int) -> dict[str, list[int] | None]:
+    """None without a fit that has tested itself."""
+    false, missed, links = sums["expected_false_links"], sums["expected_missed_links"], sums["links"]
+    if not fit or not fit.test:
+        return {"false_links_range": None, "missed_links_range": None}
+    false_range = error_range(false, fit.test.false.rate * links, links)
+    return {
+        "false_links_range": false_range,
+        "missed_links_range": error_range(
+            missed + lost, fit.test.missed.rate * links + lost, unlinked + false_range[1]
+        ),
     }
 
 

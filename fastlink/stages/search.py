@@ -28,7 +28,7 @@ class Searched:
     candidates: list[Stored[Candidates]]
     strata: list[Stored[Strata]]
     sampled: list[Stored[Sampled]]  # by records' numbers
-    lots: Sides  # see groups.py
+    lots: Sides | None  # see groups.py; None if the groups were not needed, as one partition holds them all
     passes: list[Blocking]
     compared: int
     histogram: Array  # [bin of the score]
@@ -57,10 +57,12 @@ def search(dataset: Dataset, rules: Sequence[Rule], free: Sides, fates: Sides) -
         found, histograms = (
             [[share.part(name) for share in own] for own in swept] for name in ("found", "histogram")
         )
+        lots: Sides | None
         if regroup:
             partitions, found, lots, cut = group_rivals(dataset, found, best, free, passes[-1].copies)
         else:
-            partitions, lots, cut = passes[-1].partitions, lots_by_block(dataset, passes[-1]), 0
+            partitions, cut = passes[-1].partitions, 0
+            lots = lots_by_block(dataset, passes[-1]) if len(rules) == 1 else None
         blocks: Sequence[Any] = (
             passes[-1].passes if method_of(dataset.job).by_block(dataset.profile) else [None] * count
         )

@@ -91,13 +91,13 @@ def _estimates(outcome: Outcome, survey: Survey, strata: Strata) -> tuple[list[d
 
 
 def _figures(found: Estimate, number: int) -> dict[str, Any]:
-    census, population, margin = (
-        float(own[number]) for own in (found.census, found.population, found.margin)
+    census, population, below, above = (
+        float(own[number]) for own in (found.census, found.population, *found.margins)
     )
     names = ("population", "interval", "undercount", "undercount_rate", "undercount_rate_interval")
     if np.isnan(population):
         return dict.fromkeys(names)
-    ends = [max(population - margin, census), population + margin]
+    ends = [max(population - below, census), population + above]
     values = (
         population,
         ends,

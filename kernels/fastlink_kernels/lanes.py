@@ -1,6 +1,6 @@
-"""A numba type for 32 unsigned 16-bit lanes that live in vector registers.
+"""Numba types for lanes that live in vector registers: 32 unsigned 16-bit integers, or 8 doubles.
 
-It maps onto LLVM's vector type and names no instruction set, so it compiles for any processor.
+They map onto LLVM's vector types and name no instruction set, so they compile for any processor.
 """
 
 import operator
@@ -10,44 +10,51 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, models, overload, register_model
 
-LANES = 32
-LANE_BITS = 16
-
-_LANE = ir.IntType(LANE_BITS)
-_VECTOR = ir.VectorType(_LANE, LANES)
+LANES, LANE_BITS = 32, 16
+DOUBLES = 8
 
 
 class _LanesType(types.Type):
-    pass
+    def __init__(self, element: Any, count: int, lane: Any) -> None:
+        super().__init__(f"Lanes({element})")
+        self.element, self.vector = element, ir.VectorType(lane, count)
 
 
-_lanes = _LanesType("Lanes")
+_integers = _LanesType(types.uint16, LANES, ir.IntType(LANE_BITS))
+_doubles = _LanesType(types.float64, DOUBLES, ir.DoubleType())
+
+
+def _lanes_of(element: Any) -> _LanesType:
+    return _doubles if isinstance(element, types.Float) else _integers
 
 
 @register_model(_LanesType)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, front_type: Any) -> None:
-        super().__init__(manager, front_type, _VECTOR)
+        super().__init__(manager, front_type, front_type.vector)
 
 
 def _pointer(context: Any, builder: Any, signature: Any, arguments: Any, vector: Any) -> Any:
-    """The address of matrix[row, column : column + LANES]."""
+    """The address of matrix[row, column : column + lanes]."""
     matrix = context.make_array(signature.args[0])(context, builder, arguments[0])
     row, column = (context.cast(builder, arguments[k], signature.args[k], types.intp) for k in (1, 2))
     place = (context, builder, signature.args[0], matrix)
     if context.enable_boundscheck:
-        cgutils.get_item_pointer(*place, [row, builder.add(column, column.type(LANES - 1))], boundscheck=True)
+        cgutils.get_item_pointer(
+            *place, [row, builder.add(column, column.type(vector.count - 1))], boundscheck=True
+        )
     return builder.bitcast(cgutils.get_item_pointer(*place, [row, column]), vector.as_pointer())
 
 
 @intrinsic
 def load(_: Any, matrix: Any, row: Any, column: Any) -> Any:
     """The lanes that start at matrix[row, column]."""
+    lanes = _lanes_of(matrix.dtype)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_pointer(context, builder, signature, arguments, _VECTOR), align=2)
+        return builder.load(_pointer(context, builder, signature, arguments, lanes.vector), align=2)
 
-    return _lanes(matrix, row, column), generate
+    return lanes(matrix, row, column), generate
 
 
 @intrinsic
@@ -55,7 +62,7 @@ def store(_: Any, matrix: Any, row: Any, column: Any, value: Any) -> Any:
     """Write lanes from matrix[row, column] on."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.store(arguments[3], _pointer(context, builder, signature, arguments, _VECTOR), align=2)
+        builder.store(arguments[3], _pointer(context, builder, signature, arguments, value.vector), align=2)
 
     return types.void(matrix, row, column, value), generate
 
@@ -81,14 +88,15 @@ def lowest_bit(_: Any, bits: Any) -> Any:
 
 @intrinsic
 def splat(_: Any, value: Any) -> Any:
-    """One integer in every lane."""
+    """One number in every lane."""
+    lanes = _lanes_of(value)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        lane = context.cast(builder, arguments[0], signature.args[0], types.uint16)
-        first = builder.insert_element(_VECTOR(None), lane, ir.IntType(32)(0))
-        return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
+        lane = context.cast(builder, arguments[0], signature.args[0], lanes.element)
+        first = builder.insert_element(lanes.vector(None), lane, ir.IntType(32)(0))
+        return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), lanes.vector.count)(None))
 
-    return _lanes(value), generate
+    return lanes(value), generate
 
 
 @intrinsic
@@ -97,13 +105,15 @@ def popcount(_: Any, value: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         name = f"llvm.ctpop.v{LANES}i{LANE_BITS}"
-        count = cgutils.get_or_insert_function(builder.module, ir.FunctionType(_VECTOR, [_VECTOR]), name)
+        count = cgutils.get_or_insert_function(
+            builder.module, ir.FunctionType(value.vector, [value.vector]), name
+        )
         return builder.call(count, arguments)
 
-    return _lanes(value), generate
+    return value(value), generate
 
 
-def _define(symbol: Any, instruction: str) -> None:
+def _define(symbol: Any, instruction: str, lanes: _LanesType = _integers) -> None:
     @intrinsic
     def apply(_: Any, left: Any, right: Any) -> Any:
         return left(left, right), lambda context, builder, _, values: getattr(builder, instruction)(*values)
@@ -113,7 +123,7 @@ def _define(symbol: Any, instruction: str) -> None:
         def implementation(left: Any, right: Any) -> Any:
             return apply(left, right)
 
-        return implementation if left == right == _lanes else None
+        return implementation if left == right == lanes else None
 
 
 _define(operator.and_, "and_")
@@ -122,3 +132,6 @@ _define(operator.xor, "xor")
 _define(operator.add, "add")
 _define(operator.sub, "sub")
 _define(operator.rshift, "lshr")
+_define(operator.add, "fadd", _doubles)
+_define(operator.mul, "fmul", _doubles)
+_define(operator.truediv, "fdiv", _doubles)

@@ -13,7 +13,7 @@ from fastlink_kernels.jit import Array, Number, inlined, kernel
 
 MOST_EXACT = 8  # records on the smaller side of a component that is summed exactly
 _MOST_EXACT_ROWS = 64
-_NEGLIGIBLE = 1e-5
+_NEGLIGIBLE = 1e-4
 
 
 class Messages(NamedTuple):
@@ -24,8 +24,45 @@ class Messages(NamedTuple):
     sums: Array  # [record of B]: its largest claim, and the sum of the others
 
 
-def new_messages(pairs: int, records_b: int) -> Messages:
-    return Messages(np.ones(pairs), np.zeros(pairs), np.zeros((records_b, 2)))
+@kernel
+def _find_contested(
+    a: Array, b: Array, weights: Array, last: Array, best: Array, counts: Array, out: Array
+) -> None:
+    for pair in range(len(a)):
+        best[0, a[pair]] = max(best[0, a[pair]], weights[pair])
+        best[1, b[pair]] = max(best[1, b[pair]], weights[pair])
+    for pair in range(len(a)):
+        # A lighter pair still matters if its record's best one is likely to lose to a rival.
+        near = weights[pair] ** 2 > _NEGLIGIBLE**2 * best[0, a[pair]] * best[1, b[pair]]
+        out[0, pair] = heavy = near | (last[pair] > _NEGLIGIBLE)
+        counts[0, a[pair]] += heavy
+        counts[1, b[pair]] += heavy
+    for pair in range(len(a)):
+        out[1, pair] = out[0, pair] & (counts[0, a[pair]] + counts[1, b[pair]] > 2)
+
+
+def find_contested(a: Array, b: Array, weights: Array, last: Array, records: int) -> tuple[Array, Array]:
+    """Which pairs are heavy enough to matter to others, and the places of those that share a record.
+
+    `last` is each pair's probability when it was last reckoned.
+    """
+    out = np.empty((2, len(a)), np.bool_)
+    _find_contested(a, b, weights, last, np.ones((2, records)), np.zeros((2, records), np.int32), out)
+    return out[0], np.flatnonzero(out[1])
+
+
+@kernel
+def settle_light(
+    a: Array, b: Array, weights: Array, heavy: Array, alone: Array, probability: Array, freedom: Array
+) -> None:
+    """The other pairs get what the heavy ones leave of their records. `alone` is [side, record], all ones."""
+    for pair in range(len(a)):
+        alone[0, a[pair]] -= probability[pair] * heavy[pair]
+        alone[1, b[pair]] -= probability[pair] * heavy[pair]
+    for pair in range(len(a)):
+        if not heavy[pair]:
+            freedom[pair] = max(alone[0, a[pair]], 0.0) * max(alone[1, b[pair]], 0.0)
+            probability[pair] = freedom[pair] * weights[pair] / (1 + freedom[pair] * weights[pair])
 
 
 @inlined
@@ -112,17 +149,10 @@ def sum_small_components(a: Array, b: Array, weights: Array, probabilities: Arra
     """Overwrite the propagated probabilities in small components. Weights above e^85 would overflow."""
     if not len(a):
         return
-    best_a, best_b = np.ones(a.max() + 1), np.ones(b.max() + 1)
-    np.maximum.at(best_a, a, weights)
-    np.maximum.at(best_b, b, weights)
-    # A light pair still matters if its record's heavy one is likely to lose to a rival.
-    heavy = weights > _NEGLIGIBLE * np.sqrt(best_a[a] * best_b[b])
-    live = np.flatnonzero(heavy | (probabilities > _NEGLIGIBLE))
-    roots = components(a[live], b[live])
-    order, starts = group_by(np.where(np.bincount(roots)[roots] > 1, roots, -1), len(best_a))
-    live = live[order]
+    roots, records = components(a, b), int(max(a.max(), b.max())) + 1
+    live, starts = group_by(roots, records)
     exact = probabilities[live]
-    places = np.full((2, max(len(best_a), len(best_b))), -1, np.int64)
+    places = np.full((2, records), -1, np.int64)
     tables = np.empty((_MOST_EXACT_ROWS + 3, 2**MOST_EXACT))
     _sum_exactly(
         np.array([a[live], b[live]], np.int64), weights[live], np.unique(starts), places, tables, exact

@@ -23,7 +23,7 @@ from fastlink_kernels.tiles import (
 
 EXCLUDED = np.float32(-1e30)  # as a bonus, it takes a pair out of the scan
 UNSEEN = np.float32(-1e20)  # the best score of a record that has met no other yet
-SAMPLE_BOOST = 32  # pairs that score above zero are sampled this much more often
+_MOST_DOUBLINGS = 14
 _JITTER = 2.0**-13  # orders equal scores at random, so that identical records keep different partners
 
 
@@ -41,9 +41,10 @@ class Selection(NamedTuple):
     keep: int  # pairs kept for each row and for each column
     window_a: float  # a pair this far below the best of its row is not kept
     window_b: float
+    perfect: float  # a best that falls short of this score is doubtful, and its window wider by as much
     least: float  # nor is one that scores below this
     half: bool  # rows and columns are records of one file, in rising order, and a pair is taken once
-    sample_limit: int  # a pair is sampled if the exclusive or of its keys is below this
+    sample_limit: int  # a pair is sampled if the exclusive or of its keys is below this; see `doublings`
     bins: int  # of the histogram of scores from 0 to -1; 0 for none
 
 
@@ -96,7 +97,10 @@ def scan(scoring: Scoring, rectangles: Rectangles, selection: Selection) -> Scan
     )
     most_kept = np.minimum(pairs, (heights + widths) * selection.keep).sum()
     most_bins = np.minimum(pairs, selection.bins + 1).sum() if selection.bins else 0
-    most_sampled = 1024 + int(pairs.sum() * min(1, 4 * selection.sample_limit / 2**32))
+    most_sampled = 1024 + int(
+        pairs.sum() * min(1, 4 * selection.sample_limit / 2**32)
+        + (heights + widths).sum() * 2 * (selection.sample_limit > 0)
+    )
     while True:
         out = Scanned(
             np.empty((most_kept, 2), np.uint32),
@@ -111,7 +115,7 @@ def scan(scoring: Scoring, rectangles: Rectangles, selection: Selection) -> Scan
         if sampled <= most_sampled:
             used = (kept, kept, sampled, sampled, bins, 4)
             return Scanned(*(array[:size].copy() for array, size in zip(out, used, strict=True)))
-        most_sampled = sampled  # so many pairs scored above zero that the sample overflowed
+        most_sampled = sampled  # so many pairs scored well that the sample overflowed
 
 
 def _shortlists(records: int, keep: int) -> _Shortlists:
@@ -188,14 +192,35 @@ def _ordered(bits: np.int32) -> np.int32:
     return np.int32(bits ^ ((bits >> 31) & 0x7FFFFFFF))
 
 
+def doublings(scores: Array) -> Array:
+    """How often a pair's chance of being sampled is doubled. The likeliest strangers matter most."""
+    return (scores * np.float32(0.5) + np.float32(3)).clip(0, _MOST_DOUBLINGS).astype(np.uint32)
+
+
+@inlined
+def _doublings(score: Number) -> np.uint32:
+    return np.uint32(
+        np.int32(
+            min(max(score * np.float32(0.5) + np.float32(3), np.float32(0)), np.float32(_MOST_DOUBLINGS))
+        )
+    )
+
+
+@inlined
+def _trusted(selection: Selection, best: Number) -> Number:
+    return best - max(np.float32(selection.perfect) - best, np.float32(0))
+
+
 @inlined
 def _row_floor(selection: Selection, i: Number) -> Number:
-    return max(selection.best_a[i] - np.float32(selection.window_a), np.float32(selection.least))
+    return max(
+        _trusted(selection, selection.best_a[i]) - np.float32(selection.window_a), np.float32(selection.least)
+    )
 
 
 @inlined
 def _column_floor(selection: Selection, j: Number) -> Number:
-    return selection.best_b[j] - np.float32(selection.window_b)
+    return _trusted(selection, selection.best_b[j]) - np.float32(selection.window_b)
 
 
 @step
@@ -210,14 +235,13 @@ def _select(
         bars[column] = space.by_column.bars[left + column]
         keys[column] = selection.keys_b[tile[2] + column]
     limit = np.uint32(min(selection.sample_limit, 2**32 - 1))
-    boosted = np.uint32(min(selection.sample_limit * SAMPLE_BOOST, 2**32 - 1))
     for i in range(tile[0], tile[1]):
         scores, row, key = space.scores[i - tile[0]], i - bounds[0], selection.keys_a[i]
         row_lowest, row_bar = _row_floor(selection, i), space.by_row.bars[row]
         for column in range(padded(width)):
             score = scores[column]
             reach = min(row_bar, bars[column]) - np.float32(_JITTER)
-            sampled = np.uint32(key ^ keys[column]) < (boosted if score > 0 else limit)
+            sampled = np.uint32(np.uint32(key ^ keys[column]) >> _doublings(score)) < limit
             near = score >= max(max(row_lowest, lowest[column]), reach)
             wanted[column] = (score > UNSEEN) & (near | sampled)
         for group in range(0, width, LANES):
@@ -226,7 +250,7 @@ def _select(
                 column = group + lowest_bit(bits)
                 bits &= bits - 1
                 score, j = scores[column], tile[2] + column
-                if np.uint32(key ^ keys[column]) < (boosted if score > 0 else limit):
+                if np.uint32(np.uint32(key ^ keys[column]) >> _doublings(score)) < limit:
                     _append(out.sampled, out.sampled_scores, out.totals[1:], i, j, score)
                 if score >= max(row_lowest, lowest[column]):
                     chance = mix(np.uint64(key) << np.uint64(32) | np.uint64(keys[column])) >> np.uint64(40)

@@ -85,8 +85,8 @@ def test_no_key_in_common(method):
 
 
 def heaped(usual):
-    """Twenty thousand people of unknown area, and five areas of the usual size."""
-    areas = ["UNKNOWN"] * 20_000 + [f"area{n // usual}" for n in range(5 * usual)]
+    """Twenty thousand people with one code for their area, and five areas of the usual size."""
+    areas = ["Q99"] * 20_000 + [f"area{n // usual}" for n in range(5 * usual)]
     rows = [row | {"area": area} for row, area in zip(people(len(areas), 1, ""), areas, strict=True)]
     return pa.Table.from_pylist(rows).select(["id", "area", "surname", "name"])
 
@@ -102,7 +102,7 @@ def test_a_placeholder_key_is_reported_first_and_run_in_bounded_memory(census, c
         tracemalloc.stop()
     said = capsys.readouterr().err
     assert said.index("holds 20,000 × 20,000 records") < said.index("pairs/s")
-    assert "UNKNOWN" not in said.upper().replace("MEANS UNKNOWN", "")
+    assert "Q99" not in said.upper()
     assert len(run.links) == len(table)
     assert peak < run.summary["pairs_compared"] / 2
 

@@ -105,7 +105,7 @@ def test_areas_that_are_missed_together_widen_the_interval():
             found = estimate(
                 shares, Survey(np.ones(1800), areas), (np.zeros(counted.sum(), int), 0 * records), 1
             )
-            held[name].append(abs(found.population[0] - counted.size) <= found.margin[0])
+            held[name].append(abs(found.population[0] - counted.size) <= found.margins[0, 0])
     assert np.mean(held["records"]) < 0.7 < 0.9 < np.mean(held["areas"]) < 0.995
 
 

@@ -1,5 +1,6 @@
 """What a run makes of awkward values."""
 
+import random
 import unicodedata
 
 import pytest
@@ -84,8 +85,13 @@ def test_the_longest_value(method):
 
 def test_the_most_fields(method):
     def widened(count):
+        # A value of its own in each field, which follows from the name.
         return (
-            [{"id": row["id"]} | {f"f{n}": row["surname"] for n in range(count)} for row in rows]
+            [
+                {"id": row["id"]}
+                | {f"f{n}": random.Random(row["name"] * (n + 1)).randrange(99) for n in range(count)}
+                for row in rows
+            ]
             for rows in town()
         )
 

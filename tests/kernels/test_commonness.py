@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from fastlink.fields.dependence import INDEPENDENT
 from fastlink.model.fieldwise.frequencies import Fields, count_values
 from fastlink_kernels.commonness import SHRINK
 from fastlink_kernels.levels import MISSING
@@ -16,7 +17,11 @@ def counted(names_a, names_b, weights=None):
     )
     levels = grader.levels(pairs)
     _, found = count_values(
-        Fields.of(grader.values.columns), pairs, levels, np.zeros(0), weights or tuple(map(np.ones, shape))
+        Fields.of_columns(grader.values.columns, INDEPENDENT),
+        pairs,
+        levels,
+        np.zeros(0),
+        weights or tuple(map(np.ones, shape)),
     )
     return levels.reshape(shape), found.reshape(shape), grader.tables[0] is not None
 

@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fastlink.job.settings import ONE_TO_ONE
-from fastlink.model.fieldwise.partners import Rivals
+from fastlink.model.fieldwise.rivals import Rivals
 from fastlink.pairs import Pairs
-from fastlink_kernels.marginals import MOST_EXACT, new_messages, propagate
+from fastlink_kernels.marginals import MOST_EXACT, Messages, propagate
 from tests.reference.matching import pair_probabilities
 
 _CELLS = st.tuples(st.integers(0, 4), st.integers(0, 4))
@@ -42,7 +42,7 @@ def test_the_cases_that_trip_approximations(log_weights):
 def test_propagation_alone_is_exact_on_a_chain(seed):
     a, b = np.arange(1, 13, dtype=np.uint32) // 2, np.arange(12, dtype=np.uint32) // 2
     weights, found = np.exp(np.random.default_rng(seed).uniform(-3, 30, 12)), np.zeros(12)
-    propagate(a, b, weights, new_messages(12, 6), 100, found)
+    propagate(a, b, weights, Messages(np.ones(12), np.zeros(12), np.zeros((6, 2))), 100, found)
     assert found == pytest.approx(pair_probabilities(a, b, weights), abs=1e-5)
 
 

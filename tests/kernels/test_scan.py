@@ -8,7 +8,7 @@ import pytest
 
 from fastlink_kernels.levenshtein import pack
 from fastlink_kernels.moments import field_moments
-from fastlink_kernels.scan import EXCLUDED, SAMPLE_BOOST, UNSEEN, Selection, scan
+from fastlink_kernels.scan import EXCLUDED, UNSEEN, Selection, scan
 from fastlink_kernels.tiles import (
     EDITS,
     GIVEN,
@@ -103,6 +103,7 @@ def select(case, **changes):
         keep=3,
         window_a=np.inf,
         window_b=np.inf,
+        perfect=-np.inf,
         least=-np.inf,
         half=False,
         sample_limit=0,
@@ -177,13 +178,22 @@ def test_the_best_few_of_each_row_and_column_are_kept(case, keep):
 
 @pytest.mark.parametrize("earlier_best", [UNSEEN, 0.4])
 @pytest.mark.parametrize(
-    ("of_a", "of_b", "least"), [(0.25, 0.25, -np.inf), (0.25, np.inf, -np.inf), (9.0, 9.0, 0.1)]
+    ("of_a", "of_b", "least", "perfect"),
+    [
+        (0.25, 0.25, -np.inf, -9.0),
+        (0.25, np.inf, -np.inf, -9.0),
+        (9.0, 9.0, 0.1, -9.0),
+        (0.1, 0.1, -np.inf, 0.3),
+    ],
 )
-def test_pairs_far_below_a_records_best_or_below_the_floor_are_dropped(case, earlier_best, of_a, of_b, least):
-    selection = select(case, window_a=of_a, window_b=of_b, least=least)
+def test_pairs_far_below_a_records_best_or_below_the_floor_are_dropped(
+    case, earlier_best, of_a, of_b, least, perfect
+):
+    selection = select(case, window_a=of_a, window_b=of_b, least=least, perfect=perfect)
     selection.best_a[::2] = selection.best_b[::3] = earlier_best
     scores = all_scores(case, selection)
     best_a, best_b = np.fmax(scores.max(axis=1), selection.best_a), np.fmax(scores.max(0), selection.best_b)
+    best_a, best_b = (best - (perfect - best).clip(0) for best in (best_a, best_b))
     edge = np.maximum.outer(best_a - of_a, best_b - of_b).clip(least)
     found = scan(case.scoring, case.rectangles, selection)
     kept, wanted = listed(found.kept, found.kept_scores, scores), scores > ranked(scores, 4) + CLOSE
@@ -221,13 +231,16 @@ def test_marks_add_their_bonus_or_exclude_the_pair(case):
     assert found.totals[3] == np.isfinite(scores).sum() < (case.rectangle >= 0).sum()
 
 
-def test_the_sample_follows_the_keys_and_favours_positive_scores():
+def test_the_sample_follows_the_keys_and_favours_high_scores():
     case, limit = make_case(peak=(1.0, 4.0)), 2**32 // 100
     selection = select(case, sample_limit=limit)
     found, scores = scan(case.scoring, case.rectangles, selection), all_scores(case, selection)
     drawn = selection.keys_a[:, None] ^ selection.keys_b
-    expected = np.isfinite(scores) & (drawn < np.where(scores > 0, SAMPLE_BOOST * limit, limit))
-    assert (listed(found.sampled, found.sampled_scores, scores) == expected)[abs(scores) > 1e-5].all()
+    steps = np.nan_to_num(scores / 2 + 3, neginf=0).clip(0, 14)
+    expected = np.isfinite(scores) & (drawn < limit * 2 ** np.floor(steps))
+    assert (listed(found.sampled, found.sampled_scores, scores) == expected)[
+        (abs(steps - steps.round()) > 1e-5) | (steps == 0)
+    ].all()
     assert len(found.sampled) > 1024 + 0.04 * found.totals[3]  # more than the first buffer holds
 
 

@@ -4,11 +4,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
-from scipy.optimize import isotonic_regression
 
 import fastlink
 from fastlink.census.files import make_census
-from fastlink.model.fieldwise.matches import falling_ratios
 from fastlink.model.fieldwise.partners import partner_odds
 from tests.read.town import link, people, warned
 
@@ -63,12 +61,6 @@ def test_the_expected_errors_are_near_the_real_ones():
         assert (
             run.summary[f"expected_{errors}"] / 2 <= scores[errors] <= run.summary[f"expected_{errors}"] * 2
         )
-
-
-def test_falling_ratios_are_the_isotonic_regression():
-    for top, bottom in np.random.default_rng(0).random((50, 2, 7)):
-        expected = isotonic_regression(top / bottom, weights=bottom, increasing=False).x
-        assert falling_ratios(top, bottom) == pytest.approx(expected)
 
 
 def test_only_a_value_that_foretells_a_partner_changes_the_odds():

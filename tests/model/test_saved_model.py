@@ -14,10 +14,8 @@ def trained(census, tmp_path_factory):
 
 
 def error_rates(run):
-    return {
-        (field["name"], field["kind"]): [level["match"] for level in field["levels"]]
-        for field in run.model["fields"]
-    }
+    classes = [(own["shared"], own["levels"]) for own in run.model["match_classes"]]
+    return [(field["name"], field["kind"]) for field in run.model["fields"]], classes
 
 
 def test_fields_kinds_and_error_rates_are_kept_and_the_overlap_is_not(trained):

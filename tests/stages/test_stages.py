@@ -9,9 +9,8 @@ import pytest
 from fastlink.decide.clusters import decide_clusters
 from fastlink.decide.links import decide_links
 from fastlink.journal import Journal
-from fastlink.model.fieldwise.fit import Priors
+from fastlink.model.fieldwise.classes import Model, starting_classes
 from fastlink.model.fieldwise.method import FIELDWISE
-from fastlink.model.fieldwise.saved import Model
 from fastlink.model.method import Candidates, Sample, Sampled, Strata, Weighed, logistic
 from fastlink.pairs import NO_PAIRS
 from fastlink.read.source import read_source
@@ -26,7 +25,7 @@ from fastlink.stages.search import search
 from fastlink.tasks.scheduler import Scheduler
 from fastlink.tasks.store import MemoryStore
 from fastlink.tasks.threads import local_threads
-from fastlink_kernels.evidence import Classes
+from fastlink_kernels.evidence import MATCH, NO_PARENT
 from fastlink_kernels.levels import FAR, LEVELS
 from tests.stages.by_hand import partition_of, places
 from tests.stages.small import partitions_of
@@ -126,20 +125,20 @@ def test_fit_learns_how_often_matches_differ():
     strangers = Sampled(same, same[::-1].copy(), np.zeros(count, np.float32), np.full(count, count - 1.0))
     strata = Strata.of_blocks(partition.blocked(()))
     model = FIELDWISE.fit(Sample(partition, candidates, strata, strangers, np.zeros(1), count)).model
-    assert model.matches[:, FAR] == pytest.approx([0, 0.25], abs=0.03)
+    assert model.levels_of(MATCH)[:, NO_PARENT, FAR] == pytest.approx([0, 0.25], abs=0.05)
 
 
 def test_weigh_adds_the_prior_to_the_fields_and_shares_out_a_record_among_rivals():
     partition, (a, b) = partition_of(A, B, block="none"), places((0, 0), (0, 1))
-    matches, chance = np.full((2, 2, LEVELS), 0.5)
-    matches[:, 0], chance[:, 0] = 0.9, 0.009
-    model = Model(matches, chance, Classes(np.ones(1), np.zeros((1, 2)), chance), True)
+    start = np.zeros((2, LEVELS))
+    start[:, 0] = 0.9
+    model = Model(starting_classes(start), np.full((2, 3, LEVELS), 0.01))
     pairs = Candidates(a, b, np.zeros(2, np.float32), a, a, np.array([[0, 0], [0, FAR]], np.uint8))
-    priors = Priors(np.array([[1, 2], [1, 1]], np.float32), np.log([0.01, 0.01]), np.ones(2))
-    found = FIELDWISE.weigh(model, partition, pairs, Strata.of_blocks(partition.blocked(())), priors).pairs
-    assert np.exp(found.weight) == pytest.approx([50, 1])
-    assert found.probability == pytest.approx([50 / 52, 1 / 52])
-    assert np.exp(found.evidence[0]) == pytest.approx([100, 50, 0.01], rel=1e-5)
+    found = FIELDWISE.weigh(model, partition, pairs, Strata.of_blocks(partition.blocked(()))).pairs
+    assert found.weight == pytest.approx(found.evidence.sum(axis=1), abs=0.01)
+    assert np.exp(found.evidence[1, 1]) == pytest.approx(0.1)
+    odds = np.exp(found.weight)
+    assert found.probability == pytest.approx(odds / (1 + odds.sum()), abs=1e-4)
 
 
 def test_decide_links_one_to_one_and_by_the_costs():

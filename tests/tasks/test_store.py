@@ -23,7 +23,7 @@ def test_a_value_comes_back_whole(tmp_path):
     (a, b), own_ids, own_table, (levels, commonness) = store.get("task", "arrays")
     assert a is b and a.dtype == np.uint32 and a.flags.writeable and a.tolist() == codes.tolist()
     assert own_ids.equals(ids) and own_table.equals(table) and store.get("task", "plain") == plain
-    assert levels.tolist() == observed.levels.tolist() and commonness.shape == (0, 4)
+    assert levels.tolist() == observed.cells.tolist() and commonness.shape == (0, 4)
     assert pa.ipc.open_stream(tmp_path / "task").read_all().num_rows == 1
 
 

@@ -57,7 +57,7 @@ class Pooled:
 
     mixture: Mixtures
     most_share: float  # of matches among them
-    typical_bin: float
+    found: bool  # whether its matches stand out: most are under half the usual distance
 
 
 def _scorer(partition: Partition) -> Scorer:
@@ -113,41 +113,46 @@ def grade(partition: Partition, pairs: Found) -> Candidates:
 
 
 def fit(sample: Sample) -> Fit:
+    """A later pass whose blocks are too small to show both classes borrows the model of the one before."""
     bins = np.flatnonzero(sample.histogram)
-    together = Histograms.of(np.zeros_like(bins), bins, sample.histogram[bins])
+    counts = sample.histogram[bins]
+    together = Histograms.of(np.zeros_like(bins), bins, counts)
     mixture = fit_mixtures_of(together, np.array([sample.room]), together.fittable)
+    linked = mixture.log_odds(together.blocks, bins) >= 0
+    close = linked & (bins <= np.average(bins, weights=counts) / 2)
+    model = Pooled(mixture, sample.room / counts.sum(), 2 * counts[close].sum() > counts[linked].sum())
+    if sample.earlier and (counts.sum() < FEWEST_PAIRS or model.most_share > _RARE):
+        model = sample.earlier
     described = {
         "pooled": {
-            name: None if np.isnan(value) else value for name, [value] in mixture.parameters().items()
+            name: None if np.isnan(value) else value for name, [value] in model.mixture.parameters().items()
         },
         "histogram": np.bincount(bins * 128 // (BINS + 1), together.counts, 128).astype(int).tolist(),
     }
-    model = Pooled(mixture, sample.room / together.counts.sum(), np.average(bins, weights=together.counts))
     return Fit(model, {"fits": [described]})
 
 
-def weigh(model: Pooled, partition: Partition, pairs: Candidates, strata: Strata, _: None = None) -> Weights:
+def weigh(model: Pooled, partition: Partition, pairs: Candidates, strata: Strata) -> Weights:
     histograms = Histograms.of(*strata.histogram.T)
     mixtures, flags = fit_blocks(histograms, strata.sizes, model.mixture, model.most_share)
     bins = np.minimum(np.float32(0.5) - np.float32(BINS) * pairs.scores, BINS).astype(np.int64)  # as the scan
     log_odds = mixtures.log_odds(strata.of[0][pairs.a], bins)
-    listed = log_odds >= np.log(LEAST_PROBABILITY)
-    pairs, bins = pairs[listed], bins[listed]
+    listed = (log_odds >= np.log(LEAST_PROBABILITY)) & (model.found | (bins == 0))
+    pairs = pairs[listed]
     log_odds = log_odds[listed] - _PER_GAP * (pairs.levels == MISSING).sum(axis=1)
     weighed = weighed_pairs(
         pairs, strata.of[0][pairs.a], log_odds, logistic(log_odds), np.zeros((len(pairs), 0), np.float32)
     )
     matches = histograms.counts * logistic(mixtures.log_odds(histograms.blocks, histograms.bins))
-    tallies = {"links": (log_odds >= 0).sum(), "close": (bins[log_odds >= 0] <= model.typical_bin / 2).sum()}
-    others = max(matches.sum() - weighed.probability.sum(), 0)
-    return Weights(weighed, tallies, others, mixtures.parameters() | {"flag": pa.array(flags, pa.string())})
+    others = max(matches.sum() * model.found - weighed.probability.sum(), 0)
+    return Weights(weighed, {}, others, mixtures.parameters() | {"flag": pa.array(flags, pa.string())})
 
 
 def _warn(fit: Fit, tallies: dict[str, Any], _: Profile, journal: Journal) -> None:
-    if 2 * tallies["close"] <= tallies["links"]:
+    if not fit.model.found:
         journal.warn(
             "no match class was found: the closest pairs are hardly closer than the others. "
-            "The files may have nobody in common; do not trust these links."
+            "The files may have nobody in common, so only equal records were linked."
         )
     if fit.model.most_share > _RARE:
         journal.warn(

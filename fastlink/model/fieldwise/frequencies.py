@@ -6,14 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from fastlink.compare.grading import kind_of, level_table
-from fastlink.compare.rough import neighbours
+from fastlink.compare.rough import evidence_columns, neighbours
 from fastlink.fields.columns import Column
+from fastlink.fields.dependence import Dependence
 from fastlink.kinds import Kind
 from fastlink.pairs import Pairs, Sides
+from fastlink.partition import Partition
 from fastlink_kernels.commonness import SHRINK, Frequencies, near_scales, raw_commonness, rescale
-from fastlink_kernels.evidence import count_levels
+from fastlink_kernels.counts import count_levels
+from fastlink_kernels.evidence import PARENT_ALIKE, PARENT_DIFFERS, Observed
 from fastlink_kernels.jit import Array
-from fastlink_kernels.levels import LEVELS, SWAPPED
+from fastlink_kernels.levels import FAR, LEVELS, MISSING, SWAPPED
 
 
 @dataclass(frozen=True)
@@ -47,11 +50,40 @@ class Fields:
     codes: Sides  # [record, field]
     kinds: list[Kind]
     tables: list[Array | None]  # see level_table
+    dependence: Dependence
 
     @classmethod
-    def of(cls, columns: Sequence[Column]) -> "Fields":
+    def of(cls, partition: Partition) -> "Fields":
+        return cls.of_columns(evidence_columns(partition), partition.profile.dependence)
+
+    @classmethod
+    def of_columns(cls, columns: Sequence[Column], dependence: Dependence) -> "Fields":
         a, b = (np.column_stack([column.codes[side] for column in columns]) for side in (0, 1))
-        return cls(columns, (a, b), list(map(kind_of, columns)), list(map(level_table, columns)))
+        return cls(columns, (a, b), list(map(kind_of, columns)), list(map(level_table, columns)), dependence)
+
+    def observe(self, levels: Array, commonness: Array) -> Observed:
+        """A field is seen given its nearest known ancestor, among whose bearers its own value is commoner."""
+        cells, given = levels.copy(), commonness.copy()
+        for field in range(len(self.columns)):
+            for ancestor in reversed(self.dependence.ancestors(field)):
+                theirs = levels[:, ancestor]
+                states = np.where(
+                    np.arange(LEVELS) <= self.kinds[ancestor].alike, PARENT_ALIKE, PARENT_DIFFERS
+                ).astype(np.uint8)
+                np.copyto(
+                    cells[:, field], levels[:, field] + LEVELS * states[theirs], where=theirs != MISSING
+                )
+                np.divide(
+                    commonness[:, field],
+                    commonness[:, ancestor],
+                    given[:, field],
+                    where=(theirs == 0) & (levels[:, field] == 0),
+                )
+            if not self.kinds[field].alike:
+                # Codes are numbered within their parents, so near ones in near parents are one accident.
+                apart = (cells[:, field] > LEVELS * PARENT_DIFFERS) & (levels[:, field] < FAR)
+                cells[apart, field], given[apart, field] = LEVELS * PARENT_DIFFERS + FAR, 1
+        return Observed(cells, given)
 
     @property
     def start(self) -> Array:

@@ -1,68 +1,87 @@
-"""The fieldwise method between two files."""
+"""The fieldwise method, between two files or within one."""
+
+from dataclasses import replace
 
 import numpy as np
 
 from fastlink.compare.offsets import find_offset
-from fastlink.compare.rough import evidence_columns, overlap_by_block
-from fastlink.model.fieldwise.fit import Priors, fit_model, fit_priors
+from fastlink.compare.rough import overlap_by_block, prepared
+from fastlink.model.constants import FEW_MATCHES
+from fastlink.model.fieldwise.classes import Model, starting_classes
+from fastlink.model.fieldwise.em import Prior
+from fastlink.model.fieldwise.expectation import Expectation, log_weights
+from fastlink.model.fieldwise.fit import fit_model
 from fastlink.model.fieldwise.frequencies import Fields
-from fastlink.model.fieldwise.partners import Rivals
-from fastlink.model.fieldwise.saved import Model, describe, field_weights, starting_matches
+from fastlink.model.fieldwise.kinship import Kinship, Likeness
+from fastlink.model.fieldwise.saved import describe, saved_classes
 from fastlink.model.fieldwise.search import grade, sweep
-from fastlink.model.fieldwise.trust import doubts_of_fit, tally, warn_of_doubts
+from fastlink.model.fieldwise.selftest import self_test
+from fastlink.model.fieldwise.training import Pool
+from fastlink.model.fieldwise.trust import doubts_of_fields, doubts_of_fit, tally, warn_of_doubts
 from fastlink.model.method import Candidates, Fit, Method, Sample, Strata, Weights, weighed_pairs
+from fastlink.pairs import Pairs
 from fastlink.partition import Partition
-from fastlink_kernels.evidence import Observed, log_ratios
+from fastlink_kernels.evidence import MATCH, STRANGER, field_weights, group_ratios
 from fastlink_kernels.jit import Array
+from fastlink_kernels.levels import MISSING
 
 
 def fit(sample: Sample) -> Fit:
     partition = sample.partition
-    fields = Fields.of(evidence_columns(partition))
-    model, expected = fit_model(sample, fields, *starting_matches(partition.job.model, fields))
-    links = sample.candidates[expected.probability > 0.5]
+    fields = Fields.of(partition)
+    pool, kinship, start = Pool(sample, fields), Kinship(fields, partition), starting_classes(fields.start)
+    classes, fixed = saved_classes(partition.job.model, fields, start)
+    model, converged = fit_model(pool, classes, Prior(start, fixed, kinship.anchor), kinship)
+    links = sample.candidates[pool.expected.probability > 0.5]
     numbers = [
         column for column in partition.compared if column.kind == "number" and not column.field.distance
     ]
-    offsets = {column.field.name: offset for column in numbers if (offset := find_offset(column, links))}
     return Fit(
         model,
-        describe(model, fields, partition.profile),
-        doubts_of_fit(model, fields),
-        offsets,
-        expected.priors,
+        described := describe(model, fields, partition.profile),
+        (
+            *doubts_of_fields(kinship, partition.profile),
+            *doubts_of_fit(described, converged) * (len(links) >= FEW_MATCHES),
+        ),
+        {column.field.name: offset for column in numbers if (offset := find_offset(column, links))},
+        self_test(model, pool.draw(), pool.expected, kinship),
     )
 
 
-def weigh(
-    model: Model, partition: Partition, pairs: Candidates, strata: Strata, priors: Priors | None
-) -> Weights:
+def weigh(model: Model, partition: Partition, pairs: Candidates, strata: Strata) -> Weights:
     """A pair's weight is its log-likelihood ratio, plus the log-odds of its stratum and its records."""
-    priors = priors or fit_priors(model, Fields.of(evidence_columns(partition)), pairs, strata)
-    weight = (
-        log_ratios(Observed(pairs.levels, priors.commonness), model.matches, model.classes) + priors.log_odds
-    )
-    probability = Rivals(pairs, strata.relation, priors.freedom).probabilities(weight, final=True)
-    evidence = field_weights(
-        model.matches / model.plain_chance, pairs.levels, priors.commonness, priors.log_odds
-    )
-    return Weights(
-        weighed_pairs(pairs, strata.of[0][pairs.a], weight, probability, evidence), tally(probability, strata)
-    )
+    fields = Fields.of(partition)
+    expected = Expectation(fields, pairs, strata, pairs, pairs.levels)
+    expected.settle(model)
+    terms = np.array([model.terms_of(MATCH), model.terms_of(STRANGER)])
+
+    def weigh_groups(between: Pairs, starts: Array) -> tuple[Array, Array]:
+        levels, prior = prepared(partition)[0].levels(between), expected.log_priors[0]
+        observed = fields.observe(levels, expected.commonness.of(between, levels))
+        weight = log_weights(group_ratios(observed, starts, model.tables), model, prior)
+        return weight, field_weights(observed, starts, terms, prior)
+
+    evidence = field_weights(expected.observed, np.arange(len(pairs)), terms, expected.prior)
+    weighed = weighed_pairs(pairs, expected.stratum, expected.weight, expected.probability, evidence)
+    return Weights(weighed, tally(expected.probability, strata), weigh_groups=weigh_groups)
 
 
-def weigh_lost(model: Model, sample: Sample) -> Array:
-    """Lost matches have more errors than found ones, so the fitted rates are blurred with the starting ones.
+def weigh_lost(model: Model, partition: Partition, pairs: Candidates, strata: Strata) -> Array:
+    """Lost matches have more errors than found ones, so half of them are taken to have the starting rates.
 
     Only their share is fitted afresh: free rates would drift to describe namesakes.
     """
-    if not len(sample.candidates):
-        return np.zeros(0)
-    fields = Fields.of(evidence_columns(sample.partition))
-    blurred, expected = fit_model(sample, fields, (model.matches + fields.start) / 2, fixed=True)
-    return weigh(
-        blurred, sample.partition, sample.candidates, sample.strata, expected.priors
-    ).pairs.probability
+    fields, probability = Fields.of(partition), np.zeros(len(pairs))
+    kinship = Kinship(fields, partition)
+    close = kinship.telling_levels(model.chance)[np.arange(len(fields.columns)), pairs.levels]
+    # The neighbours that no pass reached may be unlike any that the model has seen.
+    plausible = kinship.judge(close, pairs.levels != MISSING) >= Likeness.UNCLEAR
+    if plausible.any():
+        careless = replace(starting_classes(fields.start)[[0]], gaps=model.classes.gaps[[model.classes.main]])
+        expected = Expectation(fields, pairs[plausible], strata, pairs[plausible], pairs.levels[plausible])
+        expected.settle(model.with_classes(model.classes, careless).normalised())
+        probability[plausible] = expected.probability
+    return probability
 
 
 FIELDWISE = Method(

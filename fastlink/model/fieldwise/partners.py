@@ -1,4 +1,4 @@
-"""Which records tend to have a partner: by their block, by their values, and by their rivals."""
+"""Which records tend to have a partner, and of what class: by their block, and by their values."""
 
 from collections.abc import Sequence
 
@@ -6,18 +6,15 @@ import numpy as np
 
 from fastlink.job.settings import Relation
 from fastlink.model.constants import (
-    HARD_CAP,
-    LAST_SWEEPS,
     PARTNER_SIGMAS,
     PARTNER_TRUST,
+    PRIOR_LINKS,
     PRIOR_RECORDS,
-    SOFT_CAP,
-    SWEEPS,
+    SURPRISE,
 )
 from fastlink.model.method import Strata
 from fastlink.pairs import Pairs
 from fastlink_kernels.jit import Array
-from fastlink_kernels.marginals import new_messages, propagate, sum_small_components
 
 
 def room_for_matches(sizes: Array, relation: Relation) -> Array:
@@ -30,6 +27,9 @@ def log_priors(strata: Strata, matches: Array) -> Array:
 
     `matches` are those of this partition. Many to one, no record of B is ever used up: m / ((n_a - m) n_b).
     """
+    if not strata.relation.exclusive:
+        scale = strata.totals[0] / strata.sizes[0].clip(1)
+        return np.log((matches * scale + 0.5) / (strata.relation.pairs(*strata.totals) + 1))
     room, totals = room_for_matches(strata.totals, strata.relation), strata.totals
     matches = matches * (room / room_for_matches(strata.sizes, strata.relation).clip(1))
     matches = np.minimum(matches, room)  # messages that have not settled can overfill a block
@@ -41,7 +41,7 @@ def log_priors(strata: Strata, matches: Array) -> Array:
     return np.log((expected + 1e-9) / ((room - expected + slack) * others))
 
 
-def partner_odds(codes: Sequence[Array], partnered: Array, counted: Array) -> tuple[Array, Array]:
+def partner_odds(codes: Array, partnered: Array, counted: Array) -> tuple[Array, Array]:
     """The log of how far each record's values raise its odds of a partner, and how far they raise its chance.
 
     A value's share of partnered records is learned from the other records that hold it. Each field only
@@ -71,6 +71,24 @@ def partner_odds(codes: Sequence[Array], partnered: Array, counted: Array) -> tu
     return log_odds, weights
 
 
+def class_odds(values: Sequence[Sequence[Array]], pairs: Pairs, members: Array) -> Array:
+    """[pair, class]: how far its block, or one of its values, raises the share of each class of matches.
+
+    `values` are [side][field][record], and `members` is [pair, class]. A value's mix is learned from the
+    other records that hold it, and only the field counts that foretells the classes best.
+    """
+    usual, best, odds = (members.sum(axis=0) + 1e-3) / (members.sum() + 1e-3), SURPRISE, np.ones((1, 1))
+    for side, fields in enumerate(values):
+        own = np.array([np.bincount(pairs.of(side), column, len(fields[0])) for column in members.T])
+        for codes in fields:
+            others = (np.array([np.bincount(codes, row)[codes] for row in own]) - own).clip(0) * (codes > 0)
+            ratios = (others / usual[:, None] + PRIOR_LINKS) / (others.sum(axis=0) + PRIOR_LINKS)
+            if (gain := (own * np.log(ratios)).sum()) > best:
+                best, odds = gain, ratios.T[pairs.of(side)]
+    probability = members.sum(axis=1)  # as with partners, undecided pairs only echo the model
+    return odds ** (((probability**2).sum() / (probability.sum() + 1e-9)) ** PARTNER_TRUST)
+
+
 def _chance(odds: Array, mean: float) -> Array:
     return odds * mean / (odds * mean + 1 - mean)
 
@@ -83,33 +101,3 @@ def _differ(records: Array, linked: Array, partnered: Array) -> bool:
     records, linked = records[repeated], linked[repeated]
     excess = ((linked - records * partnered.mean()) ** 2 / (records * variance)).sum() - len(records)
     return bool(excess > PARTNER_SIGMAS * np.sqrt((2 + max(1 / variance - 6, 0) / records).sum()))
-
-
-class Rivals:
-    """Turns weights into probabilities under which an exclusive record has one partner at most.
-
-    One to one, most pairs have no rival and need no propagation. The others' messages are kept warm.
-    """
-
-    def __init__(self, pairs: Pairs, relation: Relation, freedom: Array | None = None) -> None:
-        self._pairs, self._one_to_one = pairs, len(relation.exclusive) == 2
-        self._rivals = np.flatnonzero(
-            (np.bincount(pairs.a)[pairs.a] > 1) | (np.bincount(pairs.b)[pairs.b] > 1)
-        )
-        self._a, self._b = pairs.a[self._rivals].astype(np.uint32), pairs.b[self._rivals].astype(np.uint32)
-        self.messages = new_messages(len(self._rivals), int(self._b.max(initial=0)) + 1)
-        self.messages.freedom[:] = 1 if freedom is None else freedom
-
-    def probabilities(self, log_weights: Array, final: bool = False) -> Array:
-        weights = np.exp(
-            np.minimum(log_weights, SOFT_CAP + (log_weights - SOFT_CAP) / 4).clip(-200, HARD_CAP)
-        )
-        if not self._one_to_one:
-            return weights / (1 + np.bincount(self._pairs.a, weights)[self._pairs.a])
-        probability = weights / (1 + weights)
-        contested, shares = weights[self._rivals], probability[self._rivals]
-        propagate(self._a, self._b, contested, self.messages, LAST_SWEEPS if final else SWEEPS, shares)
-        if final:
-            sum_small_components(self._a, self._b, contested, shares)
-        probability[self._rivals] = shares
-        return probability

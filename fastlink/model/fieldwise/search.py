@@ -9,7 +9,8 @@ from fastlink.blocking.passes import Pass
 from fastlink.compare.rough import exclusion, prepared
 from fastlink.compare.sweep import Sweep, raise_best
 from fastlink.job.settings import Rule
-from fastlink.model.constants import SAMPLED_PAIRS
+from fastlink.model.constants import BORROWED_PAIRS, LEAST_PAIRS, MOST_WAYS, SAMPLED_PAIRS, UNREACHED_PAIRS
+from fastlink.model.fieldwise.partners import room_for_matches
 from fastlink.model.method import Candidates, Found, Sample, Sampled
 from fastlink.pairs import Pairs
 from fastlink.partition import Partition
@@ -33,7 +34,7 @@ def grade(partition: Partition, pairs: Found) -> Candidates:
     grader, plain = prepared(partition)
     best = np.full(partition.records.sizes[0], UNSEEN), np.full(partition.records.sizes[1], UNSEEN)
     raise_best(best, pairs)
-    kept = np.flatnonzero(~plain.shortlist.outranked(pairs, best))
+    kept = np.flatnonzero(~plain.shortlist.outranked(pairs.scores, (best[0][pairs.a], best[1][pairs.b])))
     a, b = (_among_best(pairs.of(side)[kept], pairs.scores[kept], plain.shortlist.keep) for side in (0, 1))
     kept = kept[a | b]
     pairs = pairs[kept[group_by(pairs.a[kept], len(best[0]))[0]]]
@@ -50,28 +51,57 @@ def _among_best(records: Array, scores: Array, keep: int) -> Array:
     return among
 
 
-def random_pairs(sample: Sample, count: int, seed: int | list[int]) -> Pairs:
-    rng = np.random.default_rng(seed)
-    return Pairs(
-        *(rng.choice(np.flatnonzero(side >= 0), count).astype(np.uint32) for side in sample.strata.of)
-    )
+def other_pairs(sample: Sample) -> Sampled:
+    """A sample of the pairs within strata that are no candidates, whether a pass reached them or not.
 
-
-def pairs_within_strata(sample: Sample) -> Sampled:
-    """The sample of the compared pairs, and one of those that no pass reaches.
-
-    With the latter the non-matches are those of the whole files, so a pass cannot bias the field of its key.
+    So the strangers are those of the whole files, and a pass cannot bias the field of its key.
     """
-    partition = sample.partition
-    if sample.strata.are_blocks:
-        return sample.pairs
-    drawn = random_pairs(sample, SAMPLED_PAIRS, [int(keys.min()) for keys in partition.records.keys])
-    unreached = ~partition.reaches(drawn)
-    each = sample.strata.totals.prod(axis=0).sum() / SAMPLED_PAIRS
-    if partition.relation.one_file:  # each pair can be drawn from either end
-        unreached, each = unreached & (drawn.a != drawn.b), each / 2
-    return Sampled.joined([sample.pairs, standing_for(drawn[unreached], each)])
+    strata, parts = sample.strata, [sample.pairs[sample.pairs.places_among(sample.candidates) < 0]]
+    rng = np.random.default_rng([int(keys.min()) for keys in sample.partition.records.keys])
+    records = [np.flatnonzero(side >= 0) for side in strata.of]
+    if not strata.are_blocks and () not in (sample.partition.job.block or ()):
+        parts.append(_unreached(sample, records, rng))
+    # Blocks so strict that they hold few strangers borrow some: random pairs from different blocks.
+    lacking = (
+        LEAST_PAIRS * room_for_matches(strata.totals, strata.relation).sum()
+        - strata.totals.prod(axis=0).sum()
+    )
+    if lacking > 0:
+        drawn = Pairs(*(rng.choice(own, BORROWED_PAIRS) for own in records))
+        drawn = drawn[strata.of[0][drawn.a] != strata.of[1][drawn.b]]
+        parts.append(_standing_for(drawn, np.full(len(drawn), lacking / BORROWED_PAIRS)))
+    return Sampled.joined(parts)
 
 
-def standing_for(pairs: Pairs, each: float) -> Sampled:
-    return Sampled(pairs.a, pairs.b, np.zeros(len(pairs), np.float32), np.full(len(pairs), each))
+def _unreached(sample: Sample, records: Sequence[Array], rng: np.random.Generator) -> Sampled:
+    """Pairs drawn at random, and others that agree in a field, or a household would seldom be seen.
+
+    A pair stands for one over its chance of being drawn in any of these ways.
+    """
+    partition, ways, drawn = sample.partition, [], []
+    columns = sorted(partition.compared, key=lambda column: -len(column.values))[:MOST_WAYS]
+    for column in columns:
+        members, starts = group_by(column.codes[1][records[1]], len(column.values))
+        sizes = np.diff(starts) * (np.arange(len(column.values)) > 0)
+        a = rng.choice(records[0], UNREACHED_PAIRS)
+        a = a[sizes[column.codes[0][a]] > 0]
+        drawn.append(
+            Pairs(
+                a, records[1][members[starts[column.codes[0][a]] + rng.integers(sizes[column.codes[0][a]])]]
+            )
+        )
+        ways.append(np.where(sizes > 0, UNREACHED_PAIRS / len(records[0]) / sizes.clip(1), 0))
+    pairs = Pairs.joined([*drawn, Pairs(*(rng.choice(own, 4 * UNREACHED_PAIRS) for own in records))])
+    pairs = pairs[~partition.reaches(pairs)]
+    chances = np.full(len(pairs), 4 * UNREACHED_PAIRS / len(records[0]) / len(records[1]))
+    for column, way in zip(columns, ways, strict=True):
+        codes = column.codes[0][pairs.a]
+        chances += way[codes] * (codes == column.codes[1][pairs.b])
+    scale = partition.relation.pairs(*sample.strata.totals[:, 0]) / len(records[0]) / len(records[1])
+    return _standing_for(pairs, scale / chances)[(pairs.a != pairs.b) | (not partition.relation.one_file)]
+
+
+def _standing_for(pairs: Pairs, each: Array) -> Sampled:
+    return Sampled(
+        pairs.a.astype(np.uint32), pairs.b.astype(np.uint32), np.zeros(len(pairs), np.float32), each
+    )

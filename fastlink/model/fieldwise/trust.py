@@ -1,27 +1,43 @@
 """Warnings for where a fit should not be trusted."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from fastlink.job.settings import MANY_TO_ONE
+from fastlink.job.settings import MANY_TO_ONE, Relation
 from fastlink.journal import Journal
-from fastlink.model.constants import DOUBTFUL_SHARE, FEW_MATCHES, IDLE
-from fastlink.model.fieldwise.frequencies import Fields
+from fastlink.model.constants import (
+    DOUBTFUL_SHARE,
+    FEW_MATCHES,
+    FEWEST_NOTABLE,
+    IDLE,
+    LOW_OVERLAP,
+    MODEL_ERROR,
+    NOTABLE_SHARE,
+)
+from fastlink.model.fieldwise.kinship import Kinship
 from fastlink.model.fieldwise.partners import room_for_matches
-from fastlink.model.fieldwise.saved import Model
+from fastlink.model.fieldwise.saved import all_fields
 from fastlink.model.method import Fit, Strata
 from fastlink.partition import Profile
 from fastlink_kernels.jit import Array
-from fastlink_kernels.levels import MISSING
+
+
+def _nats(fields: Sequence[Mapping[str, Any]]) -> float:
+    """What these fields of model.json give an average match."""
+    return float(
+        sum(
+            field["own_share"] * own["match"] * np.log(own["match"] / own["non_match"])
+            for field in fields
+            for own in field["levels"]
+        )
+    )
 
 
 def can_probe(model: Mapping[str, Any], records_b: int, journal: Journal) -> bool:
     """Whether the model could pick a match out of all of B. If not, a search would report no loss."""
-    levels = [level for field in (*model["fields"], *model["keys"]) for level in field["levels"]]
-    nats = sum(level["match"] * np.log(level["match"] / level["non_match"]) for level in levels)
-    enough = bool(nats >= np.log(records_b))
+    enough = bool(_nats(all_fields(model)) >= np.log(records_b))
     if not enough:
         journal.warn(
             "the matches that blocking lost cannot be estimated: outside its block, the compared fields "
@@ -30,49 +46,119 @@ def can_probe(model: Mapping[str, Any], records_b: int, journal: Journal) -> boo
     return enough
 
 
-def doubts_of_fit(model: Model, fields: Fields) -> tuple[str, ...]:
-    evidence = (model.matches * np.log(model.matches / model.plain_chance))[:, :MISSING].sum(axis=1)
-    idle = [
-        f"field {column.field.name}: linked records agree on it hardly more than any two do. "
+def doubts_of_fit(model: Mapping[str, Any], converged: bool) -> tuple[str, ...]:
+    doubts = (
+        [] if converged else ["the fit was still moving when it stopped, so its probabilities are rough."]
+    )
+    doubts += [
+        f"field {field['name']}: linked records agree on it hardly more than any two do. "
         "Check that its two columns hold the same thing, coded alike."
-        for column, nats, equal in zip(fields.columns, evidence, model.matches[:, 0], strict=True)
-        if nats < IDLE and equal < 0.9
+        for field in all_fields(model)
+        if _nats([field]) < IDLE * field["own_share"] and field["levels"][0]["match"] < 0.9
     ]
-    moving = "the fit was still moving when it stopped, so its probabilities are rough."
-    return (*([] if model.converged else [moving]), *idle)
+    return tuple(doubts)
+
+
+def doubts_of_fields(kinship: Kinship, profile: Profile) -> tuple[str, ...]:
+    """Within one file, where no rival can show that a look-alike is somebody else."""
+    if kinship.has_decoys:
+        return ()
+    if kinship.evidence.sum() < np.log(profile.totals[0]) / 2:
+        return (
+            "the compared fields are far too weak to single out a person, so records that agree on all "
+            "of them may be different people. Compare more fields if there are any.",
+        )
+    return (
+        "no compared field is a birth date or an age, so a parent and a child of one name cannot be told "
+        "apart. They are merged, and the ranges do not allow for them.",
+    ) * kinship.lacks_birth
 
 
 def tally(probability: Array, strata: Strata) -> dict[str, Any]:
     return {
         "links": (probability > 0.5).sum(),
         "sure": (probability > 0.9).sum(),
-        "errors": np.minimum(probability, 1 - probability).sum(),
+        "false": (1 - probability[probability > 0.5]).sum(),
+        "missed": probability[probability <= 0.5].sum(),
         "room": room_for_matches(strata.sizes, strata.relation).sum(),
         "records_b": strata.sizes[1].sum(),
     }
 
 
 def warn_of_doubts(fit: Fit, tallies: dict[str, Any], profile: Profile, journal: Journal) -> None:
-    relation, links, errors = profile.job.relation, tallies["links"], tallies["errors"]
-    if relation.one_file and not links:  # the usual case, and no cause for doubt
-        return
-    if not relation.one_file and tallies["sure"] <= 0.002 * tallies["room"] and links < FEW_MATCHES:
-        journal.warn(
+    relation, links = profile.job.relation, tallies["links"]
+    if min(links, tallies["records_b"]) >= FEW_MATCHES:
+        doubts = [
+            *_doubts_of_links(tallies, relation),
+            *_disagreements(fit, tallies),
+            *_impostors(fit, links),
+        ]
+    else:  # within one file, none is the usual case
+        doubts = [_too_few(tallies, relation)] * bool(links or not relation.one_file)
+    for warning in (*fit.warnings, *doubts):
+        journal.warn(warning)
+
+
+def _too_few(tallies: dict[str, Any], relation: Relation) -> str:
+    if not relation.one_file and tallies["sure"] <= 0.002 * tallies["room"]:
+        return (
             "no match class was found: hardly any pair stands out from the rest. The files may have nobody "
             "in common, or the compared fields may be too few or wrongly paired."
         )
-    elif min(links, tallies["records_b"]) < FEW_MATCHES and relation == MANY_TO_ONE:
-        journal.warn(
-            "B has too few linked records to tell their households from them. Check the links by eye."
+    if relation == MANY_TO_ONE:
+        return "B has too few linked records to tell their households from them. Check the links by eye."
+    few = "a few duplicates" if relation.one_file else f"{tallies['links']} links"
+    return f"only {few} were found, too few to learn error rates from. Check them by eye."
+
+
+def _doubts_of_links(tallies: dict[str, Any], relation: Relation) -> Iterator[str]:
+    links, errors = tallies["links"], tallies["false"] + tallies["missed"]
+    if relation.exclusive and links < LOW_OVERLAP * min(tallies["room"], tallies["records_b"]):
+        yield (
+            f"the files hardly overlap: {links:,} links, for {tallies['room']:,} records that could have "
+            "one. So few give the self-test little to go on. Check a sample of them by eye."
         )
-    elif links < FEW_MATCHES:
-        few = "a few duplicates" if relation.one_file else f"{links} links"
-        journal.warn(f"only {few} were found, too few to learn error rates from. Check them by eye.")
-    else:
-        if errors > DOUBTFUL_SHARE * links:
-            journal.warn(
-                f"the fields leave many pairs in doubt: about {errors:,.0f} errors for {links:,} links, and "
-                "such an estimate tends to be too low. Compare more fields if the files have them."
+    if errors > DOUBTFUL_SHARE * links:
+        yield (
+            f"the fields leave many pairs in doubt: about {100 * errors / links:,.0f} errors for 100 links, "
+            "and such an estimate tends to be too low. Compare more fields if the files have them."
+        )
+
+
+def _disagreements(fit: Fit, tallies: dict[str, Any]) -> Iterator[str]:
+    """Where the self-test found more errors than the model's own error would explain."""
+    assert fit.test
+    links, false, missed = tallies["links"], fit.test.false, fit.test.missed
+    alike = ", ".join(false.fields) or "several fields"
+    if false.rate * links > MODEL_ERROR * tallies["false"] + _notable(links):
+        yield (
+            f"the self-test suggests that {false.rate:.1%} of the links are false, and the model expects "
+            f"{tallies['false'] / links:.1%}. Different people often agree in "
+            f"{alike}. Compare a field that tells them apart, or raise "
+            "--false-link-cost."
+        )
+    if missed.rate * links > MODEL_ERROR * tallies["missed"] + _notable(links):
+        yield (
+            f"about {missed.rate * links:,.0f} pairs were refused for {', '.join(missed.fields)} alone, more "
+            "than the model explains. If they are the same people, check how that is written in each file, "
+            "or leave it out with --ignore."
+        )
+
+
+def _impostors(fit: Fit, links: int) -> Iterator[str]:
+    """The classes that would have passed for matches, but for what is assumed of people."""
+    fields = all_fields(fit.described)
+    for own in fit.described["impostor_classes"]:
+        equal = {name: share * own["levels"][name][0] for name, share in own["shared"].items()}
+        differing = [field for field in fields if equal[field["name"]] < field["levels"][0]["match"] / 3]
+        if own["share"] * links > _notable(links) and 0 < len(differing) <= len(fields) / 2:
+            yield (
+                f"about {own['share'] * links:,.0f} unlinked pairs are alike but for "
+                f"{', '.join(field['name'] for field in differing)}. They were taken for different people, "
+                "such as fathers and sons. If they are the same people, check how each file writes those "
+                "fields."
             )
-        for warning in fit.warnings:
-            journal.warn(warning)
+
+
+def _notable(links: int) -> float:
+    return max(FEWEST_NOTABLE, NOTABLE_SHARE * links)

@@ -1,1 +1,0 @@
-"""The fieldwise method for a file against itself."""

@@ -1,0 +1,114 @@
+"""The candidates' probabilities under a model, with all else that follows from them within one partition."""
+
+import numpy as np
+
+from fastlink.model.constants import MOST_ROUNDS, RARE_DUPLICATES, REFIT_EVERY, SETTLED
+from fastlink.model.fieldwise.classes import Model, shares
+from fastlink.model.fieldwise.frequencies import Fields, count_values
+from fastlink.model.fieldwise.partners import class_odds, log_priors, partner_odds
+from fastlink.model.fieldwise.rivals import Rivals
+from fastlink.model.method import Candidates, Strata
+from fastlink.pairs import Pairs
+from fastlink_kernels.evidence import MATCH, Observed, class_ratios
+from fastlink_kernels.jit import Array
+
+
+def log_weights(ratios: Array, model: Model, log_odds: Array | float) -> Array:
+    """From the [pair, class] ratios to the strangers, and the prior log-odds, which impostors share."""
+    matches = np.count_nonzero(model.classes.roles == MATCH)
+    total = model.classes.sizes[:matches].sum()
+    weight = np.log(np.einsum("pk->p", ratios[:, :matches]) / total + 1e-300) + log_odds
+    if matches < ratios.shape[1]:
+        weight -= np.log1p(np.einsum("pk->p", ratios[:, matches:]) / total * np.exp(log_odds))
+    return weight
+
+
+class Expectation:
+    """Overlaps, partner odds and the counts of values are the partition's own, and no part of the model.
+
+    `seen` are the pairs to observe, with their `levels`: the candidates, and perhaps others after them.
+    """
+
+    def __init__(self, fields: Fields, pairs: Candidates, strata: Strata, seen: Pairs, levels: Array) -> None:
+        self.fields, self.pairs, self.strata, self._seen, self._levels = fields, pairs, strata, seen, levels
+        self.stratum, self.rivals = strata.of[0][pairs.a], Rivals(pairs, strata.relation)
+        self._record_weights = np.ones(len(strata.of[0])), np.ones(len(strata.of[1]))
+        self._partner_odds = np.zeros(len(strata.of[0])), np.zeros(len(strata.of[1]))
+        self._set_overlaps(strata.sizes.min(axis=0) * (0.5 if strata.relation.exclusive else RARE_DUPLICATES))
+        self.prior = self.log_odds(pairs)
+        self.weight = pairs.scores + self.prior
+        self.probability = self.rivals.probabilities(self.weight)
+        if strata.relation.one_file:  # a heap of copies is more pairs than records
+            copies = ~pairs.levels.any(axis=1) & (self.probability > 0.999)
+            self._set_overlaps(np.maximum(self.overlaps, copies.sum()))
+        self._count_values()
+
+    def _set_overlaps(self, matches: Array) -> None:
+        self.overlaps, self.matches = matches, float(matches.sum()) + 1
+        self.log_priors = log_priors(self.strata, matches)
+
+    def log_odds(self, pairs: Pairs) -> Array:
+        """Of being a match, before the pairs' levels and their rivals are seen."""
+        odds_a, odds_b = self._partner_odds
+        return self.log_priors[self.strata.of[0][pairs.a]] + odds_a[pairs.a] + odds_b[pairs.b]
+
+    def odds_of_partner(self, side: int) -> Array:
+        """Each record's, before its candidates are seen."""
+        sizes = self.strata.sizes[side]
+        odds = (self.overlaps + 0.5) / ((sizes - self.overlaps).clip(0) + 0.5)
+        return odds[self.strata.of[side].clip(0)] * np.exp(self._partner_odds[side])
+
+    def partnered(self, side: int) -> Array:
+        """Each record's chance of having a partner. One that came without its candidates has the usual."""
+        among = self.strata.of[side] >= 0
+        chances = np.bincount(self.pairs.of(side), self.probability, len(among)).clip(0, 1)
+        return np.where(among, chances, chances.sum() / max(among.sum(), 1))
+
+    def ratios(self, model: Model) -> Array:
+        return class_ratios(Observed(*(own[: len(self.pairs)] for own in self.observed)), model.tables)
+
+    def step(self, model: Model, ratios: Array, final: bool = False) -> float:
+        """Returns the probability that moved, as a share of all of it."""
+        before, self.prior = self.probability, self.log_odds(self.pairs)
+        self.weight = log_weights(ratios, model, self.prior)
+        self.probability = self.rivals.probabilities(self.weight, final)
+        self._set_overlaps(np.bincount(self.stratum, self.probability, len(self.overlaps)))
+        return float(np.abs(self.probability - before).sum() / (self.matches + 100))
+
+    def settle(self, model: Model) -> None:
+        """Fit all that is the partition's own, and leave the final probabilities."""
+        ratios = self.ratios(model)
+        for number in range(MOST_ROUNDS):
+            if self.step(model, ratios) < SETTLED and number > 1:
+                break
+            if number % REFIT_EVERY == 1 and self.refit_partners():
+                ratios = self.ratios(model)
+        if (matches := np.count_nonzero(model.classes.roles == MATCH)) > 1:
+            values = [[self.strata.of[side] + 1, *self.fields.codes[side].T] for side in (0, 1)]
+            members = shares(ratios[:, :matches] + 1e-300) * self.probability[:, None]
+            ratios[:, :matches] *= class_odds(values, self.pairs, members)
+            self.step(model, ratios)
+        self.step(model, ratios, final=True)
+
+    def refit_partners(self) -> bool:
+        """Returns whether the values were counted anew."""
+        codes, strata = self.fields.codes, self.strata
+        (odds_a, weights_a), (odds_b, weights_b) = (
+            partner_odds(codes[side].T, self.partnered(side), strata.of[side] >= 0)
+            if side in strata.relation.exclusive
+            else (self._partner_odds[side], self._record_weights[side])
+            for side in (0, 1)
+        )
+        if changed := any(own.any() for own in (odds_a, odds_b, *self._partner_odds)):
+            self._partner_odds, self._record_weights = (odds_a, odds_b), (weights_a, weights_b)
+            self._count_values()
+        return changed
+
+    def _count_values(self) -> None:
+        one_file, weights = self.strata.relation.one_file, self._record_weights
+        if one_file:  # copies that were set aside would make their own values common
+            weights = (weights[0] * (self.strata.of[0] >= 0),) * 2
+        self.commonness, common = count_values(
+            self.fields, self._seen, self._levels, self.probability, weights, one_file
+        )
+        self.observed = self.fields.observe(self._levels, common)

@@ -1,0 +1,81 @@
+"""Tests that do not assume the model: on pairs that cannot be matches, and pairs that surely are."""
+
+import numpy as np
+
+from fastlink.model.constants import LEAST_KNOWN, MOST_DECOY_WORTH, SURE
+from fastlink.model.fieldwise.classes import Model
+from fastlink.model.fieldwise.expectation import Expectation, log_weights
+from fastlink.model.fieldwise.frequencies import Fields
+from fastlink.model.fieldwise.kinship import Kinship, Likeness
+from fastlink.model.fieldwise.training import Training
+from fastlink.model.ranges import Finding, SelfTest
+from fastlink_kernels.evidence import class_ratios
+from fastlink_kernels.jit import Array
+from fastlink_kernels.levels import LEVELS, MISSING
+
+
+def self_test(model: Model, training: Training, expected: Expectation, kinship: Kinship) -> SelfTest:
+    """A pair is known to be a match if it is sure without one group of fields, whatever that group says."""
+    fields, log_odds = expected.fields, expected.log_odds(training.pairs)
+    groups = _groups(fields, kinship)
+    weight = log_weights(class_ratios(training.observed, model.tables), model, log_odds)
+    # Kin are what the model assumes of such pairs, so they are left out.
+    plain = model.with_classes(model.classes[model.classes.most == 0])
+    without = [
+        log_weights(class_ratios(training.observed, plain.tables_without(group)), plain, log_odds)
+        for group in groups
+    ]
+    levels = training.observed.cells % LEVELS
+    differs = ~kinship.telling_levels(model.chance)[np.arange(levels.shape[1]), levels] & (levels != MISSING)
+    known, blamed = np.array(without) > SURE, np.argmax(without, axis=0)
+    refused = [own & (weight < 0) & (blamed == number) for number, own in enumerate(known)]
+    shares_known = (known * training.weights * training.probability).sum(axis=1) / expected.matches
+
+    if kinship.has_decoys:
+        free, decoys = _free_and_decoys(training, expected)
+        false, unexplained = decoys * (weight > 0), free - decoys
+    else:
+        # Pairs refused for one group alone stand in: as many again slip through as chance lets that group
+        # pass.
+        passing = [np.average(~differs[:, group].any(axis=1), weights=training.weights) for group in groups]
+        false = training.weights * sum(
+            own * min(share / (1 - share + 1e-9), 1) for own, share in zip(refused, passing, strict=True)
+        )
+        unexplained = training.weights * (kinship.judge(~differs, levels != MISSING) >= Likeness.ONE_PERSON)
+    missed = [
+        _total(unexplained[own]) / share if share > LEAST_KNOWN else 0.0
+        for own, share in zip(refused, shares_known, strict=True)
+    ]
+    names = np.array([column.field.name for column in fields.columns])
+    agreeing = ((~differs & (levels != MISSING)) * false[:, None]).sum(axis=0) > false.sum() / 2
+    return SelfTest(
+        Finding(_total(false) / expected.matches, tuple(names[agreeing].tolist())),
+        Finding(sum(missed) / expected.matches, tuple(names[groups[np.argmax(missed)]].tolist())),
+    )
+
+
+def _groups(fields: Fields, kinship: Kinship) -> list[Array]:
+    """Masks of the fields that go together. The parts of a birth do."""
+    roots = np.array([fields.dependence.root(field) for field in range(len(fields.columns))])
+    roots[kinship.birth] = -1
+    return [roots == root for root in np.unique(roots)]
+
+
+def _free_and_decoys(training: Training, expected: Expectation) -> tuple[Array, Array]:
+    """The pairs without other partners that each pair stands for: as itself, and as a decoy.
+
+    Every exclusive record of a decoy has another partner, so a duplicate in one file makes none.
+    """
+    free, decoys, worth = training.weights.copy(), training.weights.copy(), np.ones(len(training.weights))
+    for side in expected.strata.relation.exclusive:
+        records = training.pairs.of(side)
+        elsewhere = (expected.partnered(side)[records] - training.probability).clip(0)
+        free *= 1 - elsewhere
+        decoys *= elsewhere
+        worth /= expected.odds_of_partner(side)[records]
+    return free, decoys * worth.clip(max=MOST_DECOY_WORTH)
+
+
+def _total(counts: Array) -> float:
+    """The pair that stands for most counts as one at most: alone, it may be luck."""
+    return max(float(counts.sum() - counts.max(initial=1) + 1), 0.0)

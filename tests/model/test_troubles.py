@@ -1,0 +1,142 @@
+"""Files on which a fit can go astray and not know it."""
+
+import random
+import zlib
+
+import pytest
+
+import fastlink
+from bench.troubles import Troubles, troubled_census
+from fastlink.census.files import make_census
+from tests.model.troubled import files, link, pairs, ranges_hold, some, table
+from tests.read.town import people, warned
+
+
+def placed(rows, columns):
+    """With columns that follow from the street."""
+    for row in rows:
+        street = zlib.crc32((row["address"] or "").split(" ")[-2:][0][:3].encode())
+        places = {
+            "postcode": f"Q{street % 997}X",
+            "zip": f"{10_000 + street % 997 // 3 * 37}",
+            "town": f"T{street % 997 // 60}",
+        }
+        places["county"] = f"C{street % 997 // 240}"
+        row |= {name: places[name] for name in columns}
+    return rows
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [["postcode", "zip"], ["postcode", "zip", "town"], ["postcode", "zip", "town", "county"]],
+    ids=len,
+)
+def test_movers_link_however_many_columns_say_where_they_live(columns):
+    a, b, truth = files()
+    for row, host in zip(movers := some(b, 0.1), some(b, 0.1, seed=1), strict=True):
+        row["address"] = host["address"]
+    run = link(placed(a, columns), placed(b, columns))
+    moved = {pair for pair in truth if pair[1] in {row["id"] for row in movers}}
+    assert len(moved & pairs(run)) > 0.95 * len(moved) > 150
+    assert ranges_hold(run, truth)
+
+
+def test_movers_into_the_next_rows_home_are_linked_by_a_name_and_a_year():
+    a, b, truth = files()
+    for row in a + b:
+        row["born"] = (row["born"] or "")[:4]
+    for row, host in zip(b[::5], b[1::5], strict=False):
+        row["address"] = host["address"]
+    run = link(placed(a, ["postcode"]), placed(b, ["postcode"]))
+    moved = {pair for pair in truth if pair[1] in {row["id"] for row in b[::5]}}
+    assert len(moved & pairs(run)) > 0.9 * len(moved)
+    assert ranges_hold(run, truth)
+
+
+def test_fathers_in_one_file_are_not_their_sons_in_the_other():
+    (a, b, _), draw = files(), random.Random(0)
+    for number, man in enumerate([row for row in files(seed=9, noise=0)[0] if row["sex"] == "M"][:30]):
+        for rows, suffix, year in ((a, "Sr", 1940 + number), (b, "Jr", 1940 + number + draw.randint(22, 38))):
+            born = f"{year}-{draw.randint(1, 12):02}-{draw.randint(1, 28):02}"
+            rows.append(man | {"id": f"{suffix}{number}", "suffix": suffix, "born": born})
+    run = link(a, b)
+    assert sum(father.startswith("Sr") for father, _ in pairs(run)) <= 3
+    assert warned(run, "alike but for born")
+
+
+def test_strangers_under_made_up_names_are_not_merged():
+    a, draw = files()[0], random.Random(0)
+    for row in a:
+        row["phone"] = f"+1 415 {draw.randrange(10**7):07}"
+        del row["address"]
+    for number in range(60):
+        name, surname = [("John", "Doe"), ("Unknown", "Unknown"), ("No", "Name")][number % 3]
+        born = draw.choice([None, "1900-01-01"])
+        a.append({"id": f"x{number}", "name": name, "surname": surname, "phone": "+1", "born": born})
+    run = fastlink.dedupe(table(a))
+    assert not [record for record in run.surplus["id"].to_pylist() if record.startswith("x")]
+    assert "phone" in " ".join(warned(run, "placeholder"))
+
+
+@pytest.mark.parametrize("values", [("UNKNOWN", 99, 99, 9999), ("SANS PRENOM", 1, 1, 1900)], ids=str)
+def test_a_placeholder_across_columns_is_as_good_as_empty_cells(values):
+    census, names = (
+        make_census(areas=18, area_size=170, overlap=0.85),
+        ("name", "birth_day", "birth_month", "birth_year"),
+    )
+
+    def run_with(cells):
+        a, b = census.a.to_pylist(), census.b.to_pylist()
+        for row in some(a + b, 0.05):
+            row |= dict(zip(names, cells, strict=True))
+        return link(a, b)
+
+    run, blank = run_with(values), run_with([None] * 4)
+    assert len(pairs(run) ^ pairs(blank)) <= 4
+    [warning] = warned(run, "placeholder")
+    assert "birth_year" in warning and not any(str(value) in warning for value in values[::3])
+
+
+def test_sons_with_their_fathers_names_are_warned_of_where_there_is_no_birth():
+    run = fastlink.dedupe(make_census(areas=18, duplicates=0.05).a, on="name,surname,sex,address")
+    assert warned(run, "cannot be told apart")
+
+
+def test_two_populations_with_the_same_areas_have_next_to_no_links():
+    one, other = (make_census(areas=12, area_size=60, seed=seed) for seed in (3, 4))
+    run = fastlink.link(one.a, other.b, block="area")
+    assert len(run.links) <= 3 and run.summary["warnings"]
+
+
+def test_small_samples_of_one_population_do_not_link_neighbours():
+    a, b, truth = files(areas=600, overlap=0.03)
+    run = link(a, b)
+    assert len(pairs(run) ^ truth) < 0.1 * len(truth) and ranges_hold(run, truth)
+    assert warned(run, "hardly overlap")
+
+
+def test_all_troubles_together_give_classes_of_matches_and_an_honest_population():
+    census = troubled_census(
+        Troubles(areas=40, places=True, movers=0.05, bad_areas=0.1, proxies=0.1, placeholders=0.02)
+    )
+    run, truth = fastlink.link(census.a, census.b), set(zip(*census.truth.to_pydict().values(), strict=True))
+    assert fastlink.evaluate(run, census.truth)["f_measure"] > 0.98 and ranges_hold(run, truth)
+    assert max(own["missing"]["birth_day"] for own in run.model["match_classes"]) > 0.8
+    low, high = fastlink.coverage(run)["interval"]
+    assert low < len(census.a) * len(census.b) / len(truth) < high < 1.04 * low
+
+
+def test_beta_links_no_strangers_without_a_match_class():
+    run = link(people(50, 1, "a"), people(50, 2, "b"), method="beta")
+    assert not len(run.links) and warned(run, "no match class")
+
+
+def test_beta_links_in_a_second_pass_whose_blocks_are_tiny():
+    a, b = people(300, 1, "a"), people(300, 1, "b")
+    for row in b[::7]:
+        row["surname"] = row["surname"][:-1]
+    b[1]["postcode"] = b[2]["postcode"] = None
+    for row in a + b:
+        row["postcode"] = row["postcode"] and row["postcode"][:2]
+    run = link(a, b, method="beta", on="surname,name,sex,born,height,postcode", block=["postcode", "born"])
+    assert {("a2", "b2"), ("a3", "b3")} <= pairs(run)
