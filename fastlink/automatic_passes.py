@@ -26,6 +26,7 @@ _MOST_FIELDS = 12  # the most telling ones
 _MOST_PARTS = 5
 _MOST_EXTENDED = 150  # keys of one length that get a further part
 _IMAGINED = 1 << 15
+_WORDS = {"first": 1, "last": 2, "longest": 3}  # these keys of one name go wrong apart from each other
 _CHANGED = 0.1  # the chance that fields which go together all change, as a mover's do
 
 
@@ -34,7 +35,7 @@ class Choice:
     """A key that a pass could have."""
 
     rule: Rule
-    field: int  # that of its last part
+    field: int  # that of its last part; each word of a name counts as one
     pairs: float  # estimated
     codes: Array  # uint64, for the sampled records of A and then of B; 0 without a key
     reaches: Array  # one bit for each imagined match
@@ -79,6 +80,7 @@ class Choices:
             np.argsort(list(map(_chance_of_agreeing, columns)), kind="stable")[:_MOST_FIELDS]
         ):
             column, luck = columns[field], rng.random(_IMAGINED)
+            lucks = [luck, *(rng.random(_IMAGINED) for _ in _WORDS if KINDS[column.kind].by_words)]
             kind, known = KINDS[column.kind], (column.codes[0][a] > 0) & (column.codes[1][b] > 0)
             if field in dependence.parents or dependence.parents[field] >= 0:
                 known &= ~changed[dependence.root(field)]
@@ -86,7 +88,7 @@ class Choices:
             for transform, size, survives in ((None, None, 0.0), *kind.looser_keys):
                 if transform in ("band", "year") and column.form != column.kind:
                     continue
-                key = Key(column.field, transform, size)
+                key, word = Key(column.field, transform, size), _WORDS.get(transform or "", 0)
                 derived = derive(column, key)
                 if (
                     len(derived.values) > 2
@@ -98,9 +100,9 @@ class Choices:
                     )
                     yield self._choice(
                         (key,),
-                        number,
+                        number * (1 + len(_WORDS)) + word,
                         codes.astype(np.uint64),
-                        np.packbits(known & (luck >= wrong * (1 - survives))).view(np.uint64),
+                        np.packbits(known & (lucks[word] >= wrong * (1 - survives))).view(np.uint64),
                     )
 
     def _choice(self, rule: Rule, field: int, codes: Array, reaches: Array) -> Choice:

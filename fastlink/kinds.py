@@ -13,13 +13,14 @@ from fastlink_kernels.levels import DISTANCE_GRADES, FAR, LEVELS, MISSING, MOVED
 
 _MOST_CATEGORIES = 40
 _MOST_VALUES_SEEN = 4096
+_FEWEST_WORDS, _MOST_WORDS = 1.8, 4.5  # of an average name that is aligned word by word
 
 
 @dataclass(frozen=True)
 class SampledValues:
     """What a kind is detected from. A column's name plays no part."""
 
-    form: str  # text, number or date
+    form: str  # see Reading
     distinct: int
     records: int  # that have a value
     text: pa.Array  # of evenly spaced records
@@ -37,6 +38,12 @@ class Kind:
     # For automatic passes: transforms, each with its size and the share of a field's errors that it survives.
     looser_keys: tuple[tuple[str, int | None, float], ...] = ()
     equal: float = 0.8  # the chance, also for them, that a match has one value
+    by_words: bool = False  # whether its levels are those of the alignment kernel
+
+    @property
+    def by_terms(self) -> bool:
+        """Whether the search goes by shared words and trigrams, and not by edits."""
+        return self.by_words or self.code == levels.TEXT
 
     @property
     def names(self) -> dict[int, str]:
@@ -72,6 +79,35 @@ def _is_identifier(values: SampledValues) -> bool:
     return bool(np.mean(4 * pc.count_substring_regex(values.text, r"\d").to_numpy() >= lengths) > 0.7)
 
 
+def _is_words(values: SampledValues) -> bool:
+    """Where words are a character or two, as in Chinese, the whole is graded better by its edits."""
+    words = 1 + pc.count_substring(values.text, " ").to_numpy()
+    numbered = np.asarray(pc.match_substring_regex(values.text, r"\d")).mean()
+    return bool(
+        _FEWEST_WORDS < words.mean() < _MOST_WORDS
+        and numbered < 0.2
+        and values.lengths.mean() > 3.5 * words.mean()
+    )
+
+
+def _aligned(word: str) -> dict[int, tuple[str, float]]:
+    return _levels(
+        ("equal", 35),
+        (f"the same {word}s, reordered or joined", 3),
+        (f"the same {word}s, some mistyped", 8),
+        (f"the same {word}s, some shortened", 6),
+        (f"one has further {word}s", 12),
+        (f"one has further {word}s, and some are shortened", 8),
+        (f"the first and last {word}s agree, and another differs", 5),
+        (f"one is a single {word} of the other", 4),
+        (f"several {word}s agree, and others differ", 5),
+        (f"only the last {word} agrees", 4),
+        (f"only one {word} agrees, not the last", 3),
+        ("only initials agree, or the spelling is loosely alike", 2),
+        ("different", 1),
+    )
+
+
 def _is_text(values: SampledValues) -> bool:
     words = 1 + pc.count_substring(values.text, " ").to_numpy()
     return bool(words.mean() > 1.8 and values.lengths.mean() > 10)
@@ -79,6 +115,16 @@ def _is_text(values: SampledValues) -> bool:
 
 # A field is of the first kind that fits it.
 KINDS = {
+    "list": Kind(
+        levels.IDENTIFIER,
+        lambda values: values.form == "list",
+        _aligned("item"),
+        alike=5,
+        far=0.95,
+        looser_keys=(("first", 12, 0.5), ("last", 12, 0.5)),
+        equal=0.5,
+        by_words=True,
+    ),
     "date": Kind(
         levels.DATE,
         lambda values: values.form == "date",
@@ -130,6 +176,21 @@ KINDS = {
             ("different", 3),
         ),
         looser_keys=(("band", 10, 0.5),),
+    ),
+    "words": Kind(
+        levels.NAME,
+        _is_words,
+        _aligned("word"),
+        alike=5,
+        far=0.95,
+        looser_keys=(
+            *(("first", size, share) for size, share in ((1, 0.75), (3, 0.55))),
+            *(("last", size, share) for size, share in ((1, 0.8), (3, 0.7), (8, 0.6))),
+            *(("longest", size, share) for size, share in ((1, 0.6), (4, 0.55))),
+            ("sorted", None, 0.2),
+        ),
+        equal=0.4,
+        by_words=True,
     ),
     "text": Kind(
         levels.TEXT,

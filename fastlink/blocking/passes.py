@@ -72,7 +72,20 @@ def _transformed(column: Column, key: Key) -> pa.Array:
     if key.transform == "band":
         size = float(key.size or 1)
         return pc.add(pc.multiply(pc.floor(pc.divide(numbers_of(column), size)), size), 0.0)
-    return pa.array([" ".join(sorted(value.split())) for value in values.to_pylist()])
+    if key.transform == "sorted":
+        return pa.array([" ".join(sorted(value.split())) for value in values.to_pylist()])
+    return pc.utf8_slice_codeunits(_one_word(values, key.transform), 0, key.size)
+
+
+def _one_word(values: pa.Array, which: str | None) -> pa.Array:
+    """The first, the last or the longest. Equally long ones go by the alphabet, wherever they stand."""
+    lists = pc.split_pattern(values, " ")
+    words, starts = lists.flatten(), lists.offsets.to_numpy()
+    if which != "longest":
+        return words.take(starts[:-1] if which == "first" else starts[1:] - 1)
+    spellings, codes = vocabulary(words)
+    ranks = pc.utf8_length(words).to_numpy().astype(np.int64) << 32 | codes
+    return spellings.take(np.maximum.reduceat(ranks, starts[:-1]) & 0xFFFFFFFF)
 
 
 def joint_codes(parts: Sequence[Column], present: Sequence[Array], most: int) -> tuple[Array, int]:

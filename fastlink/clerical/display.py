@@ -16,7 +16,7 @@ class Value:
 def used_columns(inputs: Inputs) -> list[Column]:
     """The compared fields and those of the block keys, in the order of A's columns."""
     columns, source = inputs.partition.records.columns, inputs.texts[0].source
-    return sorted(columns, key=lambda column: source.headers.index(source.header(column.field.a)))
+    return sorted(columns, key=lambda column: source.headers.index(source.parts(column.field.a)[0]))
 
 
 def values_of(inputs: Inputs, side: int, records: Array) -> list[tuple[Value, ...]]:

@@ -32,7 +32,7 @@ def nearest(outcome: Outcome, inputs: Inputs, side: int, records: Array, count: 
     everywhere, partition = make_pass((), [], (present[0], present[1]), ONE_TO_ONE), inputs.partition
     offsets = partition.profile.offsets
     columns = [without_offset(column, offsets.get(column.field.name, 0)) for column in used_columns(inputs)]
-    sweep = replace(rough_sweep(partition, make_grader(columns)), shortlist=Shortlist(count))
+    sweep = replace(rough_sweep(partition, make_grader(columns, {})), shortlist=Shortlist(count))
     if outcome.one_file:
         sweep = replace(
             sweep, bonuses=(*sweep.bonuses, Bonus((outcome.clusters, outcome.clusters), float(EXCLUDED)))

@@ -37,6 +37,10 @@ def _fields(figures: Figures) -> list[str]:
     for field in fields:
         a, b = (" ".join(field[side].split()) for side in "ab")
         rows.append((field["field"], a, b, field["agreement"], _number(field[measure], form)))
+        rows += [
+            ("", f"  {own['a']}", f"  {own['b']}", f"  {own['fate']}", f"({_number(own['weight'])})")
+            for own in field["words"]
+        ]
     totals = {"all fields": sum(weights)} if weights else {}
     if figures["weight"] is not None:
         if figures["prior"] is not None:

@@ -73,6 +73,8 @@ def _plan_summary(figures: Figures) -> str:
     ]
     for values in figures["placeholders"]:
         lines.append("taken for a gap: " + ", ".join(f"{name} {value}" for name, value in values.items()))
+    if figures["short_forms"]:
+        lines.append("short forms: " + ", ".join(map(" = ".join, figures["short_forms"])))
     for described in figures["passes"]:
         lines += ["", *_pass_lines(described)]
     pairs, seconds = sum(described["pairs"] for described in figures["passes"]), figures["expected_seconds"]

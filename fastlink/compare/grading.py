@@ -14,8 +14,19 @@ from fastlink.fields.text import hashed, weigh_terms
 from fastlink.kinds import KINDS, Kind
 from fastlink.pairs import Pairs
 from fastlink.tasks.threads import parallel_map
+from fastlink_kernels.alignment import WEAK, Words, word_levels
 from fastlink_kernels.jit import Array
-from fastlink_kernels.levels import CATEGORY, DISTANCE_GRADES, FAR, MISSING, TEXT, Vocabulary, pair_levels
+from fastlink_kernels.levels import (
+    CATEGORY,
+    DISTANCE_GRADES,
+    FAR,
+    MISSING,
+    MOVED,
+    SWAPPED,
+    UNLIKE_NAME,
+    Vocabulary,
+    pair_levels,
+)
 
 _PAIRS_AT_ONCE = 100_000
 _STEPS_IN_SPREAD = 200
@@ -27,6 +38,7 @@ class Grader:
     kinds: tuple[Kind, ...]
     vocabulary: Vocabulary
     tables: tuple[Array | None, ...]
+    words: dict[int, Words]  # of the fields that are aligned word by word
 
     def levels(self, pairs: Pairs) -> Array:
         """[pair, field]"""
@@ -39,6 +51,17 @@ class Grader:
         for field, column in enumerate(self.values.columns):
             if column.field.distance is not None and self.tables[field] is None:
                 levels[:, field] = _users_levels(column, codes_a[:, field], codes_b[:, field])
+        for field, words in self.words.items():
+            rows = np.flatnonzero(
+                (levels[:, field] > 0) & (levels[:, field] != MISSING) & (levels[:, field] != SWAPPED)
+            )
+            whole, aligned = (
+                levels[rows, field],
+                word_levels(words, codes_a[rows, field], codes_b[rows, field]),
+            )
+            # Where no word agrees, the spelling of the whole may still say something.
+            unaligned = np.where(whole == MOVED, whole, np.where(whole < UNLIKE_NAME, WEAK, aligned))
+            levels[rows, field] = np.where(aligned < WEAK, aligned, unaligned)
         return levels
 
 
@@ -73,7 +96,7 @@ def _siblings(values: Values, kinds: Sequence[Kind], hashes: Array) -> Array:
     found = [
         (one, other)
         for one, other in combinations(range(len(kinds)), 2)
-        if kinds[one] is kinds[other]
+        if kinds[one].code == kinds[other].code
         and kinds[one].code != CATEGORY
         and not (values.columns[one].field.distance or values.columns[other].field.distance)
         and len(np.intersect1d(own[one][1:], own[other][1:], assume_unique=True))
@@ -85,7 +108,11 @@ def _vocabulary(values: Values) -> Vocabulary:
     """With no tables, and no fields that may be swapped."""
     columns = values.columns
     kinds = np.array([kind_of(column).code for column in columns])
-    texts = [np.arange(*values.first[field : field + 2]) for field in np.flatnonzero(kinds == TEXT)]
+    texts = [
+        (np.arange(*values.first[field : field + 2]), column.kind == "words")
+        for field, column in enumerate(columns)
+        if kind_of(column).by_terms
+    ]
     return Vocabulary(
         first=values.first,
         kinds=kinds,
@@ -101,7 +128,7 @@ def _vocabulary(values: Values) -> Vocabulary:
 
 def level_table(column: Column) -> Array | None:
     """The levels of all pairs of its values, if it has few."""
-    if len(column.values) > MOST_TABLE_VALUES:
+    if len(column.values) > MOST_TABLE_VALUES or kind_of(column).by_words:
         return None
     if column.field.distance:
         return value_table(column, partial(_users_levels, column))
@@ -109,7 +136,7 @@ def level_table(column: Column) -> Array | None:
     return value_table(column, lambda *codes: pair_levels(alone, *np.array(codes, np.uint32)[..., None]))
 
 
-def make_grader(columns: Sequence[Column]) -> Grader:
+def make_grader(columns: Sequence[Column], words: dict[int, Words]) -> Grader:
     values, kinds, tables = (
         gather_values(columns),
         tuple(map(kind_of, columns)),
@@ -123,4 +150,4 @@ def make_grader(columns: Sequence[Column]) -> Grader:
         table_starts=np.where(sizes > 0, np.cumsum(sizes) - sizes, -1),
         siblings=_siblings(values, kinds, bare.hashes),
     )
-    return Grader(values, kinds, vocabulary, tables)
+    return Grader(values, kinds, vocabulary, tables, words)

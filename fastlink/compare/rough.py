@@ -5,15 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from fastlink.compare.grading import Grader, make_grader
+from fastlink.compare.grading import Grader, kind_of, make_grader
 from fastlink.compare.offsets import without_offset
 from fastlink.compare.scoring import FieldScore, Scorer, make_scorer
 from fastlink.compare.sweep import Bonus, Shortlist, Sweep
 from fastlink.fields.columns import Column, row_digests
+from fastlink.fields.words import words_of
 from fastlink.job.settings import Field, Rule
 from fastlink.partition import Partition, Profile
+from fastlink_kernels.alignment import Words
 from fastlink_kernels.jit import Array
-from fastlink_kernels.levels import LEVELS, MISSING, NAME, TEXT
+from fastlink_kernels.levels import LEVELS, MISSING, NAME
 from fastlink_kernels.scan import EXCLUDED
 
 _KEEP = 20  # candidates for each record
@@ -22,7 +24,7 @@ _SLIPS = 4.0  # nats that an ordinary match falls short of a perfect one
 _FEW = 1000  # records, among which the households are too few to be learnt from their likeliest pairs alone
 _HOPELESS = 8.0  # nats short of what singles a record out of its file
 _UNLIKE = -3.0  # a field's score when its values are simply different
-_HIGHEST_PEAK = 9.0  # a value that occurs once may be a typo of a common one
+_HIGHEST_PEAK = 9.0  # a value that occurs once may be a typo of a common one; whole names get twice this
 _SWAP_BONUS = _COPY_BONUS = 12.0
 
 
@@ -47,6 +49,18 @@ def evidence_columns(partition: Partition) -> list[Column]:
     return columns
 
 
+def aligned_words(partition: Partition) -> dict[int, Words]:
+    """Of each field that is aligned word by word."""
+    derived = partition.records.derived
+    if "words" not in derived:
+        derived["words"] = {
+            field: words_of(column, partition.job.short_forms)
+            for field, column in enumerate(partition.compared)
+            if kind_of(column).by_words
+        }
+    return derived["words"]
+
+
 def shortlist_of(profile: Profile) -> Shortlist:
     """A better pair rules another out only through a record that can have no second partner."""
     relation, records, dependence = profile.job.relation, profile.totals[0], profile.dependence
@@ -63,7 +77,7 @@ def shortlist_of(profile: Profile) -> Shortlist:
 def prepared(partition: Partition) -> tuple[Grader, Sweep]:
     derived, name = partition.records.derived, ("prepared", *partition.profile.offsets.items())
     if name not in derived:
-        grader = make_grader(evidence_columns(partition))
+        grader = make_grader(evidence_columns(partition), aligned_words(partition))
         derived[name] = grader, rough_sweep(partition, grader, partition.profile.dependence.own_shares)
     return derived[name]
 
@@ -102,8 +116,8 @@ def _rough_scorer(grader: Grader) -> Scorer:
             scores.append(FieldScore(table=np.take_along_axis(weights, table.astype(np.intp), axis=1)))
         else:
             share = column.counts.sum(axis=0).clip(1) / column.counts[:, 1:].sum()
-            peak = np.log(kind.start[0] / share).clip(0, _HIGHEST_PEAK)
-            scores.append(FieldScore(None, kind.code == TEXT, peak, (peak - _UNLIKE) / kind.far, _UNLIKE))
+            peak = np.log(kind.start[0] / share).clip(0, _HIGHEST_PEAK * (1 + kind.by_words))
+            scores.append(FieldScore(None, kind.by_terms, peak, (peak - _UNLIKE) / kind.far, _UNLIKE))
     return make_scorer(grader.values, scores, grader.vocabulary.terms)
 
 

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from fastlink.errors import InputError
 from fastlink.fields.dates import BEYOND_A_YEAR, COMPACT, ORDERS, possible
 from fastlink.fields.numbers import DECIMAL_MARKS, code_width
-from fastlink.fields.reading import GAP, Reading, plain, without_markers
+from fastlink.fields.reading import BETWEEN_ITEMS, GAP, PHONE, Reading, digits_of, plain, without_markers
 from fastlink.fields.text import hashed
 from fastlink.job.settings import Field
 from fastlink.read.cells import as_text
@@ -19,6 +19,10 @@ from fastlink_kernels.jit import Array
 
 _SAMPLE = 2000  # distinct values that decide a reading
 _MOST = 0.8  # of a file's values must be numbers, or dates, for the field to be so
+_SOME = 0.01  # of them must show that they are lists, or phone numbers
+# A country's code, brackets, or groups of digits that no date or amount has.
+_DIALLED = r"^\+\d[\d ()./-]{7}|\(\d+\)|\d{3}[ .-]\d{3}[ .-]\d{4}$|^0\d+[ .-]\d{3}|^0\d([ .]\d\d){4}$"
+_FEWEST_DIGITS = 7
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,14 @@ def understand(
     counts = counts or (np.ones(len(a)), np.ones(len(b)))
     samples = [_Sample.of(values, own, field) for values, own in zip((a, b), counts, strict=True)]
     width = max(code_width(sample.text) for sample in samples)
+    if field.kind == "words":
+        a, b = (Reading("text", field.missing, as_name=True, turned=_turned(own)) for own in samples)
+        return Understanding((a, b))
+    if field.kind == "list" or (not field.kind and _hold_lists(samples)):
+        items = [sample.items() for sample in samples]
+        return Understanding((Reading("list", field.missing, last_digits=_phone_digits(items)),) * 2)
+    if field.kind in (None, "identifier") and (digits := _phone_digits(samples)):
+        return Understanding((Reading("text", field.missing, last_digits=digits),) * 2)
     if field.kind == "identifier":
         return Understanding((Reading("text", field.missing, width=width or None),) * 2)
     # Any other kind reads as the values alone would, where they suggest that kind: a replay depends on it.
@@ -70,6 +82,14 @@ class _Sample:
         # Rounded, so that the order of the sum cannot break a tie.
         return round(float(self.shares[np.asarray(where)].sum()), 9)
 
+    def items(self) -> "_Sample":
+        lists = pc.split_pattern_regex(self.text, BETWEEN_ITEMS)
+        shares = self.shares[pc.list_parent_indices(lists).to_numpy()]
+        return _Sample(lists.flatten(), shares / max(shares.sum(), 1))
+
+    def having(self, pattern: str) -> float:
+        return self.share(pc.match_substring_regex(self.text, pattern))
+
     def fit(self, reading: Reading) -> float:
         parsed = reading.parse(self.text)
         return self.share(possible(parsed) if reading.form == "date" else parsed.is_valid())
@@ -80,6 +100,32 @@ class _Sample:
         first, *rest = (reading for reading, fit in zip(readings, fits, strict=True) if fit == max(fits))
         rivals = [other for other in rest if other.parse(self.text) != first.parse(self.text)]
         return [first, *rivals], max(fits) if len(self.text) else 1.0
+
+
+def _turned(sample: _Sample) -> bool:
+    """Whether what follows a comma is mostly a given name, and not one of a few suffixes such as `Inc`."""
+    tails = pc.extract_regex(sample.text, r",\s*(?P<word>[^\s.,]+)").drop_null().field(0)
+    counts = np.sort(pc.value_counts(tails).field(1).to_numpy())
+    return bool(counts[-3:].sum() <= max(counts.sum() / 2, 3))
+
+
+def _hold_lists(samples: Sequence[_Sample]) -> bool:
+    """Whether some cells hold several items, and items are codes or single words."""
+    return max(sample.having(rf"\S{BETWEEN_ITEMS}\S") for sample in samples) > _SOME and all(
+        sample.items().having(r"\pL\s+\pL") < 1 - _MOST for sample in samples
+    )
+
+
+def _phone_digits(samples: Sequence[_Sample]) -> int:
+    """The digits of a number without the codes that only some have, of the country or the trunk; else 0."""
+    filled = [sample for sample in samples if len(sample.text)]
+    if not filled or min(sample.having(PHONE) for sample in filled) < _MOST:
+        return 0
+    if max(sample.having(_DIALLED) for sample in filled) < _SOME:
+        return 0
+    phones = pa.concat_arrays([own.text.filter(pc.match_substring_regex(own.text, PHONE)) for own in filled])
+    lengths = pc.utf8_length(pc.utf8_ltrim(digits_of(phones), "0")).to_numpy()
+    return max(int(np.quantile(lengths, 0.05, method="lower")), _FEWEST_DIGITS)
 
 
 def _as_numbers(field: Field, samples: Sequence[_Sample]) -> Understanding | None:
@@ -100,7 +146,7 @@ def _as_numbers(field: Field, samples: Sequence[_Sample]) -> Understanding | Non
 
 def _as_dates(field: Field, samples: Sequence[_Sample], otherwise: Understanding) -> Understanding:
     stated = field.kind == "date" or any(field.date_format)
-    dated = max(sample.share(pc.match_substring_regex(sample.text, BEYOND_A_YEAR)) for sample in samples)
+    dated = max(sample.having(BEYOND_A_YEAR) for sample in samples)
     if not stated and dated < 1 - _MOST:
         return otherwise
     rivals, undated = [], []

@@ -9,6 +9,7 @@ from fastlink.fields.columns import Column
 from fastlink.job.settings import Field, Job
 from fastlink.read.records import id_columns
 from fastlink.read.source import Source
+from fastlink.read.stream import caseless
 
 MOST_FIELDS = 250  # well above real use; far past it, a run seems to hang
 _SAMPLE = 200
@@ -25,26 +26,52 @@ def check_ignored(job: Job, sources: Sequence[Source]) -> None:
             raise OptionError(f"--ignore names {name!r}, which {which}. Check its spelling.")
 
 
-def choose_fields(job: Job, sources: Sequence[Source]) -> list[Field]:
-    """Those of --on; else every shared column and declared field, but the id and the ignored ones."""
+def default_fields(job: Job, sources: Sequence[Source]) -> list[Field]:
+    """Every shared column and declared field, but the id and the ignored ones."""
+    check_ignored(job, sources)
+    a, b, left_out = sources[0], sources[-1], _left_out(job, sources)
+    declared = {part for field in job.declared for part in _found(a, field.a)}
+    shared = [header for header in a.headers if b.find(header) and header not in declared]
+    return [
+        field
+        for field in (*(Field(header, header, header) for header in shared), *job.declared)
+        if field.name not in job.ignore
+        and a.find(field.a) not in left_out[0]
+        and b.find(field.b) not in left_out[-1]
+    ]
+
+
+def _found(source: Source, name: str) -> set[str | None]:
+    return {source.find(part.strip()) for part in (name, *name.split("+"))} - {None}
+
+
+def _left_out(job: Job, sources: Sequence[Source]) -> list[set[str | None]]:
+    return [
+        {source.find(name) for name in (*job.ignore, id_column) if name} - {None}
+        for source, id_column in zip(sources, id_columns(job.id, sources), strict=True)
+    ]
+
+
+def unused_columns(job: Job, sources: Sequence[Source]) -> list[list[str]]:
+    """Each file's headers that the other lacks, and that the job does not name."""
+    unused = []
+    for side, (source, taken) in enumerate(zip(sources, _left_out(job, sources), strict=True)):
+        for field in (*job.declared, *job.named_fields):
+            taken |= _found(source, (field.a, field.b)[side])
+        other = {caseless(header) for header in sources[-1 - side].headers}
+        unused.append([own for own in source.headers if own not in taken and caseless(own) not in other])
+    return unused
+
+
+def choose_fields(job: Job, sources: Sequence[Source], paired: Sequence[Field] = ()) -> list[Field]:
+    """Those of --on; else the default ones, with those that were `paired` by their values."""
     check_ignored(job, sources)
     a, b = sources[0], sources[-1]
     if job.on is not None:
         fields = [field for field in job.on if field.name not in job.ignore]
     else:
-        declared = {a.find(field.a) for field in job.declared}
-        shared = [header for header in a.headers if b.find(header) and header not in declared]
-        left_out = [
-            {source.find(name) for name in (*job.ignore, id_column) if name} - {None}
-            for source, id_column in zip(sources, id_columns(job.id, sources), strict=True)
-        ]
-        fields = [
-            field
-            for field in (*(Field(header, header, header) for header in shared), *job.declared)
-            if field.name not in job.ignore
-            and a.find(field.a) not in left_out[0]
-            and b.find(field.b) not in left_out[-1]
-        ]
+        taken = {part for field in paired for part in a.parts(field.a)}
+        fields = [*paired, *(field for field in default_fields(job, sources) if field.a not in taken)]
     if not fields and job.relation.one_file:
         raise InputError(
             f"{a.label} has no column to compare but its id and the ignored ones. Check --ignore."
@@ -75,10 +102,12 @@ def headers(field: Field, sources: Sequence[Source]) -> tuple[str, str]:
     return sources[0].find(field.a) or field.a, sources[-1].find(field.b) or field.b
 
 
-def needed_fields(job: Job, sources: Sequence[Source]) -> dict[tuple[str, str], Field]:
+def needed_fields(
+    job: Job, sources: Sequence[Source], compared: Sequence[Field]
+) -> dict[tuple[str, str], Field]:
     """The fields of the block keys and those to compare, by their headers."""
     keyed = [key.field for rule in job.block or () for key in rule]
-    return {headers(field, sources): field for field in (*keyed, *choose_fields(job, sources))}
+    return {headers(field, sources): field for field in (*keyed, *compared)}
 
 
 def find_composites(columns: Sequence[Column]) -> dict[str, list[str]]:

@@ -63,7 +63,12 @@ def find_placeholders(columns: Sequence[Column], files: int) -> list[Codes]:
 
     def of_field(field: int) -> Array:
         counts = np.bincount(codes[field], minlength=len(columns[field].values))
-        return np.union1d(_implausible(columns[field], counts), people.fleeting(field, counts))
+        heaps = [
+            code
+            for code in _heaps(columns[field], counts)
+            if people.recurrence({field: code}).get(field, 0) < _MOSTLY
+        ]
+        return np.unique([*_words(columns[field], counts), *heaps, *people.fleeting(field, counts)])
 
     alone = [
         {field: int(code)}
@@ -126,12 +131,14 @@ def _one_record(codes: Array) -> bool:
     return bool(np.unique(codes, axis=1, return_counts=True)[1].max() > max(_MOSTLY * codes.shape[1], 3))
 
 
-def _implausible(column: Column, counts: Array) -> Array:
-    """Words for "unknown", a heap where values are seldom shared, and a heap far beyond all other numbers."""
-    counts = np.append(0, counts[1:])
-    found = np.asarray(pc.is_in(column.values, pa.array(_WORDS, column.values.type))) & (
-        counts > max(2, _RAREST * counts.sum())
-    )
+def _words(column: Column, counts: Array) -> Array:
+    listed = np.asarray(pc.is_in(column.values, pa.array(_WORDS, column.values.type)))
+    return np.flatnonzero(listed & (counts > max(2, _RAREST * counts[1:].sum())))
+
+
+def _heaps(column: Column, counts: Array) -> Array:
+    """A heap where values are seldom shared, and a heap far beyond all other numbers."""
+    counts, found = np.append(0, counts[1:]), np.zeros(len(counts), np.bool_)
     heaped, ordered = counts >= _FEWEST_RECORDS, np.sort(counts)[::-1]
     if column.kind in ("date", "identifier") and np.count_nonzero(counts) > 20 * _MOST_HEAPS:
         usual = ordered[_MOST_HEAPS]

@@ -1,6 +1,6 @@
 """How one file spells a field. Applying a Reading is pure, so it can be done to any part of a file."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from unicodedata import normalize
 
 import pyarrow as pa
@@ -12,17 +12,22 @@ from fastlink.read.cells import TEXT, as_text, rewrite
 
 # Gaps among numbers or dates only: Null is also a surname, and NA a province.
 GAP = r"^([[:punct:] –—]*|n[./]?a\.?|<na>|nan|nat|null|none|\\n|unknown|missing)$"
+PHONE = r"^\+?[\d ()./-]{7,24}$"
+BETWEEN_ITEMS = r"\s*[;|]\s*"
 _FORMULA_ERRORS = r"^#(n/a|name\?|(div/0|null|num|ref|value)!)$"  # of a spreadsheet: gaps in text too
 
 
 @dataclass(frozen=True)
 class Reading:
-    form: str = "text"  # or "number" or "date"
+    form: str = "text"  # or "number", "date" or "list"
     missing: tuple[str, ...] = ()  # the user's markers
     decimal_mark: str = "."
     date_format: str = DAY_FIRST  # see read_dates
     last_year: int = 2029  # likewise; the default is that of spreadsheets
     width: int | None = None  # whole numbers amid text are padded or stripped to this; None keeps them
+    as_name: bool = False  # letters lose their accents
+    turned: bool = False  # and `doe, john` is read as `john doe`
+    last_digits: int = 0  # of a phone number, that are kept; 0 if it is none
 
     def apply(self, values: pa.Array) -> pa.Array:
         """The canonical spelling of each value, whatever its type. A missing one is the empty string.
@@ -45,6 +50,20 @@ class Reading:
         return read_dates(text, self.date_format, self.last_year)
 
     def _respelt(self, text: pa.Array) -> pa.Array:
+        if self.form == "list":
+            lists = pc.split_pattern_regex(text, BETWEEN_ITEMS)
+            items = pc.replace_substring(replace(self, form="text")._respelt(lists.flatten()), " ", "")
+            joined = pc.binary_join(type(lists).from_arrays(lists.offsets, items), pa.scalar(" ", TEXT))
+            return _words(joined)
+        if self.last_digits:
+            phones = pc.match_substring_regex(text, PHONE)
+            text = rewrite(
+                text, phones, lambda own: pc.utf8_slice_codeunits(digits_of(own), -self.last_digits)
+            )
+            return _words(text)
+        if self.as_name:
+            text = rewrite(text, pc.invert(pc.string_is_ascii(text)), _unaccented)
+            return _words(rewrite(text, pc.match_substring(text, ","), _turned) if self.turned else text)
         if self.form == "text" and self.width is None:
             # A long identifier that went through a column of floats has gained a decimal.
             return _words(pc.replace_substring_regex(text, r"^(\d{5,})[.,]00?$", r"\1"))
@@ -83,6 +102,18 @@ def without_markers(text: pa.Array, markers: tuple[str, ...]) -> pa.Array:
     return pc.if_else(marked, "", text)
 
 
+def digits_of(phones: pa.Array) -> pa.Array:
+    return pc.replace_substring_regex(phones, r"\D", "")
+
+
+def _unaccented(text: pa.Array) -> pa.Array:
+    return pc.replace_substring_regex(pc.utf8_normalize(text, "NFD"), r"[\x{300}-\x{36f}]", "")
+
+
+def _turned(names: pa.Array) -> pa.Array:
+    return pc.replace_substring_regex(names, r"^([^,]*),(.*)$", r"\2 \1")
+
+
 def _padded(text: pa.Array, width: int) -> pa.Array:
     whole = r"^0*(\d+)(?:[.,]00?)?$"
     return rewrite(
@@ -98,4 +129,7 @@ def _words(text: pa.Array) -> pa.Array:
         between = r"[^\pL\pN\pM]+" if pc.string_is_ascii(rough).false_count else "[^a-z0-9]+"
         return pc.utf8_trim(pc.replace_substring_regex(rough, between, " "), " ")
 
-    return rewrite(text, pc.invert(pc.ascii_is_alnum(text)), spaced)
+    def tidied(rough: pa.Array) -> pa.Array:  # matching is several times as quick as replacing
+        return rewrite(rough, pc.invert(pc.match_substring_regex(rough, "^[a-z0-9]+( [a-z0-9]+)*$")), spaced)
+
+    return rewrite(text, pc.invert(pc.ascii_is_alnum(text)), tidied)

@@ -37,7 +37,7 @@ def describe_unused(
     """So that a column whose header is spelt two ways does not drop out unnoticed."""
     for side, (source, id_column) in enumerate(zip(sources, ids, strict=False)):
         names = [id_column, *((column.field.a, column.field.b)[side] for column in columns)]
-        used = {source.find(name) for name in names if name}
+        used = {part for name in names if name for part in source.parts(name)}
         unused = ", ".join(header for header in source.headers if header not in used)
         journal.say(f"{'AB'[side]}: id is {id_column or 'the row number'}; not used: {unused or 'nothing'}")
 
@@ -70,6 +70,9 @@ def _spelling(reading: Reading) -> str:
         return "numbers with decimal commas" if reading.decimal_mark == "," else "numbers"
     if reading.form == "date":
         return f"dates ({reading.date_format}{' or year first' if reading.date_format in ORDERS else ''})"
+    if reading.form == "list" or reading.last_digits:
+        phones = f"phone numbers, by their last {reading.last_digits} digits" * bool(reading.last_digits)
+        return " of ".join(filter(None, ["lists" * (reading.form == "list"), phones]))
     return f"codes of {reading.width} digits" if reading.width else "text"
 
 

@@ -74,6 +74,7 @@ class _Comparing(TypedDict, total=False):
     ]
     field: Sequence[Mapping[str, Any]] | None
     placeholders: Sequence[Mapping[str, Any]] | None
+    short_forms: Sequence[Sequence[str]] | None
     model: Annotated[PathName | None, Flag("reuse the fields and error rates of this model.json", "FILE")]
 
 

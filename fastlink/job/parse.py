@@ -24,7 +24,7 @@ from fastlink.job.settings import (
 from fastlink.kinds import KINDS
 
 _FIELD_OPTIONS = ("name", "a", "b", "kind", "missing", "date_format", "distance")
-_TRANSFORM = re.compile(r"(prefix|band)\(\s*([1-9]\d{0,8})\s*\)|(year|sorted)")
+_TRANSFORM = re.compile(r"(prefix|band|first|last|longest)\(\s*([1-9]\d{0,8})\s*\)|(year|sorted)")
 
 Declared = Mapping[str, Field]
 
@@ -72,6 +72,7 @@ def parse_job(options: Options, one_file: bool = False) -> Job:
         format=options.choice("format", FORMATS, "arrow"),
         seed=options.whole("seed", 0, least=0),
         placeholders=_placeholders(options.sequence("placeholders")),
+        short_forms=_short_forms(options.sequence("short_forms") or []),
     )
     for field in (*job.declared, *job.named_fields) if one_file else ():
         if field.a != field.b:
@@ -149,7 +150,10 @@ def _key(text: str, declared: Declared) -> Key:
         return Key(field)
     match = _TRANSFORM.fullmatch(transform)
     if not match:
-        raise OptionError(f"{text!r} asks for an unknown transform. Use prefix(N), band(N), year or sorted.")
+        raise OptionError(
+            f"{text!r} asks for an unknown transform. Use prefix(N), band(N), year, sorted, "
+            "first(N), last(N) or longest(N)."
+        )
     return Key(field, match[1] or match[3], int(match[2]) if match[2] else None)
 
 
@@ -168,6 +172,12 @@ def _placeholders(tables: list[Any] | None) -> tuple[dict[str, str], ...] | None
     return (
         None if tables is None else tuple({name: str(value) for name, value in own.items()} for own in tables)
     )
+
+
+def _short_forms(pairs: list[Any]) -> tuple[tuple[str, str], ...]:
+    if not all(isinstance(pair, list | tuple) and len(pair) == 2 for pair in pairs):
+        raise OptionError('each of the short_forms must be two words, as in [["giuseppe", "beppe"]].')
+    return tuple((str(one), str(other)) for one, other in pairs)
 
 
 def _costs(options: Options) -> tuple[float, float] | None:
@@ -213,6 +223,7 @@ def job_options(job: Job) -> dict[str, Any]:
         missed_link_cost=job.costs and job.costs[1],
         format=job.format,
         seed=job.seed,
+        short_forms=list(map(list, job.short_forms)),
         field=[_field_options(field) for field in tables.values()],
         evolution=_without_gaps(**vars(job.evolution)) if job.solver == "evolution" else None,
     )

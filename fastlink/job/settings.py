@@ -108,6 +108,7 @@ class Job:
     seed: int
     # Each is the values of some fields, which together mean "not known". None to have them found.
     placeholders: tuple[dict[str, str], ...] | None = None
+    short_forms: tuple[tuple[str, str], ...] = ()  # pairs of words, beside the list of nicknames
     automatic_passes: bool = False
 
     @property

@@ -22,6 +22,17 @@ MOST_SHARING = 0.9995  # no field is beyond error, though a thousand matches hav
 MOST_REPEATS = 0.1  # further records of a linked person, for each match
 RARE_DUPLICATES = 0.05  # for each record of one file, before the fit
 
+# Names that are aligned word by word
+STARTING_FATES = (0.72, 0.01, 0.05, 0.04, 0.02, 0.03, 0.02, 0.01, 0.1)  # in the order of the kernel's
+PRIOR_FATES = 20.0  # words' worth of those, in each situation that a word can be in
+PRIOR_OF_WORD = 2.0  # times that a word is due to be kept, changed or dropped, before its own habit shows
+PRIOR_BEARERS = 2000.0  # records' worth of both files' words, in the shares of one file's
+PRIOR_FOLLOWERS = 10.0  # bearers of a word, before it shows which word follows it
+NEAR_WORDS = 4.0  # words that are as near to a word as one that is borne by others
+MOVED_WORDS = 0.05  # that stand at the other end of the other name, before any data
+LOOSE_SHARE = 1e-3  # of the words, that are loosely like any one
+LETTER_SHARE = 1 / 15  # of the words, that start with a typical letter
+
 # The rounds of EM
 MOST_ROUNDS, LAST_ROUNDS = 16, 4  # the last are left for the classes to settle
 STEPS, LAST_STEPS, LAST_DRAW = 4, 2, 8  # in each round; and at the end, on so many times the pairs
@@ -45,6 +56,7 @@ MOST_NAMESAKES = 0.05  # of the matches; if more differ in birth alone, births a
 # Who is taken to be related
 MOST_KIN, MOST_SIBLINGS = 0.02, 2.0  # pairs for each record; the first of twins, or of namesakes
 UNCHANGED, AT_HOME, TRAIT_AT_HOME = 0.98, 0.95, 0.3  # how often kin share what makes them alike, and the rest
+WHOLE_NAME_KEPT = 0.998  # people may change one of their names, and hardly ever all
 ANCHOR = 2  # within one file, names and births are held by this many times the pairs that kin could bring
 ANCHOR_OF_LEVELS = 0.25  # the part of that which holds their errors too
 CLOSE = 0.7  # the first levels, up to this share of a field's matches before any data
@@ -63,5 +75,8 @@ FEW_MATCHES = 30  # too few to learn error rates from
 LOW_OVERLAP = 0.05  # of the smaller file
 DOUBTFUL_SHARE = 0.1  # expected errors for each link, above which their estimate tends to be too low
 FEWEST_NOTABLE, NOTABLE_SHARE = 20, 0.0025  # errors; England's 2021 census allowed that share of its links
+USUAL_KIN = (
+    0.015  # pairs for each record; no population has so many twins, or sons at home with fathers' names
+)
 IDLE = 0.05  # what a field gives an average match, if its two columns hardly hold the same thing
 LOW_OVERLAP_SIGMAS = 6.0  # by which a block must fall short of the usual share of matches

@@ -12,9 +12,12 @@ TEXT = pa.large_string()
 
 
 def as_text(cells: pa.Array) -> pa.Array:
-    """A float is its shortest plain decimal, a date is YYYY-MM-DD, and a null or NaN is the empty string."""
+    """A float is its shortest plain decimal, a date is YYYY-MM-DD, a list is `a; b`, and a null is empty."""
     if pa.types.is_dictionary(cells.type):
         return as_text(cells.dictionary).take(cells.indices).fill_null("")
+    if pa.types.is_large_list(cells.type):  # see without_views
+        items = pa.LargeListArray.from_arrays(cells.offsets, as_text(cells.values))
+        return pc.if_else(cells.is_valid(), pc.binary_join(items, pa.scalar("; ", TEXT)), "")
     text = cells.cast(TEXT).fill_null("")
     if pa.types.is_floating(cells.type) or pa.types.is_decimal(cells.type):
         return without_exponent(pc.replace_substring_regex(text, r"^-?nan$|\.0+$", ""))

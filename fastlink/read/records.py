@@ -1,7 +1,7 @@
 """Identified records in a fixed order, so that no later stage can depend on the order of the rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -23,6 +23,12 @@ class TextRecords:
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    def spaced(self, most: int) -> "TextRecords":
+        """At most so many of them, evenly spaced."""
+        places = np.arange(0, len(self), len(self) // most + 1)
+        source = replace(self.source, table=self.source.table.take(self.rows[places]))
+        return TextRecords(source, self.ids.take(places), np.arange(len(places)))
 
 
 def id_columns(given: Field | None, sources: Sequence[Source]) -> list[str | None]:

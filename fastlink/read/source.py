@@ -56,7 +56,8 @@ class Source:
     def distinct(self, name: str) -> tuple[pa.Array, Array]:
         """A column's distinct cells as text, and each record's place among them."""
         with self._cells(name) as cells:
-            if pa.types.is_dictionary(cells.type):  # whose chunks may each have a dictionary of their own
+            # Chunks may each have a dictionary of their own, and Arrow cannot encode lists.
+            if pa.types.is_dictionary(cells.type) or pa.types.is_large_list(cells.type):
                 cells = pa.chunked_array(map(as_text, cells.chunks), TEXT)
             chunks = pc.dictionary_encode(cells, null_encoding="encode").chunks
             if not chunks:
@@ -71,9 +72,17 @@ class Source:
             raise InputError(f"{self.label} has no column {name!r}.{hint}")
         return header
 
+    def parts(self, name: str) -> list[str]:
+        """The headers that a name refers to. `given+surname` is two, unless a column is called so."""
+        return [self.header(part.strip()) for part in ([name] if self.find(name) else name.split("+"))]
+
     @contextmanager
     def _cells(self, name: str) -> Iterator[pa.ChunkedArray]:
-        header = self.header(name)
+        header, *others = self.parts(name)
+        if others:
+            parts = [self.column(part) for part in (header, *others)]
+            yield pa.chunked_array([pc.binary_join_element_wise(*parts, pa.scalar(" ", TEXT))])
+            return
         cure = "Make it text, numbers or dates, or leave it out with --ignore."
         with refusing(f"the column {header!r} of {self.label}", cure):
             yield self.table[header]
@@ -169,7 +178,7 @@ def without_empty_rows(batch: pa.RecordBatch) -> pa.RecordBatch:
     for cells in batch.columns:
         try:
             blank = pc.equal(pc.binary_length(pc.utf8_trim_whitespace(as_text(cells))), 0)
-        except pa.ArrowException:  # a list or a picture, say, which only matters if it is compared
+        except pa.ArrowException:  # a picture, say, which only matters if it is compared
             blank = cells.is_null()
         empty = pc.and_(empty, blank)
         if not empty.true_count:

@@ -1,5 +1,6 @@
 """The second stage: a sample settles the spellings, fields, kinds and passes, and all text becomes codes."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -7,15 +8,25 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from fastlink.automatic_passes import choose_passes
 from fastlink.compare.rough import evidence_columns
 from fastlink.errors import OptionError
-from fastlink.fields.choose import choose_fields, find_composites, headers, needed_fields
+from fastlink.fields.choose import (
+    choose_fields,
+    default_fields,
+    find_composites,
+    headers,
+    needed_fields,
+    unused_columns,
+)
 from fastlink.fields.columns import Column, encode
 from fastlink.fields.dependence import find_dependence
+from fastlink.fields.pairing import pair_names
 from fastlink.fields.placeholders import find_placeholders, without_placeholders
 from fastlink.fields.review import describe_unused, review_columns
+from fastlink.fields.words import find_short_forms
 from fastlink.job.settings import Field, Job
 from fastlink.journal import Journal
 from fastlink.partition import Partition, Profile
@@ -27,6 +38,8 @@ from fastlink.stages.read import Ranges, in_order
 from fastlink.tasks.scheduler import Scheduler
 from fastlink.tasks.threads import parallel_map
 from fastlink_kernels.jit import Array
+
+_FIRST_LOOK = 2000  # records
 
 
 def profile_files(job: Job, files: Sequence[Ranges], scheduler: Scheduler, journal: Journal) -> Dataset:
@@ -65,24 +78,27 @@ def _profile(job: Job, sources: list[Source], rows: list[list[pa.Table]]) -> Ite
 def profile_sample(job: Job, files: Sequence[TextRecords], journal: Journal) -> Partition:
     """These records, encoded, with the profile that they give."""
     sources = [file.source for file in files]
-    fields, needed = choose_fields(job, sources), needed_fields(job, sources)
-    columns = parallel_map(partial(_understood, job, files), list(needed.values()))
+    paired = [] if job.on else pair_names(files, unused_columns(job, sources), default_fields(job, sources))
+    for field in paired:
+        journal.say(f"{field.a} in A and {field.b} in B share their words, and are compared as one name")
+    fields = choose_fields(job, sources, paired)
+    needed = needed_fields(job, sources, fields)
+    columns = parallel_map(
+        partial(_understood, job, files, [own.spaced(_FIRST_LOOK) for own in files]), list(needed.values())
+    )
     describe_unused(sources, id_columns(job.id, sources), columns, journal)
     named = [*fields, *(key.field for rule in job.block or () for key in rule)]
     places = {(field.a, field.b): list(needed).index(headers(field, sources)) for field in named}
     spellings = tuple((column.field, column.readings, column.kind) for column in columns)
     if job.placeholders is None:
         job = replace(job, placeholders=_found_placeholders(job, columns))
+    job = replace(job, placeholders=_still_used(job, columns, sources))
     profile = Profile(job, (sources[0].records, sources[-1].records), spellings, places)
     columns, counts = _with_gaps(profile, columns)
     _warn_of_placeholders(profile, counts / np.array([len(files[0]), len(files[-1])]).clip(1), journal)
     review_columns(columns, job.relation.files, journal)
 
-    compared = _worth_comparing(profile, fields, columns, journal)
-    on = tuple(
-        replace(own.field, kind=own.kind) if job.method == "fieldwise" else own.field for own in compared
-    )
-    job = replace(job, on=on, ignore=(), automatic_passes=job.block is None)
+    job = _with_fields(job, _worth_comparing(profile, fields, columns, journal))
     sample = Partition.of(replace(profile, job=job), Records.of(files, columns, job.relation, job.seed))
     evidence = evidence_columns(sample)
     dependence = find_dependence(evidence, len(files))
@@ -91,7 +107,7 @@ def profile_sample(job: Job, files: Sequence[TextRecords], journal: Journal) -> 
             [column.field.name for column in evidence], job.model.content["fields"]
         )
     if job.method == "fieldwise":
-        journal.say("comparing " + ", ".join(f"{field.name}:{field.kind}" for field in on))
+        journal.say("comparing " + ", ".join(f"{field.name}:{field.kind}" for field in job.on or ()))
         names = [column.field.name for column in evidence]
         if pairs := [
             f"{names[k]} with {names[parent]}" for k, parent in enumerate(dependence.parents) if parent >= 0
@@ -103,6 +119,18 @@ def profile_sample(job: Job, files: Sequence[TextRecords], journal: Journal) -> 
     )
 
 
+def _with_fields(job: Job, compared: Sequence[Column]) -> Job:
+    job = replace(job, on=tuple(own.field for own in compared), ignore=(), automatic_passes=job.block is None)
+    if job.method != "fieldwise":
+        return job
+    learned = [pair for own in compared if own.kind == "words" for pair in find_short_forms(own)]
+    return replace(
+        job,
+        on=tuple(replace(own.field, kind=own.kind) for own in compared),
+        short_forms=tuple(sorted({*job.short_forms, *learned})),
+    )
+
+
 def _found_placeholders(job: Job, columns: Sequence[Column]) -> tuple[dict[str, str], ...]:
     return tuple(
         {columns[field].field.name: columns[field].values[code].as_py() for field, code in own.items()}
@@ -110,15 +138,22 @@ def _found_placeholders(job: Job, columns: Sequence[Column]) -> tuple[dict[str, 
     )
 
 
+def _still_used(job: Job, columns: Sequence[Column], sources: Sequence[Source]) -> tuple[dict[str, str], ...]:
+    """A run's job file may be replayed on fewer fields."""
+    used = [column.field.name for column in columns]
+    for name in {name for values in job.placeholders or () for name in values}.difference(used):
+        if not sources[0].find(re.split("[=+]", name)[0]) and name not in [own.name for own in job.declared]:
+            raise OptionError(
+                f"a placeholder names {name!r}, and the fields are {', '.join(used)}. Correct it, or "
+                "remove it."
+            )
+    return tuple(values for values in job.placeholders or () if set(values) <= set(used))
+
+
 def _with_gaps(profile: Profile, columns: Sequence[Column]) -> tuple[list[Column], Array]:
     """A placeholder may be spelt as the run spells it, or as either file does."""
     places, placeholders = {column.field.name: place for place, column in enumerate(columns)}, []
     for values in profile.job.placeholders or ():
-        if unknown := [name for name in values if name not in places]:
-            raise OptionError(
-                f"a placeholder names {unknown[0]!r}, and the fields are {', '.join(places)}. Correct it, or "
-                "remove it."
-            )
         placeholders.append(
             {
                 places[name]: [
@@ -161,15 +196,20 @@ def _encode(
     return Records.of(files, _with_gaps(profile, columns)[0], profile.job.relation, profile.job.seed, firsts)
 
 
-def _understood(job: Job, files: Sequence[TextRecords], field: Field) -> Column:
+def _understood(job: Job, files: Sequence[TextRecords], few: Sequence[TextRecords], field: Field) -> Column:
+    """Some kinds decide how values are spelt, so they are read as a replay, which states them, will."""
+    undecided = job.method == "fieldwise" and not field.kind
+    # Whole names are many and long, and a look at a few spares reading them twice.
+    spaced = undecided and pc.match_substring(few[0].source.column(field.a), " ").true_count
+    if 2 * spaced > len(few[0]) > 0 and encode(few[0], few[-1], field).kind == "words":
+        return encode(files[0], files[-1], replace(field, kind="words"))
     column = encode(files[0], files[-1], field)
-    if job.method != "fieldwise" or field.kind or column.kind != "identifier":
+    if not undecided or column.kind not in ("identifier", "words"):
         return column
-    # The kind decides whether leading zeros count, so it is read as a replay, which states it, will read it.
     banded = any(
         key.transform == "band" and key.field.a == field.a for rule in job.block or () for key in rule
     )
-    return encode(files[0], files[-1], replace(field, kind="number" if banded else "identifier"))
+    return encode(files[0], files[-1], replace(field, kind="number" if banded else column.kind))
 
 
 def _worth_comparing(

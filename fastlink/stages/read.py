@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastlink.fields.choose import needed_fields
+from fastlink.fields.choose import choose_fields, default_fields, needed_fields, unused_columns
 from fastlink.fields.text import hashed
 from fastlink.job.options import Input
 from fastlink.job.settings import Job
@@ -109,14 +109,21 @@ def _stream(given: File | Source) -> Iterator[tuple[object, Any]]:
 def cut_by_id(job: Job, files: Sequence[Streamed], scheduler: Scheduler) -> list[Ranges]:
     """Only the columns that the job needs are kept."""
     sources = [file.source for file in files]
-    count, needed = count_partitions(sources[0].records + sources[-1].records), needed_fields(job, sources)
+    count, unused = count_partitions(sources[0].records + sources[-1].records), unused_columns(job, sources)
+    # Columns that have no namesake may yet be paired by their values.
+    pairable = not job.on and len(sources) > 1 and any(unused)
+    fields = default_fields(job, sources) if pairable else choose_fields(job, sources)
+    needed = needed_fields(job, sources, fields)
     ranges = []
     for side, (file, id_column) in enumerate(zip(files, id_columns(job.id, sources), strict=True)):
-        names = [*filter(None, [id_column]), *(headers[side] for headers in needed)]
+        names = [*filter(None, [id_column]), *(headers[side] for headers in needed), *unused[side] * pairable]
         shared: dict[str, Any] = {"source": file.source, "id_column": id_column}
         ids = scheduler.map("some-ids", _some_ids, file.pieces if count > 1 else [], **shared)
         shared |= {"bounds": scheduler.call("bounds", _bounds, ids=ids, count=count), "side": side}
-        columns, rows = list(dict.fromkeys(map(file.source.header, names))), np.cumsum([0, *file.sizes[:-1]])
+        columns, rows = (
+            list(dict.fromkeys(part for name in names for part in file.source.parts(name))),
+            np.cumsum([0, *file.sizes[:-1]]),
+        )
         share = min(PARTITION_RECORDS / 2 / max(file.source.records, 1), 1)
         sent = scheduler.map("send", _send, file.pieces, rows, columns=columns, share=share, **shared)
         starts = scheduler.get(scheduler.call("starts", _starts, sizes=[own.part("sizes") for own in sent]))

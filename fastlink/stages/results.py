@@ -84,11 +84,11 @@ def _ranges(fit: Fit | None, sums: dict[str, Any], lost: float, unlinked: int) -
     if not fit or not fit.test:
         return {"false_links_range": None, "missed_links_range": None}
     false_range = error_range(false, fit.test.false.rate * links, links)
+    # A false link often takes the place of a true one.
+    tested = max(fit.test.missed.rate, fit.test.false.rate) * links
     return {
         "false_links_range": false_range,
-        "missed_links_range": error_range(
-            missed + lost, fit.test.missed.rate * links + lost, unlinked + false_range[1]
-        ),
+        "missed_links_range": error_range(missed + lost, tested + lost, unlinked + false_range[1]),
     }
 
 

@@ -59,6 +59,7 @@ def plan(a: Input = None, b: Input = None, **options: Unpack[PlanOptions]) -> di
         "records": dict(zip("ab", dataset.profile.totals, strict=True)),
         "fields": {field.name: field.kind for field in dataset.job.on or ()},
         "placeholders": list(dataset.job.placeholders or ()),
+        "short_forms": list(map(list, dataset.job.short_forms)),
         "automatic_passes": dataset.job.automatic_passes,
         "passes": list(passes),
         "expected_seconds": _AFTER_READING * reading + _AFTER_COMPARING * comparing,

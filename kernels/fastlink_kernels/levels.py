@@ -41,7 +41,7 @@ def _head(starts: Array, value: Number) -> slice:
 
 
 @step
-def _edits(x: Array, y: Array, masks: Array) -> int:
+def count_edits(x: Array, y: Array, masks: Array) -> int:
     """Insertions, deletions, replacements and swaps of neighbours, by Hyyrö's bit-parallel algorithm."""
     one = np.uint64(1)
     for at in range(len(x)):
@@ -62,7 +62,7 @@ def _edits(x: Array, y: Array, masks: Array) -> int:
 
 
 @inlined
-def _common_prefix(x: Array, y: Array) -> int:
+def common_prefix(x: Array, y: Array) -> int:
     same = 0
     while same < len(x) and same < len(y) and x[same] == y[same]:
         same += 1
@@ -85,7 +85,7 @@ def _words_found(x: Array, y: Array) -> tuple[int, int, int]:
         other, same, initial = 0, False, False
         while other < len(y):
             rival = y[other : _word_end(y, other)]
-            shared = _common_prefix(word, rival)
+            shared = common_prefix(word, rival)
             same |= shared == len(word) == len(rival) and shared > 1
             initial |= shared == 1 and min(len(word), len(rival)) == 1
             other += len(rival) + 1
@@ -100,8 +100,8 @@ def _words_found(x: Array, y: Array) -> tuple[int, int, int]:
 
 @step
 def _name_level(x: Array, y: Array, masks: Array) -> int:
-    edits, longer, shorter = _edits(x, y, masks), max(len(x), len(y)), min(len(x), len(y))
-    share, prefix = edits / longer, _common_prefix(x, y)
+    edits, longer, shorter = count_edits(x, y, masks), max(len(x), len(y)), min(len(x), len(y))
+    share, prefix = edits / longer, common_prefix(x, y)
     if share <= 0.26:
         return 1 + (share > 0.15) + (share > 0.2)
     if prefix == shorter:
@@ -200,7 +200,7 @@ def _level(vocabulary: Vocabulary, kind: int, x: Number, y: Number, masks: Array
     left, right = symbols[_head(starts, x)], symbols[_head(starts, y)]
     if kind == NAME:
         return _name_level(left, right, masks)
-    edits, longer = _edits(left, right, masks), max(len(left), len(right))
+    edits, longer = count_edits(left, right, masks), max(len(left), len(right))
     if kind == NUMBER:
         return _number_level(vocabulary.numbers[x] - vocabulary.numbers[y], edits, longer)
     if kind == DATE:

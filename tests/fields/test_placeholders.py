@@ -71,3 +71,20 @@ def test_a_field_follows_the_coarser_one_that_it_implies():
         "zip": "town",
         "name": "sex",
     } | dict.fromkeys(["sex", "born", "town"])
+
+
+@pytest.mark.parametrize(
+    "value", [{"born": "1990-01-01"}, {"phone": "5559999", "address": "1 BARRACKS LANE"}]
+)
+def test_a_heap_that_the_persons_other_record_has_too_is_none(value):
+    a, b, truth = files()
+    records = {row["id"]: row for row in a + b}
+    for number, pair in enumerate(sorted(truth)):
+        for record in pair:
+            records[record] |= {"phone": str(5550000 + 13 * number)} | (value if number % 25 == 0 else {})
+    assert planned(a, b)["placeholders"] == []
+
+
+def test_a_runs_placeholders_do_not_keep_it_from_a_replay_on_fewer_fields():
+    a, b = with_value("name", "unknown")
+    assert planned(a, b, on="surname,born", placeholders=[{"name": "unknown"}])["placeholders"] == []

@@ -3,6 +3,7 @@
 import random
 import zlib
 
+import pyarrow.compute as pc
 import pytest
 
 import fastlink
@@ -140,3 +141,48 @@ def test_beta_links_in_a_second_pass_whose_blocks_are_tiny():
         row["postcode"] = row["postcode"] and row["postcode"][:2]
     run = link(a, b, method="beta", on="surname,name,sex,born,height,postcode", block=["postcode", "born"])
     assert {("a2", "b2"), ("a3", "b3")} <= pairs(run)
+
+
+def with_duplicates(change=lambda row, draw: row, dropped=()):
+    a, b, truth = files()
+    draw, again = random.Random(0), {one: other for other, one in sorted(truth)[:250]}
+    rows = [*a, *(change(row, draw) for row in b if row["id"] in again)]
+    return [{name: value for name, value in row.items() if name not in dropped} for row in rows], again
+
+
+def found_among(run, again):
+    home = dict(zip(*run.clusters.to_pydict().values(), strict=True))
+    return sum(home[one] == home[other] for one, other in again.items())
+
+
+def test_the_date_of_a_visit_is_not_taken_for_the_birth():
+    (rows, again), draw = with_duplicates(), random.Random(1)
+    for row in rows:
+        year, month, day = (row.pop("born") or "--").split("-")
+        row |= {"year": year, "month": month, "day": day}
+        row["visit"] = f"2021-{draw.randint(1, 12):02}-{draw.randint(1, 28):02}"
+    assert found_among(fastlink.dedupe(table(rows)), again) > 240
+
+
+@pytest.mark.parametrize("house_numbers", [False, True])
+def test_without_a_birth_copies_are_merged_and_the_run_warns(house_numbers):
+    rows, again = with_duplicates(dropped=["born"])
+    for row in rows * house_numbers:
+        row["house"] = "".join(filter(str.isdigit, row["address"] or ""))
+    run = fastlink.dedupe(table(rows))
+    assert found_among(run, again) > 200 and warned(run, "no compared field is a birth")
+
+
+def test_more_namesakes_than_a_population_has_are_warned_of():
+    def imputed(row, draw):
+        born = f"{draw.randint(1935, 2020)}-{draw.randint(1, 12):02}-{draw.randint(1, 28):02}"
+        return row | {"born": born} if draw.random() < 0.3 else row
+
+    assert warned(fastlink.dedupe(table(with_duplicates(imputed)[0])), "alike but for born")
+
+
+def test_classes_of_matches_where_some_blocks_are_in_one_file_only():
+    census = troubled_census(Troubles(areas=40, bad_areas=0.3))
+    survey = census.b.filter(pc.greater(census.b["area"], "000003"))
+    run = fastlink.link(census.a, survey, block="area")
+    assert len(run.model["match_classes"]) > 1 and len(run.links) > 0.85 * len(survey)

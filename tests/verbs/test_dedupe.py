@@ -89,13 +89,7 @@ def test_families_stay_apart_in_a_small_file():
     assert sum(own["false_links"] + own["missed_links"] for own in scores) <= 4
 
 
-@pytest.mark.parametrize(
-    "on",
-    [
-        "name,surname,address",
-        pytest.param("full,address,sex", marks=pytest.mark.xfail(reason="a full name is taken for a text")),
-    ],
-)
+@pytest.mark.parametrize("on", ["name,surname,address", "full,address,sex"])
 def test_housemates_are_mostly_kept_apart_where_no_birth_is_known(on):
     town = make_census(areas=1, area_size=60, duplicates=0.5, elsewhere=0)
     full = pc.binary_join_element_wise(town.a["name"], town.a["surname"], " ")

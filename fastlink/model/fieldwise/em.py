@@ -1,5 +1,6 @@
 """Expectation-maximisation of the classes, while the pairs' rivals and priors stand still."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -28,6 +29,8 @@ class Prior:
     start: Classes  # see starting_classes
     fixed: Array  # [field]: whether they keep the errors that they have
     anchor: Array  # [field]: pairs' worth of belief that they share it, and mostly have it equal
+    least_sharing: Array  # [field]
+    apart: Callable[[Classes], Array]  # see Kinship.apart_at_home
 
 
 def run_steps(model: Model, training: Training, prior: Prior, steps: int) -> tuple[Model, ClassCounts]:
@@ -68,7 +71,9 @@ def _maximise(model: Model, counts: ClassCounts, training: Training, prior: Prio
     sharing, shared = _agreement(old, counts, prior)
     sharing, shared = np.where(held, old.sharing, sharing), np.where(held, old.shared, shared)
     classes = replace(old, sizes=sizes, sharing=sharing, shared=shared, gaps=gaps)
-    shared[kin] = shared[classes.main]  # what kin share, they have as often wrong as matches do
+    sharing[prior.apart(classes)] = 0
+    # What kin share whole, they have as often wrong as matches do.
+    np.copyto(shared, shared[classes.main], where=kin[:, None, None] & (shared[..., :1] > 0))
 
     repeats = counts.repeats / ((training.weights * training.taken).sum() + 1) / sizes[same].sum()
     return Model(
@@ -93,4 +98,6 @@ def _agreement(old: Classes, counts: ClassCounts, prior: Prior) -> tuple[Array, 
     levels[same] += ANCHOR_OF_LEVELS * anchor * clean
     of_matches = (kept + PRIOR_PAIRS * usual_sharing + anchor * UNCHANGED) / (known + PRIOR_PAIRS + anchor)
     sharing = np.where(same[:, None, None], of_matches, (kept + 1e-3 * old.sharing) / (known + 1e-3))
-    return sharing.clip(0, MOST_SHARING), shares(levels + PRIOR_PAIRS * usual_levels)
+    return sharing.clip((same[:, None] * prior.least_sharing)[..., None], MOST_SHARING), shares(
+        levels + PRIOR_PAIRS * usual_levels
+    )

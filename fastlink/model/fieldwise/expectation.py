@@ -7,9 +7,10 @@ from fastlink.model.fieldwise.classes import Model, shares
 from fastlink.model.fieldwise.frequencies import Fields, count_values
 from fastlink.model.fieldwise.partners import class_odds, log_priors, partner_odds
 from fastlink.model.fieldwise.rivals import Rivals
+from fastlink.model.fieldwise.word_weights import AlignedField
 from fastlink.model.method import Candidates, Strata
 from fastlink.pairs import Pairs
-from fastlink_kernels.evidence import MATCH, Observed, class_ratios
+from fastlink_kernels.evidence import MATCH, NO_PARENT, Observed, class_ratios
 from fastlink_kernels.jit import Array
 
 
@@ -41,6 +42,9 @@ class Expectation:
         if strata.relation.one_file:  # a heap of copies is more pairs than records
             copies = ~pairs.levels.any(axis=1) & (self.probability > 0.999)
             self._set_overlaps(np.maximum(self.overlaps, copies.sum()))
+        self._names = {
+            field: AlignedField(own, seen, levels[:, field]) for field, own in fields.names.items()
+        }
         self._count_values()
 
     def _set_overlaps(self, matches: Array) -> None:
@@ -77,14 +81,15 @@ class Expectation:
 
     def settle(self, model: Model) -> None:
         """Fit all that is the partition's own, and leave the final probabilities."""
+        self.refit_names(model)
         ratios = self.ratios(model)
         for number in range(MOST_ROUNDS):
             if self.step(model, ratios) < SETTLED and number > 1:
                 break
-            if number % REFIT_EVERY == 1 and self.refit_partners():
+            if number % REFIT_EVERY == 1 and self.refit_partners() | self.refit_names(model):
                 ratios = self.ratios(model)
         if (matches := np.count_nonzero(model.classes.roles == MATCH)) > 1:
-            values = [[self.strata.of[side] + 1, *self.fields.codes[side].T] for side in (0, 1)]
+            values = [[self.strata.of[side].clip(-1) + 1, *self.fields.codes[side].T] for side in (0, 1)]
             members = shares(ratios[:, :matches] + 1e-300) * self.probability[:, None]
             ratios[:, :matches] *= class_odds(values, self.pairs, members)
             self.step(model, ratios)
@@ -108,7 +113,22 @@ class Expectation:
         one_file, weights = self.strata.relation.one_file, self._record_weights
         if one_file:  # copies that were set aside would make their own values common
             weights = (weights[0] * (self.strata.of[0] >= 0),) * 2
-        self.commonness, common = count_values(
+        self.commonness, self._common = count_values(
             self.fields, self._seen, self._levels, self.probability, weights, one_file
         )
-        self.observed = self.fields.observe(self._levels, common)
+        self.observed = self.fields.observe(self._levels, self._common)
+
+    def refit_names(self, model: Model) -> bool:
+        """Learn what matches do to words. Returns whether there are any."""
+        for field, name in self._names.items():
+            ratios = model.levels_of(MATCH)[field, NO_PARENT] / model.chance[field, NO_PARENT]
+            self._common[:, field] = name.learn(self.probability, ratios)
+            self.observed = self.fields.observe(self._levels, self._common)
+        return bool(self._names)
+
+    def observe(self, pairs: Pairs, levels: Array) -> Observed:
+        """Any other pairs."""
+        common = self.commonness.of(pairs, levels)
+        for field, name in self._names.items():
+            common[:, field] = name.of(pairs, levels[:, field])
+        return self.fields.observe(levels, common)

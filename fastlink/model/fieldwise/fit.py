@@ -30,6 +30,7 @@ def fit_model(pool: Pool, classes: Classes, prior: Prior, kinship: Kinship) -> t
     expected, growth, pairs = pool.expected, Growth(kinship), pool.weights.sum()
     unmatched = count_levels(expected.observed.cells, pool.weights * (1 - pool.probability), CELLS)
     model = Model(classes, chance_of(unmatched, pool.draw()), MOST_REPEATS * expected.matches / (pairs + 1))
+    expected.refit_names(model)
     # With no rivals to keep housemates out, the matches' errors wait until those have their classes.
     held, early = replace(prior, fixed=prior.fixed | (not kinship.has_decoys)), True
     for number in range(MOST_ROUNDS):
@@ -38,12 +39,14 @@ def fit_model(pool: Pool, classes: Classes, prior: Prior, kinship: Kinship) -> t
         if early and (not changed or number >= FIRST_ROUNDS):
             model = model.with_classes(model.classes, *kinship.kin(model.classes, pairs))
             early, changed = False, True
+        expected.refit_names(model)
         moved = expected.step(model, expected.ratios(model))
         model = model.normalised()
         if not changed and moved < SETTLED and number >= FIRST_ROUNDS:
             break
         if number % REFIT_EVERY == 1:
             expected.refit_partners()
+            expected.refit_names(model)
     return run_steps(model, pool.draw(LAST_DRAW), prior, LAST_STEPS)[0].normalised(), moved < UNSETTLED
 
 

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from fastlink.compare.grading import kind_of, level_table
-from fastlink.compare.rough import evidence_columns, neighbours
+from fastlink.compare.rough import aligned_words, evidence_columns, neighbours
 from fastlink.fields.columns import Column
 from fastlink.fields.dependence import Dependence
 from fastlink.kinds import Kind
+from fastlink.model.fieldwise.word_counts import WordCounts
 from fastlink.pairs import Pairs, Sides
 from fastlink.partition import Partition
 from fastlink_kernels.commonness import SHRINK, Frequencies, near_scales, raw_commonness, rescale
@@ -51,15 +52,23 @@ class Fields:
     kinds: list[Kind]
     tables: list[Array | None]  # see level_table
     dependence: Dependence
+    names: dict[int, WordCounts]  # of the fields that are aligned word by word
 
     @classmethod
     def of(cls, partition: Partition) -> "Fields":
-        return cls.of_columns(evidence_columns(partition), partition.profile.dependence)
-
-    @classmethod
-    def of_columns(cls, columns: Sequence[Column], dependence: Dependence) -> "Fields":
+        columns, words = evidence_columns(partition), aligned_words(partition)
         a, b = (np.column_stack([column.codes[side] for column in columns]) for side in (0, 1))
-        return cls(columns, (a, b), list(map(kind_of, columns)), list(map(level_table, columns)), dependence)
+        return cls(
+            columns,
+            (a, b),
+            list(map(kind_of, columns)),
+            list(map(level_table, columns)),
+            partition.profile.dependence,
+            {
+                field: WordCounts(columns[field], own, partition.relation.one_file)
+                for field, own in words.items()
+            },
+        )
 
     def observe(self, levels: Array, commonness: Array) -> Observed:
         """A field is seen given its nearest known ancestor, among whose bearers its own value is commoner."""
@@ -77,9 +86,9 @@ class Fields:
                     commonness[:, field],
                     commonness[:, ancestor],
                     given[:, field],
-                    where=(theirs == 0) & (levels[:, field] == 0),
+                    where=(theirs == 0) & (levels[:, field] == 0) & (ancestor not in self.names),
                 )
-            if not self.kinds[field].alike:
+            if self.columns[field].kind in ("identifier", "category"):
                 # Codes are numbered within their parents, so near ones in near parents are one accident.
                 apart = (cells[:, field] > LEVELS * PARENT_DIFFERS) & (levels[:, field] < FAR)
                 cells[apart, field], given[apart, field] = LEVELS * PARENT_DIFFERS + FAR, 1

@@ -12,6 +12,8 @@ from enum import IntEnum
 
 import numpy as np
 
+from fastlink.fields.births import birth_fields
+from fastlink.fields.dependence import Dependence
 from fastlink.model.constants import (
     ANCHOR,
     APART,
@@ -24,6 +26,7 @@ from fastlink.model.constants import (
     TELLING,
     TRAIT_AT_HOME,
     UNCHANGED,
+    WHOLE_NAME_KEPT,
 )
 from fastlink.model.fieldwise.classes import Classes
 from fastlink.model.fieldwise.frequencies import Fields
@@ -31,6 +34,9 @@ from fastlink.partition import Partition
 from fastlink_kernels.evidence import MATCH, NO_PARENT, STRANGER
 from fastlink_kernels.jit import Array
 from fastlink_kernels.levels import FAR, LEVELS, SWAPPED
+
+# The levels of two whole names of one family: several words agree, or only the last, or only another.
+_PART_OF_NAME = np.bincount([8, 9, 10], [0.15, 0.6, 0.25], LEVELS)
 
 
 class Likeness(IntEnum):
@@ -49,6 +55,17 @@ def _worth(codes: Array) -> float:
     return float(-np.log(agreeing) * (filled / max(len(codes), 1)) ** 2)
 
 
+def _personal(names: Array, words: Array, evidence: Array, dependence: Dependence) -> Array:
+    """Beside a name of several words, a field that lies in a coarser one or has few values is no name.
+
+    Beside two names of one word, a field of several is a street.
+    """
+    whole, parents = np.argmax(evidence * words), np.array(dependence.parents)
+    placed = (parents >= 0) & (np.array(dependence.evidence)[parents] > 1)  # sex is no place
+    names = names & ~placed & (evidence > evidence[whole] / 2)
+    return names | (np.arange(len(names)) == whole) & (names.sum() < 2)
+
+
 class Kinship:
     def __init__(self, fields: Fields, partition: Partition) -> None:
         # Between two files, a twin is told from a match by having a match of her own.
@@ -60,10 +77,11 @@ class Kinship:
         codes = np.concatenate([fields.codes[side][partition.present[side]] for side in files])
         self.evidence = np.array(list(map(_worth, codes.T))) * fields.dependence.own_shares
         self._telling = self.evidence > TELLING
-        names, texts, dates, numbers, self._traits, self._identifiers = (
+        names, words, texts, dates, self._traits, self._identifiers = (
             self._telling & np.array([column.kind == kind for column in fields.columns])
-            for kind in ("name", "text", "date", "number", "category", "identifier")
+            for kind in ("name", "words", "text", "date", "category", "identifier")
         )
+        names = _personal(names, words, self.evidence, fields.dependence) if words.any() else names
         self._names, self._fewest_names = names if names.any() else texts, min(2, names.sum())
         # A category that an address implies is a place, and no trait.
         places = {
@@ -73,9 +91,13 @@ class Kinship:
         }
         self._traits[list(places)] = False
         self._unique = self._identifiers & (self.evidence > np.log(self._records + 1))
-        self._maybe_birth = dates if dates.any() else numbers
-        self.birth = self._maybe_birth & (dates.any() or numbers.sum() > 1)  # one number may be the house's
-        self.lacks_birth = bool(names.any() and not self._maybe_birth.any() and not self._unique.any())
+        self._maybe_birth = self._telling & birth_fields(fields.columns)
+        self.birth = self._maybe_birth & (
+            dates | (self._maybe_birth.sum() > 1)
+        )  # one number may be the house's
+        self._named = bool(names.any())
+        self._whole_name = self._names & words & (self._names.sum() == 1)
+        self.least_sharing = WHOLE_NAME_KEPT * self._whole_name
         held = 0 if self.has_decoys else ANCHOR * MOST_KIN * self._records
         self.anchor = (self._names | self._maybe_birth) * held
 
@@ -115,6 +137,35 @@ class Kinship:
         lacking = (1 - closeness / (self._start * self.close).sum(axis=1)).clip(0)
         return (lacking * self.evidence).sum(axis=1)
 
+    def apart_at_home(self, classes: Classes) -> Array:
+        """[class, field]: the name that each class of strangers shares least, and so may not share at all.
+
+        Within one file that has no birth, nothing else would keep the duplicates from passing for housemates.
+        """
+        closeness = np.where(self._names, self._closeness(classes), np.inf)
+        apart = np.arange(len(self._names)) == closeness.argmin(axis=1)[:, None]
+        apart &= self._names & (not self.has_decoys and not self.birth.any() and self._fewest_names > 1)
+        return apart & ((classes.roles == STRANGER) & (classes.most == 0))[:, None]
+
+    def lacks_birth(self, classes: Classes) -> bool:
+        """Whether nothing tells a parent from a child of one name. A number that housemates share cannot."""
+        homes = (classes.roles == STRANGER) & (classes.most == 0)
+        personal = self.birth | self._maybe_birth & (self._closeness(classes)[homes].max(axis=0) < CLOSE)
+        return self._named and not (personal | self._unique).any()
+
+    def look_alikes(self, classes: Classes) -> list[tuple[Array, float]]:
+        """The names and the birth, each with the share of all pairs that differ only there."""
+        closeness = self._closeness(classes)
+        others = self.evidence * (self._telling & ~self._names & ~self.birth)
+        at_home, shares = 2 * (closeness * others).sum(axis=1) > others.sum(), closeness > 0.5
+        named, born = (shares.all(axis=1, where=own) for own in (self._names, self.birth))
+        renamed = born & ~named & (at_home | shares.any(axis=1, where=self._names))
+        sizes = classes.sizes * (classes.roles == STRANGER) * self.birth.any()
+        return [(self._names, sizes[renamed].sum()), (self.birth, sizes[named & ~born & at_home].sum())]
+
+    def _closeness(self, classes: Classes) -> Array:
+        return classes.sharing[..., 0] * (classes.shared * self.close).sum(axis=2)
+
     def kin(self, classes: Classes, pairs: float) -> list[Classes]:
         """Classes of siblings, twins and namesakes, who are often too few to be found among so many `pairs`.
 
@@ -126,13 +177,14 @@ class Kinship:
         personal = self._names | self._maybe_birth | (self._identifiers & (equal < KNOWN))
         at_home = np.select([personal, self._traits], [0, TRAIT_AT_HOME], AT_HOME)
 
-        def alike_in(fields: Array, most: float) -> Classes:
+        def alike_in(fields: Array, most: float, in_part: Array | bool = False) -> Classes:
             size = np.array([most * self._records / pairs])
             return replace(
                 classes[[classes.main]],
                 roles=np.array([STRANGER]),
                 sizes=size,
                 sharing=np.outer(np.where(fields, UNCHANGED, at_home), [1, SHARED_APART])[None],
+                shared=np.where(np.reshape(in_part, (-1, 1)), _PART_OF_NAME, classes.shared[[classes.main]]),
                 guarded=np.array([self.has_decoys]),
                 most=size,
             )
@@ -142,4 +194,9 @@ class Kinship:
             *(alike_in(name, MOST_SIBLINGS) for name in names),
             *(alike_in(self._maybe_birth | self._names & ~name, MOST_KIN) for name in names),
             alike_in(self._names | self._traits, MOST_KIN),
+            *(
+                alike_in(fields | self._whole_name, most, self._whole_name)
+                for fields, most in ((self._names, MOST_SIBLINGS), (self._maybe_birth, MOST_KIN))
+                if self._whole_name.any()
+            ),
         ]

@@ -17,7 +17,12 @@ from fastlink.model.fieldwise.saved import describe, saved_classes
 from fastlink.model.fieldwise.search import grade, sweep
 from fastlink.model.fieldwise.selftest import self_test
 from fastlink.model.fieldwise.training import Pool
-from fastlink.model.fieldwise.trust import doubts_of_fields, doubts_of_fit, tally, warn_of_doubts
+from fastlink.model.fieldwise.trust import (
+    doubts_of_fit,
+    doubts_of_kin,
+    tally,
+    warn_of_doubts,
+)
 from fastlink.model.method import Candidates, Fit, Method, Sample, Strata, Weights, weighed_pairs
 from fastlink.pairs import Pairs
 from fastlink.partition import Partition
@@ -31,7 +36,12 @@ def fit(sample: Sample) -> Fit:
     fields = Fields.of(partition)
     pool, kinship, start = Pool(sample, fields), Kinship(fields, partition), starting_classes(fields.start)
     classes, fixed = saved_classes(partition.job.model, fields, start)
-    model, converged = fit_model(pool, classes, Prior(start, fixed, kinship.anchor), kinship)
+    model, converged = fit_model(
+        pool,
+        classes,
+        Prior(start, fixed, kinship.anchor, kinship.least_sharing, kinship.apart_at_home),
+        kinship,
+    )
     links = sample.candidates[pool.expected.probability > 0.5]
     numbers = [
         column for column in partition.compared if column.kind == "number" and not column.field.distance
@@ -40,7 +50,7 @@ def fit(sample: Sample) -> Fit:
         model,
         described := describe(model, fields, partition.profile),
         (
-            *doubts_of_fields(kinship, partition.profile),
+            *doubts_of_kin(kinship, model.classes, fields, partition.profile.totals[0]),
             *doubts_of_fit(described, converged) * (len(links) >= FEW_MATCHES),
         ),
         {column.field.name: offset for column in numbers if (offset := find_offset(column, links))},
@@ -57,7 +67,7 @@ def weigh(model: Model, partition: Partition, pairs: Candidates, strata: Strata)
 
     def weigh_groups(between: Pairs, starts: Array) -> tuple[Array, Array]:
         levels, prior = prepared(partition)[0].levels(between), expected.log_priors[0]
-        observed = fields.observe(levels, expected.commonness.of(between, levels))
+        observed = expected.observe(between, levels)
         weight = log_weights(group_ratios(observed, starts, model.tables), model, prior)
         return weight, field_weights(observed, starts, terms, prior)
 

@@ -1,6 +1,7 @@
 """Warnings for where a fit should not be trusted."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,10 @@ from fastlink.model.constants import (
     LOW_OVERLAP,
     MODEL_ERROR,
     NOTABLE_SHARE,
+    USUAL_KIN,
 )
+from fastlink.model.fieldwise.classes import Classes
+from fastlink.model.fieldwise.frequencies import Fields
 from fastlink.model.fieldwise.kinship import Kinship
 from fastlink.model.fieldwise.partners import room_for_matches
 from fastlink.model.fieldwise.saved import all_fields
@@ -59,19 +63,31 @@ def doubts_of_fit(model: Mapping[str, Any], converged: bool) -> tuple[str, ...]:
     return tuple(doubts)
 
 
-def doubts_of_fields(kinship: Kinship, profile: Profile) -> tuple[str, ...]:
+def doubts_of_kin(kinship: Kinship, classes: Classes, fields: Fields, records: int) -> Iterator[str]:
     """Within one file, where no rival can show that a look-alike is somebody else."""
     if kinship.has_decoys:
-        return ()
-    if kinship.evidence.sum() < np.log(profile.totals[0]) / 2:
-        return (
+        return
+    if kinship.evidence.sum() < np.log(records) / 2:
+        yield (
             "the compared fields are far too weak to single out a person, so records that agree on all "
-            "of them may be different people. Compare more fields if there are any.",
+            "of them may be different people. Compare more fields if there are any."
         )
+    elif kinship.lacks_birth(classes):
+        yield (
+            "no compared field is a birth date or an age, so a parent and a child of one name cannot be told "
+            "apart. They are merged, and the ranges do not allow for them."
+        )
+    for differing, share in kinship.look_alikes(classes):
+        if (pairs := share * records**2 / 2) > max(FEWEST_NOTABLE, USUAL_KIN * records):
+            yield _alike_but_for(pairs, [own.field.name for own in compress(fields.columns, differing)])
+
+
+def _alike_but_for(pairs: float, names: Sequence[str]) -> str:
     return (
-        "no compared field is a birth date or an age, so a parent and a child of one name cannot be told "
-        "apart. They are merged, and the ranges do not allow for them.",
-    ) * kinship.lacks_birth
+        f"about {pairs:,.0f} unlinked pairs are alike but for {', '.join(names)}. They were taken for "
+        "different people, such as twins or fathers and sons, and the ranges do not allow for them. If they "
+        "are the same people, check how those fields are written."
+    )
 
 
 def tally(probability: Array, strata: Strata) -> dict[str, Any]:
@@ -152,12 +168,7 @@ def _impostors(fit: Fit, links: int) -> Iterator[str]:
         equal = {name: share * own["levels"][name][0] for name, share in own["shared"].items()}
         differing = [field for field in fields if equal[field["name"]] < field["levels"][0]["match"] / 3]
         if own["share"] * links > _notable(links) and 0 < len(differing) <= len(fields) / 2:
-            yield (
-                f"about {own['share'] * links:,.0f} unlinked pairs are alike but for "
-                f"{', '.join(field['name'] for field in differing)}. They were taken for different people, "
-                "such as fathers and sons. If they are the same people, check how each file writes those "
-                "fields."
-            )
+            yield _alike_but_for(own["share"] * links, [field["name"] for field in differing])
 
 
 def _notable(links: int) -> float:

@@ -1,0 +1,129 @@
+"""Columns that hold one name, however it is headed or split, are found by the words that they share."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations, product
+
+import pyarrow as pa
+
+from fastlink.fields.reading import Reading
+from fastlink.job.settings import Field
+from fastlink.read.records import TextRecords
+
+_MOST_RECORDS = 5000  # of a file, that are looked at
+_MOST_WORDS = 6  # of an average name
+_FEWEST_DISTINCT = 0.02  # words for each record; with fewer, a column is a code that others hold by accident
+_SHARED = 0.5  # of a part's words must be in the whole, as a share of what its own file's other half has
+_COVERED = 0.5  # and as many of the whole's in its parts
+
+
+@dataclass(frozen=True)
+class _Names:
+    """A column's words, for some of its records. Initials and numbers are left out."""
+
+    header: str
+    words: list[list[str]]
+    counts: Counter[str]
+    size: float  # of an average value
+
+    @classmethod
+    def of(cls, file: TextRecords, header: str) -> "_Names":
+        values = [
+            own.split()
+            for own in Reading(as_name=True, turned=True).apply(file.source.column(header)).to_pylist()
+        ]
+        words = [[word for word in own if len(word) > 1 and not word[0].isdigit()] for own in values]
+        counts = Counter(word for own in words for word in own)
+        return cls(header, words, counts, counts.total() / max(sum(map(bool, values)), 1))
+
+    @property
+    def plausible(self) -> bool:
+        return 0.5 < self.size < _MOST_WORDS and len(self.counts) > max(_FEWEST_DISTINCT * len(self.words), 2)
+
+    def found_in(self, *others: "_Names") -> float:
+        """The share of its words that the others have, over the share that recur in it."""
+        found = sum(count for word, count in self.counts.items() if any(word in own.counts for own in others))
+        recurring = sum(count for count in self.counts.values() if count > 1)
+        return min(found / max(recurring, self.counts.total() / 2), 1)
+
+
+def pair_names(
+    files: Sequence[TextRecords], unused: Sequence[list[str]], shared: Sequence[Field]
+) -> list[Field]:
+    """`unused` has each file's columns that are in no field. A `shared` one may be a whole, and its part."""
+    if len(files) < 2 or not any(unused):
+        return []
+    free, namesakes = [], []
+    for side, file in enumerate(own.spaced(_MOST_RECORDS) for own in files):
+        plain = [field.a for field in shared if field == Field(field.a, field.a, field.a)]
+        free.append(list(_texts(file, unused[side]).values()))
+        namesakes.append(_texts(file, plain) if any(free) or not side else {})
+    options = [
+        (rank, side, whole, parts)
+        for side in (0, 1)
+        for name, whole in (*((None, own) for own in free[side]), *namesakes[side].items())
+        if name is None or name in namesakes[1 - side]
+        for rank, parts in _splits(whole, free[1 - side], (name and namesakes[1 - side][name]) or None)
+    ]
+    fields, taken = [], set[int]()
+    for _, side, whole, parts in sorted(options, key=lambda option: option[0], reverse=True):
+        if taken.isdisjoint(map(id, (whole, *parts))):
+            taken |= set(map(id, (whole, *parts)))
+            a, b = (whole.header, "+".join(part.header for part in parts))[:: 1 - 2 * side]
+            fields.append(Field(f"{a}={b}", a, b))
+    return fields
+
+
+def _texts(file: TextRecords, names: Sequence[str]) -> dict[str, _Names]:
+    def is_text(kind: pa.DataType) -> bool:
+        kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+        return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind))
+
+    headers = {name: file.source.header(name) for name in names}
+    found = {
+        name: _Names.of(file, header)
+        for name, header in headers.items()
+        if is_text(file.source.table[header].type)
+    }
+    return {name: own for name, own in found.items() if own.plausible}
+
+
+def _splits(
+    whole: _Names, free: Sequence[_Names], namesake: _Names | None
+) -> Iterator[tuple[tuple[float, ...], list[_Names]]]:
+    """The ways in which the other file's columns could make up this one, each with its rank."""
+    inside = [part for part in free if part.found_in(whole) > _SHARED]
+    together = {pair for words in whole.words for pair in combinations(sorted(words), 2)} if inside else set()
+    for count in range(1, 4):
+        for chosen in combinations(inside, count):
+            parts = [*chosen, *filter(None, [namesake])]
+            size, covered = sum(part.size for part in parts), whole.found_in(*parts)
+            enough = whole.size > (len(parts) + 1) / 2 or len(parts) == 1
+            if enough and covered > _COVERED and (not namesake or whole.size > namesake.size + 0.5):
+                ties = [_tie(one, other, together) for one, other in combinations(parts, 2)]
+                rank = round(min(ties, default=0) * len(parts), 3), round(covered, 1), -abs(size - whole.size)
+                yield rank, sorted(parts, key=lambda part: _place(part, whole))
+
+
+def _tie(one: _Names, other: _Names, together: set[tuple[str, str]]) -> float:
+    """How much more often the whole holds one record's two parts than parts of different records."""
+
+    def share(records: Sequence[list[str]]) -> float:
+        filled = [(x, y) for x, y in zip(one.words, records, strict=True) if x and y]
+        held = sum(any((min(pair), max(pair)) in together for pair in product(x, y)) for x, y in filled)
+        return held / (len(filled) + 1)
+
+    half = len(other.words) // 2
+    return share(other.words) - share(other.words[half:] + other.words[:half])
+
+
+def _place(part: _Names, whole: _Names) -> float:
+    """Where its words tend to stand in the whole, from 0 to 1."""
+    places = [
+        (at / (len(words) - 1), min(part.counts[word] / whole.counts[word], 1))
+        for words in whole.words
+        if len(words) > 1
+        for at, word in enumerate(words)
+    ]
+    return sum(place * weight for place, weight in places) / (sum(weight for _, weight in places) + 1e-9)

@@ -1,0 +1,115 @@
+"""The chance that a stranger's name would have met each word of a name as the pair's other name did."""
+
+import numpy as np
+import pyarrow as pa
+
+from fastlink.fields.columns import Column
+from fastlink.model.constants import LETTER_SHARE, LOOSE_SHARE, NEAR_WORDS, PRIOR_BEARERS, PRIOR_FOLLOWERS
+from fastlink.pairs import Pairs
+from fastlink_kernels.alignment import (
+    DROPPED,
+    EQUAL,
+    INITIALS,
+    JOINED,
+    LOOSE,
+    MISTYPED,
+    MOST_WORDS,
+    SOME_INITIALS,
+    Aligned,
+    Words,
+    align,
+)
+from fastlink_kernels.commonness import SHRINK
+from fastlink_kernels.fates import WordPairs
+from fastlink_kernels.jit import Array
+
+_FIRST, _LAST = 1, 2  # bits of a word's place in its name
+_LENGTHS = (2, 4)  # that part initials from short words, and those from the rest
+SITUATIONS = 2 * 4 * 3  # sides, places and lengths
+
+
+class WordCounts:
+    """How many records of each side have each word, first letter and number of words."""
+
+    def __init__(self, column: Column, words: Words, one_file: bool) -> None:
+        self.words, self._codes, self._one_file = words, column.codes, one_file
+        self._sizes, self._lengths = np.diff(words.starts), np.diff(words.strings.starts)
+        self.distinct, records = len(self._lengths), column.counts[:, 1:].sum(axis=1, keepdims=True) + 1.0
+        holders = np.repeat(column.counts.astype(np.float64), self._sizes, axis=1)
+        counts = _by_side(words.codes, holders, self.distinct)
+        self._others = (counts - 1 - one_file).clip(0)
+        # Good and Turing's estimate of the bearers of a word that nobody else was seen to have.
+        self._floor = min((2 * (counts == 2).sum() + 1) / ((counts == 1).sum() + 2), SHRINK) / records.max()
+        self._pooled = self._others.sum(axis=0) / records.sum()
+        self._shares = (self._others + PRIOR_BEARERS * self._pooled) / (records + PRIOR_BEARERS) + self._floor
+        first_letters = words.strings.symbols[words.strings.starts[:-1]]
+        letters = _by_side(first_letters, counts, words.strings.alphabet) + SHRINK
+        self._letter_shares = (letters / letters.sum(axis=1, keepdims=True))[:, first_letters]
+        self._size_shares = (_by_side(self._sizes, column.counts, MOST_WORDS + 1) + 1) / records
+        self._ends, filled = np.zeros(len(words.codes), np.uint8), self._sizes > 0
+        self._ends[words.starts[:-1][filled]] = _FIRST
+        self._ends[words.starts[1:][filled] - 1] |= _LAST
+        self._following = self._shares_of_followers(holders)
+
+    def _shares_of_followers(self, holders: Array) -> Array:
+        """[side, place]: of the others who have the word before this one, those who have both."""
+        later, codes = np.flatnonzero(~self._ends & _FIRST), self.words.codes
+        runs = pa.array(codes[later - 1].astype(np.int64) << 32 | codes[later]).dictionary_encode()
+        run, shares = runs.indices.to_numpy(), np.zeros((2, len(codes)), np.float32)
+        both = (_by_side(run, holders[:, later], len(runs.dictionary)) - 1 - self._one_file).clip(0)
+        shares[:, later] = both[:, run] / (self._others[:, codes[later - 1]] + PRIOR_FOLLOWERS)
+        return shares
+
+    def aligned(self, pairs: Pairs) -> tuple[WordPairs, Aligned]:
+        """Neither name of a pair may be missing."""
+        a, b = self._codes[0][pairs.a], self._codes[1][pairs.b]
+        aligned = places, fates, met = align(self.words, a, b)
+        sizes = np.column_stack([self._sizes[a], self._sizes[b]]).ravel()
+        names = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
+        word, ends, side = self.words.codes[places], self._ends[places], (names & 1).astype(np.uint8)
+
+        equal = fates == EQUAL
+        # Words that come together, as `van der`, count little more than one.
+        follows = equal & np.roll(equal, 1) & (np.roll(met, 1) == met - 1)
+        chance = np.where(equal, self._shares[1 - side, word], 1)
+        chance = np.maximum(chance, self._following[1 - side, places] * follows)
+        changed = np.flatnonzero(~equal & (fates != DROPPED))
+        chance[changed] = self._of_changes(names[changed], Aligned(*(own[changed] for own in aligned)))
+        chance[np.cumsum(sizes) - sizes] *= self._size_shares[np.arange(len(sizes)) & 1, sizes]
+
+        side *= not self._one_file
+        length = np.digitize(self._lengths, _LENGTHS).astype(np.uint8)[word]
+        moved = (ends * self._ends[met] == _FIRST * _LAST).astype(np.uint8)
+        words = names >> 1, word + side * np.uint32(self.distinct), (side * 4 + ends) * 3 + length
+        return WordPairs(*words, 2 * fates + moved, -np.log(chance, dtype=np.float32)), aligned
+
+    def _of_changes(self, names: Array, aligned: Aligned) -> Array:
+        side, fates = names & 1, aligned.fates
+        word, other = self.words.codes[aligned.places], self.words.codes[aligned.met]
+        own, theirs = self._shares[side, word] + self._floor, self._shares[1 - side, other] + self._floor
+        rarer, commoner = np.sort([self._pooled[word], self._pooled[other]], axis=0)
+        # A typo is as telling as the word that it came from, unless other people bear it too.
+        near = 2 * self._floor + 0.2 * commoner + NEAR_WORDS * rarer
+        # Several words may meet one: the parts of a joined word, or the words of its initials.
+        targets = (names.astype(np.int64) ^ 1) << 32 | aligned.met
+        met, sought = np.sort(targets), names.astype(np.int64) << 32 | aligned.places
+        meetings = np.searchsorted(met, sought, "right") - np.searchsorted(met, sought)
+        initials, longer = (
+            np.isin(fates, (INITIALS, SOME_INITIALS)),
+            self._lengths[word] > self._lengths[other],
+        )
+        cases = (
+            (initials & ((meetings > 1) | ~longer), own / LETTER_SHARE ** (self._lengths[word] - meetings)),
+            (initials, self._letter_shares[side, word]),
+            ((fates == JOINED) & (targets == np.roll(targets, 1)), 1),  # the first part has spoken for it
+            (fates == JOINED, 2 * np.where(longer, own, theirs)),
+            (fates == MISTYPED, near),
+            (fates == LOOSE, NEAR_WORDS * near + LOOSE_SHARE),
+        )
+        return np.select([where for where, _ in cases], [chance for _, chance in cases], 2 * theirs).clip(
+            max=1
+        )
+
+
+def _by_side(codes: Array, weights: Array, size: int) -> Array:
+    return np.array([np.bincount(codes, own, size) for own in weights])
