@@ -9,8 +9,10 @@ import pyarrow.compute as pc
 
 from bench.report import Row, make_parser, report
 from bench.scores import best_f_measure, f_measure, read_pairs, true_pairs
-from bench.sets import Case, add_sets, chosen_sets
+from bench.sets import LABELLED, NAMED, Case, add_sets, chosen_sets
 from bench.splink_setups import SETUPS
+
+CASES = (*LABELLED, *NAMED)
 
 
 def measure(case: Case, folder: Path, kept: Path) -> Row:
@@ -31,13 +33,13 @@ def measure(case: Case, folder: Path, kept: Path) -> Row:
 
 def main() -> None:
     parser = make_parser(__doc__)
-    add_sets(parser)
+    add_sets(parser, CASES)
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep Splink's links here, and reuse them")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         kept = options.keep or Path(scratch)
         kept.mkdir(parents=True, exist_ok=True)
-        rows = [measure(case, folder, kept) for case, folder in chosen_sets(options)]
+        rows = [measure(case, folder, kept) for case, folder in chosen_sets(options, CASES)]
     report(rows, options.json, ["splink"], decimals=4)
 
 

@@ -14,10 +14,10 @@ from scipy.sparse.csgraph import connected_components
 import fastlink
 from bench.report import Row, make_parser, report
 from bench.scores import Truth, are_true, true_pairs
-from bench.sets import DUPLICATED, LABELLED, TROUBLED, add_sets, chosen_sets, true_duplicates
+from bench.sets import DUPLICATED, LABELLED, NAMED, TROUBLED, add_sets, chosen_sets, true_duplicates
 
 EDGES = (0.01, 0.1, 0.3, 0.7, 0.9, 0.99, 1)
-CASES = (*LABELLED, *TROUBLED, *DUPLICATED)
+CASES = (*LABELLED, *NAMED, *TROUBLED, *DUPLICATED)
 
 
 def said_and_real(run: fastlink.Run, false: int, missed: int) -> Row:

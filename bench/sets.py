@@ -30,6 +30,14 @@ ORIGINS = {
     "rldata500": "Sariyar and Borg's R package, as in github.com/cran/RecordLinkage",
     "historical": "the UK Ministry of Justice, github.com/moj-analytical-services/splink_datasets",
     "inventors": "Ge, Huang and Png, as in github.com/PatentsView/PatentsView-Evaluation",
+    "artists": "the National Gallery of Art, MoMA and the Whitney, as in their open data on GitHub",
+    "minors": "the Chadwick Baseball Bureau, github.com/chadwickbureau/identlink",
+    "fec_parts": "the US Federal Election Commission, as in github.com/baumer-lab/fec16 and "
+    "github.com/EarthlingInteractive/election-vr",
+    "cricket": "Cricsheet and ESPNcricinfo, as in github.com/robjhyndman/cricketdata",
+    "graaff_reinet": "Rijpma, Cilliers and Fourie, github.com/rijpma/capelinker",
+    "utilities": "Catalyst Cooperative, as in the PyPI package catalystcoop.pudl",
+    "loksabha": "the Trivedi Centre for Political Data, github.com/tcpd/lokdhaba",
     **dict.fromkeys(
         ("dblp_acm", "abt_buy", "amazon_google"),
         "Köpcke, Thor and Rahm (Leipzig), as in github.com/dimkar121/LSBlock",
@@ -72,6 +80,15 @@ LABELLED = (
     Case("shiw", "shiw", "PARENT,SEX,ANASC,NASCREG,CIT,ACOM4C,STUDIO,Q,QUAL,SETT", "IREG"),
     *PAPER,
     Case("business", "business", "name"),
+)
+NAMED = (
+    Case("artists", "artists", None, None),
+    Case("minors", "minors", None, "league,year"),
+    Case("fec_parts", "fec_parts", None, None),
+    Case("cricket", "cricket", None, None),
+    Case("graaff_reinet", "graaff_reinet", None, None),
+    Case("utilities", "utilities", None, None),
+    Case("loksabha", "loksabha", None, None),
 )
 _EVERYTHING = {"movers": 0.05, "turnover": 0.05, "bad_areas": 0.05, "proxies": 0.05, "placeholders": 0.02}
 TROUBLED = tuple(

@@ -33,6 +33,7 @@ class Splink:
     by_frequency: tuple[str, ...] = ()  # columns to adjust for term frequency; NameComparison always is
     folded: tuple[str, ...] = ()  # columns to rid of case and punctuation first, as fastlink does
     joined: dict[str, list[str]] = field(default_factory=dict)  # new columns, each of several with spaces
+    derived: dict[str, str] = field(default_factory=dict)  # columns from SQL, in turn; `a.x` is x in A alone
     train_by_frequency: bool = True  # whether EM uses the term frequencies
     dedupe: bool = False
 
@@ -53,6 +54,19 @@ def one_to_one(ranked: pa.Table) -> pa.Table:
             taken_a.add(a)
             taken_b.add(b)
     return ranked.filter(pa.array(kept, pa.bool_()))
+
+
+def with_derived(file: pa.Table, side: str, derived: dict[str, str]) -> pa.Table:
+    """An empty text becomes null, which Splink takes for missing."""
+    import duckdb
+
+    for name, sql in derived.items():
+        only, _, column = name.rpartition(".")
+        if only in ("", side):
+            made = duckdb.from_arrow(file).project(f"nullif({sql}, '')").to_arrow_table()[0]
+            file = file.select([own for own in file.column_names if own != column])
+            file = file.append_column(column, made)
+    return file
 
 
 def link(job: Splink, folder: Path, out: Path) -> None:
@@ -76,6 +90,7 @@ def link(job: Splink, folder: Path, out: Path) -> None:
     for side, (column, parts) in product(files, job.joined.items()):
         whole = pc.binary_join_element_wise(*files[side].select(parts).columns, " ")
         files[side] = files[side].append_column(column, whole)
+    files = {side: with_derived(file, side, job.derived) for side, file in files.items()}
     shared = [column for column in files["a"].column_names if column in files[sides[-1]].column_names]
     tables = [
         database.register(file.select(shared), dataset_display_name=side) for side, file in files.items()

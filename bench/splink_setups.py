@@ -26,15 +26,27 @@ def _texts(*columns: str) -> list[list[Any]]:
     return [["JaroWinklerAtThresholds", column, [0.95, 0.9, 0.85, 0.8, 0.7]] for column in columns]
 
 
-def _years(column: str) -> list[list[Any]]:
-    gap = f"abs(try_cast({column}_l as int) - try_cast({column}_r as int))"
+def _graded(column: str, *conditions: str) -> list[list[Any]]:
+    """Levels for missing, for equal, for each condition and for the rest.
+
+    A condition that is a column's name asks for equal values in it, and is adjusted for their frequency.
+    """
     levels = [
         {"sql_condition": f"{column}_l is null or {column}_r is null", "is_null_level": True},
-        {"sql_condition": f"{column}_l = {column}_r", "tf_adjustment_column": column},
-        *({"sql_condition": f"{gap} <= {years}"} for years in (1, 2, 5, 10)),
+        *(
+            {"sql_condition": f"{own}_l = {own}_r", "tf_adjustment_column": own}
+            if own.isidentifier()
+            else {"sql_condition": own}
+            for own in (column, *conditions)
+        ),
         {"sql_condition": "else"},
     ]
     return [["CustomComparison", levels, column]]
+
+
+def _years(column: str) -> list[list[Any]]:
+    gap = f"abs(try_cast({column}_l as int) - try_cast({column}_r as int))"
+    return _graded(column, *(f"{gap} <= {years}" for years in (1, 2, 5, 10)))
 
 
 def _with(setup: Splink, comparisons: list[list[Any]]) -> Splink:
@@ -115,6 +127,193 @@ SETUPS = {
         certain=[],
     ),
     "business": _ONE_NAME,
+}
+
+
+def _counts(*columns: str) -> list[list[Any]]:
+    ratio = "abs(ln((try_cast({0}_l as double) + 1) / (try_cast({0}_r as double) + 1)))"
+    return [
+        comparison
+        for column in columns
+        for comparison in _graded(column, *(f"{ratio.format(column)} <= {most}" for most in (0.3, 0.7, 1.5)))
+    ]
+
+
+def _alike(column: str, *thresholds: float) -> list[str]:
+    return [f"jaro_winkler_similarity({column}_l, {column}_r) >= {least}" for least in thresholds]
+
+
+def _within(column: str) -> str:
+    """Every word of one value is in the other."""
+    left, right = (f"string_split({column}_{side}, ' ')" for side in "lr")
+    return f"list_has_all({left}, {right}) or list_has_all({right}, {left})"
+
+
+def _plain(sql: str, dropped: str = "") -> str:
+    """Without case, accents, punctuation and the dropped words."""
+    text = f"lower(strip_accents({sql}))"
+    if dropped:
+        text = rf"regexp_replace({text}, '\b({dropped.replace(' ', '|')})\b', ' ', 'g')"
+    return rf"trim(regexp_replace({text}, '[^\pL\pN]+', ' ', 'g'))"
+
+
+def _word(column: str, place: int) -> str:
+    return f"string_split({column}, ' ')[{place}]"
+
+
+def _initials(column: str) -> str:
+    return rf"regexp_replace({column}, '(\S)\S* ?', '\1', 'g')"
+
+
+def _forenames(column: str, first: str) -> list[list[Any]]:
+    initial = f"left({first}_l, 1) = left({first}_r, 1)"
+    return _graded(column, first, _within(column), *_alike(first, 0.88), initial)
+
+
+_TITLES = "jr sr ii iii iv mr mrs ms dr hon md phd esq"
+_INDIAN_TITLES = "dr adv advocate prof shri sri smt km kumari er engineer alias urf"
+_LEGAL_FORMS = "co company corp corporation inc incorporated llc lp ltd association assn"
+_TWO_WORDS_SHARED = (
+    "len(list_filter(list_intersect(string_split(name_l, ' '), string_split(name_r, ' ')), "
+    "lambda word: length(word) > 2)) >= 2"
+)
+_ENDS = {"forename": _word("name", 1), "surname": _word("name", -1)}
+
+SETUPS |= {
+    "artists": Splink(
+        [*_names("forename", "surname"), *_years("birth_year"), *_years("death_year")],
+        blocking=[["surname"], ["forename"], ["birth_year"]],
+        training=[["forename", "surname"], ["birth_year", "death_year"]],
+        certain=[["name", "birth_year"]],
+        certain_recall=0.85,
+        sampled_pairs=5_000_000,
+        derived={"name": _plain("name", _TITLES), **_ENDS},
+    ),
+    "minors": Splink(
+        [
+            *_forenames("given", "forename"),
+            *_graded(
+                "surname",
+                *(f"damerau_levenshtein(surname_l, surname_r) <= {edits}" for edits in (1, 2)),
+                *_alike("surname", 0.8),
+            ),
+            *_graded("team", "team_l = 'all' or team_r = 'all'", *_alike("team", 0.88)),
+            *_years("games"),
+            *_graded("season"),
+        ],
+        blocking=[["season"]],
+        training=[["surname"], ["season", "team"]],
+        certain=[["season", "surname", "team"]],
+        certain_recall=0.6,
+        sampled_pairs=5_000_000,
+        derived={
+            "given": _plain("given", _TITLES),
+            "surname": _plain("surname"),
+            "team": _plain("team"),
+            "forename": _word("given", 1),
+            "season": "league || year",
+        },
+    ),
+    "fec_parts": Splink(
+        [*_forenames("given", "forename"), *_names("surname"), *_exact("state", "district", "party")],
+        blocking=[["state"], ["surname"]],
+        training=[["surname"], ["state", "district"]],
+        certain=[["forename", "surname", "state"]],
+        by_frequency=("state", "district", "party"),
+        derived={
+            "a.surname": "split_part(name, ',', 1)",
+            "a.given": "regexp_extract(name, ',(.*)', 1)",
+            "given": _plain("given", _TITLES),
+            "surname": _plain("surname", _TITLES),
+            "forename": _word("given", 1),
+            "party": "left(party, 1)",  # REP in A is R in B
+        },
+    ),
+    "cricket": Splink(
+        [
+            *_graded("given", "initials", _within("name"), "left(initials_l, 1) = left(initials_r, 1)"),
+            *_graded("surname", _within("name"), *_alike("surname", 0.92)),
+        ],
+        blocking=[["surname"], ["given"], ["forename"]],
+        training=[["surname"], ["initials"]],
+        certain=[["initials", "surname"]],
+        certain_recall=0.9,
+        sampled_pairs=5_000_000,
+        derived={
+            "capitals": "regexp_extract(name, '^([A-Z]+) ', 1)",  # the SR of SR Tendulkar
+            "name": _plain("name"),
+            **_ENDS,
+            "given": r"regexp_replace(name, ' ?\S+$', '')",
+            "initials": f"coalesce(lower(capitals), {_initials('given')})",
+        },
+        train_by_frequency=False,
+    ),
+    "graaff_reinet": Splink(
+        [
+            *_forenames("given", "forename"),
+            *_forenames("wife_given", "wife_forename"),
+            *_names("surname", "wife_surname"),
+            *_counts("children", "sheep"),  # it did worse with the horses and cattle too
+        ],
+        blocking=[],
+        training=[["given", "surname"], ["wife_given", "wife_surname"]],
+        certain=[["given", "surname"]],
+        certain_recall=0.5,
+        derived={
+            **{column: _plain(column) for column in ("given", "surname", "wife_given", "wife_surname")},
+            "forename": _word("given", 1),
+            "wife_forename": _word("wife_given", 1),
+        },
+        train_by_frequency=False,
+    ),
+    # The name is cut in two, so that EM can fit each part on the pairs that agree in the other.
+    "utilities": Splink(
+        [
+            *_graded("first", *_alike("first", 0.9)),
+            *_graded("rest", "stems", _within("stems"), *_alike("rest", 0.94, 0.88)),
+        ],
+        blocking=[["left(name, 2)"]],
+        training=[["first"], ["stems"]],
+        certain=[],
+        sampled_pairs=5_000_000,
+        derived={
+            "name": _plain("name", f"the and of {_LEGAL_FORMS}"),
+            "first": _word("name", 1),
+            "rest": "coalesce(nullif(regexp_extract(name, ' (.*)', 1), ''), '-')",
+            "stems": r"regexp_replace(rest, '(\S{3})\S+', '\1', 'g')",
+        },
+        train_by_frequency=False,
+    ),
+    "loksabha": Splink(
+        [
+            *_graded(
+                "letters",
+                "sorted",
+                *_alike("letters", 0.94),
+                _within("name"),
+                *_alike("letters", 0.88),
+                "surname_l = surname_r and left(name_l, 1) = left(name_r, 1)",
+                _TWO_WORDS_SHARED,
+                *_alike("letters", 0.8),
+            ),
+            *_exact("sex"),
+            *_graded("party"),
+            *_graded("constituency", *_alike("constituency", 0.9), "state"),
+        ],
+        blocking=[["constituency"], ["state", "forename"], ["state", "surname"], ["letters"]],
+        training=[["letters"], ["constituency", "forename"]],
+        certain=[["letters", "constituency"]],
+        certain_recall=0.55,
+        sampled_pairs=5_000_000,
+        by_frequency=("sex",),
+        derived={
+            "name": _plain("name", _INDIAN_TITLES),
+            **_ENDS,
+            "constituency": _plain("constituency"),
+            "letters": "replace(name, ' ', '')",
+            "sorted": "array_to_string(list_sort(string_split(name, ' ')), ' ')",
+        },
+    ),
 }
 
 _FEBRL = SETUPS["febrl4"]
