@@ -15,12 +15,13 @@ _MOST_RECORDS = 5000  # of a file, that are looked at
 _MOST_WORDS = 6  # of an average name
 _FEWEST_DISTINCT = 0.02  # words for each record; with fewer, a column is a code that others hold by accident
 _SHARED = 0.5  # of a part's words must be in the whole, as a share of what its own file's other half has
+_LEAST_TIE = 0.1  # see _tie
 _COVERED = 0.5  # and as many of the whole's in its parts
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Names:
-    """A column's words, for some of its records. Initials and numbers are left out."""
+    """A column's words, for some of its records. Numbers are left out, and initials are not counted."""
 
     header: str
     words: list[list[str]]
@@ -33,13 +34,17 @@ class _Names:
             own.split()
             for own in Reading(as_name=True, turned=True).apply(file.source.column(header)).to_pylist()
         ]
-        words = [[word for word in own if len(word) > 1 and not word[0].isdigit()] for own in values]
-        counts = Counter(word for own in words for word in own)
-        return cls(header, words, counts, counts.total() / max(sum(map(bool, values)), 1))
+        words = [[word for word in own if not word[0].isdigit()] for own in values]
+        counts = Counter(word for own in words for word in own if len(word) > 1)
+        return cls(header, words, counts, sum(map(len, words)) / max(sum(map(bool, values)), 1))
 
     @property
     def plausible(self) -> bool:
-        return 0.5 < self.size < _MOST_WORDS and len(self.counts) > max(_FEWEST_DISTINCT * len(self.words), 2)
+        return (
+            self.counts.total() > 0
+            and 0.5 < self.size < _MOST_WORDS
+            and len(self.counts) > max(_FEWEST_DISTINCT * len(self.words), 2)
+        )
 
     def found_in(self, *others: "_Names") -> float:
         """The share of its words that the others have, over the share that recur in it."""
@@ -66,10 +71,10 @@ def pair_names(
         if name is None or name in namesakes[1 - side]
         for rank, parts in _splits(whole, free[1 - side], (name and namesakes[1 - side][name]) or None)
     ]
-    fields, taken = [], set[int]()
+    fields, taken = [], set[_Names]()
     for _, side, whole, parts in sorted(options, key=lambda option: option[0], reverse=True):
-        if taken.isdisjoint(map(id, (whole, *parts))):
-            taken |= set(map(id, (whole, *parts)))
+        if taken.isdisjoint((whole, *parts)):
+            taken |= {whole, *parts}
             a, b = (whole.header, "+".join(part.header for part in parts))[:: 1 - 2 * side]
             fields.append(Field(f"{a}={b}", a, b))
     return fields
@@ -95,6 +100,12 @@ def _splits(
     """The ways in which the other file's columns could make up this one, each with its rank."""
     inside = [part for part in free if part.found_in(whole) > _SHARED]
     together = {pair for words in whole.words for pair in combinations(sorted(words), 2)} if inside else set()
+    if 4 * whole.counts.total() < 3 * sum(map(len, whole.words)):  # it may have only the initials of a part
+        inside += [
+            part
+            for part in free
+            if part not in inside and any(_tie(part, other, together) > _LEAST_TIE for other in inside)
+        ]
     for count in range(1, 4):
         for chosen in combinations(inside, count):
             parts = [*chosen, *filter(None, [namesake])]
@@ -111,7 +122,10 @@ def _tie(one: _Names, other: _Names, together: set[tuple[str, str]]) -> float:
 
     def share(records: Sequence[list[str]]) -> float:
         filled = [(x, y) for x, y in zip(one.words, records, strict=True) if x and y]
-        held = sum(any((min(pair), max(pair)) in together for pair in product(x, y)) for x, y in filled)
+        held = sum(
+            any((min(pair), max(pair)) in together for pair in product([*x, x[0][0]], [*y, y[0][0]]))
+            for x, y in filled
+        )
         return held / (len(filled) + 1)
 
     half = len(other.words) // 2
@@ -121,7 +135,7 @@ def _tie(one: _Names, other: _Names, together: set[tuple[str, str]]) -> float:
 def _place(part: _Names, whole: _Names) -> float:
     """Where its words tend to stand in the whole, from 0 to 1."""
     places = [
-        (at / (len(words) - 1), min(part.counts[word] / whole.counts[word], 1))
+        (at / (len(words) - 1), min(part.counts[word] / max(whole.counts[word], 1), 1))
         for words in whole.words
         if len(words) > 1
         for at, word in enumerate(words)

@@ -54,7 +54,9 @@ def words_of(column: Column, short_forms: ShortForms) -> Words:
     ]
     known = np.array([pc.index_in(own, spellings).fill_null(-1).to_numpy() for own in forms])
     unspoken = np.asarray(pc.match_substring_regex(spellings, _UNSPOKEN))
-    return make_words(codes, starts, packed(spellings), unspoken, known[:, known.min(axis=0) >= 0])
+    return make_words(
+        codes, starts, packed(spellings), unspoken, known[:, known.min(axis=0) >= 0], column.kind == "list"
+    )
 
 
 def find_short_forms(column: Column) -> ShortForms:

@@ -27,6 +27,7 @@ class Words(NamedTuple):
     unspoken: Array  # [code]: whether it could be a run of initials
     letter_sets: Array  # uint64 [code]: a bit for each of its letters, and LISTED
     short_forms: Array  # int64, sorted: the lower code of a pair times 2^32, plus the higher
+    exact: bool  # whether only equal words meet, as the items of a list do
 
 
 class Aligned(NamedTuple):
@@ -131,7 +132,7 @@ def _align(words: Words, bounds: tuple[int, int, int], masks: Array, fates: Arra
                 _meet(out, one, other, EQUAL)
                 free -= 2
                 break
-    if not free:
+    if not free or words.exact:
         return
     for word in range(first, stop):
         if out.fates[word] == DROPPED:
@@ -211,13 +212,15 @@ def _run(words: Words, a: Array, b: Array, size: int, keep: bool) -> tuple[Align
     return out, levels
 
 
-def make_words(codes: Array, starts: Array, strings: Strings, unspoken: Array, forms: Array) -> Words:
+def make_words(
+    codes: Array, starts: Array, strings: Strings, unspoken: Array, forms: Array, exact: bool
+) -> Words:
     """`forms` are the two codes of each pair of short forms, as two rows."""
     bits = np.append(np.uint64(1) << (strings.symbols % 63).astype(np.uint64), np.uint64(0))
     letter_sets = np.bitwise_or.reduceat(bits, strings.starts)[:-1]
     letter_sets[forms] |= LISTED
     low, high = np.sort(forms, axis=0).astype(np.int64)
-    return Words(codes, starts, strings, unspoken, letter_sets, np.unique(low << 32 | high))
+    return Words(codes, starts, strings, unspoken, letter_sets, np.unique(low << 32 | high), exact)
 
 
 def word_levels(words: Words, a: Array, b: Array) -> Array:

@@ -5,6 +5,7 @@ import pyarrow as pa
 
 from fastlink.compare.grading import make_grader
 from fastlink.fields.columns import Column, vocabulary
+from fastlink.fields.words import words_of
 from fastlink.job.settings import Field
 from fastlink.pairs import Pairs
 
@@ -17,7 +18,8 @@ def grader_of(kinds, rows_a, rows_b):
         columns.append(
             Column(Field(*[f"f{field}"] * 3), form, values, tuple(np.split(codes, [len(rows_a)])), kind)
         )
-    return make_grader(columns)
+    words = {field: words_of(own, ()) for field, own in enumerate(columns) if own.kind == "words"}
+    return make_grader(columns, words)
 
 
 def all_pairs(count_a, count_b):

@@ -17,7 +17,7 @@ def counted(names_a, names_b, weights=None):
     )
     levels = grader.levels(pairs)
     _, found = count_values(
-        Fields.of_columns(grader.values.columns, INDEPENDENT),
+        Fields(grader.values.columns, grader.values.codes, grader.kinds, grader.tables, INDEPENDENT, {}),
         pairs,
         levels,
         np.zeros(0),

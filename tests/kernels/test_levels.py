@@ -81,15 +81,16 @@ def test_identifiers_count_the_textbooks_edits(one, swaps, end):
 
 @given(st.lists(_PHRASES, min_size=1, max_size=5))
 def test_terms_are_the_words_and_their_trigrams(texts):
-    owners, hashes = hash_terms(packed(pa.array(texts)), np.arange(len(texts)))
+    sizes, hashes = hash_terms(packed(pa.array(texts)), np.arange(len(texts)), False)
+    owners = np.repeat(np.arange(len(texts)), sizes)
 
     def holders(owned):
-        """For each distinct term, who holds it how often. This needs no knowledge of the hash."""
+        """For each distinct term, who holds it. This needs no knowledge of the hash."""
         return Counter(
             tuple(owner for owner, own in owned if own == term) for term in {own for _, own in owned}
         )
 
-    expected = [(owner, term) for owner, text in enumerate(texts) for term in terms(text)]
+    expected = [(owner, term) for owner, text in enumerate(texts) for term in set(terms(text))]
     assert holders(list(zip(owners.tolist(), hashes.tolist(), strict=True))) == holders(expected)
 
 

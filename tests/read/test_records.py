@@ -66,8 +66,8 @@ def test_a_repeated_header_is_refused(method, tmp_path):
         link(path, town()[1], method=method)
 
 
-def test_a_column_of_lists_matters_only_if_it_is_compared(method):
-    a, b = (pa.Table.from_pylist(rows).add_column(0, "tags", [[[1]] * 60]) for rows in town())
+def test_a_column_of_structures_matters_only_if_it_is_compared(method):
+    a, b = (pa.Table.from_pylist(rows).add_column(0, "tags", [[{"tag": 1}] * 60]) for rows in town())
     with pytest.raises(InputError, match=r"column 'tags'.*--ignore"):
         link(a, b, method=method)
     assert pairs(link(a, b, ignore="tags", method=method)) == TRUE_PAIRS

@@ -128,7 +128,7 @@ def test_a_shared_name_draws_a_warning(people):
     assert "both files have 'a0'" in warning
 
 
-@pytest.mark.parametrize("odd", ["north", float("inf"), [1]])
+@pytest.mark.parametrize("odd", ["north", float("inf"), [1, 2]])
 def test_a_column_that_is_not_numbers_is_refused_by_name_unless_left_out(people, odd):
     a, b = people(20)
     b = with_column(b, "region", [odd] * 20)

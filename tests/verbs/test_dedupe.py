@@ -118,7 +118,7 @@ def test_one_weak_field_merges_nobody_and_is_warned_of(town):
 def test_a_full_name_beside_its_parts_does_not_count_twice(town, run):
     table = town.a.append_column("full", pc.binary_join_element_wise(town.a["name"], town.a["surname"], " "))
     assert fastlink.dedupe(table).job["on"] == run.job["on"]
-    assert "full:text" in fastlink.dedupe(table[:300], on="name,surname,full").job["on"]
+    assert "full:words" in fastlink.dedupe(table[:300], on="name,surname,full").job["on"]
 
 
 @pytest.mark.parametrize("option", [{"on": "name=surname"}, {"block": "area=sex"}, {"id": "id=name"}])
