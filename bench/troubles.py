@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from fastlink.census.enumeration import enumerate_people
-from fastlink.census.files import Census
+from fastlink.census.files import Census, household_numbers
 from fastlink.census.population import CENSUS_YEAR, area_sizes, draw_names, draw_people
 from fastlink_kernels.jit import Array
 
@@ -34,6 +34,7 @@ class Troubles:
     barracks: float = 0.0  # people who live in one of two homes for young men
     guessed: float = 0.0  # records whose birthday was entered as 1 July, with the right year
     missed_homes: float = 0.0  # households that a file lacks altogether
+    households: bool = False  # add each file's own numbers for them
     seed: int = 0
 
 
@@ -58,7 +59,15 @@ def troubled_census(troubles: Troubles) -> Census:
     for prefix, found, share in (("a", people, 1), ("b", later, 1), ("c", people, troubles.duplicates)):
         seen = _enumerated(found, careless, by_home(troubles.proxies), troubles, rng)
         ids = pc.binary_join_element_wise(prefix, pa.array(rng.permutation(count)).cast(pa.string()), "")
-        tables.append(pa.table({"id": ids, **seen}))
+        tables.append(
+            pa.table(
+                {
+                    "id": ids,
+                    **seen,
+                    **({"household": household_numbers(found, prefix)} if troubles.households else {}),
+                }
+            )
+        )
         listed.append((rng.random(count) < troubles.overlap * share) & ~by_home(troubles.missed_homes))
     listed[2] &= listed[0]
 

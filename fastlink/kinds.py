@@ -232,6 +232,20 @@ KINDS = {
     ),
 }
 
+# The evidence of --household. No column is of this kind, and its levels are those of fastlink.households.
+HOUSEMATES = Kind(
+    levels.CATEGORY,
+    lambda values: False,
+    _levels(
+        ("several housemates link these households", 40),
+        ("one housemate links these households", 32),
+        ("a housemate may link these households", 3),
+        ("no housemate is linked", 10),
+        ("one's housemates are linked to another household", 10),
+        ("the housemates of both are linked to other households", 5),
+    ),
+)
+
 
 def detect_kind(form: str, values: pa.Array, counts: Array) -> str:
     """`counts` says how many records have each of the distinct `values`, none of which is missing."""

@@ -10,6 +10,7 @@ from fastlink.blocking.passes import Pass, derive, joint_codes, make_pass
 from fastlink.fields.columns import Column, row_digests
 from fastlink.fields.dependence import INDEPENDENT, Dependence
 from fastlink.fields.reading import Reading
+from fastlink.households import Households
 from fastlink.job.settings import Field, Job, Key, Relation, Rule, spell
 from fastlink.pairs import NO_PAIRS, Pairs, Sides
 from fastlink.records import Records
@@ -90,6 +91,11 @@ class Partition:
     @property
     def compared(self) -> list[Column]:
         return list(map(self.column, self.job.on or ()))
+
+    @property
+    def households(self) -> Households | None:
+        field = self.job.household
+        return Households.of_column(self.column(field), self.relation.one_file) if field else None
 
     def column(self, field: Field) -> Column:
         return self.records.columns[self.profile.place(field)]

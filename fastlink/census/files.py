@@ -12,6 +12,7 @@ from pyarrow import csv
 
 from fastlink.census.enumeration import enumerate_people
 from fastlink.census.population import area_sizes, draw_people
+from fastlink.fields.text import hashed
 from fastlink_kernels.jit import Array
 
 _AREAS_AT_ONCE = 1098
@@ -33,6 +34,7 @@ def regions(
     movers: float = 0.0,
     duplicates: float = 0.0,
     elsewhere: float = 0.5,
+    households: bool = False,
     seed: int = 0,
 ) -> Iterator[Census]:
     """A country, a region at a time. The defaults give the shape of the paper's PES_full.
@@ -40,8 +42,13 @@ def regions(
     `overlap` is the chance that a file holds a given person, and `movers` the share of people whom the
     survey finds at another address of their region. The census counts a share `duplicates` of its people
     twice, and a share `elsewhere` of those at another address. The truth has both of their records.
+    With `households`, each file numbers them in its own way.
     """
     written = {"a": 0, "b": 0}
+
+    def numbered(people: dict[str, pa.Array], side: str) -> dict[str, pa.Array]:
+        return {"household": household_numbers(people, side)} if households else {}
+
     for first in range(0, areas, _AREAS_AT_ONCE):
         rng = np.random.default_rng([seed, first])
         people = draw_people(first + 1, area_sizes(min(_AREAS_AT_ONCE, areas - first), area_size, rng), rng)
@@ -52,15 +59,25 @@ def regions(
             listed = rng.permutation(np.flatnonzero(rng.random(count) < overlap))
             ids.append(_ids(side, written[side], listed, count))
             written[side] += len(listed)
-            tables.append(pa.table({"id": ids[-1], **enumerate_people(found, noise, rng)}).take(listed))
+            tables.append(
+                pa.table(
+                    {"id": ids[-1], **enumerate_people(found, noise, rng), **numbered(found, side)}
+                ).take(listed)
+            )
         twice = np.flatnonzero(np.asarray(ids[0].is_valid()) & (rng.random(count) < duplicates))
         second = _ids("a", written["a"], twice, count)
         written["a"] += len(twice)
         if len(twice):
-            again = enumerate_people(_moved(people, elsewhere, rng), noise, rng)
+            found = _moved(people, elsewhere, rng)
+            again = enumerate_people(found, noise, rng) | numbered(found, "a")
             tables[0] = pa.concat_tables([tables[0], pa.table({"id": second, **again}).take(twice)])
         truth = pa.concat_tables([_pairs(ids[0], ids[1]), _pairs(second, ids[1])])
         yield Census(tables[0], tables[1], truth, count, _pairs(ids[0], second))
+
+
+def household_numbers(people: dict[str, pa.Array], file: str) -> pa.Array:
+    homes = pc.binary_join_element_wise(file, people["area"], people["address"], " ")
+    return pa.array(hashed(homes, 0).view(np.uint64) % 10**12)
 
 
 def _moved(people: dict[str, pa.Array], share: float, rng: np.random.Generator) -> dict[str, pa.Array]:

@@ -14,6 +14,7 @@ from fastlink.fields.dependence import INDEPENDENT
 from fastlink.fields.words import split_words
 from fastlink.finished.outcome import Outcome
 from fastlink.finished.reopen import Inputs
+from fastlink.households import Housemates
 from fastlink.model.beta.method import MISSING_DISTANCE
 from fastlink.model.fieldwise.frequencies import Fields, count_values
 from fastlink.model.fieldwise.saved import all_fields, saved_terms
@@ -52,7 +53,12 @@ def field_evidence(
     """
     [values_a], [values_b] = values_of(inputs, 0, pair.a), values_of(inputs, 1, pair.b)
     rows = {
-        column.field.name: _row(column.field.name, a.text, b.text, "only a block key")
+        column.field.name: _row(
+            column.field.name,
+            a.text,
+            b.text,
+            "each file's own number" if column.kind == "household" else "only a block key",
+        )
         for column, a, b in zip(used_columns(inputs), values_a, values_b, strict=True)
     }
     partition, model = inputs.partition, outcome.run.model
@@ -61,7 +67,9 @@ def field_evidence(
     afresh, words = _afresh(outcome, partition, grader, pair) if grader.words or not kept else ({}, {})
     weights = kept or afresh
     users = {table["name"] for table in outcome.run.job.get("field", ()) if "distance" in table}
-    for number, (column, level) in enumerate(zip(grader.values.columns, grader.levels(pair)[0], strict=True)):
+    for number, (column, level) in enumerate(
+        zip(grader.values.columns, _levels(outcome, partition, grader, pair)[0], strict=True)
+    ):
         name = column.field.name
         a, b = (column.values[column.codes[side][pair.of(side)[0]]].as_py() for side in (0, 1))
         row = rows.setdefault(name, _row(name, a, b, ""))
@@ -76,6 +84,14 @@ def field_evidence(
         row["words"] = words.get(number, [])
         row["distance"] = _distance(grader, number, pair) if model["method"] == "beta" else None
     return list(rows.values()), weights.get(PRIOR)
+
+
+def _levels(outcome: Outcome, partition: Partition, grader: Grader, pairs: Pairs) -> Array:
+    """The housemates' level is that of the run's final links."""
+    levels = grader.levels(pairs)
+    if households := partition.households:
+        levels[:, -1] = Housemates(households, outcome.pairs, np.array(outcome.chance)).levels(pairs)
+    return levels
 
 
 def _afresh(
@@ -93,7 +109,10 @@ def _afresh(
         np.array(outcome.chance),
         all_fields(model),
     )
-    levels, names = grader.levels(everything), [column.field.name for column in grader.values.columns]
+    levels, names = (
+        _levels(outcome, partition, grader, everything),
+        [column.field.name for column in grader.values.columns],
+    )
     fields = replace(Fields.of(partition), dependence=INDEPENDENT.as_saved(names, saved))
     alike = np.ones(len(outcome.ids[0])), np.ones(len(outcome.ids[1]))
     common, words = count_values(fields, everything, levels, chance, alike, outcome.one_file)[1], {}

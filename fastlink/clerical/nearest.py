@@ -31,7 +31,11 @@ def nearest(outcome: Outcome, inputs: Inputs, side: int, records: Array, count: 
     present[side] = np.bincount(records, minlength=len(present[side])) > 0
     everywhere, partition = make_pass((), [], (present[0], present[1]), ONE_TO_ONE), inputs.partition
     offsets = partition.profile.offsets
-    columns = [without_offset(column, offsets.get(column.field.name, 0)) for column in used_columns(inputs)]
+    columns = [
+        without_offset(column, offsets.get(column.field.name, 0))
+        for column in used_columns(inputs)
+        if column.kind != "household"
+    ]
     sweep = replace(rough_sweep(partition, make_grader(columns, {})), shortlist=Shortlist(count))
     if outcome.one_file:
         sweep = replace(

@@ -1,25 +1,27 @@
 """Cases as a workbook. Every value is written as text, so `007` keeps its zeros and `=1+1` is no formula."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 
 import numpy as np
 import xlsxwriter
 
 from fastlink.clerical.cases import Question
-from fastlink.clerical.display import Value, used_columns, values_of
+from fastlink.clerical.display import Value, further_values, rosters, used_columns, values_of
+from fastlink.finished.outcome import Outcome
 from fastlink.finished.reopen import Inputs
 from fastlink.read.sheet import COLUMNS, NONE, SIDES, UNSURE, Stamp
+from fastlink_kernels.jit import Array
 
 MOST_CASES = 100_000  # with their candidates, they fit in a worksheet's million rows
 _VERDICT, _STAMP = COLUMNS.index("verdict"), COLUMNS.index("fastlink")
-_HEADER_ROW, _WIDEST = 2, 45
+_HEADER_ROW, _WIDEST = 2, 80
 _INSTRUCTIONS = (
     f"In each yellow cell, choose the candidate that is the same person, “{NONE}” or “{UNSURE}”.",
     "Orange values differ from the record's, in the underlined characters. Grey ones have a side missing.",
 )
-_TEXT = {"num_format": "@", "align": "left", "valign": "top"}
+_TEXT = {"num_format": "@", "align": "left", "valign": "top", "text_wrap": True}
 _STYLES = {
     "header": _TEXT | {"bold": True, "font_color": "#FFFFFF", "bg_color": "#1F3A5F"},
     "record": _TEXT | {"bold": True, "top": 1, "bg_color": "#E4ECF5"},
@@ -31,19 +33,32 @@ _STYLES = {
 }
 
 
-def workbook(inputs: Inputs, side: int, questions: Sequence[Question], stamp: Stamp) -> bytes:
-    records = np.array([question.record for question in questions], np.int64)
-    others = np.array([other for question in questions for other in question.candidates], np.int64)
-    heads, candidates = (
-        zip(inputs.texts[own].ids.take(which).to_pylist(), values_of(inputs, own, which), strict=True)
-        for own, which in ((side, records), (1 - side, others))
+def workbook(
+    outcome: Outcome, inputs: Inputs, questions: Sequence[Question], stamp: Stamp, shown: Sequence[str]
+) -> bytes:
+    """`shown` names further columns of the inputs. An audit hides whom the housemates are linked to."""
+    side, blind, housed = outcome.case_side, stamp.purpose == "audit", bool(inputs.partition.job.household)
+
+    def rows(side: int, records: Array) -> Iterator[tuple[str, tuple[Value, ...]]]:
+        further = further_values(inputs, side, records, shown)
+        if housed:
+            partners = None if blind else outcome.partners(0 if outcome.one_file else side)
+            further.append(rosters(inputs, side, records, partners))
+        ids = inputs.texts[side].ids.take(records).to_pylist()
+        for own, values, *texts in zip(ids, values_of(inputs, side, records), *further, strict=True):
+            yield own, (*values, *(Value(text, 0) for text in texts))
+
+    heads = rows(side, np.array([question.record for question in questions], np.int64))
+    candidates = rows(
+        1 - side, np.array([own for question in questions for own in question.candidates], np.int64)
     )
-    opinions = ["engine's opinion"] if stamp.purpose == "review" else []
-    sheet = _Sheet(stamp, [*(column.field.name for column in used_columns(inputs)), *opinions])
+    names = [*(column.field.name for column in used_columns(inputs)), *shown, *["housemates"] * housed]
+    sheet = _Sheet(stamp, [*names, *["engine's opinion"] * (not blind)])
     for case, (question, (identifier, values)) in enumerate(zip(questions, heads, strict=True), 1):
         sheet.add_record(case, SIDES[side], identifier, values, len(question.candidates))
         for number, opinion in enumerate(question.candidates.values(), 1):
-            sheet.add_candidate(case, number, *next(candidates), values, opinion)
+            other, theirs = next(candidates)
+            sheet.add_candidate(case, number, other, theirs, values, opinion)
     return sheet.close()
 
 
@@ -116,7 +131,7 @@ class _Sheet:
             self._write(column, text, style)
 
     def _write(self, column: int, text: str, style: str, runs: Sequence[tuple[str, bool]] = ()) -> None:
-        self._widths[column] = max(self._widths[column], len(text))
+        self._widths[column] = max(self._widths[column], *map(len, text.split("\n")))
         if len(runs) < 2 and text.startswith("<r>"):  # which XlsxWriter would take for its own markup
             runs = [(text[0], False), (text[1:], False)]
         if len(runs) > 1:

@@ -29,6 +29,7 @@ def _add_options(parser: ArgumentParser) -> None:
         default=0.0,
         help="count this share of the census's people twice, half of them elsewhere, and dedupe it first",
     )
+    parser.add_argument("--households", action="store_true", help="number the households, and link them too")
     parser.add_argument("--method", choices=METHODS, help=f"(default: {METHODS[0]})")
     parser.add_argument("--seed", metavar="N", type=int, default=0, help="of the generator (default: 0)")
     add_flags(parser, Running)
@@ -39,6 +40,7 @@ def _run(options: dict[str, Any]) -> Figures:
         raise OptionError("--areas must be 1 or more, --seed 0 or more, and --duplicates from 0 to 1.")
     running = {name: options[name] for name in ("workers", "scheduler", "work_dir")}
     running["progress"] = not options["quiet"]
+    running["household"] = "household" if options["households"] else None
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(options["out"] or scratch)
         figures: Figures = {"population": _generate(folder, options)}
@@ -62,7 +64,9 @@ def _generate(folder: Path, options: dict[str, Any]) -> int:
         if folder.exists() and any(folder.iterdir()):
             raise OutputError(f"{folder} is not empty. Give --out a new folder.")
         Journal(not options["quiet"]).say(f"making a census and its survey of {options['areas']:,} areas")
-        return write_census(folder, **{name: options[name] for name in ("areas", "duplicates", "seed")})
+        return write_census(
+            folder, **{name: options[name] for name in ("areas", "duplicates", "households", "seed")}
+        )
     except OSError as error:
         raise OutputError(
             f"cannot write {folder}: {error.strerror or error}. Choose another --out."

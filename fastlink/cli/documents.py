@@ -33,6 +33,7 @@ def _add_review_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--audit", metavar="N", type=int, help="draw N random cases, and hide the engine's opinion"
     )
+    parser.add_argument("--show", metavar="C,C,…", help="further columns to show, that were not compared")
     parser.add_argument("--seed", metavar="N", type=int, help="of the audit's sample (default: 0)")
 
 

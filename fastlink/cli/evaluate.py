@@ -19,7 +19,7 @@ def _add_options(parser: ArgumentParser) -> None:
         "truth",
         metavar="TRUTH",
         nargs="?",
-        help="a table of the true pairs: id_a, id_b (for dedupe, also id, cluster)",
+        help="the true pairs: id_a, id_b; or household_a, household_b; or, for dedupe, id, cluster",
     )
     parser.add_argument(
         "--audit",
@@ -97,9 +97,9 @@ def _summary(figures: Figures) -> str:
             lines[-1] += f"   OTFS {_share(figures['otfs'][name])}   Lambda {_share(figures['lambda'][name])}"
     if "chance" in figures:
         lines += _chance(figures)
-    elif figures["blocking_recall"] is not None:
+    elif figures.get("blocking_recall") is not None:
         lines.append(f"{'blocking recall':16}{_share(figures['blocking_recall'])}")
-    elif figures["true_pairs"]:
+    elif figures["true_pairs"] and "blocking_recall" in figures:
         lines.append("blocking recall needs the run's inputs: pass them with --a and --b")
     return "\n".join(lines)
 

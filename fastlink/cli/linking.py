@@ -40,6 +40,8 @@ def _link_summary(figures: Figures) -> str:
 def _errors(figures: Figures, all_pairs: int) -> list[str]:
     false, missed = (figures[f"expected_{kind}_links"] for kind in ("false", "missed"))
     lines = [f"expected wrong links: {false:,.0f} false, {missed:,.0f} missed among the compared pairs"]
+    if "household_links" in figures:
+        lines.insert(0, f"links between households: {figures['household_links']:,}")
     lost = figures["expected_missed_by_blocking"]
     if lost is not None and figures["pairs_compared"] < all_pairs:
         bound = ", a lower bound after automatic passes" if figures["automatic_passes"] else ""

@@ -9,9 +9,10 @@ import numpy as np
 import pyarrow as pa
 
 from fastlink.compare.scoring import MOST_TABLE_VALUES, Values, gather_values, users_distances, value_table
+from fastlink.fields import dependence
 from fastlink.fields.columns import Column, numbers_of
 from fastlink.fields.text import hashed, weigh_terms
-from fastlink.kinds import KINDS, Kind
+from fastlink.kinds import HOUSEMATES, KINDS, Kind
 from fastlink.pairs import Pairs
 from fastlink.tasks.threads import parallel_map
 from fastlink_kernels.alignment import WEAK, Words, word_levels
@@ -67,7 +68,11 @@ class Grader:
 
 def kind_of(column: Column) -> Kind:
     """A user's distance is graded as that of free text is."""
-    return KINDS["text" if column.field.distance else column.kind]
+    return (
+        HOUSEMATES
+        if column.kind == dependence.HOUSEMATES
+        else KINDS["text" if column.field.distance else column.kind]
+    )
 
 
 def _users_levels(column: Column, a: Array, b: Array) -> Array:

@@ -10,6 +10,7 @@ from fastlink.compare.offsets import without_offset
 from fastlink.compare.scoring import FieldScore, Scorer, make_scorer
 from fastlink.compare.sweep import Bonus, Shortlist, Sweep
 from fastlink.fields.columns import Column, row_digests
+from fastlink.fields.dependence import HOUSEMATES
 from fastlink.fields.words import words_of
 from fastlink.job.settings import Field, Rule
 from fastlink.partition import Partition, Profile
@@ -38,7 +39,7 @@ def overlap_by_block(profile: Profile) -> bool:
 
 
 def evidence_columns(partition: Partition) -> list[Column]:
-    """The compared fields less their offsets, then the block keys that count as evidence."""
+    """The compared fields less their offsets, the block keys that count as evidence, and any housemates."""
     profile = partition.profile
     columns = [
         without_offset(column, profile.offsets.get(column.field.name, 0)) for column in partition.compared
@@ -46,6 +47,12 @@ def evidence_columns(partition: Partition) -> list[Column]:
     for key in () if overlap_by_block(profile) else profile.uncompared_keys:
         field = Field(str(key), key.field.a, key.field.b)
         columns.append(replace(partition.key_column(key), field=field, kind="category"))
+    if household := profile.job.household:  # it has no values, and gets its levels once links are likely
+        homes = partition.column(household)
+        empty = partition.relation.sides(lambda side: np.zeros_like(homes.codes[side]))
+        columns.append(
+            Column(Field(HOUSEMATES, household.a, household.b), "text", homes.values[:1], empty, HOUSEMATES)
+        )
     return columns
 
 

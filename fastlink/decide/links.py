@@ -22,7 +22,7 @@ _BREAK_EVEN = 1e-12  # rules (30) and (32) link a pair whose gain is exactly zer
 DECIDERS = ("model", "solver", "clerk")
 BY_MODEL, BY_SOLVER, BY_CLERK = range(3)
 # What found a pair that no pass did, numbered back from the last pass.
-OTHER_FINDERS = ("copy", "clerk")
+OTHER_FINDERS = ("household", "copy", "clerk")
 AS_COPY, AS_RULED = -2, -1
 _IN_THE_RUNNING = (
     0.1  # of the likeliest tied pair's probability; below it, a pair's record is taken elsewhere

@@ -37,6 +37,8 @@ def understand(
     field: Field, a: pa.Array, b: pa.Array, counts: Sequence[Array] | None = None
 ) -> Understanding:
     """`counts` says how many records have each distinct value; without it, they count alike."""
+    if field.kind == "household":
+        return Understanding((Reading("label", field.missing),) * 2)
     counts = counts or (np.ones(len(a)), np.ones(len(b)))
     samples = [_Sample.of(values, own, field) for values, own in zip((a, b), counts, strict=True)]
     width = max(code_width(sample.text) for sample in samples)

@@ -72,6 +72,8 @@ def choose_fields(job: Job, sources: Sequence[Source], paired: Sequence[Field] =
     else:
         taken = {part for field in paired for part in a.parts(field.a)}
         fields = [*paired, *(field for field in default_fields(job, sources) if field.a not in taken)]
+    homes = job.household and headers(job.household, sources)
+    fields = [field for field in fields if headers(field, sources) != homes]
     if not fields and job.relation.one_file:
         raise InputError(
             f"{a.label} has no column to compare but its id and the ignored ones. Check --ignore."
@@ -105,9 +107,9 @@ def headers(field: Field, sources: Sequence[Source]) -> tuple[str, str]:
 def needed_fields(
     job: Job, sources: Sequence[Source], compared: Sequence[Field]
 ) -> dict[tuple[str, str], Field]:
-    """The fields of the block keys and those to compare, by their headers."""
+    """The fields of the block keys and those to compare, then the household's, by their headers."""
     keyed = [key.field for rule in job.block or () for key in rule]
-    return {headers(field, sources): field for field in (*keyed, *compared)}
+    return {headers(field, sources): field for field in (*keyed, *compared, *filter(None, [job.household]))}
 
 
 def find_composites(columns: Sequence[Column]) -> dict[str, list[str]]:

@@ -9,6 +9,7 @@ import numpy as np
 from fastlink.fields.columns import Column
 from fastlink_kernels.jit import Array
 
+HOUSEMATES = "housemates"  # the name and the kind of the evidence of --household
 _MOST_RECORDS = 60_000  # of a file, that are looked at
 _MOST_PAIRS = 5_000
 _FEWEST_PAIRS = 10
@@ -37,7 +38,7 @@ class Dependence:
         return Dependence(
             tuple(names.index(saved[name]["parent"]) if name in saved else -1 for name in names),
             self.evidence,
-            tuple(saved[name]["own_share"] if name in saved else 1.0 for name in names),
+            tuple(saved[name]["own_share"] if name in saved else float(name != HOUSEMATES) for name in names),
         )
 
 
@@ -69,7 +70,7 @@ def find_dependence(columns: Sequence[Column], files: int) -> Dependence:
         coarser = np.where(others & (order < order[field]), implied, 0)
         if coarser.max() < _IMPLIED or implied[others].min() > _DUPLICATES:
             parents.append(-1)
-            own_shares.append(1.0)
+            own_shares.append(float(columns[field].kind != HOUSEMATES))  # no record holds that by itself
         else:
             parents.append(parent := int(np.argmax(evidence * (coarser >= _NEARLY_BEST * coarser.max()))))
             own_shares.append(float(1 - implied[parent] * evidence[parent] / evidence[field]))

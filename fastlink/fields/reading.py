@@ -19,7 +19,7 @@ _FORMULA_ERRORS = r"^#(n/a|name\?|(div/0|null|num|ref|value)!)$"  # of a spreads
 
 @dataclass(frozen=True)
 class Reading:
-    form: str = "text"  # or "number", "date" or "list"
+    form: str = "text"  # or "number", "date", "list", or "label" for what stays as typed
     missing: tuple[str, ...] = ()  # the user's markers
     decimal_mark: str = "."
     date_format: str = DAY_FIRST  # see read_dates
@@ -36,6 +36,13 @@ class Reading:
         decimal. A date is YYYYMMDD, with zeros for the parts that are not known. A stray value among numbers
         or dates is spelt as text. Codes with leading zeros, such as postcodes, are text.
         """
+        if self.form == "label":
+            typed = pc.utf8_trim_whitespace(as_text(values))
+            return (
+                pc.if_else(pc.equal(without_markers(plain(typed), self.missing), ""), "", typed)
+                if self.missing
+                else typed
+            )
         text = without_markers(plain(values), self.missing)
         respelt = self._respelt(text)
         if self.missing and self.form != "text":

@@ -72,6 +72,9 @@ class _Comparing(TypedDict, total=False):
             type=int,
         ),
     ]
+    household: Annotated[
+        str | None, Flag("records with one value live together; each file has its own numbering", "COL")
+    ]
     field: Sequence[Mapping[str, Any]] | None
     placeholders: Sequence[Mapping[str, Any]] | None
     short_forms: Sequence[Sequence[str]] | None

@@ -55,7 +55,11 @@ def parse_job(options: Options, one_file: bool = False) -> Job:
             raise OptionError("--model needs the fieldwise method: beta fits each block on its own.")
         model = read_model(model)
         compared = _of_model(model, compared, declared)
+    household = options.text("household")
+    if household and method != "fieldwise":
+        raise OptionError("--household needs the fieldwise method. Leave out one of the two.")
     job = Job(
+        household=replace(_field(household, declared), kind="household") if household else None,
         declared=tuple(declared.values()),
         on=compared,
         ignore=tuple(options.names("ignore") or ()),
@@ -207,10 +211,13 @@ def job_options(job: Job) -> dict[str, Any]:
     awkward = [field for field in used if field.name != "=".join(dict.fromkeys((field.a, field.b)))]
     awkward += [field for field in used if re.search(r"[=:,]|^none$", f"{field.a}\n{field.b}", re.I | re.M)]
     tables = {field.name: field for field in (*awkward, *job.declared)}
+    if job.household and job.household.name in tables:
+        tables[job.household.name] = replace(tables[job.household.name], kind=None)
     placeholders = {} if job.placeholders is None else {"placeholders": list(job.placeholders)}
     return placeholders | _without_gaps(
         on=job.on and [field.name + (f":{field.kind}" if field.kind else "") for field in job.on],
         ignore=list(job.ignore),
+        household=job.household and job.household.name,
         id=job.id and job.id.name,
         encoding="=".join(dict.fromkeys(job.encoding)),
         block=job.block and [[str(key) for key in rule] or ["none"] for rule in job.block],

@@ -109,15 +109,16 @@ class Job:
     # Each is the values of some fields, which together mean "not known". None to have them found.
     placeholders: tuple[dict[str, str], ...] | None = None
     short_forms: tuple[tuple[str, str], ...] = ()  # pairs of words, beside the list of nicknames
+    household: Field | None = None  # records with one value live together
     automatic_passes: bool = False
 
     @property
     def named_fields(self) -> list[Field]:
-        """Those that --on, --block and --id name."""
+        """Those that --on, --block, --id and --household name."""
         return [
             *(self.on or ()),
             *(key.field for rule in self.block or () for key in rule),
-            *filter(None, [self.id]),
+            *filter(None, [self.id, self.household]),
         ]
 
     @property

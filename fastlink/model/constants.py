@@ -64,6 +64,10 @@ APART = 0.15  # the closeness below which a class differs in a field
 KNOWN = 0.3  # the share of a class's pairs that must have a field, for it to be judged
 TELLING = 0.3  # the least that agreement on a field is worth; that on sex is worth more
 
+# Households
+LONE_LINK_ODDS = 100.0  # that one sure link joins two households, and is no mover's, where they have no rival
+LEAST_TOGETHER = 0.2  # of the matches with housemates; if fewer stay together, the numbers mean nothing
+
 # The self-test
 SURE = 3.0  # the weight from which on a pair is a known match
 MOST_DECOY_WORTH = 25.0  # pairs without partners, for which one decoy may stand

@@ -25,6 +25,7 @@ class Found(Scored):
     block: Array  # numbered through all passes and partitions
 
 
+AS_HOUSEMATE = -3  # what found a pair that no pass kept; see OTHER_FINDERS
 NONE_FOUND = Found(*(np.zeros(0, dtype) for dtype in (np.uint32, np.uint32, np.float32, np.int16, np.int64)))
 
 

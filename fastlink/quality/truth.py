@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from fastlink.errors import InputError
 from fastlink.job.options import Input
 from fastlink.read.source import read_source
+from fastlink.results.tables import HOUSEHOLDS
 from fastlink_kernels.graph import first_connected
 from fastlink_kernels.jit import Array
 
@@ -18,13 +19,16 @@ _IDS = ("id_a", "id_b")
 def read_truth(given: Input, encoding: str) -> pa.Table:
     """Distinct pairs, from the columns id_a and id_b, or from a file that has only two.
 
-    The columns id and cluster give the pairs of each record with the first of its cluster.
+    The columns id and cluster give the pairs of each record with the first of its cluster. Pairs of
+    households keep their own headers.
     """
     source = read_source(given, "truth", encoding)
     if source.find("id") and source.find("cluster"):
         ids, clusters = (source.column(name) for name in ("id", "cluster"))
         pairs = pa.table([ids, ids.take(pc.index_in(clusters, clusters))], _IDS)
         return pairs.filter(pc.not_equal(clusters, ""))
+    if all(map(source.find, HOUSEHOLDS)):
+        return pa.table(list(map(source.column, HOUSEHOLDS)), HOUSEHOLDS)
     headers = [source.find(name) for name in _IDS]
     if not all(headers):
         if source.table.num_columns != 2:
@@ -57,6 +61,28 @@ def measures(correct: float, links: int, true_pairs: float) -> dict[str, float |
     }
 
 
+def score_links(correct: int, links: int, true_pairs: int) -> dict[str, Any]:
+    return {
+        "links": links,
+        "true_pairs": true_pairs,
+        "correct_links": correct,
+        "false_links": links - correct,
+        "missed_links": true_pairs - correct,
+        **measures(correct, links, true_pairs),
+    }
+
+
+def score_households(links: pa.Table, true_pairs: pa.Table, one_file: bool) -> dict[str, Any]:
+    found, true = (
+        {
+            tuple(sorted(pair)) if one_file else pair
+            for pair in zip(*own.select(HOUSEHOLDS).to_pydict().values(), strict=True)
+        }
+        for own in (links, true_pairs)
+    )
+    return score_links(len(found & true), len(found), len(true))
+
+
 def score_clusters(clusters: pa.Table, true_pairs: pa.Table) -> dict[str, Any]:
     """Pairwise measures, in which large clusters count most, and B-cubed, in which each record counts once.
 
@@ -72,12 +98,7 @@ def score_clusters(clusters: pa.Table, true_pairs: pa.Table) -> dict[str, Any]:
         float((with_both / own).mean()) if len(ids) else 1.0 for own in (with_found, with_true)
     )
     return {
-        "links": joined,
-        "true_pairs": due,
-        "correct_links": right,
-        "false_links": joined - right,
-        "missed_links": due - right,
-        **measures(right, joined, due),
+        **score_links(right, joined, due),
         "b_cubed": {"precision": precision, "recall": recall, "f_measure": 2 / (1 / precision + 1 / recall)},
         "clusters": len(np.unique(found)),
         "true_clusters": len(np.unique(true)),

@@ -102,6 +102,11 @@ class Run:
         return self._table("surplus")
 
     @property
+    def households(self) -> pa.Table:
+        """With `household`: `household_a`, `household_b`, their `links` and their `probability`."""
+        return self._table("households")
+
+    @property
     def blocks(self) -> pa.Table:
         return self._table("blocks")
 

@@ -28,6 +28,7 @@ PAIR_COLUMNS = pa.schema(
 # Further columns that a pair has on its way to the tables.
 PAIR, LINKED, CLUSTER = " pair", " linked", " cluster"
 PRIOR = "prior"
+HOUSEHOLDS = ("household_a", "household_b")
 
 
 class Fate(IntEnum):

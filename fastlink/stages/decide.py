@@ -17,6 +17,7 @@ from fastlink.partition import Partition
 from fastlink.results.tables import Fate, evidence_parts, pair_rows
 from fastlink.stages.blocks import Blocking, raise_fates
 from fastlink.stages.dataset import Dataset, method_of
+from fastlink.stages.households import members_links
 from fastlink.stages.read import scatter
 from fastlink.stages.search import Searched
 from fastlink.tasks.scheduler import Stored
@@ -95,17 +96,20 @@ def _weigh_and_decide(
     for k, rows in enumerate(scatter(pair_rows(partition, decided, parts), ranges, count)):
         yield f"pairs {k}", rows
     links = decided.block[decided.linked & (decided.block >= 0)]
-    blocks = np.append(pairs.block, links)
+    blocked = pairs.block >= 0
+    blocks = np.append(pairs.block[blocked], links)
     by_block = pa.table(
         {
             "block": blocks,
-            "matches": np.append(pairs.probability, 0.0 * links),
-            "linked": np.arange(len(blocks)) >= len(pairs),
+            "matches": np.append(pairs.probability[blocked], 0.0 * links),
+            "linked": np.arange(len(blocks)) >= blocked.sum(),
         }
     )
     owners = (np.searchsorted(first_blocks.ravel(), blocks, "right") - 1) % count
     for k, rows in enumerate(scatter(by_block, owners, count)):
         yield f"blocks {k}", rows
+    if partition.job.household:
+        yield "households", members_links(partition, decided)
     yield "block columns", weights.blocks
     missed = (
         decided.probability[~decided.linked].sum() + pairs.probability[~listed].sum() + weights.other_matches

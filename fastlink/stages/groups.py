@@ -8,10 +8,13 @@ from itertools import pairwise
 
 import numpy as np
 
+from fastlink.blocking.passes import key_hashes
 from fastlink.compare.rough import shortlist_of
+from fastlink.households import MOST_MEMBERS
 from fastlink.model.method import NONE_FOUND, Found
 from fastlink.pairs import Pairs, Scored, Sides
 from fastlink.partition import Partition, Profile
+from fastlink.records import Records
 from fastlink.stages.blocks import Blocking
 from fastlink.stages.dataset import NOWHERE, Dataset
 from fastlink.tasks.scheduler import Stored
@@ -52,6 +55,12 @@ def group_rivals(
     forest, cut = np.full(first_b + len(best[1]), -1, np.int32), 0
     for pairs in (dataset.required, *scheduler.values(copies)):
         join_up_to(forest, pairs.a, pairs.b, len(forest))
+    for side in range(len(dataset.job.relation.files) * bool(dataset.job.household)):
+        homes = scheduler.map(
+            "homes", _household_hashes, dataset.partitions, profile=dataset.profile, side=side
+        )
+        one, other = _housemates(np.concatenate(list(scheduler.values(homes)))) + side * first_b
+        join_up_to(forest, one, other, LARGEST_GROUP)
     # Within one file most records have no duplicate, so a record's best pair need not be a likely one.
     likely = 0 if first_b else np.log(len(forest))
     for band in _BANDS[1:]:
@@ -71,6 +80,19 @@ def group_rivals(
     sent = scheduler.map("send-pairs", _send, kept, map(destinations_of, scheduler.values(kept)), count=count)
     partitions = dataset.join(dataset.split(free, destinations, count))
     return partitions, [[own.part(k) for own in sent] for k in range(count)], lots, cut
+
+
+def _household_hashes(records: Records, profile: Profile, side: int) -> Array:
+    assert profile.job.household
+    return key_hashes([records.columns[profile.place(profile.job.household)]], side, records.sizes[side])
+
+
+def _housemates(hashes: Array) -> Array:
+    """Two rows of records, each with the next of its household."""
+    order = np.argsort(hashes, kind="stable")
+    homes, sizes = np.unique(hashes, return_counts=True)
+    together = np.repeat((sizes <= MOST_MEMBERS) & (homes > 0), sizes)[1:] & (np.diff(hashes[order]) == 0)
+    return np.array([order[:-1][together], order[1:][together]])
 
 
 def _of_pairs(pairs: Pairs, by_record: Sides) -> Sides:

@@ -87,16 +87,20 @@ def profile_sample(job: Job, files: Sequence[TextRecords], journal: Journal) -> 
         partial(_understood, job, files, [own.spaced(_FIRST_LOOK) for own in files]), list(needed.values())
     )
     describe_unused(sources, id_columns(job.id, sources), columns, journal)
-    named = [*fields, *(key.field for rule in job.block or () for key in rule)]
+    named = [
+        *fields,
+        *(key.field for rule in job.block or () for key in rule),
+        *filter(None, [job.household]),
+    ]
     places = {(field.a, field.b): list(needed).index(headers(field, sources)) for field in named}
     spellings = tuple((column.field, column.readings, column.kind) for column in columns)
     if job.placeholders is None:
-        job = replace(job, placeholders=_found_placeholders(job, columns))
+        job = replace(job, placeholders=_found_placeholders(job, _of_people(columns)))
     job = replace(job, placeholders=_still_used(job, columns, sources))
     profile = Profile(job, (sources[0].records, sources[-1].records), spellings, places)
     columns, counts = _with_gaps(profile, columns)
     _warn_of_placeholders(profile, counts / np.array([len(files[0]), len(files[-1])]).clip(1), journal)
-    review_columns(columns, job.relation.files, journal)
+    review_columns(_of_people(columns), job.relation.files, journal)
 
     job = _with_fields(job, _worth_comparing(profile, fields, columns, journal))
     sample = Partition.of(replace(profile, job=job), Records.of(files, columns, job.relation, job.seed))
@@ -117,6 +121,10 @@ def profile_sample(job: Job, files: Sequence[TextRecords], journal: Journal) -> 
     return replace(
         sample, profile=replace(sample.profile, job=replace(job, block=job.block or choose_passes(sample)))
     )
+
+
+def _of_people(columns: Sequence[Column]) -> list[Column]:
+    return [column for column in columns if column.kind != "household"]
 
 
 def _with_fields(job: Job, compared: Sequence[Column]) -> Job:

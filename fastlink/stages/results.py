@@ -21,6 +21,7 @@ from fastlink.stages import groups
 from fastlink.stages.blocks import BlockedRecords
 from fastlink.stages.dataset import Dataset, method_of
 from fastlink.stages.decide import Round, first_blocks
+from fastlink.stages.households import link_households
 from fastlink.stages.read import scatter
 from fastlink.tasks.scheduler import Stored
 from fastlink_kernels.jit import Array
@@ -49,10 +50,14 @@ def collect(
         names += [f"unlinked_{file}" for file in job.relation.files]
         tables = {name: [own.part(name) for own in ranges] for name in names}
         tables["blocks"] = _blocks(dataset, rounds)
+        if job.household:
+            members = [part.part("households") for own in rounds for part in own.decided]
+            tables["households"] = [scheduler.call("households", link_households, parts=members)]
         if parts:
             tables["evidence"] = [own.part(f"{name} evidence") for name in names[:2] for own in ranges]
     pieces = {name: [partial(scheduler.get, piece) for piece in own] for name, own in tables.items()}
-    return Findings(pieces, _figures(dataset, rounds, len(clerks), fates, lost), model)
+    homes = {"household_links": len(pieces["households"][0]())} if job.household else {}
+    return Findings(pieces, _figures(dataset, rounds, len(clerks), fates, lost) | homes, model)
 
 
 def _figures(

@@ -13,10 +13,11 @@ from fastlink.job.options import Input
 from fastlink.pairs import Pairs
 from fastlink.quality.chance import by_formula, by_permutation
 from fastlink.quality.otfs import best_threshold
-from fastlink.quality.truth import measures, places, read_truth, score_clusters
+from fastlink.quality.truth import places, read_truth, score_clusters, score_households, score_links
 from fastlink.read.sheet import read_cases, read_rows
 from fastlink.reidentification.attack import MISSING_VALUE
 from fastlink.results.run import Run, load
+from fastlink.results.tables import HOUSEHOLDS
 
 
 def evaluate(
@@ -37,6 +38,7 @@ def evaluate(
     An unblocked `beta` run also gets the paper's yardstick `otfs`, and the ratios `lambda` to it (39).
     A run of `reidentify` gets, in place of these, the `chance` of as many correct links by luck. One of
     `dedupe` is scored on the pairs within its clusters, and by `b_cubed`; its truth may be `id`, `cluster`.
+    A truth of `household_a`, `household_b` scores the links between households.
 
     In place of `truth`, `audit` takes the filled sheets of `review(audit=N)`, and gives estimates of the
     same measures with their 95% `intervals`.
@@ -51,6 +53,10 @@ def evaluate(
         )
     run = run if isinstance(run, Run) else load(run)
     pairs, links = read_truth(truth, encoding), run.links
+    if HOUSEHOLDS[0] in pairs.column_names:
+        if "household" not in run.job:
+            raise OptionError("the truth is of households, and this run has none. Link with --household.")
+        return score_households(run.households, pairs, run.summary["verb"] == "dedupe")
     if run.summary["verb"] == "dedupe":
         return score_clusters(run.clusters, pairs)
     for name, left in (("id_a", run.unlinked_a), ("id_b", run.unlinked_b)):
@@ -61,14 +67,7 @@ def evaluate(
     row_a, row_b = places(pairs["id_a"], ids_a, "A"), places(pairs["id_b"], ids_b, "B")
     linked = row_a < len(links)
     correct = int((places(links["id_b"], ids_b, "B")[row_a[linked]] == row_b[linked]).sum())
-    scores: dict[str, Any] = {
-        "links": len(links),
-        "true_pairs": len(pairs),
-        "correct_links": correct,
-        "false_links": len(links) - correct,
-        "missed_links": len(pairs) - correct,
-        **measures(correct, len(links), len(pairs)),
-    }
+    scores = score_links(correct, len(links), len(pairs))
     if run.summary["verb"] == "reidentify":
         chance = _chance(run, pairs.filter(linked), correct)
         return scores | {"chance": chance, "caution": run.summary["caution"]}

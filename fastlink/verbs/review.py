@@ -9,7 +9,7 @@ from fastlink.errors import OptionError, OutputError
 from fastlink.finished.outcome import GivenRun, Outcome, linked_run
 from fastlink.finished.reopen import reopen
 from fastlink.job.checks import Options
-from fastlink.job.options import Input
+from fastlink.job.options import Input, Names
 from fastlink.read.sheet import SIDES, Stamp
 from fastlink.results.formats import document_path, write_document
 
@@ -23,6 +23,7 @@ def review(
     cases: int | None = None,
     audit: int | None = None,
     seed: int | None = None,
+    show: Names | None = None,
     a: Input = None,
     b: Input = None,
 ) -> dict[str, Any]:
@@ -30,9 +31,9 @@ def review(
 
     With `audit`, write a random sample of that many instead, drawn by `seed`, without the engine's opinion.
     `link(decisions=...)` reads either kind back, and `evaluate(audit=...)` the second. `a` and `b` pass the
-    run's inputs again if they moved.
+    run's inputs again if they moved. `show` names further columns for the clerks to see.
     """
-    given = {"cases": cases, "audit": audit, "seed": seed}
+    given = {"cases": cases, "audit": audit, "seed": seed, "show": show}
     options = Options(given)
     if audit is not None and cases is not None:
         raise OptionError("--cases is for doubtful cases, and --audit for a random sample. Give one of them.")
@@ -50,7 +51,9 @@ def review(
         questions = audit_cases(outcome, inputs, count, options.whole("seed", 0, least=0))
     side = outcome.case_side
     stamp = Stamp.of("review" if audit is None else "audit", run.summary["fingerprint"])
-    write_document(path, workbook(inputs, side, questions, stamp), replace=False)
+    write_document(
+        path, workbook(outcome, inputs, questions, stamp, options.names("show") or ()), replace=False
+    )
     doubt = outcome.doubt(side)
     return {
         "sheet": str(path),

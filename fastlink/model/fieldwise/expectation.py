@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fastlink.households import Housemates
 from fastlink.model.constants import MOST_ROUNDS, RARE_DUPLICATES, REFIT_EVERY, SETTLED
 from fastlink.model.fieldwise.classes import Model, shares
 from fastlink.model.fieldwise.frequencies import Fields, count_values
@@ -42,6 +43,7 @@ class Expectation:
         if strata.relation.one_file:  # a heap of copies is more pairs than records
             copies = ~pairs.levels.any(axis=1) & (self.probability > 0.999)
             self._set_overlaps(np.maximum(self.overlaps, copies.sum()))
+        self._grade_housemates(self.probability)
         self._names = {
             field: AlignedField(own, seen, levels[:, field]) for field, own in fields.names.items()
         }
@@ -82,6 +84,7 @@ class Expectation:
     def settle(self, model: Model) -> None:
         """Fit all that is the partition's own, and leave the final probabilities."""
         self.refit_names(model)
+        self.refit_housemates(model)
         ratios = self.ratios(model)
         for number in range(MOST_ROUNDS):
             if self.step(model, ratios) < SETTLED and number > 1:
@@ -126,9 +129,24 @@ class Expectation:
             self.observed = self.fields.observe(self._levels, self._common)
         return bool(self._names)
 
+    def refit_housemates(self, model: Model) -> None:
+        if self.fields.households:
+            without = model.tables_without(np.arange(len(self.fields.columns))[-1:])
+            ratios = class_ratios(Observed(*(own[: len(self.pairs)] for own in self.observed)), without)
+            weights = log_weights(ratios, model, self.log_odds(self.pairs))
+            self._grade_housemates(Rivals(self.pairs, self.strata.relation).probabilities(weights))
+            self.observed.cells[:, -1] = self._levels[:, -1]
+
+    def _grade_housemates(self, probability: Array) -> None:
+        if self.fields.households:
+            self._housemates = Housemates(self.fields.households, self.pairs, probability)
+            self._levels = np.column_stack([self._levels[:, :-1], self._housemates.levels(self._seen)])
+
     def observe(self, pairs: Pairs, levels: Array) -> Observed:
         """Any other pairs."""
         common = self.commonness.of(pairs, levels)
         for field, name in self._names.items():
             common[:, field] = name.of(pairs, levels[:, field])
+        if self.fields.households:
+            levels = np.column_stack([levels[:, :-1], self._housemates.levels(pairs)])
         return self.fields.observe(levels, common)

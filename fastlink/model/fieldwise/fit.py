@@ -47,6 +47,7 @@ def fit_model(pool: Pool, classes: Classes, prior: Prior, kinship: Kinship) -> t
         if number % REFIT_EVERY == 1:
             expected.refit_partners()
             expected.refit_names(model)
+            expected.refit_housemates(model)
     return run_steps(model, pool.draw(LAST_DRAW), prior, LAST_STEPS)[0].normalised(), moved < UNSETTLED
 
 

@@ -9,6 +9,7 @@ from fastlink.compare.grading import kind_of, level_table
 from fastlink.compare.rough import aligned_words, evidence_columns, neighbours
 from fastlink.fields.columns import Column
 from fastlink.fields.dependence import Dependence
+from fastlink.households import Households
 from fastlink.kinds import Kind
 from fastlink.model.fieldwise.word_counts import WordCounts
 from fastlink.pairs import Pairs, Sides
@@ -53,6 +54,7 @@ class Fields:
     tables: list[Array | None]  # see level_table
     dependence: Dependence
     names: dict[int, WordCounts]  # of the fields that are aligned word by word
+    households: Households | None = None  # with them, the last field is the housemates'
 
     @classmethod
     def of(cls, partition: Partition) -> "Fields":
@@ -68,6 +70,7 @@ class Fields:
                 field: WordCounts(columns[field], own, partition.relation.one_file)
                 for field, own in words.items()
             },
+            partition.households,
         )
 
     def observe(self, levels: Array, commonness: Array) -> Observed:
@@ -137,4 +140,6 @@ def count_values(
     raw = _raw(evidence.codes, fields, weights, pairs, levels)
     scales = near_scales(fields, levels, probability, raw)
     rescale(raw, levels, scales)
+    if evidence.households:
+        raw[:, -1], usual[-1] = 1, 0
     return Commonness(evidence.codes, fields, weights, usual, scales), raw

@@ -6,13 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from fastlink.blocking.passes import Pass
-from fastlink.compare.rough import exclusion, prepared
+from fastlink.compare.rough import exclusion, overlap_by_block, prepared
 from fastlink.compare.sweep import Sweep, raise_best
+from fastlink.households import Households
 from fastlink.job.settings import Rule
 from fastlink.model.constants import BORROWED_PAIRS, LEAST_PAIRS, MOST_WAYS, SAMPLED_PAIRS, UNREACHED_PAIRS
 from fastlink.model.fieldwise.partners import room_for_matches
-from fastlink.model.method import Candidates, Found, Sample, Sampled
-from fastlink.pairs import Pairs
+from fastlink.model.method import AS_HOUSEMATE, Candidates, Found, Sample, Sampled
+from fastlink.pairs import Pairs, Sides
 from fastlink.partition import Partition
 from fastlink_kernels.graph import group_by
 from fastlink_kernels.jit import Array
@@ -36,9 +37,30 @@ def grade(partition: Partition, pairs: Found) -> Candidates:
     raise_best(best, pairs)
     kept = np.flatnonzero(~plain.shortlist.outranked(pairs.scores, (best[0][pairs.a], best[1][pairs.b])))
     a, b = (_among_best(pairs.of(side)[kept], pairs.scores[kept], plain.shortlist.keep) for side in (0, 1))
-    kept = kept[a | b]
-    pairs = pairs[kept[group_by(pairs.a[kept], len(best[0]))[0]]]
+    pairs = pairs[kept[a | b]]
+    if households := partition.households:
+        pairs = Found.joined([pairs, _housemates(partition, households, pairs, best)])
+    pairs = pairs[group_by(pairs.a, len(best[0]))[0]]
     return Candidates(**vars(pairs), levels=grader.levels(pairs))
+
+
+def _housemates(partition: Partition, households: Households, pairs: Found, best: Sides) -> Found:
+    """The further pairs between households that a likely link joins, of records that have no good partner."""
+    enough = np.log(sum(partition.profile.totals))
+    if partition.relation.exclusive:
+        likely = (pairs.scores >= np.maximum(best[0][pairs.a], best[1][pairs.b])) & (pairs.scores > 0)
+        # A record's best pair may be with a housemate of its partner.
+        taken = pairs[likely & (pairs.scores > enough)]
+        wanted = [np.bincount(taken.of(side), minlength=len(best[side])) == 0 for side in (0, 1)]
+    else:
+        likely, wanted = pairs.scores > 1.5 * enough, [np.ones(len(best[0]), np.bool_)] * 2
+    a, b = (wanted[side] & partition.present[side] for side in (0, 1))
+    new = households.members_of(pairs[likely], (a, b))
+    if overlap_by_block(partition.profile):  # a pair outside the blocks would have no prior
+        new = new[partition.reaches(new)]
+    new = new[new.places_among(pairs[a[pairs.a] & b[pairs.b]]) < 0]
+    none = np.zeros(len(new), np.int16)
+    return Found(new.a, new.b, none.astype(np.float32), none + AS_HOUSEMATE, none.astype(np.int64) - 1)
 
 
 def _among_best(records: Array, scores: Array, keep: int) -> Array:

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from fastlink.fields.dependence import HOUSEMATES
+from fastlink.households import NOWHERE
 from fastlink.job.settings import MANY_TO_ONE, Relation
 from fastlink.journal import Journal
 from fastlink.model.constants import (
@@ -13,6 +15,7 @@ from fastlink.model.constants import (
     FEW_MATCHES,
     FEWEST_NOTABLE,
     IDLE,
+    LEAST_TOGETHER,
     LOW_OVERLAP,
     MODEL_ERROR,
     NOTABLE_SHARE,
@@ -54,12 +57,27 @@ def doubts_of_fit(model: Mapping[str, Any], converged: bool) -> tuple[str, ...]:
     doubts = (
         [] if converged else ["the fit was still moving when it stopped, so its probabilities are rough."]
     )
-    doubts += [
-        f"field {field['name']}: linked records agree on it hardly more than any two do. "
-        "Check that its two columns hold the same thing, coded alike."
-        for field in all_fields(model)
-        if _nats([field]) < IDLE * field["own_share"] and field["levels"][0]["match"] < 0.9
-    ]
+    fields = all_fields(model)
+    for field in fields:
+        if (
+            field["kind"] == HOUSEMATES
+            and sum(own["match"] for own in field["levels"][:NOWHERE]) < LEAST_TOGETHER
+        ):
+            doubts.append(
+                "linked records hardly ever have housemates who are linked to the same household. Check that "
+                "--household names the right column, and that its numbers are not used again in each area."
+            )
+        elif _nats([field]) < IDLE * field["own_share"] and field["levels"][0]["match"] < 0.9:
+            # A household's number implies where it lives, or its surname.
+            grouping = field["kind"] in ("identifier", "number", "name") and field["parent"]
+            doubts.append(
+                f"field {field['name']}: linked records agree on it hardly more than any two do. "
+                + (
+                    f"If it numbers each file's households, give --household {field['name']}."
+                    if grouping
+                    else "Check that its two columns hold the same thing, coded alike."
+                )
+            )
     return tuple(doubts)
 
 

@@ -1,0 +1,119 @@
+"""Who lives with whom, and where each record's housemates went."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fastlink.fields.columns import Column
+from fastlink.pairs import Pairs, Sides
+from fastlink_kernels.graph import group_by
+from fastlink_kernels.jit import Array
+from fastlink_kernels.levels import FAR, MISSING
+
+MOST_MEMBERS = 20  # people in a larger home say little about each other, and are taken to have none
+SEVERAL_HERE, ONE_HERE, PERHAPS_HERE, NOWHERE, ONE_ELSEWHERE = range(5)  # levels; FAR is for both elsewhere
+_LEAST_PROBABILITY = 0.01
+
+
+@dataclass(frozen=True)
+class Households:
+    """Each file has its own numbering. Household 0 holds those who have no housemates."""
+
+    of: Sides
+    count: int  # of the numbers of both files
+    one_file: bool
+
+    @classmethod
+    def of_column(cls, column: Column, one_file: bool) -> "Households":
+        small = (column.counts > 1) & (column.counts <= MOST_MEMBERS)
+        a, b = (codes * own[codes] for codes, own in zip(column.codes, small, strict=True))
+        return cls((a, b), len(column.values), one_file)
+
+    def between(self, pairs: Pairs) -> Pairs:
+        return Pairs(self.of[0][pairs.a], self.of[1][pairs.b])
+
+    def members_of(self, linked: Pairs, wanted: Sides) -> Pairs:
+        """All pairs of `wanted` records between the households that these pairs of records join."""
+        homes = self.between(linked)
+        homes = homes[(homes.a > 0) & (homes.b > 0) & ((homes.a != homes.b) | (not self.one_file))]
+        a, b = np.divmod(np.unique(homes.numbers), 1 << 32)
+        (of_a, starts_a), (of_b, starts_b) = (
+            group_by(self.of[side] * wanted[side], self.count) for side in (0, 1)
+        )
+        widths = np.diff(starts_b)[b]
+        counts = np.diff(starts_a)[a] * widths
+        home = np.repeat(np.arange(len(a)), counts)
+        down, across = np.divmod(np.arange(len(home)) - (np.cumsum(counts) - counts)[home], widths[home])
+        x, y = (
+            of_a[starts_a[a][home] + down].astype(np.uint32),
+            of_b[starts_b[b][home] + across].astype(np.uint32),
+        )
+        if self.one_file:
+            x, y = np.divmod(np.unique(Pairs(np.minimum(x, y), np.maximum(x, y)).numbers), 1 << 32)
+        return Pairs(x.astype(np.uint32), y.astype(np.uint32))
+
+
+class _Sums:
+    """Of probabilities, by pairs of numbers."""
+
+    def __init__(self, keys: Pairs, probability: Array) -> None:
+        encoded = pa.array(keys.numbers).dictionary_encode()
+        self._keys = encoded.dictionary
+        self._sums = np.bincount(encoded.indices.to_numpy(), probability, len(self._keys) + 1)
+
+    def __getitem__(self, keys: Pairs) -> Array:
+        return self._sums[pc.index_in(pa.array(keys.numbers), self._keys).fill_null(-1).to_numpy()]
+
+
+class Housemates:
+    """Grades any pair by the likely links of its records' housemates.
+
+    No link of the pair's own two records counts, so that none supports itself or its rival. The probabilities
+    must be those that the other fields give alone, or two weak links would vouch for each other.
+    """
+
+    def __init__(self, households: Households, pairs: Pairs, probability: Array) -> None:
+        self._households, homes = households, households.between(pairs)
+        kept = probability > _LEAST_PROBABILITY
+        if households.one_file:
+            kept &= (homes.a != homes.b) | (homes.a == 0)
+        pairs, probability = Pairs(pairs.a[kept], pairs.b[kept]), probability[kept]
+        if households.one_file:
+            pairs, probability = Pairs.joined([pairs, Pairs(pairs.b, pairs.a)]), np.tile(probability, 2)
+        homes = households.between(pairs)
+        self._joining, self._own = _Sums(homes, probability), _Sums(pairs, probability)
+        self._from = _Sums(Pairs(pairs.a, homes.b), probability), _Sums(Pairs(homes.a, pairs.b), probability)
+        self._linked = [np.bincount(pairs.of(side), probability, len(households.of[side])) for side in (0, 1)]
+        self._all_linked = [
+            np.bincount(*own, households.count) for own in zip(households.of, self._linked, strict=True)
+        ]
+
+    def levels(self, pairs: Pairs) -> Array:
+        homes = self._households.between(pairs)
+        elsewhere = [
+            (self._all_linked[side][homes.of(side)] - self._linked[side][pairs.of(side)])
+            * (homes.of(side) > 0)
+            for side in (0, 1)
+        ]
+        joining, here = self._joining[homes], np.zeros(len(pairs))
+        rows = np.flatnonzero(joining)
+        a, b = pairs.a[rows], pairs.b[rows]
+        own = self._from[0][Pairs(a, homes.b[rows])], self._from[1][Pairs(homes.a[rows], b)]
+        itself, both = self._own[Pairs(a, b)], (homes.a > 0) & (homes.b > 0)
+        here[rows] = (joining[rows] - own[0] - own[1] + itself) * both[rows]
+        for side in (0, 1):  # nor does a housemate's link to the pair's other record
+            elsewhere[side][rows] -= here[rows] + own[1 - side] - itself
+        gone_a, gone_b = elsewhere[0] > 0.5, elsewhere[1] > 0.5
+        unknown = (homes.a == homes.b) & self._households.one_file
+        cases = {
+            MISSING: unknown,
+            SEVERAL_HERE: here > 1.5,
+            ONE_HERE: here > 0.8,
+            PERHAPS_HERE: here > 0.15,
+            FAR: gone_a & gone_b,
+            ONE_ELSEWHERE: gone_a | gone_b,
+            NOWHERE: both,
+        }
+        return np.select(list(cases.values()), list(cases), MISSING).astype(np.uint8)
