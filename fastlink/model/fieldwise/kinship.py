@@ -28,7 +28,7 @@ from fastlink.model.constants import (
     UNCHANGED,
     WHOLE_NAME_KEPT,
 )
-from fastlink.model.fieldwise.classes import Classes
+from fastlink.model.fieldwise.classes import Classes, shares
 from fastlink.model.fieldwise.frequencies import Fields
 from fastlink.partition import Partition
 from fastlink_kernels.evidence import MATCH, NO_PARENT, STRANGER
@@ -189,14 +189,27 @@ class Kinship:
                 most=size,
             )
 
+        def siblings(fields: Array, in_part: Array | bool = False) -> Classes:
+            """Where rivals keep the matches out, the rest is fitted too: that couples are of like age, say."""
+            held = alike_in(fields, MOST_SIBLINGS, in_part)
+            if not self.has_decoys:
+                return held
+            near = np.where(
+                self._maybe_birth[:, None], shares(self._start**0.3 * (np.arange(LEVELS) < FAR)), held.shared
+            )
+            return replace(
+                held,
+                sharing=np.maximum(held.sharing, TRAIT_AT_HOME * self._maybe_birth[:, None]),
+                shared=near,
+                most=np.zeros(1),
+            )
+
+        whole = self._whole_name
         names = list(np.diag(self._names)[self._names]) if self._fewest_names > 1 else []
         return [
-            *(alike_in(name, MOST_SIBLINGS) for name in names),
+            *map(siblings, names),
             *(alike_in(self._maybe_birth | self._names & ~name, MOST_KIN) for name in names),
             alike_in(self._names | self._traits, MOST_KIN),
-            *(
-                alike_in(fields | self._whole_name, most, self._whole_name)
-                for fields, most in ((self._names, MOST_SIBLINGS), (self._maybe_birth, MOST_KIN))
-                if self._whole_name.any()
-            ),
+            *[siblings(whole, whole), alike_in(self._maybe_birth | whole, MOST_KIN, whole)]
+            * int(whole.any()),
         ]
