@@ -105,11 +105,6 @@ def _reidentify_summary(figures: Figures) -> str:
     lines = [f"{figures['links']:,} links between {a:,} and {b:,} records, the most confident first"]
     if any((incomplete := figures["incomplete_records"]).values()):
         lines.append(f"unlinked for a missing value: {incomplete['a']:,} of A, {incomplete['b']:,} of B")
-    if figures.get("false_links_range"):
-        false, missed = (
-            "{:,} to {:,}".format(*figures[f"{kind}_links_range"]) for kind in ("false", "missed")
-        )
-        lines.append(f"95% ranges, after the self-test: {false} false, {missed} missed in all")
     if figures["warnings"]:
         lines.append(f"warnings: {len(figures['warnings'])}, kept in run.json")
     return "\n".join([*lines, figures["caution"]])

@@ -190,7 +190,7 @@ class Kinship:
             )
 
         def siblings(fields: Array, in_part: Array | bool = False) -> Classes:
-            """Where rivals keep the matches out, the rest is fitted too: that couples are of like age, say."""
+            """Where rivals keep the matches out, it is fitted freely, as couples are of like age."""
             held = alike_in(fields, MOST_SIBLINGS, in_part)
             if not self.has_decoys:
                 return held
