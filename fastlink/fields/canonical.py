@@ -20,9 +20,9 @@ from fastlink_kernels.jit import Array
 _SAMPLE = 2000  # distinct values that decide a reading
 _MOST = 0.8  # of a file's values must be numbers, or dates, for the field to be so
 _SOME = 0.01  # of them must show that they are lists, or phone numbers
-# A country's code, brackets, or groups of digits that no date or amount has.
-_DIALLED = r"^\+\d[\d ()./-]{7}|\(\d+\)|\d{3}[ .-]\d{3}[ .-]\d{4}$|^0\d+[ .-]\d{3}|^0\d([ .]\d\d){4}$"
-_FEWEST_DIGITS = 7
+# A country's code, or an area's in brackets, or groups of digits that no date, amount or national id has.
+_DIALLED = r"^\+\d{9,15}$|^\+\d{1,3}[ -][\d(][\d ()./-]{6}|\(\d{2,5}\) ?\d|^\d{3}[ .-]\d{3}[ .-]\d{4}$"
+_ALL_DIGITS = 24
 
 
 @dataclass(frozen=True)
@@ -112,22 +112,25 @@ def _turned(sample: _Sample) -> bool:
 
 
 def _hold_lists(samples: Sequence[_Sample]) -> bool:
-    """Whether some cells hold several items, and items are codes or single words."""
+    """Whether some cells hold several items, and the items are codes, numbers or e-mail addresses."""
     return max(sample.having(rf"\S{BETWEEN_ITEMS}\S") for sample in samples) > _SOME and all(
-        sample.items().having(r"\pL\s+\pL") < 1 - _MOST for sample in samples
+        sample.items().having(r"^[^\pL]*\d[^\pL]*$|^\S*[\d@]\S*$") > _MOST
+        for sample in samples
+        if len(sample.text)
     )
 
 
 def _phone_digits(samples: Sequence[_Sample]) -> int:
-    """The digits of a number without the codes that only some have, of the country or the trunk; else 0."""
+    """The digits that a phone number has without its country's code; 0 if these are no phone numbers."""
     filled = [sample for sample in samples if len(sample.text)]
     if not filled or min(sample.having(PHONE) for sample in filled) < _MOST:
         return 0
     if max(sample.having(_DIALLED) for sample in filled) < _SOME:
         return 0
-    phones = pa.concat_arrays([own.text.filter(pc.match_substring_regex(own.text, PHONE)) for own in filled])
-    lengths = pc.utf8_length(pc.utf8_ltrim(digits_of(phones), "0")).to_numpy()
-    return max(int(np.quantile(lengths, 0.05, method="lower")), _FEWEST_DIGITS)
+    national = pa.concat_arrays([own.text for own in filled])
+    national = national.filter(pc.match_substring_regex(national, r"^[\d(][\d ()./-]{6,}$"))
+    lengths = pc.utf8_length(pc.utf8_ltrim(digits_of(national), "0")).to_numpy()
+    return int(np.median(lengths)) if len(lengths) else _ALL_DIGITS
 
 
 def _as_numbers(field: Field, samples: Sequence[_Sample]) -> Understanding | None:

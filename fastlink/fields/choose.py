@@ -72,8 +72,9 @@ def choose_fields(job: Job, sources: Sequence[Source], paired: Sequence[Field] =
     else:
         taken = {part for field in paired for part in a.parts(field.a)}
         fields = [*paired, *(field for field in default_fields(job, sources) if field.a not in taken)]
-    homes = job.household and headers(job.household, sources)
-    fields = [field for field in fields if headers(field, sources) != homes]
+    if job.household:  # of `area+number`, the area is a field like any other
+        numbers = a.parts(job.household.a)[-1], b.parts(job.household.b)[-1]
+        fields = [field for field in fields if headers(field, sources) != numbers]
     if not fields and job.relation.one_file:
         raise InputError(
             f"{a.label} has no column to compare but its id and the ignored ones. Check --ignore."

@@ -13,7 +13,8 @@ from fastlink.read.records import TextRecords
 
 _MOST_RECORDS = 5000  # of a file, that are looked at
 _MOST_WORDS = 6  # of an average name
-_FEWEST_DISTINCT = 0.02  # words for each record; with fewer, a column is a code that others hold by accident
+_FEWEST_DISTINCT = 6  # words; a column with fewer is a code that others hold by accident
+_MOST_PARTS, _MOST_TRIED = 4, 8
 _SHARED = 0.5  # of a part's words must be in the whole, as a share of what its own file's other half has
 _LEAST_TIE = 0.1  # see _tie
 _COVERED = 0.5  # and as many of the whole's in its parts
@@ -41,9 +42,7 @@ class _Names:
     @property
     def plausible(self) -> bool:
         return (
-            self.counts.total() > 0
-            and 0.5 < self.size < _MOST_WORDS
-            and len(self.counts) > max(_FEWEST_DISTINCT * len(self.words), 2)
+            self.counts.total() > 0 and 0.5 < self.size < _MOST_WORDS and len(self.counts) >= _FEWEST_DISTINCT
         )
 
     def found_in(self, *others: "_Names") -> float:
@@ -106,11 +105,12 @@ def _splits(
             for part in free
             if part not in inside and any(_tie(part, other, together) > _LEAST_TIE for other in inside)
         ]
-    for count in range(1, 4):
-        for chosen in combinations(inside, count):
+    for count in range(1, _MOST_PARTS + 1):
+        for chosen in combinations(inside[:_MOST_TRIED], count):
             parts = [*chosen, *filter(None, [namesake])]
             size, covered = sum(part.size for part in parts), whole.found_in(*parts)
-            enough = whole.size > (len(parts) + 1) / 2 or len(parts) == 1
+            # Two columns of single words may share them all, as the towns of birth and of work do.
+            enough = min(whole.size, size) > max(len(parts) + 1, 3) / 2
             if enough and covered > _COVERED and (not namesake or whole.size > namesake.size + 0.5):
                 ties = [_tie(one, other, together) for one, other in combinations(parts, 2)]
                 rank = round(min(ties, default=0) * len(parts), 3), round(covered, 1), -abs(size - whole.size)

@@ -27,7 +27,7 @@ class Reading:
     width: int | None = None  # whole numbers amid text are padded or stripped to this; None keeps them
     as_name: bool = False  # letters lose their accents
     turned: bool = False  # and `doe, john` is read as `john doe`
-    last_digits: int = 0  # of a phone number, that are kept; 0 if it is none
+    last_digits: int = 0  # of a phone number, without its country's code; 0 if it is none
 
     def apply(self, values: pa.Array) -> pa.Array:
         """The canonical spelling of each value, whatever its type. A missing one is the empty string.
@@ -56,6 +56,12 @@ class Reading:
             return read_numbers(text, self.decimal_mark)
         return read_dates(text, self.date_format, self.last_year)
 
+    def _national(self, phones: pa.Array) -> pa.Array:
+        """Only a number that starts with a country's code loses any digit but a leading zero."""
+        digits = digits_of(phones)
+        abroad = pc.utf8_slice_codeunits(digits, -self.last_digits)
+        return pc.utf8_ltrim(pc.if_else(pc.starts_with(phones, "+"), abroad, digits), "0")
+
     def _respelt(self, text: pa.Array) -> pa.Array:
         if self.form == "list":
             lists = pc.split_pattern_regex(text, BETWEEN_ITEMS)
@@ -63,11 +69,7 @@ class Reading:
             joined = pc.binary_join(type(lists).from_arrays(lists.offsets, items), pa.scalar(" ", TEXT))
             return _words(joined)
         if self.last_digits:
-            phones = pc.match_substring_regex(text, PHONE)
-            text = rewrite(
-                text, phones, lambda own: pc.utf8_slice_codeunits(digits_of(own), -self.last_digits)
-            )
-            return _words(text)
+            return _words(rewrite(text, pc.match_substring_regex(text, PHONE), self._national))
         if self.as_name:
             text = rewrite(text, pc.invert(pc.string_is_ascii(text)), _unaccented)
             return _words(rewrite(text, pc.match_substring(text, ","), _turned) if self.turned else text)
@@ -110,7 +112,7 @@ def without_markers(text: pa.Array, markers: tuple[str, ...]) -> pa.Array:
 
 
 def digits_of(phones: pa.Array) -> pa.Array:
-    return pc.replace_substring_regex(phones, r"\D", "")
+    return pc.replace_substring_regex(phones, r"\.0$|\D", "")  # it may have been saved as a float
 
 
 def _unaccented(text: pa.Array) -> pa.Array:

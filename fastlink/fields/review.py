@@ -12,6 +12,7 @@ from fastlink.fields.columns import Column, row_digests
 from fastlink.fields.dates import ORDERS
 from fastlink.fields.reading import Reading
 from fastlink.journal import Journal
+from fastlink.kinds import KINDS
 from fastlink.read.source import Source
 from fastlink_kernels.jit import Array
 
@@ -71,7 +72,7 @@ def _spelling(reading: Reading) -> str:
     if reading.form == "date":
         return f"dates ({reading.date_format}{' or year first' if reading.date_format in ORDERS else ''})"
     if reading.form == "list" or reading.last_digits:
-        phones = f"phone numbers, by their last {reading.last_digits} digits" * bool(reading.last_digits)
+        phones = "phone numbers" * bool(reading.last_digits)
         return " of ".join(filter(None, ["lists" * (reading.form == "list"), phones]))
     return f"codes of {reading.width} digits" if reading.width else "text"
 
@@ -87,7 +88,8 @@ def _troubles(column: Column, sides: str) -> list[str]:
     troubles = []
     # Two codings of a category may well share their code for unknown.
     overlap = (counts / counts.sum(axis=1, keepdims=True)).min(axis=0).sum()
-    if overlap == 0 or (overlap < 0.1 and counts.shape[1] < _CATEGORY_VALUES):
+    apart = overlap == 0 or (overlap < 0.1 and counts.shape[1] < _CATEGORY_VALUES)
+    if apart and not KINDS[column.kind].by_words:
         troubles.append(
             f"the values of {name} in A and in B {'seldom' if overlap else 'never'} meet. If the files code "
             "it differently, recode one; if the columns are not counterparts, pair them anew with --on."

@@ -9,6 +9,7 @@ from fastlink.job.options import Input
 from fastlink.job.parse import parse_job
 from fastlink.journal import Journal
 from fastlink.partition import Partition
+from fastlink.read.formats import table_hash
 from fastlink.read.records import TextRecords, id_columns, identify
 from fastlink.read.source import read_source
 from fastlink.results.run import Run
@@ -50,7 +51,10 @@ def reopen(run: Run, a: Input = None, b: Input = None) -> Inputs:
         read_source(inputs[side], side.upper(), own) for side, own in zip(inputs, job.encoding, strict=False)
     ]
     for side, source in zip(inputs, sources, strict=True):
-        if source.sha256 != run.summary["inputs"][side]["sha256"]:
+        stored = run.summary["inputs"][side]["sha256"]
+        if source.sha256 != stored and (
+            source.path or table_hash(source.headers, [source.table], False) != stored
+        ):
             raise InputError(
                 f"{source.label} differs from the input {side.upper()} that this run read. "
                 f"Pass the original with --{side}, or link again."

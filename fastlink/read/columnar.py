@@ -2,17 +2,20 @@
 
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import pyarrow as pa
 
 from fastlink.errors import InputError
 from fastlink.read.stream import Stream
 
+_INT96_UNIT = "us"  # in nanoseconds, Spark's 9999-12-31 would wrap round to 1816
+
 
 def open_parquet(path: Path) -> Stream:
     from pyarrow import parquet
 
-    file = parquet.ParquetFile(path)
+    file = parquet.ParquetFile(path, coerce_int96_timestamp_unit=_INT96_UNIT)
     return Stream(file.schema_arrow, file.iter_batches(), "Parquet")
 
 
@@ -35,18 +38,19 @@ def open_parquet_folder(folder: Path) -> Stream:
         )
     # Left to itself, Arrow takes its columns from the first part alone and reads area=007 as a number.
     keys = {
-        part.partition("=")[0]
+        unquote(part.partition("=")[0])
         for path in files
         for part in path.relative_to(folder).parent.parts
         if "=" in part
     }
-    schemas = [part.physical_schema for part in dataset.dataset(files, format="parquet").get_fragments()]
+    parquet = dataset.ParquetFileFormat(coerce_int96_timestamp_unit=_INT96_UNIT)
+    schemas = [part.physical_schema for part in dataset.dataset(files, format=parquet).get_fragments()]
     stored = pa.unify_schemas(schemas, promote_options="permissive")
     in_paths = pa.schema([(key, pa.string()) for key in sorted(keys - set(stored.names))])
     parts = dataset.dataset(
         files,
         pa.unify_schemas([stored, in_paths]),
-        format="parquet",
+        format=parquet,
         partitioning=dataset.partitioning(in_paths, flavor="hive"),
         partition_base_dir=str(folder),
     )

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -18,6 +19,7 @@ from fastlink.errors import InputError
 from fastlink.read.stream import Stream, filled, header_row, usual_width
 
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
+_CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
 _HEAD_CHARACTERS, _HEAD_ROWS = 130_000, 100  # the csv module takes no cell of more than 131,072
 _BLOCK_BYTES = 1 << 20  # a row must fit in one
 
@@ -169,7 +171,7 @@ def _lines(path: Path, encoding: str, characters: int | None = None) -> Iterator
 
 
 def _open(path: Path) -> Any:
-    """The bytes, decompressed. Arrow knows .gz, .bz2, .zst and .lz4 by their names."""
+    """The bytes, decompressed."""
     if path.suffix.lower() == ".xz":
         import lzma
 
@@ -182,7 +184,7 @@ def _open(path: Path) -> Any:
             if len(names) != 1:
                 raise InputError(f"{path} holds {len(names)} files. Unpack it, and name the one to link.")
             return archive.open(names[0])
-    return pa.input_stream(path)
+    return pa.input_stream(pa.OSFile(os.fsencode(path)), _CODECS.get(path.suffix.lower()))
 
 
 def _not_text(path: Path, encoding: str) -> InputError:

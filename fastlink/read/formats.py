@@ -71,15 +71,20 @@ def _path_hash(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def table_hash(headers: list[str], pieces: list[pa.Table]) -> str:
-    """Of the cells as text, so that neither their layout in memory nor Arrow's version plays a part."""
+def table_hash(headers: list[str], pieces: list[pa.Table], with_lists: bool = True) -> str:
+    """Of the cells as text, so that neither their layout in memory nor Arrow's version plays a part.
+
+    Release 1.0 left columns of lists out.
+    """
     digest = hashlib.sha256(json.dumps(headers).encode())
     for header in headers:
+        if not with_lists and any(pa.types.is_large_list(piece[header].type) for piece in pieces):
+            continue
         lengths, characters = hashlib.sha256(), hashlib.sha256()
         for cells in (chunk for piece in pieces for chunk in piece[header].chunks):
             try:
                 text = as_text(cells)
-            except pa.ArrowException:  # a list or a picture, which cannot be compared either
+            except pa.ArrowException:  # a picture, say, which cannot be compared either
                 break
             data, starts = bytes_and_starts(text)
             lengths.update(np.diff(starts).astype("<i8").data)

@@ -30,14 +30,23 @@ def open_statistical(path: Path, encoding: str) -> Stream:
         read = partial(read, encoding=encoding)
         if path.stat().st_size % 80:
             raise InputError(f"{path} stops in the middle of an 80-byte record. Check that it is whole.")
-    schema = pa.schema([(name, TEXT) for name in read(metadataonly=True)[1].column_names])
+    described = read(metadataonly=True)[1]
+    schema = pa.schema([(name, TEXT) for name in described.column_names])
+    # Widened to a double, Stata's float 793.35 would be 793.3499755859375.
+    types = [
+        pa.float32() if described.readstat_variable_types[name] == "float" else None for name in schema.names
+    ]
 
     def batches() -> Iterator[pa.RecordBatch]:
         for start in count(0, _BATCH_ROWS):
             columns, _ = read(row_offset=start, row_limit=_BATCH_ROWS)
             # As text, since a batch in which a column is empty does not show its type.
             batch = pa.record_batch(
-                [as_text(pa.array(cells, from_pandas=True)) for cells in columns.values()], schema
+                [
+                    as_text(pa.array(cells, kind, from_pandas=True))
+                    for cells, kind in zip(columns.values(), types, strict=True)
+                ],
+                schema,
             )
             yield batch
             if len(batch) < _BATCH_ROWS:

@@ -1,5 +1,6 @@
 """A run folder appears whole or not at all, and nothing that fastlink did not write is ever deleted."""
 
+import errno
 import json
 import os
 import shutil
@@ -65,8 +66,13 @@ def scratch_beside(folder: Path) -> Iterator[Path]:
             finally:
                 _tidy(scratch, folder)
     except OSError as error:
+        cure = (
+            "Choose"
+            if error.errno in (errno.EACCES, errno.EPERM, errno.EROFS)
+            else "Free some space, or choose"
+        )
         raise OutputError(
-            f"cannot write {folder}: {error.strerror or error}. Free some space, or choose another --out."
+            f"cannot write {folder}: {error.strerror or error}. {cure} another --out."
         ) from error
 
 

@@ -9,8 +9,11 @@ from fastlink.job.settings import ONE_TO_ONE
 from fastlink.model.constants import LONE_LINK_ODDS
 from fastlink.model.fieldwise.rivals import Rivals
 from fastlink.pairs import Pairs
-from fastlink.partition import Partition
+from fastlink.partition import Partition, Profile
+from fastlink.records import Records
 from fastlink.results.tables import HOUSEHOLDS
+from fastlink.stages.dataset import Dataset
+from fastlink_kernels.jit import Array
 
 
 def members_links(partition: Partition, pairs: Decided) -> pa.Table:
@@ -21,21 +24,38 @@ def members_links(partition: Partition, pairs: Decided) -> pa.Table:
     rows = (a > 0) & (b > 0) & (pairs.linked | (pairs.probability > 0.05))
     if partition.relation.one_file:
         a, b, rows = np.minimum(a, b), np.maximum(a, b), rows & (a != b)
-    probability = pairs.probability[rows]
-    return pa.table(
-        [
-            *(column.values.take(own[rows]) for own in (a, b)),
-            pairs.linked[rows].astype(np.int64),
-            np.log1p(probability / (1 - probability + 1 / LONE_LINK_ODDS)),
-        ],
-        [*HOUSEHOLDS, "links", "support"],
-    )
+    labels = [column.values.take(own[rows]) for own in (a, b)]
+    return _rows(labels, pairs.linked[rows], pairs.probability[rows])
 
 
-def link_households(parts: list[pa.Table]) -> pa.Table:
+def _rows(labels: list[pa.Array], linked: Array, probability: Array) -> pa.Table:
+    support = np.log1p(probability / (1 - probability + 1 / LONE_LINK_ODDS))
+    return pa.table([*labels, linked.astype(np.int64), support], [*HOUSEHOLDS, "links", "support"])
+
+
+def clerks_members_links(dataset: Dataset, links: Pairs) -> pa.Table:
+    """The same for the links that clerks made between two files, whose records no partition weighs."""
+    found = dataset.scheduler.map("labels", _labels, dataset.partitions, profile=dataset.profile, links=links)
+    labels = [pc.coalesce(*own) for own in zip(*dataset.scheduler.values(found), strict=True)]
+    table = _rows(labels, np.ones(len(links)), np.ones(len(links)))
+    return table.filter((pc.field(HOUSEHOLDS[0]) != "") & (pc.field(HOUSEHOLDS[1]) != ""))
+
+
+def _labels(records: Records, profile: Profile, links: Pairs) -> list[pa.Array]:
+    """Null for a record of another partition."""
+    assert profile.job.household
+    column = records.columns[profile.place(profile.job.household)]
+    places = (records.places(side, links.of(side)) for side in (0, 1))
+    return [
+        column.values.take(pa.array(np.append(codes, 0)[own], mask=own < 0))
+        for codes, own in zip(column.codes, places, strict=True)
+    ]
+
+
+def link_households(parts: list[pa.Table], ruled: pa.Table) -> pa.Table:
     """Each likely link multiplies the odds of its two households, which then compete as records do."""
     sums = [("links", "sum"), ("support", "sum")]
-    table = pa.concat_tables(parts).group_by(HOUSEHOLDS, use_threads=False).aggregate(sums)
+    table = pa.concat_tables([*parts, ruled]).group_by(HOUSEHOLDS, use_threads=False).aggregate(sums)
     table = table.sort_by([(side, "ascending") for side in HOUSEHOLDS])
     pairs = Pairs(
         *(pc.dictionary_encode(table[side]).combine_chunks().indices.to_numpy() for side in HOUSEHOLDS)

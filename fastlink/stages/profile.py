@@ -27,6 +27,7 @@ from fastlink.fields.pairing import pair_names
 from fastlink.fields.placeholders import find_placeholders, without_placeholders
 from fastlink.fields.review import describe_unused, review_columns
 from fastlink.fields.words import find_short_forms
+from fastlink.households import MOST_MEMBERS
 from fastlink.job.settings import Field, Job
 from fastlink.journal import Journal
 from fastlink.partition import Partition, Profile
@@ -39,6 +40,7 @@ from fastlink.tasks.scheduler import Scheduler
 from fastlink.tasks.threads import parallel_map
 from fastlink_kernels.jit import Array
 
+_CROWDED = 0.15  # of the records; fewer than that live in barracks and homes
 _FIRST_LOOK = 2000  # records
 
 
@@ -78,7 +80,11 @@ def _profile(job: Job, sources: list[Source], rows: list[list[pa.Table]]) -> Ite
 def profile_sample(job: Job, files: Sequence[TextRecords], journal: Journal) -> Partition:
     """These records, encoded, with the profile that they give."""
     sources = [file.source for file in files]
-    paired = [] if job.on else pair_names(files, unused_columns(job, sources), default_fields(job, sources))
+    paired = (
+        []
+        if job.on or job.method != "fieldwise"
+        else pair_names(files, unused_columns(job, sources), default_fields(job, sources))
+    )
     for field in paired:
         journal.say(f"{field.a} in A and {field.b} in B share their words, and are compared as one name")
     fields = choose_fields(job, sources, paired)
@@ -102,6 +108,8 @@ def profile_sample(job: Job, files: Sequence[TextRecords], journal: Journal) -> 
     _warn_of_placeholders(profile, counts / np.array([len(files[0]), len(files[-1])]).clip(1), journal)
     review_columns(_of_people(columns), job.relation.files, journal)
 
+    if job.household:
+        _warn_of_crowds(columns[profile.place(job.household)], journal)
     job = _with_fields(job, _worth_comparing(profile, fields, columns, journal))
     sample = Partition.of(replace(profile, job=job), Records.of(files, columns, job.relation, job.seed))
     evidence = evidence_columns(sample)
@@ -125,6 +133,15 @@ def profile_sample(job: Job, files: Sequence[TextRecords], journal: Journal) -> 
 
 def _of_people(columns: Sequence[Column]) -> list[Column]:
     return [column for column in columns if column.kind != "household"]
+
+
+def _warn_of_crowds(households: Column, journal: Journal) -> None:
+    sizes = households.counts[:, 1:]
+    if (share := (sizes[sizes > MOST_MEMBERS].sum() / max(sizes.sum(), 1))) > _CROWDED:
+        journal.warn(
+            f"{share:.0%} of the records are in households of over {MOST_MEMBERS}. If the numbers start "
+            "again in each area, join the two columns, as in --household area+number."
+        )
 
 
 def _with_fields(job: Job, compared: Sequence[Column]) -> Job:

@@ -9,11 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastlink.job.settings import Relation, spell
-from fastlink.model.constants import LOW_OVERLAP_SIGMAS
+from fastlink.model.constants import LOW_OVERLAP_SIGMAS, TAKEN_FOR_KIN
 from fastlink.model.fieldwise.partners import room_for_matches
 from fastlink.model.method import Fit
 from fastlink.model.ranges import error_range
-from fastlink.pairs import Sides
+from fastlink.pairs import Pairs, Sides
 from fastlink.records import Records
 from fastlink.results.run import Findings
 from fastlink.results.tables import CLUSTER, LINKED, PAIR, PAIR_COLUMNS, Fate, evidence_parts, labels
@@ -21,7 +21,7 @@ from fastlink.stages import groups
 from fastlink.stages.blocks import BlockedRecords
 from fastlink.stages.dataset import Dataset, method_of
 from fastlink.stages.decide import Round, first_blocks
-from fastlink.stages.households import link_households
+from fastlink.stages.households import clerks_members_links, link_households
 from fastlink.stages.read import scatter
 from fastlink.tasks.scheduler import Stored
 from fastlink_kernels.jit import Array
@@ -52,7 +52,10 @@ def collect(
         tables["blocks"] = _blocks(dataset, rounds)
         if job.household:
             members = [part.part("households") for own in rounds for part in own.decided]
-            tables["households"] = [scheduler.call("households", link_households, parts=members)]
+            by_clerks = clerks_members_links(dataset, Pairs(*np.divmod(clerks[PAIR].to_numpy(), 1 << 32)))
+            tables["households"] = [
+                scheduler.call("households", link_households, parts=members, ruled=by_clerks)
+            ]
         if parts:
             tables["evidence"] = [own.part(f"{name} evidence") for name in names[:2] for own in ranges]
     pieces = {name: [partial(scheduler.get, piece) for piece in own] for name, own in tables.items()}
@@ -76,14 +79,16 @@ def _figures(
         "links": sums["links"] + clerks,
         **({"clusters": a} if job.relation.one_file else {"unlinked": {"a": a, "b": b}}),
         "expected_missed_by_blocking": lost,
-        **_ranges(rounds[-1].fit, sums, lost or 0, a if job.relation.exclusive != (0, 1) else min(a, b)),
+        **_ranges(rounds[-1].fit, sums, lost or 0, job.relation, (a, b)),
         "automatic_passes": job.automatic_passes and () not in (job.block or ()),
         "shards": len(dataset.partitions),
         "pairs_cut": cut,
     }
 
 
-def _ranges(fit: Fit | None, sums: dict[str, Any], lost: float, unlinked: int) -> dict[str, list[int] | None]:
+def _ranges(
+    fit: Fit | None, sums: dict[str, Any], lost: float, relation: Relation, unlinked: tuple[int, int]
+) -> dict[str, list[int] | None]:
     """None without a fit that has tested itself."""
     false, missed, links = sums["expected_false_links"], sums["expected_missed_links"], sums["links"]
     if not fit or not fit.test:
@@ -91,9 +96,12 @@ def _ranges(fit: Fit | None, sums: dict[str, Any], lost: float, unlinked: int) -
     false_range = error_range(false, fit.test.false.rate * links, links)
     # A false link often takes the place of a true one.
     tested = max(fit.test.missed.rate, fit.test.false.rate) * links
+    if not relation.exclusive:
+        tested = max(tested, TAKEN_FOR_KIN * missed)
+    most = min(unlinked[side] for side in relation.exclusive or (0,)) + false_range[1]
     return {
         "false_links_range": false_range,
-        "missed_links_range": error_range(missed + lost, tested + lost, unlinked + false_range[1]),
+        "missed_links_range": error_range(missed + lost, tested + lost, most),
     }
 
 

@@ -168,3 +168,12 @@ def test_clerks_see_the_rosters_and_explain_the_housemates_weight(tmp_path):
         row["field"] == "housemates" and row["weight"] > 3 and "link these" in row["agreement"]
         for row in rows
     )
+    assert len(again.households) >= len(run.households) - 3
+
+
+def test_numbers_that_start_again_in_each_area():
+    census, _ = town()
+    a, b = (with_numbers(file, file["household"].to_numpy() % 97) for file in census[:2])
+    assert "area+number" in " ".join(fastlink.plan(a, b, **JOB)["warnings"])
+    planned = fastlink.plan(a, b, household="area+household")
+    assert not planned["warnings"] and "household" not in planned["fields"] and "area" in planned["fields"]

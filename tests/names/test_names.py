@@ -160,3 +160,36 @@ def test_any_shared_item_of_two_lists_agrees(cell):
         row["phones"] = cell(draw.sample(items, len(items)))
     run = link(a, b, on="phones,sex")
     assert run.job["on"][0] == "phones:list" and f_measure(run, files()[2]) > 0.995
+
+
+@pytest.mark.parametrize(
+    ("spelling", "kind"),
+    [
+        ("{0:03} {1:03} 779", "identifier"),
+        ("{2:02}-{1:03}-{0:03}", "identifier"),
+        ("{2:02}-19{3:02}", "date"),
+        ("+41.{0:03}{1:03}", "number"),
+    ],
+)
+def test_ids_dates_and_amounts_are_no_phone_numbers(spelling, kind):
+    values = [spelling.format(k % 900, 7 * k % 50, 1 + k % 12, k % 97) for k in range(900)]
+    planned = fastlink.plan(*[pa.table({"own": values, "other": values})] * 2, on="own", block="other")
+    assert planned["fields"] == {"own": kind} and planned["passes"][0]["blocks"] == len(set(values))
+
+
+def test_a_stray_semicolon_makes_no_list():
+    a, b, _ = files()
+    for row in a[::40]:
+        row["surname"] = "O&#39;BRIEN"
+    assert fastlink.plan(table(a), table(b))["fields"]["surname"] == "name"
+
+
+def test_four_parts_with_few_words_each_are_paired_and_two_towns_are_not():
+    draw = random.Random(0)
+    words = [
+        [f"{part}{letter}{letter}" for letter in "abcdefghijkl"] for part in ("ho", "dem", "lot", "ten", "by")
+    ]
+    rows = [list(map(draw.choice, words)) for _ in range(800)]
+    a = table([dict(zip("pqrst", row, strict=True)) for row in rows])
+    b = table([{"full": " ".join(row[:4]), "work": draw.choice(words[4])} for row in rows])
+    assert fastlink.plan(a, b)["fields"] == {"p+q+r+s=full": "words"}
