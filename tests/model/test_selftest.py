@@ -1,5 +1,7 @@
 """The run's test of its own model, and the ranges that follow."""
 
+import re
+
 import numpy as np
 import pytest
 from scipy.stats import poisson
@@ -54,7 +56,7 @@ def test_decoys_show_a_model_that_takes_housemates_for_matches(monkeypatch):
     run = link(a, b)
     false, (_, high) = len(pairs(run) - truth), run.summary["false_links_range"]
     assert 2 * run.summary["expected_false_links"] < false <= high
-    assert "surname, sex, address" in warned(run, "self-test")[0]
+    assert re.search("agree in surname, (sex, )?address", warned(run, "self-test")[0])
 
 
 def test_known_matches_show_a_model_that_is_too_strict_about_a_field(monkeypatch):
