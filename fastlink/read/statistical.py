@@ -1,14 +1,20 @@
 """SAS, SPSS and Stata files. A labelled value is read as its code, and a declared missing value as a gap."""
 
-from collections.abc import Iterator
+import mmap
+import re
+import struct
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import count
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from fastlink.errors import InputError
 from fastlink.read.cells import TEXT, as_text
+from fastlink.read.day_counts import count_of
 from fastlink.read.stream import Stream, optional_reader
 
 PACKAGES = {
@@ -19,37 +25,90 @@ PACKAGES = {
     ".dta": ("Stata", "read_dta"),
 }
 _BATCH_ROWS = 500_000
+_MEMBER = re.compile(rb"HEADER RECORD\*{7}MEMB(?:ER|V8)  HEADER RECORD!{7}")
+_ICONV_NAMES = {"mac-roman": "macintosh"}
 
 
 def open_statistical(path: Path, encoding: str) -> Stream:
     package, function = PACKAGES[path.suffix.lower()]
-    read = partial(
-        getattr(optional_reader("pyreadstat", "stats", path), function), path, output_format="dict"
-    )
-    if function == "read_xport":  # which records neither its encoding nor its number of rows
-        read = partial(read, encoding=encoding)
-        if path.stat().st_size % 80:
-            raise InputError(f"{path} stops in the middle of an 80-byte record. Check that it is whole.")
+    reader = getattr(optional_reader("pyreadstat", "stats", path), function)
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        if package == "SAS transport":
+            _check_transport(content, path)
+        stated = _stated_encoding(package, content, encoding.partition(":")[0])
+    read = partial(reader, path, output_format="dict", encoding=stated, disable_datetime_conversion=True)
     described = read(metadataonly=True)[1]
-    schema = pa.schema([(name, TEXT) for name in described.column_names])
-    # Widened to a double, Stata's float 793.35 would be 793.3499755859375.
-    types = [
-        pa.float32() if described.readstat_variable_types[name] == "float" else None for name in schema.names
-    ]
+    headers, warnings = list(described.column_names), []
+    if package == "Stata" and len(index := _possible_row_index(read, described)):
+        if (index == np.arange(len(index))).all():
+            headers[0] = ""
+        else:
+            warnings.append(
+                f"the column {headers[0]} of {path} may be the row index that pandas saves. If it is, "
+                "leave it out with --ignore, or save the file with write_index=False."
+            )
+    schema = pa.schema([(header, TEXT) for header in headers])
 
     def batches() -> Iterator[pa.RecordBatch]:
         for start in count(0, _BATCH_ROWS):
             columns, _ = read(row_offset=start, row_limit=_BATCH_ROWS)
             # As text, since a batch in which a column is empty does not show its type.
             batch = pa.record_batch(
-                [
-                    as_text(pa.array(cells, kind, from_pandas=True))
-                    for cells, kind in zip(columns.values(), types, strict=True)
-                ],
-                schema,
+                [_text(name, cells, package, described) for name, cells in columns.items()], schema
             )
             yield batch
             if len(batch) < _BATCH_ROWS:
                 return
 
-    return Stream(schema, batches(), package)
+    return Stream(schema, batches(), package, tuple(warnings))
+
+
+def _text(name: str, cells: Any, package: str, described: Any) -> pa.Array:
+    stored = described.readstat_variable_types[name]
+    # Widened to a double, Stata's float 793.35 would be 793.3499755859375.
+    values = pa.array(cells, pa.float32() if stored == "float" else None, from_pandas=True)
+    counted = count_of(package, described.original_variable_types[name] or "")
+    return counted.text(values) if counted and stored != "string" else as_text(values)
+
+
+def _check_transport(content: mmap.mmap, path: Path) -> None:
+    """It does not record its number of rows, so whatever follows them would be read as more."""
+    if len(content) % 80:
+        raise InputError(f"{path} stops in the middle of an 80-byte record. Check that it is whole.")
+    if (members := len(_MEMBER.findall(content))) > 1:
+        raise InputError(f"{path} holds {members} data sets. Export the one to link as a file of its own.")
+
+
+def _stated_encoding(package: str, content: mmap.mmap, encoding: str) -> str | None:
+    """--encoding as iconv calls it, for a file that records none. None leaves the choice to pyreadstat."""
+    # UTF-8 is also the default of --encoding, and files that record no encoding are older than its use.
+    if package != "SAS transport" and (encoding.startswith("utf") or _records_encoding(package, content)):
+        return None
+    return _ICONV_NAMES.get(encoding, encoding.replace("euc_", "euc-"))
+
+
+def _records_encoding(package: str, content: mmap.mmap) -> bool:
+    """pyreadstat does not say: where a file records none, it reports its own guess."""
+    if package == "Stata":  # format 118, of Stata 14, brought UTF-8
+        return content[:11] == b"<stata_dta>" and content[28:31] >= b"118"
+    if package == "SAS":  # the codes for none, ASCII and "any"
+        return content[70] not in (0, 28, 204)
+    order = "<" if content[64] else ">"
+    at = content.find(struct.pack(f"{order}4i", 7, 3, 4, 8))  # the record of eight facts about the machine
+    return at >= 0 and struct.unpack_from(f"{order}i", content, at + 44)[0] not in (
+        2,
+        3,
+    )  # ASCII, of 7 or 8 bits
+
+
+def _possible_row_index(read: Callable[..., Any], described: Any) -> Any:
+    """The sorted values of the first column, if it is like the unnamed row index of pandas."""
+    name, *others = described.column_names
+    if (
+        name != ("level_0" if "index" in others else "index")
+        or described.readstat_variable_types[name] != "int32"
+        or described.column_labels[0]
+    ):
+        return ()
+    values = np.sort(np.array(read(usecols=[name])[0][name], float))
+    return values if (np.diff(values, prepend=-1) > 0).all() else ()
