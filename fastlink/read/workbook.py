@@ -1,6 +1,7 @@
 """Excel and OpenDocument workbooks. A column may mix types, so every cell becomes text."""
 
-from datetime import datetime
+from collections.abc import Sequence
+from datetime import date, datetime, time
 from decimal import Decimal
 from pathlib import Path
 
@@ -16,12 +17,13 @@ def open_workbook(path: Path) -> Stream:
     import python_calamine as calamine
 
     with calamine.CalamineWorkbook.from_path(path) as book:
-        sheets = {
-            sheet.name: [list(map(_text, row)) for row in book.get_sheet_by_name(sheet.name).to_python(False)]
+        found = {
+            sheet.name: _rows(book.get_sheet_by_name(sheet.name).to_python(False))
             for sheet in book.sheets_metadata
             if sheet.typ == calamine.SheetTypeEnum.WorkSheet
             and sheet.visible == calamine.SheetVisibleEnum.Visible
         }
+    sheets = {name: rows for name, (rows, _) in found.items()}
     lengths = {name: length for name, rows in sheets.items() if (length := sum(map(any, rows)))}
     if not lengths:
         raise InputError(f"{path} is empty. It needs a header row, and a row for each record.")
@@ -40,13 +42,30 @@ def open_workbook(path: Path) -> Stream:
         f"only the longest sheet of {path}, {name!r}, was read, and not {', '.join(map(repr, others))}. "
         "To link another, save it as a file of its own."
     )
-    return Stream(
-        batch.schema,
-        [batch],
-        f"sheet {name!r}, header in row {at + 1}",
-        (passed_over,) if others else (),
-        at + 1,
-    )
+    warnings = [passed_over] * bool(others) + [
+        f"{count:,} cells of {header!r} in {path} are dates before the workbook's calendar begins, in 1900 "
+        "or 1904, and were taken for gaps. To keep them, save the sheet as .ods or CSV with LibreOffice."
+        for header, count in zip(rows[at], found[name][1], strict=True)
+        if count
+    ]
+    return Stream(batch.schema, [batch], f"sheet {name!r}, header in row {at + 1}", tuple(warnings), at + 1)
+
+
+def _rows(cells: Sequence[Sequence[object]]) -> tuple[list[list[str]], list[int]]:
+    """The rows as text, and how many dates each column lost."""
+    rows = [list(map(_text, row)) for row in cells]
+    lost = list(map(_lost_dates, zip(*cells, strict=True)))
+    for column, places in enumerate(lost):
+        for place in places:
+            rows[place][column] = ""
+    return rows, list(map(len, lost))
+
+
+def _lost_dates(column: Sequence[object]) -> list[int]:
+    """Of a date with a negative day number, calamine gives only the time of day."""
+    times = [place for place, cell in enumerate(column) if isinstance(cell, time)]
+    midnights = all(column[place] == time() for place in times)
+    return times if midnights or any(isinstance(cell, date) for cell in column) else []
 
 
 def _text(cell: object) -> str:
