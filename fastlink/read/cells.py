@@ -1,6 +1,7 @@
 """Typed cells as the text that a person would have typed, so that later stages see one type."""
 
 from collections.abc import Callable
+from uuid import UUID
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +19,8 @@ def as_text(cells: pa.Array) -> pa.Array:
     if pa.types.is_large_list(cells.type):  # see without_views
         items = pa.LargeListArray.from_arrays(cells.offsets, as_text(cells.values))
         return pc.if_else(cells.is_valid(), pc.binary_join(items, pa.scalar("; ", TEXT)), "")
+    if cells.type == pa.uuid():
+        return pa.array([str(UUID(bytes=own)) if own else "" for own in cells.storage.to_pylist()], TEXT)
     text = cells.cast(TEXT).fill_null("")
     if pa.types.is_floating(cells.type) or pa.types.is_decimal(cells.type):
         return without_exponent(pc.replace_substring_regex(text, r"^-?nan$|\.0+$", ""))

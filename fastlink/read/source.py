@@ -56,8 +56,10 @@ class Source:
     def distinct(self, name: str) -> tuple[pa.Array, Array]:
         """A column's distinct cells as text, and each record's place among them."""
         with self._cells(name) as cells:
-            # Chunks may each have a dictionary of their own, and Arrow cannot encode lists.
-            if pa.types.is_dictionary(cells.type) or pa.types.is_large_list(cells.type):
+            # Arrow encodes few other types, and plain strings only up to 2 GiB. It is left to refuse the
+            # periods of pandas, which as text would be counts since 1970.
+            plain = pa.types.is_primitive(cells.type) or pa.types.is_temporal(cells.type)
+            if not plain and getattr(cells.type, "extension_name", "") != "pandas.period":
                 cells = pa.chunked_array(map(as_text, cells.chunks), TEXT)
             chunks = pc.dictionary_encode(cells, null_encoding="encode").chunks
             if not chunks:
