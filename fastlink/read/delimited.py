@@ -1,5 +1,9 @@
-"""Delimited text. Every cell is read as text, since type inference corrupts identifiers."""
+"""Delimited text. Every cell is read as text, since type inference corrupts identifiers.
 
+An encoding may end in LENIENT, to have UNREADABLE in place of bytes that are not of it.
+"""
+
+import codecs
 import csv
 import io
 import os
@@ -7,9 +11,10 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice, tee
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -22,6 +27,8 @@ SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 _CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
 _HEAD_CHARACTERS, _HEAD_ROWS = 130_000, 100  # the csv module takes no cell of more than 131,072
 _BLOCK_BYTES = 1 << 20  # a row must fit in one
+LENIENT, UNREADABLE = ":fastlink-unreadable", "\uffff"  # unlike the usual mark, it is in no real text
+codecs.register_error(LENIENT[1:], lambda error: (UNREADABLE, cast(UnicodeDecodeError, error).end))
 
 
 @dataclass(frozen=True)
@@ -102,11 +109,30 @@ def _past_blank_lines(path: Path, layout: Layout, done: int) -> Iterator[pa.Reco
     yield pa.record_batch([pa.repeat("", len(blank))] * len(layout.headers), list(layout.headers))
 
 
+class _Blocks(io.RawIOBase):
+    """The text as UTF-8, never cut after a CR: Arrow would drop the LF that follows, even within quotes."""
+
+    def __init__(self, path: Path, encoding: str) -> None:
+        self._chunks = iter(partial(_open(path).read, _BLOCK_BYTES), b"")
+        if encoding != "utf-8":
+            self._chunks = map(str.encode, codecs.iterdecode(self._chunks, *encoding.split(":")))
+        self._held = b""
+
+    def readable(self) -> bool:
+        return True
+
+    def read(self, size: int = _BLOCK_BYTES) -> bytes:
+        while len(self._held) < size and (chunk := next(self._chunks, b"")):
+            self._held += chunk
+        end = size - (self._held[size - 1 : size] == b"\r")
+        block, self._held = self._held[:end], self._held[end:]
+        return block
+
+
 def _parsed(path: Path, layout: Layout, on_ragged: Callable[[Any], str] | None = None) -> Any:
     return pyarrow.csv.open_csv(
-        _open(path),
+        _Blocks(path, layout.encoding),
         pyarrow.csv.ReadOptions(
-            encoding=layout.encoding,
             skip_rows=layout.header_line,
             column_names=layout.headers,
             block_size=_BLOCK_BYTES,
@@ -161,8 +187,9 @@ def _check_rows(path: Path, layout: Layout) -> None:
 
 
 def _lines(path: Path, encoding: str, characters: int | None = None) -> Iterator[str]:
+    name, _, errors = encoding.partition(":")
     try:
-        with io.TextIOWrapper(_open(path), encoding, newline="") as file:
+        with io.TextIOWrapper(_open(path), name, errors or None, newline="") as file:
             lines = file if characters is None else io.StringIO(file.read(characters), newline="")
             yield next(lines, "").removeprefix("\ufeff")
             yield from lines
@@ -189,6 +216,7 @@ def _open(path: Path) -> Any:
 
 def _not_text(path: Path, encoding: str) -> InputError:
     return InputError(
-        f"{path} is not text in {encoding}. If it is text, name its encoding, as in --encoding windows-1252 "
-        "or --encoding utf-16 (of_a=of_b if the files differ). If not, give it its real format's ending."
+        f"{path} is not text in {encoding.removesuffix(LENIENT)}. If it is text, name its encoding, as in "
+        "--encoding windows-1252 or --encoding utf-16 (of_a=of_b if the files differ). If not, give it its "
+        "real format's ending."
     )

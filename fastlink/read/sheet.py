@@ -14,6 +14,7 @@ import pyarrow as pa
 from fastlink.errors import InputError
 from fastlink.job.options import Input
 from fastlink.read.cells import as_text
+from fastlink.read.delimited import LENIENT, UNREADABLE
 from fastlink.read.formats import check_file, open_file, refusing
 from fastlink.read.source import read_source
 from fastlink.read.stream import caseless
@@ -36,10 +37,17 @@ class Rows:
     def select(self, *columns: str) -> list[list[str]]:
         """Each row's place in words, then these cells. Of two columns with one name, the first counts."""
         places = [self.headers.index(column) for column in columns]
-        return [
+        selected = [
             [f"{self.label} row {number}", *(row[place] for place in places)]
             for number, row in self.cells.items()
         ]
+        for place, *cells in selected:
+            if UNREADABLE in "".join(cells):
+                raise InputError(
+                    f"{place} has an id or a verdict that is not in the encoding of A. Save the sheet as "
+                    ".xlsx, or as CSV in that encoding, which is UTF-8 unless --encoding names another."
+                )
+        return selected
 
 
 def read_rows(given: Input, role: str, encoding: str) -> Rows:
@@ -49,7 +57,8 @@ def read_rows(given: Input, role: str, encoding: str) -> Rows:
         return _numbered(source.label, source.table, 1)
     with refusing(str(given)):
         check_file(Path(given))
-        stream = open_file(Path(given), encoding)
+        # Excel saves CSV in the clerk's own code page, which matters only in the cells that are selected.
+        stream = open_file(Path(given), encoding + LENIENT)
         table = pa.Table.from_batches(stream.batches, stream.schema)
         return _numbered(str(given), table, stream.header_row + 1)
 

@@ -72,3 +72,16 @@ def test_a_table_in_memory_may_be_typed():
 def test_what_cannot_be_honoured_is_refused_with_its_rows(read, texts, message):
     with pytest.raises(InputError, match=message):
         read(*texts)
+
+
+def test_a_sheet_in_excels_code_page_is_read_unless_an_id_depends_on_it(tmp_path):
+    sheet, path = (
+        SHEET.format("1", "", "").replace("same", "“same”").replace(",x", ",Núñez"),
+        tmp_path / "s.csv",
+    )
+    path.write_text(sheet, "cp1252")
+    assert read_verdicts([path], "utf-8")["id_b"].to_pylist() == ["b1"]
+    path.write_text(sheet.replace("b1", "é1"), "cp1252")
+    assert read_verdicts([path], "cp1252")["id_b"].to_pylist() == ["é1"]
+    with pytest.raises(InputError, match="row 4 has an id or a verdict that is not in the encoding"):
+        read_verdicts([path], "utf-8")
