@@ -1,11 +1,13 @@
 """Cases as a workbook. Every value is written as text, so `007` keeps its zeros and `=1+1` is no formula."""
 
 import io
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 
 import numpy as np
 import xlsxwriter
+from xlsxwriter.utility import xl_rowcol_to_cell
 
 from fastlink.clerical.cases import Question
 from fastlink.clerical.display import Value, further_values, rosters, used_columns, values_of
@@ -17,6 +19,7 @@ from fastlink_kernels.jit import Array
 MOST_CASES = 100_000  # with their candidates, they fit in a worksheet's million rows
 _VERDICT, _STAMP = COLUMNS.index("verdict"), COLUMNS.index("fastlink")
 _HEADER_ROW, _WIDEST = 2, 80
+_CELLS_IN_A_VALIDATION = 400  # they share, since Excel opens no sheet with over 65,534 validations
 _INSTRUCTIONS = (
     f"In each yellow cell, choose the candidate that is the same person, “{NONE}” or “{UNSURE}”.",
     "Orange values differ from the record's, in the underlined characters. Grey ones have a side missing.",
@@ -70,6 +73,7 @@ class _Sheet:
         self._sheet = self._book.add_worksheet(stamp.purpose)
         self._styles = {name: self._book.add_format(style) for name, style in _STYLES.items()}
         self._row, self._widths = _HEADER_ROW, [0] * (len(COLUMNS) + len(fields))
+        self._verdict_rows: dict[int, list[int]] = defaultdict(list)  # by the number of candidates
         for row, line in enumerate(_INSTRUCTIONS):
             self._sheet.write_string(row, 0, line)
         for column, header in enumerate((*COLUMNS, *fields)):
@@ -84,8 +88,7 @@ class _Sheet:
         for column, value in enumerate(values, len(COLUMNS)):
             self._write(column, value.text, "record")
         self._write(_VERDICT, "", "verdict")
-        choice = {"validate": "list", "source": [*map(str, range(1, choices + 1)), NONE, UNSURE]}
-        self._sheet.data_validation(self._row, _VERDICT, self._row, _VERDICT, choice)
+        self._verdict_rows[choices].append(self._row)
 
     def add_candidate(
         self,
@@ -108,6 +111,7 @@ class _Sheet:
             self._write(len(COLUMNS) + len(values), opinion, "plain")
 
     def close(self) -> bytes:
+        self._offer_choices()
         self._widths[_VERDICT] = len(NONE)
         for column, width in enumerate(self._widths):
             self._sheet.set_column(
@@ -124,6 +128,15 @@ class _Sheet:
         self._sheet.protect(options={"format_columns": True, "format_rows": True})
         self._book.close()
         return self._file.getvalue()
+
+    def _offer_choices(self) -> None:
+        for choices, rows in self._verdict_rows.items():
+            offer = {"validate": "list", "source": [*map(str, range(1, choices + 1)), NONE, UNSURE]}
+            for at in range(0, len(rows), _CELLS_IN_A_VALIDATION):
+                cells = (xl_rowcol_to_cell(row, _VERDICT) for row in rows[at : at + _CELLS_IN_A_VALIDATION])
+                self._sheet.data_validation(
+                    rows[at], _VERDICT, rows[at], _VERDICT, offer | {"multi_range": " ".join(cells)}
+                )
 
     def _begin_row(self, case: int, label: str, identifier: str, style: str) -> None:
         self._row += 1

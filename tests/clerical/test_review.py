@@ -74,7 +74,8 @@ def test_values_stay_text_and_differences_are_marked(awkward_sheet):
     ]
     assert [run.text for run in marked if isinstance(run, TextBlock) and run.font.u] == ["K"]
     lists = {str(own.sqref): own.formula1 for own in sheet.data_validations.dataValidation}
-    assert lists == {row[1].coordinate: '"1,2,3,4,none of these,unsure"' for row in heads}
+    # They share one validation, as Excel takes 65,534 at most.
+    assert lists == {" ".join(row[1].coordinate for row in heads): '"1,2,3,4,none of these,unsure"'}
     assert not any(row[1].protection.locked for row in heads)
 
 
