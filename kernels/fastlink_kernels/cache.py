@@ -1,6 +1,8 @@
-"""numba's disk cache, made quicker to load from and content with a disk that cannot be written."""
+"""numba's disk cache, made quicker to load from, and content with damaged files or a read-only disk."""
 
 import logging
+import pickle
+import zlib
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -36,6 +38,26 @@ class _Storage(caching.CompileResultCacheImpl):
     )
 
 
+class _CheckedFiles(caching.IndexDataCacheFile):
+    """A damaged file counts as absent, and so is written again. Unpickling one may raise anything."""
+
+    def _load_index(self) -> Any:
+        with suppress(Exception):
+            return super()._load_index()
+        return {}
+
+    def _load_data(self, name: str) -> Any:
+        with suppress(Exception):
+            checksum, content = super()._load_data(name)
+            if zlib.crc32(content) == checksum:  # damaged machine code would crash the process
+                return pickle.loads(content)
+        return None
+
+    def _save_data(self, name: str, data: Any) -> None:
+        content = self._dump(data)
+        super()._save_data(name, (zlib.crc32(content), content))
+
+
 @cache
 def _say_why_it_waits() -> None:
     logging.getLogger("fastlink_kernels").info(
@@ -46,12 +68,16 @@ def _say_why_it_waits() -> None:
 class KernelCache(caching.FunctionCache):
     _impl_class = _Storage
 
+    def __init__(self, function: Any) -> None:
+        super().__init__(function)
+        stamp = self._impl.locator.get_source_stamp()
+        self._cache_file = _CheckedFiles(self._cache_path, self._impl.filename_base, stamp)
+
     def load_overload(self, signature: Any, context: Any) -> Any:
         # numba first imports all that it can compile, scipy.linalg included: a quarter of a second. Code
         # that is compiled already, and uses no runtime, needs none of that.
-        with suppress(OSError):
-            if (compiled := self._load_overload(signature, context)) is not None:
-                return compiled
+        if (compiled := self._load_overload(signature, context)) is not None:
+            return compiled
         _say_why_it_waits()
         return None
 
