@@ -13,6 +13,7 @@ from fastlink_kernels.levels import DISTANCE_GRADES, FAR, LEVELS, MISSING, MOVED
 
 _MOST_CATEGORIES = 40
 _MOST_VALUES_SEEN = 4096
+_MOST_BYTES_SEEN = 4_000_000  # so that a column of long notes is not copied whole
 _FEWEST_WORDS, _MOST_WORDS = 1.8, 4.5  # of an average name that is aligned word by word
 
 
@@ -250,7 +251,8 @@ HOUSEMATES = Kind(
 def detect_kind(form: str, values: pa.Array, counts: Array) -> str:
     """`counts` says how many records have each of the distinct `values`, none of which is missing."""
     records = np.cumsum(counts)
-    spaced = np.searchsorted(records, np.linspace(1, counts.sum(), _MOST_VALUES_SEEN * bool(len(counts))))
+    seen = min(_MOST_VALUES_SEEN, _MOST_BYTES_SEEN * len(values) // max(values.nbytes, 1))
+    spaced = np.searchsorted(records, np.linspace(1, counts.sum(), seen))
     text = values.take(spaced)
     sample = SampledValues(form, len(counts), counts.sum(), text, pc.utf8_length(text).to_numpy())
     return next(name for name, kind in KINDS.items() if kind.fits(sample))

@@ -11,6 +11,7 @@ from fastlink.compare.rough import aligned_words, evidence_columns
 from fastlink.compare.scoring import users_distances
 from fastlink.fields.columns import Column
 from fastlink.fields.dependence import INDEPENDENT
+from fastlink.fields.text import packed
 from fastlink.fields.words import split_words
 from fastlink.finished.outcome import Outcome
 from fastlink.finished.reopen import Inputs
@@ -159,11 +160,13 @@ def _row(name: str, a: str, b: str, agreement: str) -> dict[str, Any]:
 
 
 def _distance(grader: Grader, field: int, pair: Pairs) -> float:
-    values, column = grader.values, grader.values.columns[field]
+    column = grader.values.columns[field]
     a, b = column.codes[0][pair.a].astype(np.int64), column.codes[1][pair.b].astype(np.int64)
     if not (a[0] and b[0]):
         return MISSING_DISTANCE
     if column.field.distance is not None:
         return float(users_distances(column, a, b)[0])
-    edits = levenshtein_matrix(values.strings, values.first[field] + a, values.first[field] + b)
-    return float(edits[0, 0] / max(len(column.values[code].as_py()) for code in (a[0], b[0])))
+    strings = packed(column.values.take(np.append(a, b)))
+    return float(
+        levenshtein_matrix(strings, np.array([0]), np.array([1]))[0, 0] / np.diff(strings.starts).max()
+    )

@@ -1,12 +1,12 @@
 """The level of agreement of given pairs, in every field."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations
 
 import numpy as np
-import pyarrow as pa
+import pyarrow.compute as pc
 
 from fastlink.compare.scoring import MOST_TABLE_VALUES, Values, gather_values, users_distances, value_table
 from fastlink.fields import dependence
@@ -24,6 +24,7 @@ from fastlink_kernels.levels import (
     MISSING,
     MOVED,
     SWAPPED,
+    TEXT,
     UNLIKE_NAME,
     Vocabulary,
     pair_levels,
@@ -109,12 +110,21 @@ def _siblings(values: Values, kinds: Sequence[Kind], hashes: Array) -> Array:
     return np.array(found, np.int64).reshape(-1, 2)
 
 
+def _gathered(columns: Sequence[Column]) -> Values:
+    """Free text is compared by its terms, so of its characters the kernels need only see that it has some."""
+    cut = [
+        replace(own, values=pc.utf8_slice_codeunits(own.values, 0, 1)) if kind_of(own).code == TEXT else own
+        for own in columns
+    ]
+    return replace(gather_values(cut), columns=tuple(columns))
+
+
 def _vocabulary(values: Values) -> Vocabulary:
     """With no tables, and no fields that may be swapped."""
     columns = values.columns
     kinds = np.array([kind_of(column).code for column in columns])
     texts = [
-        (np.arange(*values.first[field : field + 2]), column.kind == "words")
+        (field, column.values, column.kind == "words")
         for field, column in enumerate(columns)
         if kind_of(column).by_terms
     ]
@@ -122,9 +132,9 @@ def _vocabulary(values: Values) -> Vocabulary:
         first=values.first,
         kinds=kinds,
         strings=values.strings,
-        terms=weigh_terms(values.strings, texts),
+        terms=weigh_terms(values.first, texts),
         numbers=np.concatenate(list(map(_in_steps, columns))),
-        hashes=hashed(pa.concat_arrays([column.values for column in columns]), 0),
+        hashes=np.concatenate([hashed(column.values, 0) for column in columns]),
         tables=np.full(1, FAR, np.uint8),
         table_starts=np.full(len(columns), -1),
         siblings=np.zeros((0, 2), np.int64),
@@ -137,13 +147,13 @@ def level_table(column: Column) -> Array | None:
         return None
     if column.field.distance:
         return value_table(column, partial(_users_levels, column))
-    alone = _vocabulary(gather_values([column]))
+    alone = _vocabulary(_gathered([column]))
     return value_table(column, lambda *codes: pair_levels(alone, *np.array(codes, np.uint32)[..., None]))
 
 
 def make_grader(columns: Sequence[Column], words: dict[int, Words]) -> Grader:
     values, kinds, tables = (
-        gather_values(columns),
+        _gathered(columns),
         tuple(map(kind_of, columns)),
         tuple(map(level_table, columns)),
     )

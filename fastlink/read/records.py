@@ -26,6 +26,8 @@ class TextRecords:
 
     def spaced(self, most: int) -> "TextRecords":
         """At most so many of them, evenly spaced."""
+        if len(self) < most:
+            return self
         places = np.arange(0, len(self), len(self) // most + 1)
         source = replace(self.source, table=self.source.table.take(self.rows[places]))
         return TextRecords(source, self.ids.take(places), np.arange(len(places)))
