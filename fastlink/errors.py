@@ -1,8 +1,16 @@
 """What fastlink raises when the input or the call is wrong. Each message names the cause and the cure."""
 
+_LONGEST, _HEAD, _TAIL = 2000, 600, 300  # characters
+
 
 class FastlinkError(Exception):
     """Base of every error that the caller can put right. The command exits with status 2."""
+
+    def __init__(self, message: str = "") -> None:
+        # What a message quotes may be of any length. The cause comes before it, and the cure after.
+        super().__init__(
+            f"{message[:_HEAD]} [...] {message[-_TAIL:]}" if len(message) > _LONGEST else message
+        )
 
 
 class InputError(FastlinkError):

@@ -64,17 +64,20 @@ def _is_class(saved: dict[str, Any], fields: list[dict[str, Any]]) -> bool:
     return bool(saved["share"] > 0)
 
 
-def read_model(given: str | os.PathLike[str]) -> SavedModel:
-    """`given` is a model.json, or the run folder that holds one."""
+def read_model(given: Any) -> SavedModel:
+    """`given` is a model.json or the run folder that holds one, or else a Run or its model."""
     from fastlink.kinds import KINDS  # which loads the kernels, and the command's help needs none
 
-    path = Path(given) / "model.json" if Path(given).is_dir() else Path(given)
+    path = None
+    if isinstance(given, str | os.PathLike):
+        path = Path(given) / "model.json" if Path(given).is_dir() else Path(given)
+    label = path or f"this {type(given).__name__}"
     try:
-        content = json.loads(path.read_bytes())
+        content = json.loads(path.read_bytes() if path else json.dumps(getattr(given, "model", given)))
         if content["format_version"] != MODEL_FORMAT:
-            raise OptionError(f"the model {path} was written by a later fastlink. Upgrade to read it.")
+            raise OptionError(f"{label} holds a model written by a later fastlink. Upgrade to read it.")
         if content.get("method") != "fieldwise" or not content.get("fields"):
-            raise OptionError(f"{path} holds no fitted fieldwise model, the only kind that can be reused.")
+            raise OptionError(f"{label} holds no fitted fieldwise model, the only kind that can be reused.")
         sound = all(
             all(isinstance(field[name], str) for name in ("name", "a", "b"))
             and field["kind"] in KINDS
@@ -87,5 +90,5 @@ def read_model(given: str | os.PathLike[str]) -> SavedModel:
     except (ValueError, KeyError, TypeError):
         sound = False
     if not sound:
-        raise OptionError(f"{path} is not a model that fastlink wrote. Give --model a run's model.json.")
-    return SavedModel(path.resolve(), content)
+        raise OptionError(f"{label} is not a model that fastlink wrote. Give --model a run's model.json.")
+    return SavedModel(path and path.resolve(), content)

@@ -78,7 +78,7 @@ class _Comparing(TypedDict, total=False):
     field: Sequence[Mapping[str, Any]] | None
     placeholders: Sequence[Mapping[str, Any]] | None
     short_forms: Sequence[Sequence[str]] | None
-    model: Annotated[PathName | None, Flag("reuse the fields and error rates of this model.json", "FILE")]
+    model: Annotated[Any, Flag("reuse the fields and error rates of this model.json", "FILE")]  # or a Run's
 
 
 class _Method(TypedDict, total=False):

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping
 from dataclasses import asdict, replace
-from os import PathLike
 from typing import Any
 
 from fastlink.errors import OptionError
@@ -49,7 +48,7 @@ def parse_job(options: Options, one_file: bool = False) -> Job:
             f"--solver for {'dedupe' if one_file else relation.name}."
         )
     compared = None if on is None else tuple(_compared(text, declared) for text in on)
-    model = options.checked("model", None, lambda value: isinstance(value, str | PathLike), "a path")
+    model = options.get("model")
     if model is not None:
         if method != "fieldwise":
             raise OptionError("--model needs the fieldwise method: beta fits each block on its own.")
@@ -224,7 +223,8 @@ def job_options(job: Job) -> dict[str, Any]:
         max_pairs=job.max_pairs,
         method=job.method,
         relation=None if job.relation.one_file else job.relation.name,
-        model=job.model and str(job.model.path),
+        # Without a path, the stand-in makes a replay fail, not differ.
+        model=job.model and str(job.model.path or "(a model from Python; pass it again)"),
         solver=job.solver,
         false_link_cost=job.costs and job.costs[0],
         missed_link_cost=job.costs and job.costs[1],

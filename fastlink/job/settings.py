@@ -83,7 +83,7 @@ class Evolution:
 
 @dataclass(frozen=True)
 class SavedModel:
-    path: Path
+    path: Path | None  # none for one that a call gave as a value
     content: dict[str, Any]
 
 

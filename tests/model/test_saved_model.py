@@ -59,3 +59,22 @@ def test_a_damaged_model_is_refused(trained, census, damage, tmp_path):
     (tmp_path / "model.json").write_text(json.dumps(model))
     with pytest.raises(fastlink.OptionError, match="not a model that fastlink wrote"):
         fastlink.link(census.a, census.b, model=tmp_path)
+
+
+def test_a_run_or_its_model_serves_as_its_file_does(trained, census, command, tmp_path):
+    first = fastlink.load(trained)
+    runs = [fastlink.link(*census[:2], block="area", model=own) for own in (trained, first, first.model)]
+    assert all(run.links.equals(runs[0].links) for run in runs)
+    runs[-1].save(tmp_path / "run")
+    run, link = fastlink.load(tmp_path / "run"), runs[0].links.to_pylist()[0]
+    assert fastlink.explain(run, link["id_a"], link["id_b"], a=census.a, b=census.b)["outcome"] == "linked"
+    assert command("report", tmp_path / "run", "--out", tmp_path / "run.html")[0] == 0
+    with pytest.raises(fastlink.OptionError, match="pass it again"):
+        fastlink.link(*census[:2], config=tmp_path / "run/job.toml")
+
+
+@pytest.mark.parametrize("option", ["model", "seed", "on"])
+def test_a_refusal_does_not_quote_a_large_value_whole(census, option):
+    with pytest.raises(fastlink.OptionError, match=option) as refusal:
+        fastlink.link(census.a, census.b, **{option: list(range(10_000))})
+    assert len(str(refusal.value)) < 1000
