@@ -1,6 +1,5 @@
 """A run folder appears whole or not at all, and nothing that fastlink did not write is ever deleted."""
 
-import errno
 import json
 import os
 import shutil
@@ -10,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from fastlink.errors import InputError, OutputError
-from fastlink.tasks.folder import locked
+from fastlink.tasks.folder import elsewhere, locked
 
 RUN_FORMAT = 1
 _WAIT_SECONDS = 600
@@ -66,14 +65,8 @@ def scratch_beside(folder: Path) -> Iterator[Path]:
             finally:
                 _tidy(scratch, folder)
     except OSError as error:
-        cure = (
-            "Choose"
-            if error.errno in (errno.EACCES, errno.EPERM, errno.EROFS)
-            else "Free some space, or choose"
-        )
-        raise OutputError(
-            f"cannot write {folder}: {error.strerror or error}. {cure} another --out."
-        ) from error
+        cause = error.strerror or error
+        raise OutputError(f"cannot write {folder}: {cause}. {elsewhere(error)} another --out.") from error
 
 
 def _tidy(scratch: Path, folder: Path) -> None:

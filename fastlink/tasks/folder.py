@@ -1,5 +1,6 @@
 """The work folder: private to the user, held by one run at a time, and removed when that run succeeds."""
 
+import errno
 import hashlib
 import os
 import shutil
@@ -71,9 +72,15 @@ def work_folder(out: Path | None, parent: Path | None) -> Iterator[Path]:
                     shutil.rmtree(tasks, ignore_errors=True)
     except OSError as error:
         raise OutputError(
-            f"cannot use the work folder: {error}. Free some space or choose another --work-dir, and run the "
-            "same command again."
+            f"cannot use the work folder: {error}. {elsewhere(error)} another --work-dir, and run the same "
+            "command again."
         ) from error
+
+
+def elsewhere(error: OSError) -> str:
+    """How the cure for a failed write begins."""
+    forbidden = error.errno in (errno.EACCES, errno.EPERM, errno.EROFS)
+    return "Choose" if forbidden else "Free some space, or choose"
 
 
 def _holds_work(tasks: Path) -> bool:

@@ -99,3 +99,14 @@ def test_a_job_with_a_function_never_passes_for_an_earlier_one(census, tmp_path)
     link(lambda x, y: 0.0)
     with pytest.raises(fastlink.OutputError, match="--overwrite"):
         link(lambda x, y: float(x != y))
+
+
+@pytest.mark.parametrize("code", [errno.EROFS, errno.EACCES])
+def test_a_read_only_place_is_not_said_to_be_full(link, code, monkeypatch):
+    def refuse(*_, **__):  # permissions do not bind root
+        raise OSError(code, os.strerror(code))
+
+    monkeypatch.setattr(Path, "mkdir", refuse)
+    for options in ({}, {"work_dir": "work"}):
+        with pytest.raises(fastlink.OutputError, match=rf"{os.strerror(code)}\. Choose another"):
+            link(**options)
