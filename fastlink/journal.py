@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 _WARNING = "warning: "
+_SECONDS_BETWEEN_LINES = 30
 
 
 class Journal:
@@ -42,11 +43,29 @@ class Journal:
     def counting(
         self, activity: str, sizes: Sequence[int], unit: str = "pairs"
     ) -> Iterator[Callable[[int], object]]:
-        """A progress bar over tasks of these sizes; call what it yields with each finished task's number."""
+        """Progress over tasks of these sizes; call what it yields with each finished task's number."""
         if not self.progress:
             yield lambda _: None
+            return
+        if not sys.stderr.isatty():
+            yield _plain_lines(activity, sizes, unit)
             return
         from tqdm import tqdm
 
         with tqdm(desc=activity, total=sum(sizes), unit=f" {unit}", unit_scale=True, file=sys.stderr) as bar:
             yield lambda number: bar.update(sizes[number])
+
+
+def _plain_lines(activity: str, sizes: Sequence[int], unit: str) -> Callable[[int], None]:
+    """For a log file, which would keep every state of a bar."""
+    total, done, last = sum(sizes), 0, time.monotonic()
+    print(f"{activity}: {total:,} {unit}", file=sys.stderr)
+
+    def finished(number: int) -> None:
+        nonlocal done, last
+        done += sizes[number]
+        if time.monotonic() - last >= _SECONDS_BETWEEN_LINES:
+            last = time.monotonic()
+            print(f"{activity}: {done:,} of {total:,} {unit}", file=sys.stderr)
+
+    return finished

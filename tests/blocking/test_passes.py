@@ -101,7 +101,7 @@ def test_a_placeholder_key_is_reported_first_and_run_in_bounded_memory(census, c
     finally:
         tracemalloc.stop()
     said = capsys.readouterr().err
-    assert said.index("holds 20,000 × 20,000 records") < said.index("pairs/s")
+    assert said.index("holds 20,000 × 20,000 records") < said.index("comparing: ")
     assert "Q99" not in said.upper()
     assert len(run.links) == len(table)
     assert peak < run.summary["pairs_compared"] / 2

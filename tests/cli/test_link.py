@@ -15,7 +15,7 @@ def test_the_summary_goes_to_standard_output_and_progress_to_standard_error(cens
     done = subprocess.run([sys.executable, "-m", "fastlink", "link", *inputs, *flags], capture_output=True)
     assert done.returncode == 0
     assert json.loads(done.stdout) == fastlink.load(tmp_path).summary
-    assert b"100%" in done.stderr and b"pairs" in done.stderr
+    assert b"comparing: " in done.stderr and b"\r" not in done.stderr
 
 
 @pytest.mark.parametrize(
