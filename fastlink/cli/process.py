@@ -5,6 +5,7 @@ import logging
 import os
 import signal
 import sys
+import warnings
 from typing import NoReturn
 
 from fastlink.cli import main
@@ -24,6 +25,9 @@ def run() -> NoReturn:
     sys.meta_path.insert(0, _WithoutPandas())
     # A scheduler's stop ends the run as Ctrl-C does: tidily, and ready to resume.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # A cluster's fault gets one message of ours. Dask logs its tracebacks only if the root has no handler.
+    logging.getLogger().addHandler(logging.NullHandler())
+    warnings.filterwarnings("ignore", r"(?s)Mismatched versions found.*\| distributed ")
     if "--quiet" not in sys.argv:
         kernels = logging.getLogger("fastlink_kernels")
         kernels.setLevel(logging.INFO)

@@ -2,13 +2,14 @@
 
 import uuid
 from collections.abc import Iterator
+from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from fastlink.errors import ClusterError, OptionError
+from fastlink.errors import ClusterError, FastlinkError, OptionError
 from fastlink.job.checks import Options
 from fastlink.journal import Journal
 from fastlink.tasks.codec import Functions
@@ -92,6 +93,9 @@ def open_scheduler(
         if client or resources.work_dir or input_bytes > limit:
             folder = stack.enter_context(work_folder(out, resources.work_dir))
             if client:
+                stack.enter_context(
+                    _watching(client)
+                )  # within the folder, which blames the disk for OSErrors
                 _check_workers(client, folder)
             store = DiskStore(folder, f"{__version__} {identity}", functions)
             if store.drop_unsound():
@@ -105,26 +109,62 @@ def open_scheduler(
 def _connected(address: str | None, client: Any) -> Iterator[Any]:
     """The user's own client if there is one, which is left open."""
     from distributed import Client
+    from distributed import __version__ as dask_version
 
     try:
         own = Client(address, timeout=CONNECT_SECONDS, set_as_default=False) if client is None else None
     except (OSError, ValueError, TypeError) as error:
         raise ClusterError(
-            f"no Dask scheduler answers at {address}. Start one with `dask scheduler` and give its address, "
-            "such as tcp://127.0.0.1:8786, or leave out --scheduler to use this machine's cores."
+            f"no Dask scheduler answers at {address}, or none with Dask {dask_version}. Start one with `dask "
+            "scheduler` and give its address, such as tcp://127.0.0.1:8786, or leave out --scheduler to use "
+            "this machine's cores."
         ) from error
     client = own or client
     try:
-        try:
-            client.wait_for_workers(1, timeout=WAIT_FOR_WORKERS_SECONDS)
-        except TimeoutError as error:
-            raise ClusterError(
-                "the Dask cluster has no workers. Start some with `dask worker ADDRESS`."
-            ) from error
+        with _watching(client):
+            _check_dask(client)  # before the wait too, which never ends for workers that cannot join
+            try:
+                client.wait_for_workers(1, timeout=WAIT_FOR_WORKERS_SECONDS)
+            except TimeoutError as error:
+                raise ClusterError(
+                    "the Dask cluster has no workers. Start some with `dask worker ADDRESS`, and the "
+                    "scheduler's version of Dask."
+                ) from error
+            _check_dask(client)
         yield client
     finally:
         if own:
             own.close()
+
+
+@contextmanager
+def _watching(client: Any) -> Iterator[None]:
+    """A lost scheduler gives errors of many classes, by what the client was doing."""
+    from distributed.comm import CommClosedError
+
+    try:
+        yield
+    except FastlinkError:
+        raise
+    except Exception as error:
+        if client.status == "running" and not isinstance(error, CancelledError | CommClosedError):
+            raise
+        raise ClusterError(
+            "the connection to the Dask scheduler was lost. Start the scheduler and its workers if they have "
+            "stopped, and run the same command again to resume."
+        ) from error
+
+
+def _check_dask(client: Any) -> None:
+    """Its versions do not speak one protocol, and a job between two may fail or hang."""
+    found = client.get_versions()
+    own = found["client"]["packages"]["distributed"]
+    workers = {f"the worker {address}": versions for address, versions in found["workers"].items()}
+    for who, versions in ({"the scheduler": found["scheduler"]} | workers).items():
+        if (theirs := versions["packages"]["distributed"]) != own:
+            raise ClusterError(
+                f"{who} has Dask {theirs}, and this machine has {own}. Install the same version on each."
+            )
 
 
 def _check_workers(client: Any, folder: Path) -> None:

@@ -26,6 +26,28 @@ def test_a_worker_with_another_version_is_refused(census, client, monkeypatch):
         fastlink.link(census.a, census.b, client=client)
 
 
+def test_a_scheduler_with_another_dask_is_refused(census, client, monkeypatch):
+    found = client.get_versions()
+    found["scheduler"]["packages"]["distributed"] = "2020.1"
+    monkeypatch.setattr(client, "get_versions", lambda: found)
+    with pytest.raises(fastlink.ClusterError, match=r"the scheduler has Dask 2020\.1"):
+        fastlink.link(census.a, census.b, client=client)
+
+
+def test_a_lost_scheduler_gives_one_message_and_leaves_the_work(census_folder, tmp_path):
+    from distributed import LocalCluster
+
+    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_port": 0}
+    with LocalCluster(n_workers=1, threads_per_worker=1, **loopback) as cluster:
+        files, address = (census_folder / "a.csv", census_folder / "b.csv"), cluster.scheduler_address
+        arguments = ["link", *files, "--scheduler", address, "--out", tmp_path / "run"]
+        process = subprocess.Popen([sys.executable, "-m", "fastlink", *arguments], stderr=subprocess.PIPE)
+        assert process.stderr.readline().startswith(b"A: ")
+    said = process.communicate(timeout=120)[1].decode()
+    assert process.returncode == 2 and "Traceback" not in said and "scheduler was lost" in said
+    assert any((tmp_path / ".run.work/tasks").iterdir())
+
+
 def test_a_worker_that_does_not_see_the_folder_is_refused(census, client, monkeypatch, tmp_path):
     monkeypatch.setattr(Path, "touch", lambda _: None)  # what is written here never shows there
     with pytest.raises(fastlink.ClusterError, match="--work-dir"):
