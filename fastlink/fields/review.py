@@ -43,26 +43,34 @@ def describe_unused(
         journal.say(f"{'AB'[side]}: id is {id_column or 'the row number'}; not used: {unused or 'nothing'}")
 
 
-def review_columns(columns: Sequence[Column], files: str, journal: Journal) -> None:
-    """Describe and check every column that is compared or blocked on."""
+def review_columns(columns: Sequence[Column], files: str, totals: Sequence[int], journal: Journal) -> None:
+    """Describe and check every column that is compared or blocked on.
+
+    `totals` are the records of each file, of which the columns may hold a sample.
+    """
     for column in columns:
-        journal.say(f"{column.field.name}: " + "; ".join(_side(column, side) for side in range(len(files))))
+        sides = (_side(column, side, totals[side]) for side in range(len(files)))
+        journal.say(f"{column.field.name}: " + "; ".join(sides))
     for column in columns:
-        for warning in (*column.doubts, *_troubles(column, files.upper())):
+        for warning in (*column.doubts, *_troubles(column, files.upper(), totals)):
             journal.warn(warning)
 
 
-def _side(column: Column, side: int) -> str:
-    counts = column.counts[side]
+def _in_file(count: int, seen: int, total: int) -> str:
+    return f"{count:,}" if seen == total else f"about {count * total / seen:,.0f}"
+
+
+def _side(column: Column, side: int, total: int) -> str:
+    counts, seen = column.counts[side], len(column.codes[side])
     words = [
         f"in {'AB'[side]} {_spelling(column.readings[side]) if column.readings else column.form}",
-        f"{np.count_nonzero(counts[1:]):,} distinct",
+        f"{'at least ' * (seen < total)}{np.count_nonzero(counts[1:]):,} distinct",
     ]
     if counts[0]:
-        words.append(f"{counts[0]:,} missing")
+        words.append(f"{_in_file(counts[0], seen, total)} missing")
     if column.form in _FORMS:
         strays = counts[~np.asarray(pc.match_substring_regex(column.values, _FORMS[column.form]))].sum()
-        words += [f"{strays:,} kept as text"] if strays else []
+        words += [f"{_in_file(strays, seen, total)} kept as text"] if strays else []
     return ", ".join(words)
 
 
@@ -77,7 +85,7 @@ def _spelling(reading: Reading) -> str:
     return f"codes of {reading.width} digits" if reading.width else "text"
 
 
-def _troubles(column: Column, sides: str) -> list[str]:
+def _troubles(column: Column, sides: str, totals: Sequence[int]) -> list[str]:
     name, counts = column.field.name, column.counts[:, 1:]
     if not all(map(len, column.codes)):
         return []
@@ -94,14 +102,14 @@ def _troubles(column: Column, sides: str) -> list[str]:
             f"the values of {name} in A and in B {'seldom' if overlap else 'never'} meet. If the files code "
             "it differently, recode one; if the columns are not counterparts, pair them anew with --on."
         )
-    for side, own in zip(sides, counts, strict=False):
+    for side, own, codes, total in zip(sides, counts, column.codes, totals, strict=False):
         if np.count_nonzero(own) >= _CATEGORY_VALUES:
             second, first = np.partition(own, -2)[-2:]
             if first >= max(_HEAP_SHARE * own.sum(), _HEAP_RATIO * second, _HEAP_RECORDS):
                 troubles.append(
-                    f"{first:,} records of {side} ({first / own.sum():.0%}) have one value of {name}, "
-                    f"{first / second:,.0f} times as many as the next. If it stands for unknown, list it "
-                    "under `missing` in a [[field]] table of a job file."
+                    f"{_in_file(first, len(codes), total)} records of {side} ({first / own.sum():.0%}) have "
+                    f"one value of {name}, {first / second:,.0f} times as many as the next. If it stands for "
+                    "unknown, list it under `missing` in a [[field]] table of a job file."
                 )
     return troubles
 

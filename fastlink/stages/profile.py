@@ -106,7 +106,7 @@ def profile_sample(job: Job, files: Sequence[TextRecords], journal: Journal) -> 
     profile = Profile(job, (sources[0].records, sources[-1].records), spellings, places)
     columns, counts = _with_gaps(profile, columns)
     _warn_of_placeholders(profile, counts / np.array([len(files[0]), len(files[-1])]).clip(1), journal)
-    review_columns(_of_people(columns), job.relation.files, journal)
+    review_columns(_of_people(columns), job.relation.files, profile.totals, journal)
 
     if job.household:
         _warn_of_crowds(columns[profile.place(job.household)], journal)

@@ -172,3 +172,11 @@ def test_polars_frames_sliced_and_with_categories_and_lists(country):
     assert_same(
         link_in_partitions(a[5:], b, **job), link_in_partitions(country.a[5:], country.b, block="area")
     )
+
+
+def test_a_heap_seen_in_the_sample_is_given_as_the_files_count(country):
+    heaped = country.a.append_column("f", pa.array(np.arange(len(country.a)).clip(2000)))
+    with partitions_of(3000):
+        warnings = fastlink.plan(heaped, heaped, on="surname,f", block="area", placeholders=[])["warnings"]
+    [count] = [own.split()[1] for own in warnings if "records of A" in own and "one value of f" in own]
+    assert int(count.replace(",", "")) == pytest.approx(2000, rel=0.1)
