@@ -169,7 +169,10 @@ def test_dates_before_a_workbooks_calendar_are_gaps_with_a_warning(tmp_path):
 @pytest.mark.parametrize("name", ["a.parquet", "a.arrow"])
 def test_arrows_rarer_types(kind, value, text, name, tmp_path):
     table = pa.table({"cell": pa.array([value, None, value], kind), "n": [1, 2, 3]})
-    (parquet.write_table if name == "a.parquet" else feather.write_feather)(table, tmp_path / name)
+    try:
+        (parquet.write_table if name == "a.parquet" else feather.write_feather)(table, tmp_path / name)
+    except pa.ArrowNotImplementedError:
+        pytest.skip("this version of Arrow cannot write the type")
     source = read_source(tmp_path / name, "A")
     distinct, places = source.distinct("cell")
     assert source.column("cell").to_pylist() == distinct.take(places).to_pylist() == [text, "", text]
