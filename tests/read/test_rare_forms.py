@@ -181,7 +181,7 @@ def test_arrows_rarer_types(kind, value, text, name, tmp_path):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 def test_a_quoted_line_end_is_whole_wherever_a_block_ends(encoding, tmp_path, monkeypatch):
     monkeypatch.setattr("fastlink.read.delimited._BLOCK_BYTES", 32)
-    notes = ["é" * size + "\r\nx" for size in range(1, 8)] * 9
+    notes = ["é\r\nxy"] * 99  # rows of 13 bytes, which meet the end of a block at every place
     rows = "".join(f'{number},"{note}"\r\n' for number, note in enumerate(notes))
     (tmp_path / "a.csv").write_bytes(f"n,note\r\n{rows}".encode(encoding))
     assert cells(tmp_path / "a.csv", "note", encoding) == notes
