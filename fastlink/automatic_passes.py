@@ -92,6 +92,7 @@ class Choices:
                 derived = derive(column, key)
                 if (
                     len(derived.values) > 2
+                    and derived.counts[:, 1:].all(axis=0).any()
                     and (transform is None or 3 * len(derived.values) < 2 * len(column.values))
                     and (transform != "band" or len(derived.values) > 6)
                 ):

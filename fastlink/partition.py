@@ -31,6 +31,7 @@ class Profile:
     places: dict[tuple[str, str], int]  # the column of each pair of headers, however the job spells them
     dependence: Dependence = INDEPENDENT  # of the columns that count as evidence
     offsets: dict[str, int] = field(default_factory=dict)  # by field: how much higher a number is in B
+    unused: dict[str, dict[str, str]] = field(default_factory=dict)  # by file and header: why
 
     def place(self, field: Field) -> int:
         return self.places[field.a, field.b]
@@ -38,7 +39,7 @@ class Profile:
     @property
     def uncompared_keys(self) -> list[Key]:
         compared = set(map(self.place, self.job.on or ()))
-        keys = dict.fromkeys(key for rule in self.job.block or () for key in rule)
+        keys = dict.fromkeys(key for rule in self.job.stated_passes for key in rule)
         return [key for key in keys if self.place(key.field) not in compared]
 
 

@@ -10,6 +10,8 @@ from fastlink.errors import OptionError
 from fastlink.job.files import with_job_file
 from fastlink.job.options import DedupeOptions, LinkOptions, PlanOptions, ReidentifyOptions, names_of
 
+_SHOWN_CODES = 30
+
 
 def _command(verb: str, files: str, options: type, summary: Callable[[Figures], str], help: str) -> Command:
     def add_options(parser: ArgumentParser) -> None:
@@ -34,7 +36,19 @@ def _link_summary(figures: Figures) -> str:
         f"{links:,} links between {a:,} and {b:,} records, from {figures['pairs_compared']:,} compared pairs",
         f"unlinked: {figures['unlinked']['a']:,} of A, {figures['unlinked']['b']:,} of B",
     ]
-    return "\n".join([*lines, *_errors(figures, a * b)])
+    return "\n".join([*_columns(figures), *lines, *_errors(figures, a * b)])
+
+
+def _columns(figures: Figures) -> list[str]:
+    pairs = figures["paired_columns"]
+    lines = [
+        f"paired: {own['a']} in A with {own['b']} in B, {own['how']}".removesuffix(", ") for own in pairs
+    ]
+    for file, reasons in figures["unused_columns"].items():
+        for reason in dict.fromkeys(reasons.values()):
+            names = ", ".join(name for name, own in reasons.items() if own == reason)
+            lines.append(f"not used of {file.upper()}: {names} ({reason})")
+    return lines
 
 
 def _errors(figures: Figures, all_pairs: int) -> list[str]:
@@ -61,6 +75,7 @@ def _dedupe_summary(figures: Figures) -> str:
     found = f"{surplus:,} surplus records, each linked to a fuller one," if surplus else "no duplicates"
     return "\n".join(
         [
+            *_columns(figures),
             f"{found} among {records:,} records, from {figures['pairs_compared']:,} compared pairs",
             f"clusters: {figures['clusters']:,}",
             *_errors(figures, records * (records - 1) // 2),
@@ -72,7 +87,13 @@ def _plan_summary(figures: Figures) -> str:
     lines = [
         f"{figures['records']['a']:,} × {figures['records']['b']:,} records",
         "--on " + ",".join(f"{name}:{kind}" if kind else name for name, kind in figures["fields"].items()),
+        *_columns(figures),
     ]
+    for name, tables in figures["codes"].items():
+        for file, table in tables.items():
+            codes = [f"{code} is {meaning or 'a gap'}" for code, meaning in table.items()]
+            more = f", and {len(codes) - _SHOWN_CODES:,} more (see --json)" * (len(codes) > _SHOWN_CODES)
+            lines.append(f"codes of {name} in {file.upper()}: {', '.join(codes[:_SHOWN_CODES])}{more}")
     for values in figures["placeholders"]:
         lines.append("taken for a gap: " + ", ".join(f"{name} {value}" for name, value in values.items()))
     if figures["short_forms"]:

@@ -32,6 +32,7 @@ from fastlink_kernels.levels import (
 
 _PAIRS_AT_ONCE = 100_000
 _STEPS_IN_SPREAD = 200
+_MISTYPED = 3  # the last level at which two whole values are one
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class Grader:
     vocabulary: Vocabulary
     tables: tuple[Array | None, ...]
     words: dict[int, Words]  # of the fields that are aligned word by word
+    crossings: tuple[tuple[int, "Grader"], ...] = ()  # of a field's other values, by themselves
 
     def levels(self, pairs: Pairs) -> Array:
         """[pair, field]"""
@@ -64,6 +66,10 @@ class Grader:
             # Where no word agrees, the spelling of the whole may still say something.
             unaligned = np.where(whole == MOVED, whole, np.where(whole < UNLIKE_NAME, WEAK, aligned))
             levels[rows, field] = np.where(aligned < WEAK, aligned, unaligned)
+        for field, crossing in self.crossings:
+            rows = np.flatnonzero(levels[:, field] > self.kinds[field].alike)
+            found = crossing._levels(pairs[rows])[:, 0] <= min(self.kinds[field].alike, _MISTYPED)
+            levels[rows[found], field] = MOVED
         return levels
 
 
@@ -165,4 +171,9 @@ def make_grader(columns: Sequence[Column], words: dict[int, Words]) -> Grader:
         table_starts=np.where(sizes > 0, np.cumsum(sizes) - sizes, -1),
         siblings=_siblings(values, kinds, bare.hashes),
     )
-    return Grader(values, kinds, vocabulary, tables, words)
+    crossings = tuple(
+        (field, make_grader([crossing], {}))
+        for field, column in enumerate(columns)
+        for crossing in column.crossings
+    )
+    return Grader(values, kinds, vocabulary, tables, words, crossings)

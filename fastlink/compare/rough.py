@@ -9,7 +9,7 @@ from fastlink.compare.grading import Grader, kind_of, make_grader
 from fastlink.compare.offsets import without_offset
 from fastlink.compare.scoring import FieldScore, Scorer, make_scorer
 from fastlink.compare.sweep import Bonus, Shortlist, Sweep
-from fastlink.fields.columns import Column, row_digests
+from fastlink.fields.columns import Column, row_digests, with_other_values
 from fastlink.fields.dependence import HOUSEMATES
 from fastlink.fields.words import words_of
 from fastlink.job.settings import Field, Rule
@@ -44,6 +44,9 @@ def evidence_columns(partition: Partition) -> list[Column]:
     columns = [
         without_offset(column, profile.offsets.get(column.field.name, 0)) for column in partition.compared
     ]
+    for place, column in enumerate(columns):
+        if crossings := column.field.crossings:
+            columns[place] = with_other_values(column, partition.column(crossings[-1]))
     for key in () if overlap_by_block(profile) else profile.uncompared_keys:
         field = Field(str(key), key.field.a, key.field.b)
         columns.append(replace(partition.key_column(key), field=field, kind="category"))
@@ -91,7 +94,11 @@ def prepared(partition: Partition) -> tuple[Grader, Sweep]:
 
 def rough_sweep(partition: Partition, grader: Grader, own_shares: Sequence[float] = (1,)) -> Sweep:
     """Only a field's own share of its score counts, so fields that go together count once."""
-    bonuses = (*_swap_bonuses(grader), *([_copy_bonus(grader)] if partition.relation.one_file else ()))
+    bonuses = (
+        *_swap_bonuses(grader),
+        *_crossing_bonuses(grader),
+        *([_copy_bonus(grader)] if partition.relation.one_file else ()),
+    )
     return Sweep(
         _rough_scorer(grader),
         partition.records.keys,
@@ -143,6 +150,14 @@ def _swap_bonuses(grader: Grader) -> list[Bonus]:
             sides.append(np.where((left > 0) & (right > 0) & (first != second), joint, -1 - side))
         bonuses.append(Bonus((sides[0], sides[1]), _SWAP_BONUS))
     return bonuses
+
+
+def _crossing_bonuses(grader: Grader) -> list[Bonus]:
+    """A maiden name that is the other record's surname makes up for the surnames' differing."""
+    codes = (own.codes for column in grader.values.columns for own in column.crossings)
+    return [
+        Bonus((a.astype(np.int32), np.where(b > 0, b.astype(np.int32), -1)), _SWAP_BONUS) for a, b in codes
+    ]
 
 
 def _copy_bonus(grader: Grader) -> Bonus:

@@ -20,6 +20,8 @@ def birth_fields(columns: Sequence[Column]) -> Array:
     dates, numbers = (np.array([own.kind == kind for own in columns]) for kind in ("date", "number"))
     years = numbers & (low > _YEARS[0]) & (high < _YEARS[1])
     ages = numbers & (low >= 0) & (high <= _OLDEST) & (high > 31)
+    if (aged := np.array([bool(own.field.age_on) for own in columns])).any():
+        return aged
     wide = high - low >= _LEAST_SPAN
     if (dates & wide).any() or not (years | ages & wide).any():
         among = dates & wide if (dates & wide).any() else dates

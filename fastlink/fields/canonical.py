@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -11,10 +12,19 @@ import pyarrow.compute as pc
 from fastlink.errors import InputError
 from fastlink.fields.dates import BEYOND_A_YEAR, COMPACT, ORDERS, possible
 from fastlink.fields.numbers import DECIMAL_MARKS, code_width
-from fastlink.fields.reading import BETWEEN_ITEMS, GAP, PHONE, Reading, digits_of, plain, without_markers
+from fastlink.fields.reading import (
+    BETWEEN_ITEMS,
+    GAP,
+    PHONE,
+    Reading,
+    digits_of,
+    plain,
+    recoded,
+    without_markers,
+)
 from fastlink.fields.text import hashed
-from fastlink.job.settings import Field
-from fastlink.read.cells import as_text
+from fastlink.job.settings import Codes, Field
+from fastlink.read.cells import TEXT, as_text
 from fastlink_kernels.jit import Array
 
 _SAMPLE = 2000  # distinct values that decide a reading
@@ -23,6 +33,7 @@ _SOME = 0.01  # of them must show that they are lists, or phone numbers
 # A country's code, or an area's in brackets, or groups of digits that no date, amount or national id has.
 _DIALLED = r"^\+\d{9,15}$|^\+\d{1,3}[ -][\d(][\d ()./-]{6}|\(\d{2,5}\) ?\d|^\d{3}[ .-]\d{3}[ .-]\d{4}$"
 _ALL_DIGITS = 24
+_AGES, _YEARS = r"^\d{1,3}([.,]\d+)?$", r"^\d{4}(\.0+)?$"
 
 
 @dataclass(frozen=True)
@@ -40,7 +51,16 @@ def understand(
     if field.kind == "household":
         return Understanding((Reading("label", field.missing),) * 2)
     counts = counts or (np.ones(len(a)), np.ones(len(b)))
-    samples = [_Sample.of(values, own, field) for values, own in zip((a, b), counts, strict=True)]
+    samples = [
+        _Sample.of(values, own, field.missing, codes)
+        for values, own, codes in zip((a, b), counts, field.codes, strict=True)
+    ]
+    found = _as_ages(field, samples) if field.age_on else _understood(field, samples)
+    a, b = (replace(reading, codes=codes) for reading, codes in zip(found.readings, field.codes, strict=True))
+    return replace(found, readings=(a, b))
+
+
+def _understood(field: Field, samples: Sequence["_Sample"]) -> Understanding:
     width = max(code_width(sample.text) for sample in samples)
     if field.kind == "words":
         a, b = (Reading("text", field.missing, as_name=True, turned=_turned(own)) for own in samples)
@@ -56,6 +76,9 @@ def understand(
     text = Understanding((Reading("text", field.missing, width=width),) * 2)
     if field.kind in ("name", "text"):
         return text
+    years = [sample.having(_YEARS) > _MOST for sample in samples]
+    if field.kind == "number" and any(years) and any(own.having(BEYOND_A_YEAR) > _MOST for own in samples):
+        return _with_numbers(field, samples, years, as_year=True)
     undated = (_as_numbers(field, samples) if field.kind == "number" or not width else None) or text
     return undated if field.kind == "number" else _as_dates(field, samples, otherwise=undated)
 
@@ -68,14 +91,14 @@ class _Sample:
     shares: Array
 
     @staticmethod
-    def of(values: pa.Array, counts: Array, field: Field) -> "_Sample":
+    def of(values: pa.Array, counts: Array, missing: tuple[str, ...], codes: Codes) -> "_Sample":
         if len(values) > _SAMPLE:
             # Priority sampling: common values are sure to be in, and the order of the rows plays no part.
             priority = counts / ((hashed(as_text(values), 0).view(np.uint64) + 1.0) / 2.0**64)
             threshold = np.partition(priority, -_SAMPLE)[-_SAMPLE]
             kept = priority > threshold
             values, counts = values.filter(kept), np.maximum(counts[kept], threshold)
-        text = without_markers(plain(values), field.missing)
+        text = recoded(without_markers(plain(values), missing), codes)
         known = pc.invert(pc.match_substring_regex(text, GAP))
         counts = counts[np.asarray(known)]
         return _Sample(text.filter(known), counts / counts.sum())
@@ -147,6 +170,28 @@ def _as_numbers(field: Field, samples: Sequence[_Sample]) -> Understanding | Non
         if len(own) > 1
     ]
     return Understanding(readings, tuple(doubts))
+
+
+def _as_ages(field: Field, samples: Sequence[_Sample]) -> Understanding:
+    aged = [sample.having(_AGES) > 0.5 for sample in samples]
+    if all(aged):
+        raise InputError(
+            f"{field.name} has an age_on, but holds ages and no births. Leave the key out: ages that were "
+            "taken some years apart are allowed for."
+        )
+    day = int(str(field.age_on).replace("-", ""))
+    return _with_numbers(field, samples, aged, age_on=day, last_year=day // 10_000)
+
+
+def _with_numbers(
+    field: Field, samples: Sequence[_Sample], numeric: Sequence[bool], **how: Any
+) -> Understanding:
+    """The dates of one file become the numbers that the other has."""
+    nothing, numbers = _Sample(pa.array([], TEXT), np.zeros(0)), Reading("number", field.missing)
+    dated = [nothing if is_numeric else sample for sample, is_numeric in zip(samples, numeric, strict=True)]
+    found = _as_dates(replace(field, kind="date"), dated, Understanding((numbers, numbers)))
+    a, b = (numbers if numeric[side] else replace(found.readings[side], **how) for side in (0, 1))
+    return replace(found, readings=(a, b))
 
 
 def _as_dates(field: Field, samples: Sequence[_Sample], otherwise: Understanding) -> Understanding:

@@ -30,8 +30,9 @@ def default_fields(job: Job, sources: Sequence[Source]) -> list[Field]:
     """Every shared column and declared field, but the id and the ignored ones."""
     check_ignored(job, sources)
     a, b, left_out = sources[0], sources[-1], _left_out(job, sources)
-    declared = {part for field in job.declared for part in _found(a, field.a)}
-    shared = [header for header in a.headers if b.find(header) and header not in declared]
+    of_a = {part for field in job.declared for own in (field, *field.crossings) for part in _found(a, own.a)}
+    of_b = {part for field in job.declared if field.also[1] for part in _found(b, field.also[1])}
+    shared = [header for header in a.headers if header not in of_a and b.find(header) not in {None, *of_b}]
     return [
         field
         for field in (*(Field(header, header, header) for header in shared), *job.declared)
@@ -57,7 +58,8 @@ def unused_columns(job: Job, sources: Sequence[Source]) -> list[list[str]]:
     unused = []
     for side, (source, taken) in enumerate(zip(sources, _left_out(job, sources), strict=True)):
         for field in (*job.declared, *job.named_fields):
-            taken |= _found(source, (field.a, field.b)[side])
+            for own in (field, *field.crossings):
+                taken |= _found(source, (own.a, own.b)[side])
         other = {caseless(header) for header in sources[-1 - side].headers}
         unused.append([own for own in source.headers if own not in taken and caseless(own) not in other])
     return unused
@@ -75,14 +77,20 @@ def choose_fields(job: Job, sources: Sequence[Source], paired: Sequence[Field] =
     if job.household:  # of `area+number`, the area is a field like any other
         numbers = a.parts(job.household.a)[-1], b.parts(job.household.b)[-1]
         fields = [field for field in fields if headers(field, sources) != numbers]
+    return fields
+
+
+def check_fields(job: Job, sources: Sequence[Source], fields: list[Field]) -> list[Field]:
+    a, b = sources[0], sources[-1]
     if not fields and job.relation.one_file:
         raise InputError(
             f"{a.label} has no column to compare but its id and the ignored ones. Check --ignore."
         )
     if not fields:
         raise InputError(
-            f"{a.label} and {b.label} share no column to compare. Pair their columns with --on column_in_a="
-            "column_in_b, or use `fastlink reidentify` for numeric files with no column in common. "
+            f"{a.label} and {b.label} share no column to compare, by header or by values. Pair their "
+            "columns with --on column_in_a=column_in_b, or use `fastlink reidentify` for numeric files with "
+            "no column in common. "
             f"Their headers start {a.headers[:5]} and {b.headers[:5]}."
         )
     if len(fields) > MOST_FIELDS:
@@ -108,9 +116,14 @@ def headers(field: Field, sources: Sequence[Source]) -> tuple[str, str]:
 def needed_fields(
     job: Job, sources: Sequence[Source], compared: Sequence[Field]
 ) -> dict[tuple[str, str], Field]:
-    """The fields of the block keys and those to compare, then the household's, by their headers."""
-    keyed = [key.field for rule in job.block or () for key in rule]
-    return {headers(field, sources): field for field in (*keyed, *compared, *filter(None, [job.household]))}
+    """The fields of the block keys and those to compare, their crossings and the household's, by headers."""
+    fields = [*(key.field for rule in job.stated_passes for key in rule), *compared]
+    fields += [own for field in fields for own in job.crossings(field)]
+    needed: dict[tuple[str, str], Field] = {}
+    for field in (*fields, *filter(None, [job.household])):
+        if not field.crosses or headers(field, sources) not in needed:
+            needed[headers(field, sources)] = field
+    return needed
 
 
 def find_composites(columns: Sequence[Column]) -> dict[str, list[str]]:

@@ -1,8 +1,9 @@
 """A field's values in both files, as codes into one sorted vocabulary."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 import pyarrow as pa
@@ -10,10 +11,13 @@ import pyarrow.compute as pc
 
 from fastlink.errors import InputError
 from fastlink.fields.canonical import understand
-from fastlink.fields.reading import Reading
+from fastlink.fields.dates import as_part
+from fastlink.fields.reading import GAP, Reading, plain, without_markers
 from fastlink.job.settings import Field
 from fastlink.kinds import detect_kind
+from fastlink.read.cells import TEXT
 from fastlink.read.records import TextRecords
+from fastlink.read.source import Source
 from fastlink_kernels.jit import Array
 
 MOST_CHARACTERS = 50_000  # well above real use; far past it, a run seems to hang
@@ -28,6 +32,7 @@ class Column:
     kind: str
     readings: tuple[Reading, ...] = ()  # of A and of B; only in a column that was just encoded
     doubts: tuple[str, ...] = ()  # see Understanding
+    crossings: tuple["Column", ...] = ()  # see Field; only in a column that counts as evidence
 
     @cached_property
     def counts(self) -> Array:
@@ -39,8 +44,8 @@ def encode(
     a: TextRecords, b: TextRecords, field: Field, readings: tuple[Reading, ...] = (), kind: str | None = None
 ) -> Column:
     """Without `readings` and a `kind`, the values themselves decide how they are read and what they are."""
-    raw_a, places_a = a.source.distinct(field.a)
-    raw_b, places_b = (raw_a, places_a) if b is a else b.source.distinct(field.b)
+    raw_a, places_a = _distinct(a.source, field.a, field)
+    raw_b, places_b = (raw_a, places_a) if b is a else _distinct(b.source, field.b, field)
     check_lengths(raw_a, places_a, field.a, a)
     check_lengths(raw_b, places_b, field.b, b)
     doubts: tuple[str, ...] = ()
@@ -51,11 +56,42 @@ def encode(
     values, codes = vocabulary(read_a if b is a else pa.concat_arrays([read_a, readings[1].apply(raw_b)]))
     of_a = codes[places_a][a.rows]
     of_b = of_a if b is a else codes[len(raw_a) :][places_b][b.rows]
-    form, kind = readings[0].form, kind or field.kind
+    form, kind = readings[0].result, kind or field.kind
     if not kind:
         counts = sum(np.bincount(side, minlength=len(values)) for side in (of_a, of_b))
         kind = detect_kind(form, values[1:], np.asarray(counts)[1:])
     return Column(field, form, values, (of_a, of_b), kind, readings, doubts)
+
+
+def _distinct(source: Source, name: str, field: Field) -> tuple[pa.Array, Array]:
+    """As Source.distinct. Where a date is joined from its parts, an unknown one keeps its place."""
+    parts = source.parts(name)
+    if len(parts) == 1 or not (field.kind == "date" or field.age_on):
+        return source.distinct(name)
+    spelt = [
+        as_part(pc.replace_substring_regex(without_markers(plain(values), field.missing), GAP, "")).take(
+            places
+        )
+        for values, places in map(source.distinct, parts)
+    ]
+    dates = pc.binary_join_element_wise(*spelt, pa.scalar("/", TEXT)).dictionary_encode()
+    return dates.dictionary, dates.indices.to_numpy()
+
+
+def with_other_values(column: Column, others: Column) -> Column:
+    """`others` is the column of the last of its field's crossings."""
+    values, codes = vocabulary(pa.concat_arrays([column.values, others.values]))
+    first = [codes[side] for side in column.codes]
+    second = [codes[len(column.values) :][side] for side in others.codes]
+    a, b = (
+        [
+            first[side],
+            *[np.where(second[side] == first[side], 0, second[side])] * bool(column.field.also[side]),
+        ]
+        for side in (0, 1)
+    )
+    crossings = tuple(replace(column, values=values, codes=pair) for pair in product(a, b))
+    return replace(column, crossings=crossings[1:])
 
 
 def row_digests(columns: Iterable[Column], side: int) -> Array:

@@ -2,11 +2,13 @@
 
 import re
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastlink.errors import OptionError
 from fastlink.read.cells import TEXT, joined, rewrite
+from fastlink_kernels.jit import Array
 
 DAY_FIRST, MONTH_FIRST = "day first", "month first"
 ORDERS = (DAY_FIRST, MONTH_FIRST)
@@ -55,6 +57,26 @@ def read_dates(text: pa.Array, date_format: str, last_year: int) -> pa.Array:
     return dates
 
 
+def as_part(text: pa.Array) -> pa.Array:
+    """Days, months or years, spelt so that they can be joined into dates, though some be empty."""
+    text = pc.replace_substring_regex(text, r"\.0+$|^(0+|-\d+)$", "")
+    unknown = "????" if pc.match_substring_regex(text, r"^\d{4}$").true_count else "??"
+    return pc.if_else(pc.equal(text, ""), unknown, text)
+
+
+def month_numbers(text: pa.Array) -> pa.Array:
+    """Null where the text starts with no month's name."""
+    return pc.add(pc.index_in(pc.utf8_slice_codeunits(text, 0, 3), pa.array(_MONTHS, TEXT)), 1)
+
+
+def ages(births: Array, day: int) -> Array:
+    """In whole years. All are numbers YYYYMMDD; an unknown month or day is taken to be in the middle."""
+    month, of_month = births // 100 % 100, births % 100
+    birthday = np.where((of_month < 1) | (of_month > 31), 16, of_month) + 100 * month
+    birthday = np.where((month < 1) | (month > 12), 701, birthday)
+    return day // 10_000 - births // 10_000 - (birthday > day % 10_000)
+
+
 def possible(dates: pa.Array) -> pa.Array:
     """Which could be real. A number that only looks like a date seldom passes."""
     return pc.match_substring_regex(dates, r"^(0000|1\d{3}|20\d\d)(0\d|1[012])([012]\d|3[01])$").fill_null(
@@ -82,10 +104,7 @@ def _assembled(parts: pa.StructArray, last_year: int) -> pa.Array:
         late = pc.greater(years.cast(pa.int64()), last_year % 100)
         return joined(pc.subtract(last_year // 100, late.cast(pa.int64())).cast(TEXT), years)
 
-    def numbered(names: pa.Array) -> pa.Array:
-        return pc.add(pc.index_in(names, pa.array(_MONTHS, TEXT)), 1).cast(TEXT)
-
     year, month, day = (pc.utf8_trim(parts.field(part), "-?x") for part in ("year", "month", "day"))
     year = rewrite(year, pc.equal(pc.binary_length(year), 2), in_century)
-    month = rewrite(month, pc.ascii_is_alpha(month), numbered)
+    month = rewrite(month, pc.ascii_is_alpha(month), lambda names: month_numbers(names).cast(TEXT))
     return joined(pc.utf8_lpad(year, 4, "0"), pc.utf8_lpad(month, 2, "0"), pc.utf8_lpad(day, 2, "0"))

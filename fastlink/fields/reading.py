@@ -6,8 +6,9 @@ from unicodedata import normalize
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastlink.fields.dates import DAY_FIRST, read_dates
+from fastlink.fields.dates import DAY_FIRST, ages, read_dates
 from fastlink.fields.numbers import read_numbers
+from fastlink.job.settings import Codes
 from fastlink.read.cells import TEXT, as_text, rewrite
 
 # Gaps among numbers or dates only: Null is also a surname, and NA a province.
@@ -28,6 +29,14 @@ class Reading:
     as_name: bool = False  # letters lose their accents
     turned: bool = False  # and `doe, john` is read as `john doe`
     last_digits: int = 0  # of a phone number, without its country's code; 0 if it is none
+    codes: Codes = ()
+    as_year: bool = False  # a date is read as its year, since the other file has no more
+    age_on: int = 0  # YYYYMMDD; if given, a date is read as the age on that day
+
+    @property
+    def result(self) -> str:
+        """The form of the values that it gives."""
+        return "number" if self.age_on or self.as_year else self.form
 
     def apply(self, values: pa.Array) -> pa.Array:
         """The canonical spelling of each value, whatever its type. A missing one is the empty string.
@@ -43,12 +52,18 @@ class Reading:
                 if self.missing
                 else typed
             )
-        text = without_markers(plain(values), self.missing)
-        respelt = self._respelt(text)
+        respelt = self._respelt(recoded(without_markers(plain(values), self.missing), self.codes))
         if self.missing and self.form != "text":
             markers = self._respelt(plain(pa.array(self.missing, TEXT)))
-            return pc.if_else(pc.is_in(respelt, markers), "", respelt)
-        return respelt
+            respelt = pc.if_else(pc.is_in(respelt, markers), "", respelt)
+        return respelt if self.result == self.form else self._in_years(respelt)
+
+    def _in_years(self, dates: pa.Array) -> pa.Array:
+        """What is no date, or has no year, becomes a gap."""
+        dated = pc.match_substring_regex(dates, r"^[12]\d{7}$")
+        days = pc.if_else(dated, dates, "0").cast(pa.int64()).to_numpy()
+        years = ages(days, self.age_on) if self.age_on else days // 10_000
+        return pc.if_else(dated, pa.array(years).cast(TEXT), "")
 
     def parse(self, text: pa.Array) -> pa.Array:
         """Plain text as numbers or dates, and null where it is neither."""
@@ -109,6 +124,18 @@ def without_markers(text: pa.Array, markers: tuple[str, ...]) -> pa.Array:
         return text
     marked = pc.is_in(_padded(text, 0), _padded(plain(pa.array(markers, TEXT)), 0))
     return pc.if_else(marked, "", text)
+
+
+def as_codes(values: pa.Array) -> pa.Array:
+    """As a table of codes looks them up: `M` is `m`, and `01` and `1.0` are `1`."""
+    return _padded(plain(values), 0)
+
+
+def recoded(text: pa.Array, codes: Codes) -> pa.Array:
+    if not codes:
+        return text
+    old, new = (pa.array(column, TEXT) for column in zip(*codes, strict=True))
+    return pc.coalesce(plain(new).take(pc.index_in(_padded(text, 0), as_codes(old))), text)
 
 
 def digits_of(phones: pa.Array) -> pa.Array:

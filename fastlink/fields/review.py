@@ -3,7 +3,7 @@
 What is said here gets passed around, so it gives columns and counts and never a record's value.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 import pyarrow.compute as pc
@@ -32,15 +32,12 @@ def describe_sources(sources: Sequence[Source], journal: Journal) -> None:
             journal.warn(f"{side} has a header and no records, so nothing can be linked.")
 
 
-def describe_unused(
-    sources: Sequence[Source], ids: Sequence[str | None], columns: Sequence[Column], journal: Journal
-) -> None:
-    """So that a column whose header is spelt two ways does not drop out unnoticed."""
-    for side, (source, id_column) in enumerate(zip(sources, ids, strict=False)):
-        names = [id_column, *((column.field.a, column.field.b)[side] for column in columns)]
-        used = {part for name in names if name for part in source.parts(name)}
-        unused = ", ".join(header for header in source.headers if header not in used)
-        journal.say(f"{'AB'[side]}: id is {id_column or 'the row number'}; not used: {unused or 'nothing'}")
+def describe_unused(ids: Sequence[str | None], unused: Iterable[Collection[str]], journal: Journal) -> None:
+    """So that a column that found no counterpart does not drop out unnoticed."""
+    for side, id_column, names in zip("AB", ids, unused, strict=False):
+        journal.say(
+            f"{side}: id is {id_column or 'the row number'}; not used: {', '.join(names) or 'nothing'}"
+        )
 
 
 def review_columns(columns: Sequence[Column], files: str, totals: Sequence[int], journal: Journal) -> None:
@@ -100,7 +97,8 @@ def _troubles(column: Column, sides: str, totals: Sequence[int]) -> list[str]:
     if apart and not KINDS[column.kind].by_words:
         troubles.append(
             f"the values of {name} in A and in B {'seldom' if overlap else 'never'} meet. If the files code "
-            "it differently, recode one; if the columns are not counterparts, pair them anew with --on."
+            "it differently, give codes_b in a [[field]] table; if the columns are not counterparts, pair "
+            "them anew with --on."
         )
     for side, own, codes, total in zip(sides, counts, column.codes, totals, strict=False):
         if np.count_nonzero(own) >= _CATEGORY_VALUES:

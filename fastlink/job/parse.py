@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import asdict, replace
+from datetime import datetime
 from typing import Any
 
 from fastlink.errors import OptionError
@@ -13,6 +14,7 @@ from fastlink.job.settings import (
     BETWEEN_FILES,
     ONE_TO_ONE,
     WITHIN_ONE_FILE,
+    Codes,
     Evolution,
     Field,
     Job,
@@ -22,15 +24,19 @@ from fastlink.job.settings import (
 )
 from fastlink.kinds import KINDS
 
-_FIELD_OPTIONS = ("name", "a", "b", "kind", "missing", "date_format", "distance")
+_FIELD_OPTIONS = (
+    *("name", "a", "b", "kind", "missing", "date_format", "distance"),
+    *("codes_a", "codes_b", "age_on", "also_a", "also_b"),
+)
 _TRANSFORM = re.compile(r"(prefix|band|first|last|longest)\(\s*([1-9]\d{0,8})\s*\)|(year|sorted)")
 
 Declared = Mapping[str, Field]
 
 
 def parse_job(options: Options, one_file: bool = False) -> Job:
-    declared = {field.name: field for field in map(_declaration, options.sequence("field") or [])}
-    if len(declared) < len(options.sequence("field") or []):
+    tables = [_declaration(table, one_file) for table in options.sequence("field") or []]
+    declared = {field.name: field for field in tables}
+    if len(declared) < len(tables):
         raise OptionError("two [[field]] tables have the same name. Merge them, or rename one.")
     on, passes, identifier = options.names("on"), options.sequence("block"), options.text("id")
     if on == []:
@@ -77,13 +83,15 @@ def parse_job(options: Options, one_file: bool = False) -> Job:
         placeholders=_placeholders(options.sequence("placeholders")),
         short_forms=_short_forms(options.sequence("short_forms") or []),
     )
+    if method != "fieldwise" and any(field.crossings for field in job.declared):
+        raise OptionError("also_a and also_b need the fieldwise method. Leave them out, or --method.")
     for field in (*job.declared, *job.named_fields) if one_file else ():
         if field.a != field.b:
             raise OptionError(f"{field.name} pairs two columns, and dedupe has one file. Name one column.")
     return job
 
 
-def _declaration(table: object) -> Field:
+def _declaration(table: object, one_file: bool) -> Field:
     options = Options(table, _FIELD_OPTIONS, "[[field]] ")
     name = options.text("name", options.text("a"))
     if not name:
@@ -93,7 +101,7 @@ def _declaration(table: object) -> Field:
         raise OptionError(
             f'the date_format of {name} must be like "%d/%m/%Y", or a list of two: for A, for B.'
         )
-    markers = options.get("missing", [])
+    markers, second = options.get("missing", []), "a" if one_file else "b"
     return Field(
         name=name,
         a=options.text("a", name),
@@ -102,7 +110,22 @@ def _declaration(table: object) -> Field:
         missing=tuple(map(str, markers if isinstance(markers, list | tuple) else [markers])),
         date_format=(formats[0] or None, formats[-1] or None),
         distance=options.function("distance"),
+        codes=(_codes(options, "codes_a"), _codes(options, f"codes_{second}")),
+        age_on=_day(options.get("age_on"), name),
+        also=(options.text("also_a"), options.text(f"also_{second}")),
     )
+
+
+def _codes(options: Options, key: str) -> Codes:
+    table = options.checked(key, {}, lambda value: isinstance(value, Mapping), 'like { 1 = "M", 2 = "F" }')
+    return tuple((str(code), "" if value is None else str(value)) for code, value in table.items())
+
+
+def _day(given: object, field: str) -> str | None:
+    try:
+        return None if given is None else str(datetime.fromisoformat(str(given)).date())
+    except ValueError as error:
+        raise OptionError(f'the age_on of {field} must be a day like "2021-03-21", not {given!r}.') from error
 
 
 def _field(text: str, declared: Declared) -> Field:
@@ -219,7 +242,7 @@ def job_options(job: Job) -> dict[str, Any]:
         household=job.household and job.household.name,
         id=job.id and job.id.name,
         encoding="=".join(dict.fromkeys(job.encoding)),
-        block=job.block and [[str(key) for key in rule] or ["none"] for rule in job.block],
+        block=job.block and [[str(key) for key in rule] or ["none"] for rule in job.stated_passes],
         max_pairs=job.max_pairs,
         method=job.method,
         relation=None if job.relation.one_file else job.relation.name,
@@ -238,7 +261,15 @@ def job_options(job: Job) -> dict[str, Any]:
 
 def _field_options(field: Field) -> dict[str, Any]:
     formats = [spelling or "" for spelling in field.date_format] if any(field.date_format) else None
-    return _without_gaps(**vars(field) | {"missing": list(field.missing), "date_format": formats})
+    options = vars(field) | {
+        "missing": list(field.missing),
+        "date_format": formats,
+        "codes": None,
+        "also": None,
+    }
+    for file, codes, also in zip("ab", field.codes, field.also, strict=True):
+        options |= {f"codes_{file}": dict(codes) or None, f"also_{file}": also}
+    return _without_gaps(**options)
 
 
 def _without_gaps(**options: Any) -> dict[str, Any]:

@@ -1,7 +1,8 @@
 """The validated settings of a linkage."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import product
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -36,6 +37,9 @@ WITHIN_ONE_FILE = Relation("within", "a", ())
 BETWEEN_FILES = {relation.name: relation for relation in (ONE_TO_ONE, MANY_TO_ONE)}
 
 
+Codes = tuple[tuple[str, str], ...]  # values, each with what it is read as
+
+
 @dataclass(frozen=True)
 class Field:
     """A column of A, its counterpart in B, and what the user says about them."""
@@ -47,6 +51,21 @@ class Field:
     missing: tuple[str, ...] = ()
     date_format: tuple[str | None, str | None] = (None, None)
     distance: Callable[[str, str], float] | None = None
+    codes: tuple[Codes, Codes] = ((), ())
+    age_on: str | None = None  # YYYY-MM-DD; births are read as ages on that day
+    also: tuple[str | None, str | None] = (None, None)  # columns of other values, such as a maiden name
+    crosses: str | None = None  # the field of which this is a crossing
+
+    def between(self, a: str, b: str) -> "Field":
+        """Other columns, read as this field's are."""
+        name = "=".join(dict.fromkeys((a, b)))
+        return replace(self, name=name, a=a, b=b, also=(None, None), crosses=self.name)
+
+    @property
+    def crossings(self) -> list["Field"]:
+        """Each further pair of columns in which it may agree. The last has all its other values."""
+        columns = product(filter(None, (self.a, self.also[0])), filter(None, (self.b, self.also[1])))
+        return [self.between(a, b) for a, b in columns][1:]
 
 
 @dataclass(frozen=True)
@@ -113,11 +132,30 @@ class Job:
     automatic_passes: bool = False
 
     @property
+    def stated_passes(self) -> list[Rule]:
+        """Without those that follow from them, by `with_crossings`."""
+        return [rule for rule in self.block or () if not any(key.field.crosses for key in rule)]
+
+    def crossings(self, field: Field) -> list[Field]:
+        """Those that get a column. Within one file, a column has the same values on both sides."""
+        return field.crossings[-1:] if self.relation.one_file else field.crossings
+
+    def with_crossings(self) -> "Job":
+        """A pass on a field that has other values is repeated on those."""
+        further = [
+            (*rule[:at], replace(key, field=crossing), *rule[at + 1 :])
+            for rule in self.stated_passes
+            for at, key in enumerate(rule)
+            for crossing in self.crossings(key.field)
+        ]
+        return replace(self, block=(*self.stated_passes, *further))
+
+    @property
     def named_fields(self) -> list[Field]:
         """Those that --on, --block, --id and --household name."""
         return [
             *(self.on or ()),
-            *(key.field for rule in self.block or () for key in rule),
+            *(key.field for rule in self.stated_passes for key in rule),
             *filter(None, [self.id, self.household]),
         ]
 

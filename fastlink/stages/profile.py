@@ -1,9 +1,9 @@
 """The second stage: a sample settles the spellings, fields, kinds and passes, and all text becomes codes."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -13,23 +13,16 @@ import pyarrow.compute as pc
 from fastlink.automatic_passes import choose_passes
 from fastlink.compare.rough import evidence_columns
 from fastlink.errors import OptionError
-from fastlink.fields.choose import (
-    choose_fields,
-    default_fields,
-    find_composites,
-    headers,
-    needed_fields,
-    unused_columns,
-)
+from fastlink.fields.choose import find_composites, headers, needed_fields
 from fastlink.fields.columns import Column, encode
 from fastlink.fields.dependence import find_dependence
-from fastlink.fields.pairing import pair_names
 from fastlink.fields.placeholders import find_placeholders, without_placeholders
 from fastlink.fields.review import describe_unused, review_columns
 from fastlink.fields.words import find_short_forms
 from fastlink.households import MOST_MEMBERS
 from fastlink.job.settings import Field, Job
 from fastlink.journal import Journal
+from fastlink.pairing.fields import left_unused, pair_fields
 from fastlink.partition import Partition, Profile
 from fastlink.read.records import TextRecords, id_columns
 from fastlink.read.source import Source
@@ -80,21 +73,14 @@ def _profile(job: Job, sources: list[Source], rows: list[list[pa.Table]]) -> Ite
 def profile_sample(job: Job, files: Sequence[TextRecords], journal: Journal) -> Partition:
     """These records, encoded, with the profile that they give."""
     sources = [file.source for file in files]
-    paired = (
-        []
-        if job.on or job.method != "fieldwise"
-        else pair_names(files, unused_columns(job, sources), default_fields(job, sources))
-    )
-    for field in paired:
-        journal.say(f"{field.a} in A and {field.b} in B share their words, and are compared as one name")
-    fields = choose_fields(job, sources, paired)
+    read = cache(partial(_understood, job, files, [own.spaced(_FIRST_LOOK) for own in files]))
+    chosen = pair_fields(asked := job, files, read, journal)
+    job, fields = chosen.job, chosen.fields
     needed = needed_fields(job, sources, fields)
-    columns = parallel_map(
-        partial(_understood, job, files, [own.spaced(_FIRST_LOOK) for own in files]), list(needed.values())
-    )
-    describe_unused(sources, id_columns(job.id, sources), columns, journal)
+    columns = _read_all(files, list(needed.values()), read)
     named = [
         *fields,
+        *needed.values(),
         *(key.field for rule in job.block or () for key in rule),
         *filter(None, [job.household]),
     ]
@@ -110,8 +96,17 @@ def profile_sample(job: Job, files: Sequence[TextRecords], journal: Journal) -> 
 
     if job.household:
         _warn_of_crowds(columns[profile.place(job.household)], journal)
-    job = _with_fields(job, _worth_comparing(profile, fields, columns, journal))
-    sample = Partition.of(replace(profile, job=job), Records.of(files, columns, job.relation, job.seed))
+    compared, left_out = _worth_comparing(profile, fields, columns)
+    job = _with_fields(job, compared)
+    used = [field for field in needed.values() if field not in left_out or _is_key(profile, field)]
+    reasons = [
+        own
+        | {part: why for field, why in left_out.items() for part in source.parts((field.a, field.b)[side])}
+        for side, (source, own) in enumerate(zip(sources, chosen.reasons, strict=False))
+    ]
+    profile = replace(profile, job=job, unused=left_unused(asked, sources, used, reasons))
+    describe_unused(id_columns(job.id, sources), profile.unused.values(), journal)
+    sample = Partition.of(profile, Records.of(files, columns, job.relation, job.seed))
     evidence = evidence_columns(sample)
     dependence = find_dependence(evidence, len(files))
     if job.model and "match_classes" in job.model.content:
@@ -126,8 +121,26 @@ def profile_sample(job: Job, files: Sequence[TextRecords], journal: Journal) -> 
         ]:
             journal.say("these go together, and count once: " + ", ".join(pairs))
     sample = replace(sample, profile=replace(sample.profile, dependence=dependence))
-    return replace(
-        sample, profile=replace(sample.profile, job=replace(job, block=job.block or choose_passes(sample)))
+    job = replace(job, block=job.block or choose_passes(sample)).with_crossings()
+    return replace(sample, profile=replace(sample.profile, job=job))
+
+
+def _read_all(
+    files: Sequence[TextRecords], fields: list[Field], read: Callable[[Field], Column]
+) -> list[Column]:
+    """A field's other values are read as its own are."""
+    columns = {own.field.name: own for own in parallel_map(read, [own for own in fields if not own.crosses])}
+    return [
+        encode(files[0], files[-1], field, columns[field.crosses].readings, columns[field.crosses].kind)
+        if field.crosses
+        else columns[field.name]
+        for field in fields
+    ]
+
+
+def _is_key(profile: Profile, field: Field) -> bool:
+    return any(
+        profile.place(key.field) == profile.place(field) for rule in profile.job.block or () for key in rule
     )
 
 
@@ -229,7 +242,8 @@ def _understood(job: Job, files: Sequence[TextRecords], few: Sequence[TextRecord
     if 2 * spaced > len(few[0]) > 0 and encode(few[0], few[-1], field).kind == "words":
         return encode(files[0], files[-1], replace(field, kind="words"))
     column = encode(files[0], files[-1], field)
-    if not undecided or column.kind not in ("identifier", "words"):
+    joined = column.kind == "date" and "+" in field.a + field.b
+    if not undecided or not (joined or column.kind in ("identifier", "words")):
         return column
     banded = any(
         key.transform == "band" and key.field.a == field.a for rule in job.block or () for key in rule
@@ -238,15 +252,17 @@ def _understood(job: Job, files: Sequence[TextRecords], few: Sequence[TextRecord
 
 
 def _worth_comparing(
-    profile: Profile, fields: Sequence[Field], columns: Sequence[Column], journal: Journal
-) -> list[Column]:
-    """Those that repeat no others and can tell two compared pairs apart; if none can, they all stay."""
+    profile: Profile, fields: Sequence[Field], columns: Sequence[Column]
+) -> tuple[list[Column], dict[Field, str]]:
+    """Those that repeat no others and can tell two compared pairs apart; if none can, they all stay.
+
+    Also gives the reason for each of the rest.
+    """
     job, places = profile.job, list(map(profile.place, fields))
     composites = {} if job.on else find_composites([columns[place] for place in places])
-    for whole, parts in composites.items():
-        journal.say(
-            f"{whole} repeats {' and '.join(parts)}, and is left out. To compare it, name it in --on."
-        )
+    left_out = {
+        own: f"repeats {' and '.join(composites[own.name])}" for own in fields if own.name in composites
+    }
     places = [place for place in places if columns[place].field.name not in composites]
     whole_keys = [
         {profile.place(key.field) for key in rule if not key.transform} for rule in job.block or [()]
@@ -258,4 +274,5 @@ def _worth_comparing(
         and columns[place].counts[:, 1:].any(axis=1).all()
         and not all(place in keys for keys in whole_keys)
     ]
-    return [columns[place] for place in telling or places]
+    idle = {columns[place].field: "empty or constant" for place in places if telling and place not in telling}
+    return [columns[place] for place in telling or places], left_out | idle

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastlink.fields.choose import choose_fields, default_fields, needed_fields, unused_columns
+from fastlink.fields.choose import check_fields, choose_fields, default_fields, needed_fields, unused_columns
 from fastlink.fields.text import hashed
 from fastlink.job.options import Input
 from fastlink.job.settings import Job
@@ -112,7 +112,9 @@ def cut_by_id(job: Job, files: Sequence[Streamed], scheduler: Scheduler) -> list
     count, unused = count_partitions(sources[0].records + sources[-1].records), unused_columns(job, sources)
     # Columns that have no namesake may yet be paired by their values.
     pairable = not job.on and len(sources) > 1 and any(unused)
-    fields = default_fields(job, sources) if pairable else choose_fields(job, sources)
+    fields = (
+        default_fields(job, sources) if pairable else check_fields(job, sources, choose_fields(job, sources))
+    )
     needed = needed_fields(job, sources, fields)
     ranges = []
     for side, (file, id_column) in enumerate(zip(files, id_columns(job.id, sources), strict=True)):

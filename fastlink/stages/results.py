@@ -13,6 +13,7 @@ from fastlink.model.constants import LOW_OVERLAP_SIGMAS, TAKEN_FOR_KIN
 from fastlink.model.fieldwise.partners import room_for_matches
 from fastlink.model.method import Fit
 from fastlink.model.ranges import error_range
+from fastlink.pairing.fields import describe_pairs
 from fastlink.pairs import Pairs, Sides
 from fastlink.records import Records
 from fastlink.results.run import Findings
@@ -83,6 +84,8 @@ def _figures(
         "automatic_passes": job.automatic_passes and () not in (job.block or ()),
         "shards": len(dataset.partitions),
         "pairs_cut": cut,
+        "paired_columns": describe_pairs(job),
+        "unused_columns": dataset.profile.unused,
     }
 
 

@@ -12,6 +12,7 @@ from fastlink.job.files import LISTS
 from fastlink.job.options import DedupeOptions, Input, LinkOptions, PlanOptions, TwoFiles, names_of, takes
 from fastlink.job.parse import job_options, parse_job
 from fastlink.job.settings import Job
+from fastlink.pairing.fields import describe_pairs
 from fastlink.read.verdicts import read_lists
 from fastlink.results.run import Run
 from fastlink.verbs.call import Call
@@ -58,6 +59,13 @@ def plan(a: Input = None, b: Input = None, **options: Unpack[PlanOptions]) -> di
     return {
         "records": dict(zip("ab", dataset.profile.totals, strict=True)),
         "fields": {field.name: field.kind for field in dataset.job.on or ()},
+        "paired_columns": describe_pairs(dataset.job),
+        "unused_columns": dataset.profile.unused,
+        "codes": {
+            field.name: {file: dict(own) for file, own in zip("ab", field.codes, strict=True) if own}
+            for field in dataset.job.declared
+            if any(field.codes)
+        },
         "placeholders": list(dataset.job.placeholders or ()),
         "short_forms": list(map(list, dataset.job.short_forms)),
         "automatic_passes": dataset.job.automatic_passes,

@@ -92,9 +92,9 @@ class Kinship:
         self._traits[list(places)] = False
         self._unique = self._identifiers & (self.evidence > np.log(self._records + 1))
         self._maybe_birth = self._telling & birth_fields(fields.columns)
-        self.birth = self._maybe_birth & (
-            dates | (self._maybe_birth.sum() > 1)
-        )  # one number may be the house's
+        # One number may be the house's, unless it was seen to go with a birth.
+        aged = np.array([bool(column.field.age_on) for column in fields.columns])
+        self.birth = self._maybe_birth & (dates | aged | (self._maybe_birth.sum() > 1))
         self._named = bool(names.any())
         self._whole_name = self._names & words & (self._names.sum() == 1)
         self.least_sharing = WHOLE_NAME_KEPT * self._whole_name

@@ -1,0 +1,102 @@
+"""The fields of a job, once its columns have been paired; and what is said of those and of the rest."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from fastlink.fields.choose import (
+    check_fields,
+    choose_fields,
+    default_fields,
+    headers,
+    needed_fields,
+    unused_columns,
+)
+from fastlink.fields.columns import Column
+from fastlink.job.settings import Field, Job
+from fastlink.journal import Journal
+from fastlink.pairing.columns import Paired, pair_columns
+from fastlink.pairing.names import pair_names
+from fastlink.read.records import TextRecords, id_columns
+from fastlink.read.source import Source
+from fastlink.read.stream import caseless
+from fastlink.tasks.threads import parallel_map
+
+
+@dataclass(frozen=True)
+class Chosen:
+    job: Job  # which now declares what was learned
+    fields: list[Field]  # to compare
+    reasons: list[dict[str, str]]  # see Paired
+
+
+def pair_fields(
+    job: Job, files: Sequence[TextRecords], read: Callable[[Field], Column], journal: Journal
+) -> Chosen:
+    """A job that states the kind of every field, as job.toml does, is taken as it stands."""
+    sources = [file.source for file in files]
+    stated = job.on and all(field.kind for field in job.on) and not job.model
+    if stated or job.method != "fieldwise" or job.relation.one_file:
+        return Chosen(job, check_fields(job, sources, choose_fields(job, sources)), [{}, {}])
+    guessed = [] if job.on else pair_names(files, unused_columns(job, sources), default_fields(job, sources))
+    fields = choose_fields(job, sources, guessed)
+    fields = check_fields(job, sources, fields) if fields or job.on else fields
+    needed = [
+        own
+        for own in needed_fields(job, sources, fields).values()
+        if own.kind != "household" and not own.crosses
+    ]
+    keyed = {headers(key.field, sources) for rule in job.block or () for key in rule}
+    named = [own for own in needed if job.on or own in job.declared or headers(own, sources) in keyed]
+    free = unused_columns(replace(job, on=tuple(fields)), sources) if not job.on else [[], []]
+    columns = parallel_map(lambda field: replace(read(field), field=field), needed)
+    paired = pair_columns(files, columns, named, free)
+    if unrelated := [own.name for own in paired.unrelated if own not in guessed]:
+        journal.warn(
+            f"linked records agree no more than any two do on {', '.join(unrelated)}, which was left out. "
+            "Check that the columns hold the same thing. If one numbers each file's households, give "
+            f"--household {unrelated[0] if len(unrelated) == 1 else 'with its name'}."
+        )
+    anew = {own.name: own for own in paired.fields}
+    fields = [anew.get(own.name, own) for own in fields if own not in (*paired.dropped, *paired.unrelated)]
+    fields += [own for own in paired.fields if own.name not in [field.name for field in needed]]
+    return Chosen(_declaring(job, paired), check_fields(job, sources, fields), paired.reasons)
+
+
+def _declaring(job: Job, paired: Paired) -> Job:
+    """A block key is read as its field is."""
+    converted = {own.name: own for own in paired.fields if any(own.codes) or own.age_on}
+    block = job.block and tuple(
+        tuple(replace(key, field=converted.get(key.field.name, key.field)) for key in rule)
+        for rule in job.block
+    )
+    return replace(
+        job, declared=tuple(({own.name: own for own in job.declared} | converted).values()), block=block
+    )
+
+
+def describe_pairs(job: Job) -> list[dict[str, str]]:
+    """The compared fields whose columns differ in more than the spelling of a header. It holds no values."""
+    described = []
+    for field in job.on or ():
+        codes, ways = sum(map(len, field.codes)), []
+        ways += [f"by a table of {codes:,} codes"] if codes else []
+        ways += [f"as ages on {field.age_on}"] if field.age_on else []
+        ways += [f"with other values in {own}" for own in dict.fromkeys(filter(None, field.also))]
+        if ways or caseless(field.a) != caseless(field.b):
+            described.append({"name": field.name, "a": field.a, "b": field.b, "how": ", ".join(ways)})
+    return described
+
+
+def left_unused(
+    job: Job, sources: Sequence[Source], used: Sequence[Field], reasons: Sequence[dict[str, str]]
+) -> dict[str, dict[str, str]]:
+    """By file, each column that is neither its id nor in a `used` field, and why. `job` is the user's."""
+    unused = {}
+    for side, (source, id_column) in enumerate(zip(sources, id_columns(job.id, sources), strict=True)):
+        names = [id_column, *((field.a, field.b)[side] for field in used)]
+        taken = {part for name in names if name for part in source.parts(name)}
+        ignored = dict.fromkeys(map(source.find, job.ignore), "ignored")
+        usual = "not named in --on" if job.on else f"nothing in {'BA'[side]} goes with it"
+        known = reasons[side] | ignored
+        unused["ab"[side]] = {own: known.get(own, usual) for own in source.headers if own not in taken}
+    return unused
