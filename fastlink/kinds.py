@@ -182,6 +182,7 @@ KINDS = {
         levels.NAME,
         _is_words,
         _aligned("word"),
+        near=(7,),  # a name with a part left out
         alike=5,
         far=0.95,
         looser_keys=(

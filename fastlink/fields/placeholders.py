@@ -4,6 +4,7 @@ A true value, however common, is still there in the same person's other record. 
 brings its like in fields that have nothing to do with each other, or no real value could be so heaped.
 """
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations
@@ -13,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastlink.fields.columns import Column, numbers_of
+from fastlink.fields.placeholder_words import UNKNOWN, suspect_words, without_words
 from fastlink.tasks.threads import parallel_map
 from fastlink_kernels.jit import Array
 
@@ -28,32 +30,6 @@ _MOST_HEAPS = 4  # two fields with more are simply related
 _FEWEST_PAIRS, _FLEETING = 8, 0.5  # a value is fleeting if it recurs half as often as its field's others
 _STABLE = 0.6  # how often those others must recur, for that to tell
 _RAREST = 0.001  # of the records; fewer do no harm, and a few people are really called so
-# These need no behaviour. Each is a word for it in some language, and no name in any that we know of.
-_WORDS = (
-    *("unknown", "not known", "not stated", "not given", "no name", "refused", "missing", "anonymous", "xxx"),
-    *(
-        "inconnu",
-        "inconnue",
-        "desconocido",
-        "desconocida",
-        "desconhecido",
-        "ignorado",
-        "sconosciuto",
-        "ignoto",
-    ),
-    *(
-        "unbekannt",
-        "onbekend",
-        "okänd",
-        "ukendt",
-        "ukjent",
-        "nieznany",
-        "bilinmiyor",
-        "неизвестно",
-        "不明",
-        "不详",
-    ),
-)
 
 
 def find_placeholders(columns: Sequence[Column], files: int) -> list[Codes]:
@@ -97,18 +73,46 @@ def find_placeholders(columns: Sequence[Column], files: int) -> list[Codes]:
     return [dict(own) for own in dict.fromkeys(tuple(sorted(own.items())) for own in (*together, *alone))]
 
 
+def named_placeholders(columns: Sequence[Column], files: int) -> list[dict[str, str]]:
+    """As a job file has them. A word of a whole name is found by the list, or by another placeholder."""
+    found, codes = find_placeholders(columns, files), np.array([np.concatenate(own.codes) for own in columns])
+    words = []
+    for field, column in ((k, own) for k, own in enumerate(columns) if own.kind == "words"):
+        whole = [own[field] for own in found if list(own) == [field]]
+        others = [_holders(own, codes) for own in found if field not in own]
+        for word, bearers in suspect_words(column, whole, others, _RAREST).items():
+            words.append({column.field.name: f"*{word}*"})
+            marked = np.vstack([codes, bearers])
+            companions = _with_companions({len(codes): 1}, marked)
+            companions = {k: code for k, code in companions.items() if k not in (field, len(codes))}
+            if (
+                companions
+                and companions not in found
+                and bearers[_holders(companions, codes)].mean() > _MOSTLY
+            ):
+                found.append(companions)
+    return [
+        {columns[k].field.name: columns[k].values[code].as_py() for k, code in own.items()} for own in found
+    ] + words
+
+
 def without_placeholders(
     columns: Sequence[Column], placeholders: Sequence[Mapping[int, Sequence[str]]]
 ) -> tuple[list[Column], Array]:
     """The columns with gaps in their place, and [placeholder, side]: how many records had it.
 
-    A placeholder gives each of its columns the spellings that it may have there.
+    A placeholder gives each of its columns the spellings that it may have there, as typed first. One that is
+    typed `*word*` is that word, wherever it stands in a value.
     """
     blanked, counts = list(columns), np.zeros((len(placeholders), 2), np.int64)
     for number, placeholder in enumerate(placeholders):
+        [(field, (typed, *spellings)), *others] = placeholder.items()
+        if not others and re.fullmatch(r"\*.*\w.*\*", typed):
+            blanked[field], counts[number] = without_words(blanked[field], spellings)
+            continue
         has = [
             (
-                np.asarray(pc.is_in(columns[field].values, pa.array(spellings, columns[field].values.type))),
+                np.asarray(pc.is_in(blanked[field].values, pa.array(spellings, columns[field].values.type))),
                 blanked[field],
             )
             for field, spellings in placeholder.items()
@@ -132,7 +136,7 @@ def _one_record(codes: Array) -> bool:
 
 
 def _words(column: Column, counts: Array) -> Array:
-    listed = np.asarray(pc.is_in(column.values, pa.array(_WORDS, column.values.type)))
+    listed = np.asarray(pc.is_in(column.values, pa.array(UNKNOWN, column.values.type)))
     return np.flatnonzero(listed & (counts > max(2, _RAREST * counts[1:].sum())))
 
 

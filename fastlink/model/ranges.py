@@ -16,6 +16,7 @@ class Finding:
 class SelfTest:
     false: Finding
     missed: Finding
+    unmet: Finding  # the matches that some values lack, though both files have many records with them
 
 
 def error_range(expected: float, tested: float, most: int) -> list[int]:

@@ -16,7 +16,7 @@ from fastlink.errors import OptionError
 from fastlink.fields.choose import find_composites, headers, needed_fields
 from fastlink.fields.columns import Column, encode
 from fastlink.fields.dependence import find_dependence
-from fastlink.fields.placeholders import find_placeholders, without_placeholders
+from fastlink.fields.placeholders import named_placeholders, without_placeholders
 from fastlink.fields.review import describe_unused, review_columns
 from fastlink.fields.words import find_short_forms
 from fastlink.households import MOST_MEMBERS
@@ -87,7 +87,7 @@ def profile_sample(job: Job, files: Sequence[TextRecords], journal: Journal) -> 
     places = {(field.a, field.b): list(needed).index(headers(field, sources)) for field in named}
     spellings = tuple((column.field, column.readings, column.kind) for column in columns)
     if job.placeholders is None:
-        job = replace(job, placeholders=_found_placeholders(job, _of_people(columns)))
+        job = replace(job, placeholders=tuple(named_placeholders(_of_people(columns), len(files))))
     job = replace(job, placeholders=_still_used(job, columns, sources))
     profile = Profile(job, (sources[0].records, sources[-1].records), spellings, places)
     columns, counts = _with_gaps(profile, columns)
@@ -166,13 +166,6 @@ def _with_fields(job: Job, compared: Sequence[Column]) -> Job:
         job,
         on=tuple(replace(own.field, kind=own.kind) for own in compared),
         short_forms=tuple(sorted({*job.short_forms, *learned})),
-    )
-
-
-def _found_placeholders(job: Job, columns: Sequence[Column]) -> tuple[dict[str, str], ...]:
-    return tuple(
-        {columns[field].field.name: columns[field].values[code].as_py() for field, code in own.items()}
-        for own in find_placeholders(columns, len(job.relation.files))
     )
 
 

@@ -110,9 +110,19 @@ class Growth:
         """Without the classes that are empty or mimic the matches, and with no other people among those."""
         kinship, classes, members = self._kinship, model.classes, counts.sizes
         known = by_state(counts.seen)[..., :MISSING].sum(axis=(2, 3))
-        close = (by_state(counts.shared).sum(axis=2) * kinship.telling_levels(model.chance)).sum(axis=2)
-        closeness = close / (known + 1e-9)
-        likeness = kinship.judge(closeness, known / (members[:, None] + 1e-9))
+        shared, telling = by_state(counts.shared).sum(axis=2), kinship.telling_levels(model.chance)
+        closeness, loosely = (
+            (shared * own).sum(axis=2) / (known + 1e-9) for own in (telling, telling | kinship.near)
+        )
+        likeness, if_mistyped = (
+            kinship.judge(own, known / (members[:, None] + 1e-9)) for own in (closeness, loosely)
+        )
+        # Kin differ outright in a name or in birth. Pairs that are nearly alike in all were badly written.
+        careless = (if_mistyped == Likeness.ONE_PERSON) & kinship.has_decoys
+        likeness, closeness = (
+            np.where(careless, if_mistyped, likeness),
+            np.where(careless[:, None], loosely, closeness),
+        )
         strayed = (classes.roles == MATCH) & (likeness <= Likeness.OTHER_NAME)
         roles = np.where(strayed, self._role_of(likeness), classes.roles)
         strangers, fitted = roles == STRANGER, (classes.most == 0) & classes.sharing.any(axis=(1, 2))

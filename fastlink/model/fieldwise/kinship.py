@@ -73,6 +73,7 @@ class Kinship:
         self._start, self._records = fields.start, int(partition.present[0].sum())
         self.close = np.cumsum(self._start, axis=1) - self._start < CLOSE  # [field, level]
         self.close[:, SWAPPED] = True
+        self.near = np.array([np.isin(np.arange(LEVELS), kind.near) for kind in fields.kinds])
         files = range(len(partition.relation.files))
         codes = np.concatenate([fields.codes[side][partition.present[side]] for side in files])
         self.evidence = np.array(list(map(_worth, codes.T))) * fields.dependence.own_shares

@@ -2,7 +2,13 @@
 
 import numpy as np
 
-from fastlink.model.constants import LEAST_KNOWN, MOST_DECOY_WORTH, SURE
+from fastlink.model.constants import (
+    BETTER_CANDIDATES,
+    LEAST_KNOWN,
+    LOW_OVERLAP_SIGMAS,
+    MOST_DECOY_WORTH,
+    SURE,
+)
 from fastlink.model.fieldwise.classes import Model
 from fastlink.model.fieldwise.expectation import Expectation, log_weights
 from fastlink.model.fieldwise.frequencies import Fields
@@ -12,6 +18,7 @@ from fastlink.model.ranges import Finding, SelfTest
 from fastlink_kernels.evidence import class_ratios
 from fastlink_kernels.jit import Array
 from fastlink_kernels.levels import LEVELS, MISSING
+from fastlink_kernels.scan import UNSEEN
 
 
 def self_test(model: Model, training: Training, expected: Expectation, kinship: Kinship) -> SelfTest:
@@ -51,7 +58,40 @@ def self_test(model: Model, training: Training, expected: Expectation, kinship: 
     return SelfTest(
         Finding(_total(false) / expected.matches, tuple(names[agreeing].tolist())),
         Finding(sum(missed) / expected.matches, tuple(names[groups[np.argmax(missed)]].tolist())),
+        _unmet(expected),
     )
+
+
+def _unmet(expected: Expectation) -> Finding:
+    """Where a whole area is written too badly to link, no pair is sure, and only the empty places show it."""
+    strata, fields = expected.strata, expected.fields
+    if len(strata.relation.exclusive) < 2:
+        return Finding(0.0, ())
+    partnered, findings = [expected.partnered(side) for side in (0, 1)], [Finding(0.0, ())]
+    alone, best = (partnered[0] < 0.5) & (strata.of[0] >= 0), np.full(len(partnered[0]), UNSEEN)
+    free = partnered[1][expected.pairs.b] < 0.5
+    np.maximum.at(best, expected.pairs.a[free], expected.pairs.scores[free])
+    groupings = {(own.field.name,): own.codes for own in fields.columns}
+    for names, codes in ({(): (strata.of[0] + 1, strata.of[1] + 1)} | groupings).items():
+        own = [codes[side].clip(0) * (strata.of[side] >= 0) for side in (0, 1)]
+        size = int(max(own[0].max(), own[1].max())) + 1
+        room = np.minimum(*(np.bincount(values, minlength=size) for values in own))[1:]
+        linked = np.maximum(*(np.bincount(own[side], partnered[side], size) for side in (0, 1)))[1:].clip(
+            max=room
+        )
+        due = room * linked.sum() / max(room.sum(), 1)
+        low = (linked < due / 2) & (due - linked > LOW_OVERLAP_SIGMAS * np.sqrt(due))
+        usual = linked[~low].sum() / max(room[~low].sum(), 1)
+        suspect = np.append(False, low)[own[0]] & alone
+        others = best[alone & ~suspect]
+        # If other people took their place, they have no better candidates than anyone without a partner.
+        if (
+            suspect.any()
+            and len(others)
+            and np.median(best[suspect]) > np.quantile(others, BETTER_CANDIDATES, method="lower")
+        ):
+            findings.append(Finding(float((usual * room - linked)[low].sum()) / expected.matches, names))
+    return max(findings, key=lambda own: own.rate)
 
 
 def _groups(fields: Fields, kinship: Kinship) -> list[Array]:

@@ -177,6 +177,12 @@ def _disagreements(fit: Fit, tallies: dict[str, Any]) -> Iterator[str]:
             "than the model explains. If they are the same people, check how that is written in each file, "
             "or leave it out with --ignore."
         )
+    if (unmet := fit.test.unmet).fields and unmet.rate * links > _notable(links):
+        yield (
+            f"records with certain values of {unmet.fields[0]} are many in both files, and yet have under "
+            f"half the usual share of links: about {unmet.rate * links:,.0f} are lacking. Unless other "
+            "people really took their place, they are written too badly to link. Look at some by eye."
+        )
 
 
 def _impostors(fit: Fit, links: int) -> Iterator[str]:
