@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import sys
 from collections.abc import Sequence
 
@@ -43,7 +44,14 @@ def make_parser() -> argparse.ArgumentParser:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    options = vars(make_parser().parse_args(arguments))
+    parser = make_parser()
+    parsed, further = parser.parse_known_args(arguments)
+    if further:
+        hint = ". Several files are one input if they are a folder, or a pattern in quotes"
+        parser.error(
+            f"unrecognized arguments: {' '.join(further)}" + hint * all(map(os.path.isfile, further))
+        )
+    options = vars(parsed)
     command, as_json = _COMMANDS[options.pop("command")], options.pop("json")
     try:
         figures = command.run(options)

@@ -16,7 +16,12 @@ _SHOWN_CODES = 30
 def _command(verb: str, files: str, options: type, summary: Callable[[Figures], str], help: str) -> Command:
     def add_options(parser: ArgumentParser) -> None:
         for file, which in zip(files, ("first", "second"), strict=False):
-            parser.add_argument(file, metavar=file.upper(), nargs="?", help=f"the {which} file")
+            parser.add_argument(
+                file,
+                metavar=file.upper(),
+                nargs="?",
+                help=f"the {which} file, or a folder or 'pattern' of several",
+            )
         add_flags(parser, options)
 
     def run(given: dict[str, Any]) -> Figures:

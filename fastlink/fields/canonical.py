@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastlink.errors import InputError
-from fastlink.fields.dates import BEYOND_A_YEAR, COMPACT, ORDERS, possible
+from fastlink.fields.dates import BEYOND_A_YEAR, COMPACT, DAY_NUMBER, ORDERS, possible
 from fastlink.fields.numbers import DECIMAL_MARKS, code_width
 from fastlink.fields.reading import (
     BETWEEN_ITEMS,
@@ -199,10 +199,19 @@ def _as_dates(field: Field, samples: Sequence[_Sample], otherwise: Understanding
     dated = max(sample.having(BEYOND_A_YEAR) for sample in samples)
     if not stated and dated < 1 - _MOST:
         return otherwise
-    rivals, undated = [], []
+    rivals, undated, counted = [], [], []
+    plainly = Reading("date", field.missing)
     for side, sample, given in zip("AB", samples, field.date_format, strict=True):
         formats = [given] if given else [*ORDERS, *COMPACT]
-        options = [Reading("date", field.missing, date_format=spelling) for spelling in formats]
+        if numbered := sample.having(DAY_NUMBER) > _SOME and any(
+            own.share(
+                pc.and_(possible(plainly.parse(own.text)), pc.match_substring_regex(own.text, BEYOND_A_YEAR))
+            )
+            > 1 - _MOST
+            for own in samples
+        ):
+            counted.append(side)
+        options = [replace(plainly, date_format=spelling, day_numbers=numbered) for spelling in formats]
         own, fit = sample.best(options)
         if given and fit < _MOST:
             misfit = sample.text.filter(pc.invert(possible(own[0].parse(sample.text))))[0].as_py()
@@ -214,12 +223,17 @@ def _as_dates(field: Field, samples: Sequence[_Sample], otherwise: Understanding
             undated.append(side)
         rivals.append(own)
     doubts = [
-        f"most values of {field.name} in {side} do not read as dates. If they are a spreadsheet's day "
-        "numbers, format them as dates there; else give a date_format in a [[field]] table of a job file."
+        f"most values of {field.name} in {side} do not read as dates. Give a date_format in a [[field]] "
+        "table of a job file."
         for side in undated
         if stated or (len(undated) == 1 and all(len(sample.text) for sample in samples))
     ]
     found = _settled(field, rivals, samples) if stated or not undated else otherwise
+    doubts += [
+        f"values of {field.name} in {side} were read as a spreadsheet's day numbers, counted from 1900. If "
+        "they count from another day, as those of SAS and Stata do, save them as dates."
+        for side in counted * (found.readings[0].form == "date")
+    ]
     return replace(found, doubts=(*found.doubts, *doubts))
 
 

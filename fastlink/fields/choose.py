@@ -13,6 +13,7 @@ from fastlink.read.stream import caseless
 
 MOST_FIELDS = 250  # well above real use; far past it, a run seems to hang
 _SAMPLE = 200
+_LONGEST = 1000  # characters of a value that are looked at; a set of words is far larger than its text
 _MOSTLY = 0.8
 _FEWEST_VALUES = 10  # a part with fewer, such as a title or a state, is too little to stand for the whole
 
@@ -48,7 +49,7 @@ def _found(source: Source, name: str) -> set[str | None]:
 
 def _left_out(job: Job, sources: Sequence[Source]) -> list[set[str | None]]:
     return [
-        {source.find(name) for name in (*job.ignore, id_column) if name} - {None}
+        {source.find(name) for name in (*job.ignore, id_column, source.row_index) if name} - {None}
         for source, id_column in zip(sources, id_columns(job.id, sources), strict=True)
     ]
 
@@ -147,4 +148,4 @@ def find_composites(columns: Sequence[Column]) -> dict[str, list[str]]:
 def _sampled_words(column: Column) -> list[set[str]]:
     """Of evenly spaced records of both files."""
     codes = np.concatenate([side[:: -(-len(side) // _SAMPLE) or 1] for side in column.codes])
-    return [set(value.split()) for value in column.values.take(codes).to_pylist()]
+    return [set(value[:_LONGEST].split()) for value in column.values.take(codes).to_pylist()]

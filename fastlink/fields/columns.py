@@ -52,8 +52,9 @@ def encode(
     if not readings:
         found = understand(field, raw_a, raw_b, (np.bincount(places_a), np.bincount(places_b)))
         readings, doubts = found.readings, found.doubts
-    read_a = readings[0].apply(raw_a)
-    values, codes = vocabulary(read_a if b is a else pa.concat_arrays([read_a, readings[1].apply(raw_b)]))
+    raw_a = readings[0].apply(raw_a)  # in their place, as a column of notes is large
+    raw_b = raw_a[:0] if b is a else readings[1].apply(raw_b)
+    values, codes = vocabulary(raw_a, raw_b)
     of_a = codes[places_a][a.rows]
     of_b = of_a if b is a else codes[len(raw_a) :][places_b][b.rows]
     form, kind = readings[0].result, kind or field.kind
@@ -103,13 +104,14 @@ def row_digests(columns: Iterable[Column], side: int) -> Array:
     return digests
 
 
-def vocabulary(strings: pa.Array) -> tuple[pa.Array, Array]:
+def vocabulary(*strings: pa.Array) -> tuple[pa.Array, Array]:
     """The distinct strings and the empty one, sorted, and each string's place among them."""
-    encoded = pa.concat_arrays([strings, pa.array([""], strings.type)]).dictionary_encode()
-    order = pc.sort_indices(encoded.dictionary).to_numpy()
+    encoded = pa.chunked_array([*strings, pa.array([""], strings[0].type)]).dictionary_encode()
+    distinct = encoded.chunks[-1].dictionary  # the chunks share it
+    order = pc.sort_indices(distinct).to_numpy()
     places = np.empty(len(order), np.uint32)
     places[order] = np.arange(len(order))
-    return encoded.dictionary.take(order), places[encoded.indices.to_numpy()[:-1]]
+    return distinct.take(order), places[np.concatenate([own.indices for own in encoded.chunks])[:-1]]
 
 
 def check_lengths(values: pa.Array, places: Array, column: str, records: TextRecords) -> None:

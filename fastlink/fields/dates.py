@@ -14,6 +14,8 @@ DAY_FIRST, MONTH_FIRST = "day first", "month first"
 ORDERS = (DAY_FIRST, MONTH_FIRST)
 # A column needs such values to be one of dates, since bare years are numbers.
 BEYOND_A_YEAR = r"\d{7}|\d[-/?x]|\d[. ]+\d+[. ]+\d|[a-z].*\d\d$"
+DAY_NUMBER = r"^([1-6]\d{4}|[3-9]\d{3}|2[1-9]\d\d)([.,]\d+)?$"
+_DAY_NUMBER_OF_1970 = 25_569
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _YEAR, _SHORT_YEAR = r"(?P<year>\d{4}|[-?x]{4})", r"(?P<year>\d{4}|[-?x]{4}|\d\d)"
@@ -55,6 +57,16 @@ def read_dates(text: pa.Array, date_format: str, last_year: int) -> pa.Array:
             parts = pc.extract_regex(text.filter(here), f"^{pattern}$")
             dates = pc.replace_with_mask(dates, here, _assembled(parts, last_year))
     return dates
+
+
+def from_day_numbers(text: pa.Array) -> pa.Array:
+    """A spreadsheet's counts of days become YYYY-MM-DD. Those that could be years stay."""
+
+    def dated(counts: pa.Array) -> pa.Array:
+        days = pc.floor(pc.replace_substring(counts, ",", ".").cast(pa.float64())).cast(pa.int32())
+        return pc.subtract(days, pa.scalar(_DAY_NUMBER_OF_1970, pa.int32())).cast(pa.date32()).cast(TEXT)
+
+    return rewrite(text, pc.match_substring_regex(text, DAY_NUMBER), dated)
 
 
 def as_part(text: pa.Array) -> pa.Array:

@@ -6,7 +6,7 @@ from unicodedata import normalize
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastlink.fields.dates import DAY_FIRST, ages, read_dates
+from fastlink.fields.dates import DAY_FIRST, ages, from_day_numbers, read_dates
 from fastlink.fields.numbers import read_numbers
 from fastlink.job.settings import Codes
 from fastlink.read.cells import TEXT, as_text, rewrite
@@ -30,6 +30,7 @@ class Reading:
     turned: bool = False  # and `doe, john` is read as `john doe`
     last_digits: int = 0  # of a phone number, without its country's code; 0 if it is none
     codes: Codes = ()
+    day_numbers: bool = False  # whether some dates are a spreadsheet's
     as_year: bool = False  # a date is read as its year, since the other file has no more
     age_on: int = 0  # YYYYMMDD; if given, a date is read as the age on that day
 
@@ -69,7 +70,9 @@ class Reading:
         """Plain text as numbers or dates, and null where it is neither."""
         if self.form == "number":
             return read_numbers(text, self.decimal_mark)
-        return read_dates(text, self.date_format, self.last_year)
+        return read_dates(
+            from_day_numbers(text) if self.day_numbers else text, self.date_format, self.last_year
+        )
 
     def _national(self, phones: pa.Array) -> pa.Array:
         """Only a number that starts with a country's code loses any digit but a leading zero."""

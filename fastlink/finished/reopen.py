@@ -1,14 +1,15 @@
 """A finished run's inputs, read again and checked against their recorded hashes."""
 
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from fastlink.errors import InputError
 from fastlink.job.checks import Options
 from fastlink.job.options import Input
 from fastlink.job.parse import parse_job
+from fastlink.job.settings import TextForm
 from fastlink.journal import Journal
 from fastlink.partition import Partition
+from fastlink.read.files import still_there
 from fastlink.read.formats import table_hash
 from fastlink.read.records import TextRecords, id_columns, identify
 from fastlink.read.source import read_source
@@ -28,7 +29,7 @@ def find_inputs(run: Run, a: Input = None, b: Input = None) -> dict[str, Input]:
     found = {}
     for side, given in zip(run.summary["inputs"], (a, b), strict=False):
         path = run.summary["inputs"][side]["path"]
-        recorded = Path(path) if path and Path(path).exists() else None
+        recorded = path if path and still_there(path) else None
         found[side] = given if given is not None else recorded if path else run._call.get(side)
     return found
 
@@ -47,13 +48,12 @@ def reopen(run: Run, a: Input = None, b: Input = None) -> Inputs:
         table | {"distance": functions.get(table["name"])} for table in options.get("field", [])
     ]
     job = parse_job(Options({"placeholders": []} | options), one_file=len(inputs) == 1)
-    sources = [
-        read_source(inputs[side], side.upper(), own) for side, own in zip(inputs, job.encoding, strict=False)
-    ]
+    forms = TextForm.of_files(job.relation.files, job.encoding, job.layouts)
+    sources = [read_source(inputs[side], side.upper(), own) for side, own in zip(inputs, forms, strict=True)]
     for side, source in zip(inputs, sources, strict=True):
         stored = run.summary["inputs"][side]["sha256"]
         if source.sha256 != stored and (
-            source.path or table_hash(source.headers, [source.table], False) != stored
+            source.path or table_hash(source.headers, [source.table], as_of_old=True) != stored
         ):
             raise InputError(
                 f"{source.label} differs from the input {side.upper()} that this run read. "

@@ -5,6 +5,8 @@ import difflib
 import math
 from collections.abc import Callable, Collection, Mapping
 from numbers import Integral, Real
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 from fastlink.errors import OptionError
@@ -94,6 +96,18 @@ class Options:
                 "Give --encoding a name such as windows-1252 or utf-16."
             ) from error
         return names
+
+    def layouts(self) -> tuple[str, ...]:
+        """None, one, or those of A and of B, of which one may be empty. The paths are absolute."""
+        given = self.get("layout", [])
+        if isinstance(given, str | PathLike):
+            given = [given] if Path(given).exists() else str(given).split("=")
+        paths = isinstance(given, list | tuple) and all(
+            isinstance(own, str | PathLike | None) for own in given
+        )
+        if not paths or len(given) > 2:
+            raise OptionError("the option layout must be a path, or two: of A and of B.")
+        return tuple(str(Path(own).resolve()) if own else "" for own in given) * any(given)
 
 
 def split_names(value: object, option: str) -> list[str]:

@@ -11,7 +11,8 @@ from fastlink.errors import OptionError
 from fastlink.job.settings import SavedModel
 
 JOB_FORMAT = 1
-_PATHS = ("a", "b", "out", "model", "work_dir")
+_PATHS = ("a", "b", "out", "model", "work_dir", "layout")
+_SEVERAL = ("a", "b", "layout")
 LISTS = ("decisions", "exclude_a", "exclude_b")  # each takes one input or several
 _SWITCHES = ("overwrite", "quiet", "progress")
 MODEL_FORMAT = 1
@@ -35,7 +36,9 @@ def read_job_file(path: Path) -> dict[str, Any]:
     if options.pop("format_version", JOB_FORMAT) != JOB_FORMAT:
         raise OptionError(f"the job file {path} was written by a later fastlink. Upgrade to read it.")
     for name in _PATHS:
-        if name in options:
+        if name in _SEVERAL and isinstance(options.get(name), list):
+            options[name] = [str(path.parent / str(own)) if own else "" for own in options[name]]
+        elif name in options:
             if not isinstance(options[name], str):
                 raise OptionError(f"the option {name} in {path} must be a path, in quotes.")
             options[name] = path.parent / options[name]

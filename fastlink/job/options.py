@@ -14,7 +14,7 @@ from fastlink.job.settings import BETWEEN_FILES
 
 Names = str | Sequence[str]
 PathName = str | os.PathLike[str]
-Input = Any  # a path, or anything that speaks the Arrow stream interface
+Input = Any  # a path, a pattern, a list of those, or anything that speaks the Arrow stream interface
 Verb = TypeVar("Verb", bound=Callable[..., Any])
 
 METHODS = ("fieldwise", "beta")
@@ -41,6 +41,10 @@ class _Reading(TypedDict, total=False):
         str | None, Flag("record identifier (default: a column named id, else the row number)", "COL")
     ]
     encoding: Annotated[str | None, Flag("of text files, or of_a=of_b (default: utf-8)", "NAME")]
+    layout: Annotated[
+        PathName | Sequence[PathName | None] | None,
+        Flag("the columns of fixed-width text, as a table of name,start,width; or of_a=of_b", "FILE"),
+    ]
     ignore: Annotated[Names | None, Flag("columns to leave out", "C,C,…")]
     seed: Annotated[int | None, Flag("of samples and tie-breaks (default: 0)", "N", type=int)]
     config: Annotated[PathName | None, Flag("a job file with these options; flags override it", "JOB.toml")]

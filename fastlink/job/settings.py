@@ -1,6 +1,6 @@
 """The validated settings of a linkage."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
@@ -90,6 +90,21 @@ def spell(rule: Rule) -> str:
 
 
 @dataclass(frozen=True)
+class TextForm:
+    """What a text file cannot say of itself."""
+
+    encoding: str = "utf-8"
+    layout: str = ""  # the path of one, if it is fixed-width
+    shared: bool = False  # whether that was given for two inputs, of which one may need none
+
+    @classmethod
+    def of_files(cls, files: str, encodings: Sequence[str], layouts: Sequence[str]) -> list["TextForm"]:
+        """`layouts` has none, one for all files, or one for each."""
+        paths = [*layouts] * len(files) or [""] * len(files)
+        return [cls(encodings[side], paths[side], len(layouts) < len(files)) for side in range(len(files))]
+
+
+@dataclass(frozen=True)
 class Evolution:
     """The parameters of §5.3, with the paper's values."""
 
@@ -130,6 +145,7 @@ class Job:
     short_forms: tuple[tuple[str, str], ...] = ()  # pairs of words, beside the list of nicknames
     household: Field | None = None  # records with one value live together
     automatic_passes: bool = False
+    layouts: tuple[str, ...] = ()  # see TextForm
 
     @property
     def stated_passes(self) -> list[Rule]:

@@ -57,7 +57,11 @@ def page(outcome: Outcome, verdict: dict[str, Any]) -> str:
         loader=jinja2.PackageLoader("fastlink.page", ""), autoescape=True, undefined=jinja2.StrictUndefined
     )
     templates.filters["count"] = "{:,}".format
-    names = {side: PurePath(own["path"] or "a table").name for side, own in run.summary["inputs"].items()}
+    paths = {side: own["path"] or "a table" for side, own in run.summary["inputs"].items()}
+    names = {
+        side: PurePath(own).name if isinstance(own, str) else f"{len(own)} files"
+        for side, own in paths.items()
+    }
     return templates.get_template("report.html").render(
         **verdict,
         summary=run.summary,

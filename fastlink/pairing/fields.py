@@ -95,7 +95,7 @@ def left_unused(
     for side, (source, id_column) in enumerate(zip(sources, id_columns(job.id, sources), strict=True)):
         names = [id_column, *((field.a, field.b)[side] for field in used)]
         taken = {part for name in names if name for part in source.parts(name)}
-        ignored = dict.fromkeys(map(source.find, job.ignore), "ignored")
+        ignored = dict.fromkeys(map(source.find, job.ignore), "ignored") | {source.row_index: "a row index"}
         usual = "not named in --on" if job.on else f"nothing in {'BA'[side]} goes with it"
         known = reasons[side] | ignored
         unused["ab"[side]] = {own: known.get(own, usual) for own in source.headers if own not in taken}

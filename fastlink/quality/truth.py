@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from fastlink.errors import InputError
 from fastlink.job.options import Input
+from fastlink.job.settings import TextForm
 from fastlink.read.source import read_source
 from fastlink.results.tables import HOUSEHOLDS
 from fastlink_kernels.graph import first_connected
@@ -22,7 +23,7 @@ def read_truth(given: Input, encoding: str) -> pa.Table:
     The columns id and cluster give the pairs of each record with the first of its cluster. Pairs of
     households keep their own headers.
     """
-    source = read_source(given, "truth", encoding)
+    source = read_source(given, "truth", TextForm(encoding))
     if source.find("id") and source.find("cluster"):
         ids, clusters = (source.column(name) for name in ("id", "cluster"))
         pairs = pa.table([ids, ids.take(pc.index_in(clusters, clusters))], _IDS)

@@ -51,7 +51,7 @@ def find_layout(path: Path, encoding: str) -> Layout:
 
     csv.Sniffer does not serve: a title or decimal commas mislead it, and it cannot place the header.
     """
-    head = "".join(_lines(path, encoding, _HEAD_CHARACTERS))
+    head = "".join(text_lines(path, encoding, _HEAD_CHARACTERS))
     if "\0" in head:
         raise _not_text(path, encoding)
 
@@ -77,7 +77,7 @@ def find_layout(path: Path, encoding: str) -> Layout:
 
 def read_batches(path: Path, layout: Layout) -> Iterator[pa.RecordBatch]:
     """Every row below the header, the empty ones too."""
-    if not any(islice(_lines(path, layout.encoding), layout.header_line, None)):
+    if not any(islice(text_lines(path, layout.encoding), layout.header_line, None)):
         return
     done, checked = 0, False
     try:
@@ -161,7 +161,7 @@ def _may_hide_rows(cells: pa.Array, layout: Layout) -> bool:
 def _check_rows(path: Path, layout: Layout) -> None:
     """Refuse the first faulty row by its line, which Arrow cannot give. Slow, so run only on suspicion."""
     width = len(layout.headers)
-    lines, again = tee(_lines(path, layout.encoding))
+    lines, again = tee(text_lines(path, layout.encoding))
     reader = csv.reader(lines, delimiter=layout.separator, strict=True)
     while True:
         start, row = reader.line_num + 1, None
@@ -186,7 +186,7 @@ def _check_rows(path: Path, layout: Layout) -> None:
             )
 
 
-def _lines(path: Path, encoding: str, characters: int | None = None) -> Iterator[str]:
+def text_lines(path: Path, encoding: str, characters: int | None = None) -> Iterator[str]:
     name, _, errors = encoding.partition(":")
     try:
         with io.TextIOWrapper(_open(path), name, errors or None, newline="") as file:

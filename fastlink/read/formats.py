@@ -1,8 +1,7 @@
-"""An input file: which reader it needs, its hash, and the one message for a file that cannot be read."""
+"""An input file: which reader it needs, and the one message for one that cannot be read; a table's hash."""
 
 import hashlib
 import json
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,18 +11,20 @@ import pyarrow as pa
 
 from fastlink.errors import FastlinkError, InputError
 from fastlink.read.cells import as_text, bytes_and_starts
-from fastlink.read.columnar import folder_files, open_arrow, open_parquet, open_parquet_folder
+from fastlink.read.columnar import open_arrow, open_parquet
 from fastlink.read.delimited import open_delimited
 from fastlink.read.statistical import PACKAGES, open_statistical
 from fastlink.read.stream import Stream
 from fastlink.read.workbook import open_workbook
 
 _CURE = "Check that it is whole and readable, and of the format that its name says."
-_READERS = {
-    **dict.fromkeys((".parquet", ".pq"), open_parquet),
-    **dict.fromkeys((".arrow", ".arrows", ".feather", ".ipc"), open_arrow),
-    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), open_workbook),
+DELIMITED, PARQUET = "text", "Parquet"
+_FORMATS = {
+    **dict.fromkeys((".parquet", ".pq"), PARQUET),
+    **dict.fromkeys((".arrow", ".arrows", ".feather", ".ipc"), "Arrow"),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "workbook"),
 }
+_READERS = {PARQUET: open_parquet, "Arrow": open_arrow, "workbook": open_workbook}
 
 
 def check_file(path: Path) -> None:
@@ -35,14 +36,22 @@ def check_file(path: Path) -> None:
         )
 
 
-def open_file(path: Path, encoding: str) -> Stream:
-    """Open it, and draw its batches, under `refusing`."""
-    if path.is_dir():
-        return open_parquet_folder(path)
+def format_of(path: Path) -> str:
+    """By its ending. Hive gives its Parquet files none."""
     suffix = path.suffix.lower()
     if suffix in PACKAGES:
-        return open_statistical(path, encoding)
-    return _READERS[suffix](path) if suffix in _READERS else open_delimited(path, encoding)
+        return PACKAGES[suffix][0]
+    if suffix in _FORMATS or suffix in (".csv", ".tsv", ".txt"):
+        return _FORMATS.get(suffix, DELIMITED)
+    with path.open("rb") as file:
+        return PARQUET if file.read(5) == b"PAR1\x15" else DELIMITED
+
+
+def open_file(path: Path, encoding: str) -> Stream:
+    """Open it, and draw its batches, under `refusing`."""
+    if (format := format_of(path)) in _READERS:
+        return _READERS[format](path)
+    return open_delimited(path, encoding) if format == DELIMITED else open_statistical(path, encoding)
 
 
 @contextmanager
@@ -57,28 +66,15 @@ def refusing(label: str, cure: str = _CURE) -> Iterator[None]:
         raise InputError(f"cannot read {label}: {cause}. {cure}") from error
 
 
-def file_hash(path: Path, label: str) -> str:
-    with refusing(label):
-        check_file(path)
-        return _path_hash(path)
-
-
-def _path_hash(path: Path) -> str:
-    if path.is_dir():
-        listing = [f"{part.relative_to(path).as_posix()} {_path_hash(part)}" for part in folder_files(path)]
-        return hashlib.sha256(os.fsencode("\n".join(listing))).hexdigest()
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def table_hash(headers: list[str], pieces: list[pa.Table], with_lists: bool = True) -> str:
+def table_hash(headers: list[str], pieces: list[pa.Table], as_of_old: bool = False) -> str:
     """Of the cells as text, so that neither their layout in memory nor Arrow's version plays a part.
 
-    Release 1.0 left columns of lists out.
+    `as_of_old`, columns of lists and of UUIDs are left out, as release 1.0 left them.
     """
     digest = hashlib.sha256(json.dumps(headers).encode())
     for header in headers:
-        if not with_lists and any(pa.types.is_large_list(piece[header].type) for piece in pieces):
+        kinds = [piece[header].type for piece in pieces]
+        if as_of_old and any(pa.types.is_large_list(own) or own == pa.uuid() for own in kinds):
             continue
         lengths, characters = hashlib.sha256(), hashlib.sha256()
         for cells in (chunk for piece in pieces for chunk in piece[header].chunks):

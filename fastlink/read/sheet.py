@@ -7,15 +7,16 @@ import os
 import re
 from collections import defaultdict
 from dataclasses import dataclass
-from pathlib import Path
 
 import pyarrow as pa
 
 from fastlink.errors import InputError
 from fastlink.job.options import Input
+from fastlink.job.settings import TextForm
 from fastlink.read.cells import as_text
 from fastlink.read.delimited import LENIENT, UNREADABLE
-from fastlink.read.formats import check_file, open_file, refusing
+from fastlink.read.files import find_files, open_files
+from fastlink.read.formats import refusing
 from fastlink.read.source import read_source
 from fastlink.read.stream import caseless
 
@@ -56,9 +57,8 @@ def read_rows(given: Input, role: str, encoding: str) -> Rows:
         source = read_source(given, role)
         return _numbered(source.label, source.table, 1)
     with refusing(str(given)):
-        check_file(Path(given))
         # Excel saves CSV in the clerk's own code page, which matters only in the cells that are selected.
-        stream = open_file(Path(given), encoding + LENIENT)
+        stream = open_files(find_files(given, TextForm(encoding + LENIENT)))
         table = pa.Table.from_batches(stream.batches, stream.schema)
         return _numbered(str(given), table, stream.header_row + 1)
 

@@ -1,11 +1,8 @@
 """One input: its rows in pieces or whole, and what is known about it."""
 
-import os
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -14,15 +11,15 @@ import pyarrow.compute as pc
 from fastlink.errors import InputError
 from fastlink.job.checks import suggestion
 from fastlink.job.options import Input
+from fastlink.job.settings import TextForm
 from fastlink.read.cells import TEXT, as_text, without_views
 from fastlink.read.columnar import open_table
-from fastlink.read.formats import file_hash, open_file, refusing, table_hash
-from fastlink.read.stream import Stream, caseless
+from fastlink.read.files import Files, find_files, on_disk, open_files
+from fastlink.read.formats import refusing, table_hash
+from fastlink.read.stream import Stream, caseless, named_columns
 from fastlink_kernels.jit import Array
 
 PIECE_ROWS = 250_000
-# The last two are what pandas calls a row index. Compared, it would link records by their positions.
-_UNNAMED = re.compile(r"|__index_level_\d+__|Unnamed: \d+")
 
 
 @dataclass(frozen=True)
@@ -31,11 +28,12 @@ class Source:
     table: pa.Table  # its rows but the empty ones; or those of them that are in hand
     headers: list[str]  # of its named columns
     records: int
-    path: Path | None
+    path: str | list[str] | None
     sha256: str
     layout: str  # see Stream
     warnings: tuple[str, ...]
     empty_rows: int
+    row_index: str | None = None  # see Stream
 
     def find(self, column: str) -> str | None:
         """The header that a name refers to: itself, else the one that differs only in case or spacing."""
@@ -90,27 +88,28 @@ class Source:
             yield self.table[header]
 
 
-def read_source(given: Input, role: str, encoding: str = "utf-8") -> Source:
+def read_source(given: Input, role: str, form: TextForm = TextForm()) -> Source:  # noqa: B008
     """The whole input. `role` names a table that has no path."""
-    if isinstance(given, str | os.PathLike):
-        path = Path(given)
-        *pieces, head = stream_file(path, str(path), encoding, file_hash(path, str(path)))
+    if on_disk(given):
+        *pieces, head = stream_files(find_files(given, form))
     elif hasattr(given, "__arrow_c_stream__"):
         with refusing(f"table {role}", "Give each column its own name and one type, such as text."):
             *pieces, head = _streamed(open_table(given), f"table {role}", None, "")
             head = replace(head, sha256=table_hash(head.headers, pieces))
     else:
         raise InputError(
-            f"{role} must be a path or an Arrow, pandas or polars table, not {type(given).__name__}."
+            f"{role} must be a path or an Arrow, pandas or polars table, or a list of paths, not "
+            f"{type(given).__name__}."
         )
     return replace(head, table=pa.concat_tables(pieces or [head.table]))
 
 
-def stream_file(path: Path, label: str, encoding: str, sha256: str) -> Iterator[pa.Table | Source]:
+def stream_files(files: Files) -> Iterator[pa.Table | Source]:
     """The rows a piece at a time, and last the source without them."""
-    with refusing(label):
-        stream = open_file(path, encoding)
-    return _streamed(replace(stream, batches=_refused(stream.batches, label)), label, path.resolve(), sha256)
+    with refusing(files.label):
+        stream = open_files(files)
+    stream = replace(stream, batches=_refused(stream.batches, files.label))
+    return _streamed(stream, files.label, files.path, files.sha256)
 
 
 def _refused(batches: Iterable[pa.RecordBatch], label: str) -> Iterator[pa.RecordBatch]:
@@ -118,7 +117,9 @@ def _refused(batches: Iterable[pa.RecordBatch], label: str) -> Iterator[pa.Recor
         yield from batches
 
 
-def _streamed(stream: Stream, label: str, path: Path | None, sha256: str) -> Iterator[pa.Table | Source]:
+def _streamed(
+    stream: Stream, label: str, path: str | list[str] | None, sha256: str
+) -> Iterator[pa.Table | Source]:
     named = named_columns(stream.schema.names, label)
     schema = pa.schema(
         (name, without_views(stream.schema.field(place).type)) for name, place in named.items()
@@ -138,7 +139,18 @@ def _streamed(stream: Stream, label: str, path: Path | None, sha256: str) -> Ite
         yield piece
     unnamed = len(stream.schema) - len(named)
     layout = stream.layout + (f", unnamed columns left out: {unnamed}" if unnamed else "")
-    yield Source(label, empty, list(named), records, path, sha256, layout, stream.warnings, rows - records)
+    yield Source(
+        label,
+        empty,
+        list(named),
+        records,
+        path,
+        sha256,
+        layout,
+        stream.warnings,
+        rows - records,
+        stream.row_index,
+    )
 
 
 def pieces_of(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
@@ -159,20 +171,6 @@ def pieces_of(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
                 waiting, room = [], PIECE_ROWS
     if waiting:
         yield pa.Table.from_batches(waiting)
-
-
-def named_columns(headers: list[str], label: str) -> dict[str, int]:
-    """Each name, with its spacing tidied, and its place among the headers."""
-    named: dict[str, int] = {}
-    for place, header in enumerate(" ".join(header.split()) for header in headers):
-        if header in named:
-            raise InputError(
-                f"{label} has more than one column named {header!r}: columns {named[header] + 1} and "
-                f"{place + 1}. Rename all but one."
-            )
-        if not _UNNAMED.fullmatch(header):
-            named[header] = place
-    return named
 
 
 def without_empty_rows(batch: pa.RecordBatch) -> pa.RecordBatch:

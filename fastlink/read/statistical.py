@@ -38,10 +38,10 @@ def open_statistical(path: Path, encoding: str) -> Stream:
         stated = _stated_encoding(package, content, encoding.partition(":")[0])
     read = partial(reader, path, output_format="dict", encoding=stated, disable_datetime_conversion=True)
     described = read(metadataonly=True)[1]
-    headers, warnings = list(described.column_names), []
+    headers, warnings, row_index = described.column_names, [], None
     if package == "Stata" and len(index := _possible_row_index(read, described)):
         if (index == np.arange(len(index))).all():
-            headers[0] = ""
+            row_index = headers[0]
         else:
             warnings.append(
                 f"the column {headers[0]} of {path} may be the row index that pandas saves. If it is, "
@@ -60,7 +60,7 @@ def open_statistical(path: Path, encoding: str) -> Stream:
             if len(batch) < _BATCH_ROWS:
                 return
 
-    return Stream(schema, batches(), package, tuple(warnings))
+    return Stream(schema, batches(), package, tuple(warnings), row_index=row_index)
 
 
 def _text(name: str, cells: Any, package: str, described: Any) -> pa.Array:

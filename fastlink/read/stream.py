@@ -1,5 +1,6 @@
 """What every format's reader returns, and how it finds the header row of a sheet or a text file."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -13,6 +14,8 @@ import pyarrow as pa
 from fastlink.errors import InputError
 
 Rows = Sequence[Sequence[str]]
+# The last two are what pandas calls a row index. Compared, it would link records by their positions.
+_UNNAMED = re.compile(r"|__index_level_\d+__|Unnamed: \d+")
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,7 @@ class Stream:
     layout: str  # how the input was understood, in words
     warnings: tuple[str, ...] = ()
     header_row: int = 0  # its number as an editor shows it; 0 if the format has no such row
+    row_index: str | None = None  # a column that only numbers the rows, and is compared only if named
 
 
 def optional_reader(module: str, extra: str, path: Path) -> ModuleType:
@@ -59,6 +63,20 @@ def header_row(rows: Rows) -> int:
         return len(row) >= width - 1 and 2 * filled(row) > fullest
 
     return next(at for at, row in enumerate(rows) if spans(row))
+
+
+def named_columns(headers: list[str], label: str) -> dict[str, int]:
+    """Each name, with its spacing tidied, and its place among the headers."""
+    named: dict[str, int] = {}
+    for place, header in enumerate(" ".join(header.split()) for header in headers):
+        if header in named:
+            raise InputError(
+                f"{label} has more than one column named {header!r}: columns {named[header] + 1} and "
+                f"{place + 1}. Rename all but one."
+            )
+        if not _UNNAMED.fullmatch(header):
+            named[header] = place
+    return named
 
 
 def caseless(name: str) -> str:

@@ -12,7 +12,7 @@ import pyarrow as pa
 from fastlink.errors import InputError
 from fastlink.job.files import LISTS
 from fastlink.job.options import Input
-from fastlink.job.settings import Job
+from fastlink.job.settings import Job, TextForm
 from fastlink.read.cells import TEXT, joined
 from fastlink.read.sheet import NONE, UNSURE, Rows, read_cases, read_rows
 from fastlink.read.source import read_source
@@ -130,7 +130,7 @@ def read_lists(lists: Mapping[str, Sequence[Input]], job: Job) -> Lists:
 
 
 def _read_ids(given: Input, role: str, encoding: str) -> pa.Table:
-    source = read_source(given, role, encoding)
+    source = read_source(given, role, TextForm(encoding))
     # Without this header, a bare list's first id would pass for one and stay in the job.
     if not source.find("id"):
         raise InputError(f"{source.label} must have a column named id. Put that header above the ids.")

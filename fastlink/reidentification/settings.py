@@ -13,7 +13,7 @@ from fastlink.job.settings import Job
 MOST_PAIRS = 20_000**2  # set by time, not by memory: each pair is weighed some 750 times
 CAUTION = "A good fit does not prove these links right, and few hits do not prove a table safe."
 
-_AS_IN_LINK = ("id", "ignore", "encoding", "format", "seed")
+_AS_IN_LINK = ("id", "ignore", "encoding", "layout", "format", "seed")
 
 
 @dataclass(frozen=True)

@@ -188,7 +188,7 @@ def summarise(
         "fingerprint": identity,
         "inputs": {
             side: {
-                "path": source.path and str(source.path),
+                "path": source.path,
                 "sha256": source.sha256,
                 "records": source.records,
                 "empty_rows": source.empty_rows,

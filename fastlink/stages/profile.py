@@ -241,7 +241,8 @@ def _understood(job: Job, files: Sequence[TextRecords], few: Sequence[TextRecord
     banded = any(
         key.transform == "band" and key.field.a == field.a for rule in job.block or () for key in rule
     )
-    return encode(files[0], files[-1], replace(field, kind="number" if banded else column.kind))
+    again = encode(files[0], files[-1], replace(field, kind="number" if banded else column.kind))
+    return again if joined else replace(again, doubts=(*column.doubts, *again.doubts))
 
 
 def _worth_comparing(

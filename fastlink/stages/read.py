@@ -1,9 +1,7 @@
 """The first stage: each input is streamed into pieces, and then cut into ranges of its ids."""
 
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,11 +11,11 @@ import pyarrow.compute as pc
 from fastlink.fields.choose import check_fields, choose_fields, default_fields, needed_fields, unused_columns
 from fastlink.fields.text import hashed
 from fastlink.job.options import Input
-from fastlink.job.settings import Job
+from fastlink.job.settings import Job, TextForm
 from fastlink.read.cells import TEXT
-from fastlink.read.formats import file_hash
+from fastlink.read.files import Files, find_files, on_disk
 from fastlink.read.records import TextRecords, id_columns, identify
-from fastlink.read.source import Source, pieces_of, read_source, stream_file
+from fastlink.read.source import Source, pieces_of, read_source, stream_files
 from fastlink.tasks.scheduler import Scheduler, Stored
 from fastlink.tasks.threads import parallel_map
 from fastlink_kernels.graph import group_by
@@ -26,17 +24,9 @@ from fastlink_kernels.jit import Array
 # Results depend on how a job is cut, so this follows from nothing but the number of records.
 PARTITION_RECORDS = 500_000
 
-_PLAIN_TEXT, _PACKING = (".csv", ".tsv", ".txt"), 8
+_PLAIN_TEXT, _PACKING = (".csv", ".tsv", ".txt", ".dat"), 8
 _ROW = " row"  # no header starts with a space
 _IDS_PER_PIECE = 256  # sampled to find the ranges' bounds
-
-
-@dataclass(frozen=True)
-class File:
-    path: Path  # absolute, since a worker has a current folder of its own
-    label: str
-    encoding: str
-    sha256: str
 
 
 @dataclass(frozen=True)
@@ -60,27 +50,21 @@ def count_partitions(records: int) -> int:
     return max(-(-records // PARTITION_RECORDS), 1)
 
 
-def locate(given: Input, role: str, encoding: str) -> File | Source:
-    """A file is left for a task to read. A table is in memory already."""
-    if isinstance(given, str | os.PathLike):
-        path = Path(given)
-        return File(path.absolute(), str(path), encoding, file_hash(path.absolute(), str(path)))
-    return read_source(given, role, encoding)
+def locate(given: Input, role: str, form: TextForm) -> Files | Source:
+    """Files are left for a task to read. A table is in memory already."""
+    return find_files(given, form) if on_disk(given) else read_source(given, role)
 
 
-def rough_bytes(given: File | Source) -> int:
+def rough_bytes(given: Files | Source) -> int:
     """About what its rows take in memory."""
     if isinstance(given, Source):
         return given.table.nbytes
-    files = given.path.rglob("*") if os.path.isdir(given.path) else [given.path]  # noqa: PTH112
     return sum(
-        path.stat().st_size * (1 if path.suffix.lower() in _PLAIN_TEXT else _PACKING)
-        for path in files
-        if os.path.isfile(path)  # noqa: PTH113 (Path's own raises where it may not look)
+        path.stat().st_size * (1 if path.suffix.lower() in _PLAIN_TEXT else _PACKING) for path in given.parts
     )
 
 
-def stream(inputs: Sequence[File | Source], scheduler: Scheduler) -> list[Streamed]:
+def stream(inputs: Sequence[Files | Source], scheduler: Scheduler) -> list[Streamed]:
     read = scheduler.map("read", _stream, inputs)
     # Copied, so that they outlast the pieces.
     heads = scheduler.values(scheduler.map("head", tuple, [own.part("head") for own in read]))
@@ -90,10 +74,10 @@ def stream(inputs: Sequence[File | Source], scheduler: Scheduler) -> list[Stream
     ]
 
 
-def _stream(given: File | Source) -> Iterator[tuple[object, Any]]:
+def _stream(given: Files | Source) -> Iterator[tuple[object, Any]]:
     """Yields each piece by its number, an empty one if there is no row, and then the head."""
-    if isinstance(given, File):
-        parts = stream_file(given.path, given.label, given.encoding, given.sha256)
+    if isinstance(given, Files):
+        parts = stream_files(given)
     else:
         parts = iter([*pieces_of(given.table.to_batches()), given])
     sizes: list[int] = []

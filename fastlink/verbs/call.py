@@ -11,7 +11,9 @@ from fastlink.fields.review import describe_sources
 from fastlink.job.checks import Options
 from fastlink.job.files import with_job_file
 from fastlink.job.options import Input
+from fastlink.job.settings import TextForm
 from fastlink.journal import Journal
+from fastlink.read.files import Files
 from fastlink.read.source import Source
 from fastlink.results.folder import check_writable
 from fastlink.results.run import Findings, Run, fingerprint, summarise
@@ -55,11 +57,15 @@ class Call:
     ) -> Iterator[tuple[list[Streamed], Scheduler]]:
         """With `out`, the work of an earlier call with the same inputs and settings is picked up."""
         journal, resources = self.journal, self.resources
-        given = zip(
-            map(self.options.get, self.files), self.files.upper(), self.options.encodings(), strict=False
-        )
+        forms = TextForm.of_files(self.files, self.options.encodings(), self.options.layouts())
+        given = zip(map(self.options.get, self.files), self.files.upper(), forms, strict=True)
         with journal.stage("read"), local_threads(resources.workers):
             inputs = parallel_map(lambda own: locate(*own), list(given))
+        if self.options.layouts() and not any(isinstance(own, Files) and own.spans for own in inputs):
+            raise OptionError(
+                "--layout was given, and no input seems to be fixed-width text. To say that A is, write "
+                "--layout FILE=, and for B, --layout =FILE."
+            )
         identity = fingerprint(self.verb, inputs, {**settings, "paths": [str(own.path) for own in inputs]})
         size = sum(map(rough_bytes, inputs))
         with open_scheduler(resources, self.out, size, identity, functions, journal) as scheduler:

@@ -54,7 +54,7 @@ def test_a_stata_float_is_its_shortest_decimal(tmp_path):
 def test_a_run_whose_hash_left_out_a_column_of_lists_opens():
     table = pa.table({"name": ["Ann", "Bob"], "tags": [["x"], ["y", "z"]]})
     run, source = fastlink.link(table, table, on="name"), read_source(table, "A")
-    run.summary["inputs"]["a"]["sha256"] = table_hash(source.headers, [source.table], with_lists=False)
+    run.summary["inputs"]["a"]["sha256"] = table_hash(source.headers, [source.table], as_of_old=True)
     assert run.summary["inputs"]["a"]["sha256"] != source.sha256 and fastlink.explain(run, 1, 1)["fields"]
 
 

@@ -1,0 +1,106 @@
+"""Fixed-width text, which a layout cuts into columns."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fastlink.errors import InputError
+from fastlink.read.cells import TEXT
+from fastlink.read.delimited import SEPARATORS, text_lines
+from fastlink.read.stream import Stream, caseless
+
+_HEAD_LINES, _BATCH_LINES = 1000, 50_000
+_MOSTLY = 0.9
+
+
+@dataclass(frozen=True)
+class Span:
+    name: str
+    start: int  # from 0
+    stop: int
+
+
+def spans_of(rows: Sequence[Sequence[str]], label: str) -> tuple[Span, ...]:
+    """From the rows of a layout: each one's place in words, then its name, start and width."""
+    for place, name, *numbers in rows:
+        if not name or not all(own.isascii() and own.isdigit() and int(own) > 0 for own in numbers):
+            raise InputError(f"{place} needs a name, and a start and a width of 1 or more. Count from 1.")
+    if not rows:
+        raise InputError(f"the layout {label} has no rows. Give it one for each column.")
+    return tuple(Span(name, int(start) - 1, int(start) - 1 + int(width)) for _, name, start, width in rows)
+
+
+def seems_delimited(path: Path, encoding: str) -> bool:
+    """Whether its lines differ in length, and nearly all hold one separator equally often."""
+    lines = [line.rstrip("\r\n") for line in islice(text_lines(path, encoding), _HEAD_LINES) if line.strip()]
+    counts = (_usual([line.count(separator) for line in lines]) for separator in SEPARATORS)
+    return not _usual(list(map(len, lines))) and any(count > 1 for count in counts)
+
+
+def open_fixed_width(path: Path, encoding: str, spans: Sequence[Span]) -> Stream:
+    """It need have no header. One that repeats the layout's names is passed over, with all above it."""
+    head = [line.rstrip("\r\n") for line in islice(text_lines(path, encoding), _HEAD_LINES)]
+    skipped = next((number for number, line in enumerate(head, 1) if _is_header(line, spans)), 0)
+    filled = [line for line in head[skipped:] if line.strip(" \x1a")]
+    length, end = _usual([len(line) for line in filled if line.isascii()]), max(span.stop for span in spans)
+    if len(head) == 1 and len(head[0]) >= 2 * end:
+        raise InputError(f"{path} is one long line. Save it with a line for each record.")
+    if filled and max(map(len, filled)) <= min(span.start for span in spans):
+        raise InputError(f"the lines of {path} end before the layout's first column starts. Check --layout.")
+    if length and len(filled[0].encode()) < length <= min(map(len, map(str.encode, filled[1:])), default=0):
+        raise InputError(
+            f"line {head.index(filled[0]) + 1} of {path} is shorter than the rest. If it is a title, remove "
+            "it; if it is a record, fill it up with spaces."
+        )
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        lines, done = islice(text_lines(path, encoding), skipped, None), skipped
+        while batch := list(islice(lines, _BATCH_LINES)):
+            text = pc.utf8_rtrim(pa.array(batch, TEXT), "\r\n\x1a")
+            if (
+                length
+                and (
+                    long := pc.greater(pc.utf8_length(pc.utf8_rtrim(text, " ")), max(length, end))
+                ).true_count
+            ):
+                raise InputError(
+                    f"line {done + pc.index(long, True).as_py() + 1:,} of {path} is longer than the {length} "
+                    "characters of the others, so its columns may have shifted. Mend it."
+                )
+            done += len(batch)
+            yield _cut(text, spans, length * encoding.startswith("utf-8"))
+
+    schema = pa.schema([(span.name, TEXT) for span in spans])
+    return Stream(schema, batches(), "fixed-width text", header_row=skipped)
+
+
+def _usual(counts: Sequence[int]) -> int:
+    """The count that nearly all have, or 0."""
+    [(count, lines)] = Counter(counts).most_common(1) or [(0, 0)]
+    return count if lines > max(_MOSTLY * len(counts), 1) else 0
+
+
+def _is_header(line: str, spans: Sequence[Span]) -> bool:
+    cells = [caseless(line[span.start : span.stop]) for span in spans]
+    return all(cell and caseless(span.name).startswith(cell) for span, cell in zip(spans, cells, strict=True))
+
+
+def _cut(lines: pa.Array, spans: Sequence[Span], usual_bytes: int) -> pa.RecordBatch:
+    """SAS counts widths in bytes, which shows where a line with accents has the usual number of those."""
+    by_bytes = np.asarray(pc.equal(pc.binary_length(lines), usual_bytes)) & ~np.asarray(
+        pc.string_is_ascii(lines)
+    )
+    columns = []
+    for span in spans:
+        cells = pc.utf8_slice_codeunits(lines, span.start, span.stop)
+        if by_bytes.any():
+            raw = pc.binary_slice(lines.filter(by_bytes).cast(pa.large_binary()), span.start, span.stop)
+            cells = pc.replace_with_mask(cells, by_bytes, raw.cast(TEXT))
+        columns.append(pc.utf8_trim_whitespace(cells))
+    return pa.record_batch(columns, [span.name for span in spans])
