@@ -9,6 +9,7 @@ import pyarrow as pa
 from fastlink.blocking.passes import derive
 from fastlink.errors import InputError, OptionError
 from fastlink.fields.columns import Column, encode, numbers_of
+from fastlink.fields.reading import recoded
 from fastlink.finished.reopen import Inputs
 from fastlink.job.checks import Options
 from fastlink.job.parse import parse_job
@@ -24,13 +25,20 @@ class Strata:
 
 def key_columns(inputs: Inputs, names: Sequence[str]) -> dict[Key, Column]:
     """The names are written as block keys are, and read as the run read them if it used them."""
-    declared = [{"name": field.name, "a": field.a, "b": field.b} for field in inputs.partition.job.declared]
+    job = inputs.partition.job
+    declared = [{"name": field.name, "a": field.a, "b": field.b} for field in job.declared]
     [rule] = parse_job(Options({"block": [list(names)], "field": declared})).block or ()
     if not rule:
         raise OptionError("--by and --area take names of columns. For none, leave the option out.")
+    fields, sources = (*job.declared, *(job.on or ())), [own.source for own in inputs.texts]
+    # A header that only one file has stands for the field that it was paired in.
     known = {
-        field.name: field for field in (*inputs.partition.job.declared, *(inputs.partition.job.on or ()))
+        own: field
+        for field in fields
+        for own in (field.a, field.b)
+        if not all(source.find(own) for source in sources)
     }
+    known |= {field.name: field for field in fields}
     return {key: _banded(encode(*inputs.texts, known.get(key.field.name, key.field)), key) for key in rule}
 
 
@@ -71,13 +79,15 @@ def _labels(inputs: Inputs, key: Key, column: Column, members: Array) -> list[st
     values = column.values.take(np.concatenate(column.codes)[members]).to_pylist()
     if key.transform == "band" and (width := key.size or 1) > 1:
         return [f"{value} to {float(value) + width - 1:.0f}" if value else None for value in values]
-    if key.transform:
+    if key.transform or any(own.form != own.result for own in column.readings):
         return [value or None for value in values]
-    sides = zip(inputs.texts, (key.field.a, key.field.b), strict=True)
-    spelt = pa.concat_arrays([records.source.column(name).take(records.rows) for records, name in sides])
-    return [
-        text if value else None for text, value in zip(spelt.take(members).to_pylist(), values, strict=True)
-    ]
+    spelt = []
+    for records, name, codes in zip(
+        inputs.texts, (column.field.a, column.field.b), column.field.codes, strict=True
+    ):
+        spelt.append(recoded(records.source.column(name).take(records.rows), codes))
+    texts = pa.concat_arrays(spelt).take(members).to_pylist()
+    return [text if value else None for text, value in zip(texts, values, strict=True)]
 
 
 def survey_weights(inputs: Inputs, name: str, within: Array) -> Array:

@@ -18,9 +18,7 @@ from fastlink.fields.reading import (
     PHONE,
     Reading,
     digits_of,
-    plain,
-    recoded,
-    without_markers,
+    tidy,
 )
 from fastlink.fields.text import hashed
 from fastlink.job.settings import Codes, Field
@@ -98,7 +96,7 @@ class _Sample:
             threshold = np.partition(priority, -_SAMPLE)[-_SAMPLE]
             kept = priority > threshold
             values, counts = values.filter(kept), np.maximum(counts[kept], threshold)
-        text = recoded(without_markers(plain(values), missing), codes)
+        text = tidy(values, missing, codes)
         known = pc.invert(pc.match_substring_regex(text, GAP))
         counts = counts[np.asarray(known)]
         return _Sample(text.filter(known), counts / counts.sum())

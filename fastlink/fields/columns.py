@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from fastlink.errors import InputError
 from fastlink.fields.canonical import understand
 from fastlink.fields.dates import as_part
-from fastlink.fields.reading import GAP, Reading, plain, without_markers
+from fastlink.fields.reading import GAP, Reading, tidy
 from fastlink.job.settings import Field
 from fastlink.kinds import detect_kind
 from fastlink.read.cells import TEXT
@@ -70,9 +70,7 @@ def _distinct(source: Source, name: str, field: Field) -> tuple[pa.Array, Array]
     if len(parts) == 1 or not (field.kind == "date" or field.age_on):
         return source.distinct(name)
     spelt = [
-        as_part(pc.replace_substring_regex(without_markers(plain(values), field.missing), GAP, "")).take(
-            places
-        )
+        as_part(pc.replace_substring_regex(tidy(values, field.missing, ()), GAP, "")).take(places)
         for values, places in map(source.distinct, parts)
     ]
     dates = pc.binary_join_element_wise(*spelt, pa.scalar("/", TEXT)).dictionary_encode()

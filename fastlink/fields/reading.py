@@ -53,7 +53,7 @@ class Reading:
                 if self.missing
                 else typed
             )
-        respelt = self._respelt(recoded(without_markers(plain(values), self.missing), self.codes))
+        respelt = self._respelt(tidy(values, self.missing, self.codes))
         if self.missing and self.form != "text":
             markers = self._respelt(plain(pa.array(self.missing, TEXT)))
             respelt = pc.if_else(pc.is_in(respelt, markers), "", respelt)
@@ -129,6 +129,12 @@ def without_markers(text: pa.Array, markers: tuple[str, ...]) -> pa.Array:
     return pc.if_else(marked, "", text)
 
 
+def tidy(values: pa.Array, markers: tuple[str, ...], codes: Codes) -> pa.Array:
+    """Plain text, with the user's markers made gaps and the codes replaced."""
+    text = without_markers(plain(values), markers)
+    return plain(recoded(text, codes)) if codes else text
+
+
 def as_codes(values: pa.Array) -> pa.Array:
     """As a table of codes looks them up: `M` is `m`, and `01` and `1.0` are `1`."""
     return _padded(plain(values), 0)
@@ -138,7 +144,7 @@ def recoded(text: pa.Array, codes: Codes) -> pa.Array:
     if not codes:
         return text
     old, new = (pa.array(column, TEXT) for column in zip(*codes, strict=True))
-    return pc.coalesce(plain(new).take(pc.index_in(_padded(text, 0), as_codes(old))), text)
+    return pc.coalesce(new.take(pc.index_in(as_codes(text), as_codes(old))), text)
 
 
 def digits_of(phones: pa.Array) -> pa.Array:

@@ -164,7 +164,7 @@ class Job:
             for at, key in enumerate(rule)
             for crossing in self.crossings(key.field)
         ]
-        return replace(self, block=(*self.stated_passes, *further))
+        return replace(self, block=self.block and (*self.stated_passes, *further))
 
     @property
     def named_fields(self) -> list[Field]:

@@ -5,11 +5,11 @@ from datetime import date, timedelta
 
 import numpy as np
 
-from fastlink.fields.columns import Column, numbers_of
 from fastlink.pairing.linked import AGREEING, Linked, Pairing, beyond_chance, shuffled
 from fastlink_kernels.jit import Array
 
 _YEARS, _AGES, _MONTHS, _DAYS = (1000, 2700), (0, 125), (1, 12), (1, 31)
+_RECENT = (1700, 2100)  # with no links to confirm it, a day must lie in these years
 _MOST_CODES = 15  # a column of numbers with no more values may be a category
 _FEWER_MISFITS = 4.0  # standard errors, by which a month or a day must explain the ages better
 
@@ -71,15 +71,14 @@ def pair_ages(ages: Linked, free: Sequence[Linked]) -> Pairing | None:
     return Pairing((ages, *parts, births), agreement, {"kind": "number", "age_on": str(day)})
 
 
-def day_by_medians(column: Column) -> str | None:
+def day_by_medians(a: Linked, b: Linked) -> str | None:
     """With no links to go by: the day on which one file's births would give about the other's ages."""
-    numbers = numbers_of(column).to_numpy(zero_copy_only=False)
-    known = [own[np.isfinite(own)] for own in (numbers[codes] for codes in column.codes)]
+    known = [own.numbers[np.isfinite(own.numbers)] for own in (a, b)]
     if not all(map(len, known)):
         return None
     age, birth = sorted(float(np.median(own)) for own in known)
     year = birth // 10_000 + birth % 10_000 / 1300 if birth > 10_000 else birth + 0.5
-    fits = _AGES[0] <= age <= _AGES[1] and _YEARS[0] < year < _YEARS[1]
+    fits = _AGES[0] <= age <= _AGES[1] and _RECENT[0] < year + age < _RECENT[1]
     return str(_part_way(year + age + 0.5)) if fits else None
 
 

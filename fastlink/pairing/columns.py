@@ -46,6 +46,7 @@ class Paired:
     dropped: list[Field]  # for better ones
     unrelated: list[Field]
     reasons: list[dict[str, str]]  # for each file, why some of its free columns stay so
+    by_links: bool = True
 
 
 def pair_columns(
@@ -57,9 +58,12 @@ def pair_columns(
     links = _links(files, columns, loose, free)
     unread = [own for own in columns if not (any(own.field.codes) or own.field.age_on or own.field.distance)]
     if not len(links):
-        days = {own.field: day_by_medians(own) for own in unread if own.field in named}
+        days = {
+            own.field: day_by_medians(*_some_values(files, own.field)) for own in unread if own.field in named
+        }
         aged = [replace(field, kind="number", age_on=day) for field, day in days.items() if day]
-        return Paired(aged, [], [], [dict.fromkeys(own, "too few sure links to pair it by") for own in free])
+        reasons = [dict.fromkeys(own, "too few sure links to pair it by") for own in free]
+        return Paired(aged, [], [], reasons, by_links=False)
     pool = _Pool(files, links, columns)
     for column in unread:
         pool.open(column, column.field in named)
@@ -87,6 +91,11 @@ def _links(
         further = alike_in_values(files, headers) | {(own.a, own.b): shared[own] for own in shared}
         links = sure_links(list(further.values()))[0]
     return links if len(links) else unconfirmed
+
+
+def _some_values(files: Sequence[TextRecords], field: Field) -> list[Linked]:
+    places = (np.arange(0, len(file), len(file) // ENOUGH_LINKS + 1) for file in files)
+    return [Linked.of(side, field, files[side], own) for side, own in enumerate(places)]
 
 
 def _is_id(file: TextRecords, header: str) -> bool:
@@ -180,8 +189,14 @@ class _Pool:
         return list(dict.fromkeys(filter(None, map(self._free.get, pairing.columns))))
 
     def _is_better(self, pairing: Pairing) -> bool:
-        margin = _BETTER if len(pairing.columns) == 2 else _BETTER / 2
-        return all(pairing.agreement > own.agreement + margin for own in self._holders(pairing))
+        """To leave out a part of a name, the rest must explain it all: the part may give its initials."""
+        margin, holders = _BETTER / (1 + (len(pairing.columns) > 2)), self._holders(pairing)
+        held = {
+            column for column, own in self._free.items() if own in holders and not (own and own.unrelated)
+        }
+        if set(pairing.columns) < held and len(holders) == 1 and pairing.agreement < _SETTLED:
+            return False
+        return all(pairing.agreement > own.agreement + margin for own in holders)
 
     def _adopt(self, pairing: Pairing) -> None:
         a, b = pairing.headers(0), pairing.headers(1)

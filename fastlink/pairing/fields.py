@@ -50,6 +50,11 @@ def pair_fields(
     free = unused_columns(replace(job, on=tuple(fields)), sources) if not job.on else [[], []]
     columns = parallel_map(lambda field: replace(read(field), field=field), needed)
     paired = pair_columns(files, columns, named, free)
+    for field in (own for own in paired.fields if own.age_on and not paired.by_links):
+        journal.warn(
+            f"too few links are sure to show on which day the ages of {field.name} were taken, so it was "
+            "guessed from their median. State it as age_on in a [[field]] table."
+        )
     if unrelated := [own.name for own in paired.unrelated if own not in guessed]:
         journal.warn(
             f"linked records agree no more than any two do on {', '.join(unrelated)}, which was left out. "
@@ -96,7 +101,8 @@ def left_unused(
         names = [id_column, *((field.a, field.b)[side] for field in used)]
         taken = {part for name in names if name for part in source.parts(name)}
         ignored = dict.fromkeys(map(source.find, job.ignore), "ignored") | {source.row_index: "a row index"}
-        usual = "not named in --on" if job.on else f"nothing in {'BA'[side]} goes with it"
+        lacking = "nothing in {} goes with it" if job.method == "fieldwise" else "{} has no such header"
+        usual = "not named in --on" if job.on else lacking.format("BA"[side])
         known = reasons[side] | ignored
         unused["ab"[side]] = {own: known.get(own, usual) for own in source.headers if own not in taken}
     return unused

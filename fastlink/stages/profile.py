@@ -75,7 +75,7 @@ def profile_sample(job: Job, files: Sequence[TextRecords], journal: Journal) -> 
     sources = [file.source for file in files]
     read = cache(partial(_understood, job, files, [own.spaced(_FIRST_LOOK) for own in files]))
     chosen = pair_fields(asked := job, files, read, journal)
-    job, fields = chosen.job, chosen.fields
+    job, fields = chosen.job.with_crossings(), chosen.fields
     needed = needed_fields(job, sources, fields)
     columns = _read_all(files, list(needed.values()), read)
     named = [

@@ -10,7 +10,7 @@ import pytest
 
 import fastlink
 from fastlink.census.files import make_census
-from tests.read.town import changed, link, pairs, people, town, warned
+from tests.read.town import link, pairs, people, town, warned
 
 ON = "surname,name,sex,birth_day,birth_month,birth_year"
 PASSES = ["area", "surname,name", "birth_day,birth_month,birth_year"]
@@ -73,7 +73,8 @@ def test_records_with_no_key_form_no_block_and_another_pass_reaches_them(method)
 
 def test_no_key_in_common(method):
     a, b = town()
-    a, b = pa.Table.from_pylist(a), pa.Table.from_pylist(changed(b, area=lambda area: f"zone{area}"))
+    b = [row | {"area": f"zone{number % 3 + 1}"} for number, row in enumerate(b)]
+    a, b = pa.Table.from_pylist(a), pa.Table.from_pylist(b)
     job = {"block": "area=district", "method": method}
     b = b.rename_columns({"area": "district"})
     run = link(a, b, **job)

@@ -14,12 +14,14 @@ def test_each_column_is_described(method, tmp_path, capsys):
     b = changed(
         b, born=lambda born: "/".join(born.split("-")[::-1]), height=lambda cell: cell.replace(".", ",")
     )
-    path = saved(tmp_path / "b.csv", "Survey\n" + text(b, delimiter=";").replace(";sex;", ";gender;") + "\n")
+    path = saved(
+        tmp_path / "b.csv", "Survey\n" + text([row | {"clerk": "x"} for row in b], delimiter=";") + "\n"
+    )
     link(a, path, method=method, progress=True)
     said = capsys.readouterr().err
     for words in (
         "60 records (text separated by semicolons, header on line 2, empty rows skipped: 1)",
-        "B: id is id; not used: gender",
+        "B: id is id; not used: clerk",
         "area: in A numbers, 4 distinct, 1 kept as text",
         "in B dates (day first or year first), 59 distinct, 1 missing",
         "in B numbers with decimal commas",
@@ -34,15 +36,16 @@ def test_each_column_is_described(method, tmp_path, capsys):
     [
         (["x", "y"], [""], "f is empty in B"),
         (["secret"], ["SECRET"], "f has the same value throughout"),
-        (["M", "F"], ["1", "2"], "the values of f in A and in B never meet"),
-        (["M", "F"] * 20 + ["9"], ["1", "2"] * 20 + ["9"], "the values of f in A and in B seldom meet"),
+        (["M", "F"], ["1", "2", "3"], "the values of f in A and in B never meet"),
+        (["M", "F"] * 20 + ["9"], ["1", "2", "3"] * 13 + ["9"], "the values of f in A and in B seldom meet"),
         (
             ["secret"] * 20 + [f"v{n}" for n in range(40)],
             ["v1", "v2"],
             "20 records of A (33%) have one value of f",
         ),
         (["1,234", "5,678"], ["1234", "5678"], "in A may have a decimal point or a decimal comma"),
-        (["22347", "30001"], ["1961-03-07"], "most values of f in A do not read as dates"),
+        (["22347", "30001"], ["1961-03-07"], "values of f in A were read as a spreadsheet's day numbers"),
+        (["spring", "autumn"], ["1961-03-07"], "most values of f in A do not read as dates"),
         (["25/12/61", "26/12/61"], ["1961-12-25"], "in A have years of two digits"),
     ],
 )

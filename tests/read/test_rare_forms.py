@@ -16,13 +16,14 @@ import pytest
 from pyarrow import feather, parquet
 
 import fastlink
+from fastlink.job.settings import TextForm
 from fastlink.read.formats import table_hash
 from fastlink.read.source import read_source
 from fastlink.read.statistical import _records_encoding
 
 
 def cells(path, column, encoding="utf-8"):
-    return read_source(path, "A", encoding).column(column).to_pylist()
+    return read_source(path, "A", TextForm(encoding)).column(column).to_pylist()
 
 
 @pytest.mark.parametrize("name", ["A.CSV.GZ", os.fsdecode(b"a\xf1o.csv.gz")], ids=["capitals", "latin-1"])
@@ -129,7 +130,8 @@ def test_the_encoding_applies_to_spss_and_sas_only_where_they_record_none(tmp_pa
 def test_the_row_index_of_pandas_in_a_stata_file(frame, headers, warned, tmp_path):
     frame.to_stata(tmp_path / "a.dta")
     source = read_source(tmp_path / "a.dta", "A")
-    assert (source.headers, source.records, bool(source.warnings)) == (headers, 3, warned)
+    compared = [header for header in source.headers if header != source.row_index]
+    assert (compared, source.records, bool(source.warnings)) == (headers, 3, warned)
 
 
 @pytest.mark.parametrize("version", [5, 8])

@@ -97,7 +97,7 @@ def test_a_truncated_statistical_file(ending, refused, tmp_path):
 
 def test_paths_that_hold_no_table(refused, tmp_path):
     (tmp_path / "folder").mkdir()
-    assert "holds no Parquet file" in refused(tmp_path / "folder")
+    assert "no file in the folder" in refused(tmp_path / "folder")
     assert "there is no file" in refused(tmp_path / "absent.csv")
 
 
