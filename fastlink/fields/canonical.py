@@ -156,8 +156,13 @@ def _phone_digits(samples: Sequence[_Sample]) -> int:
 
 def _as_numbers(field: Field, samples: Sequence[_Sample]) -> Understanding | None:
     options = [Reading("number", field.missing, decimal_mark=mark) for mark in DECIMAL_MARKS]
-    rivals, fits = zip(*(sample.best(options) for sample in samples), strict=True)
-    if field.kind != "number" and (min(fits) < _MOST or not any(len(sample.text) for sample in samples)):
+    rivals = [sample.best(options)[0] for sample in samples]
+    fits = [
+        own.share(pc.coalesce(*(option.parse(own.text) for option in options)).is_valid())
+        for own in samples
+        if len(own.text)
+    ]
+    if field.kind != "number" and min(fits, default=0) < _MOST:
         return None
     readings = _meeting(rivals, samples)
     doubts = [

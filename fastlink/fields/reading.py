@@ -97,6 +97,8 @@ class Reading:
         if self.form == "text":
             return _words(_padded(text, self.width or 0))
         parsed = self.parse(text)
+        if self.form == "number" and parsed.null_count:  # one of several files may have the other mark
+            parsed = pc.coalesce(parsed, read_numbers(text, "," if self.decimal_mark == "." else "."))
         if self.form == "date":
             parsed = pc.replace_substring(parsed, "00000000", "")
         strays = parsed.is_null()

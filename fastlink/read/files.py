@@ -108,7 +108,7 @@ def _hash(files: Files, alone: bool) -> str:
         with path.open("rb") as file:
             hashes.append(hashlib.file_digest(file, "sha256").hexdigest())
     listing = [f"{name} {own}" for name, own in zip(files.parts.values(), hashes, strict=True)]
-    listing = [*(hashes if alone else listing), *(str(astuple(span)) for span in files.spans)]
+    listing = [*(hashes if alone else listing), *(ascii(astuple(span)) for span in files.spans)]
     return hashes[0] if listing == hashes else hashlib.sha256(os.fsencode("\n".join(listing))).hexdigest()
 
 

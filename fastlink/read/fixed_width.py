@@ -1,5 +1,6 @@
 """Fixed-width text, which a layout cuts into columns."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -29,11 +30,12 @@ class Span:
 def spans_of(rows: Sequence[Sequence[str]], label: str) -> tuple[Span, ...]:
     """From the rows of a layout: each one's place in words, then its name, start and width."""
     for place, name, *numbers in rows:
-        if not name or not all(own.isascii() and own.isdigit() and int(own) > 0 for own in numbers):
+        if not name or not all(re.fullmatch(r"0*[1-9][0-9]{0,8}(\.0*)?", own) for own in numbers):
             raise InputError(f"{place} needs a name, and a start and a width of 1 or more. Count from 1.")
     if not rows:
         raise InputError(f"the layout {label} has no rows. Give it one for each column.")
-    return tuple(Span(name, int(start) - 1, int(start) - 1 + int(width)) for _, name, start, width in rows)
+    counted = [(name, int(float(start)) - 1, int(float(width))) for _, name, start, width in rows]
+    return tuple(Span(name, start, start + width) for name, start, width in counted)
 
 
 def seems_delimited(path: Path, encoding: str) -> bool:

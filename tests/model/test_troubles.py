@@ -186,3 +186,24 @@ def test_classes_of_matches_where_some_blocks_are_in_one_file_only():
     survey = census.b.filter(pc.greater(census.b["area"], "000003"))
     run = fastlink.link(census.a, survey, block="area")
     assert len(run.model["match_classes"]) > 1 and len(run.links) > 0.85 * len(survey)
+
+
+@pytest.mark.parametrize("on", [None, "name+surname,sex,birth_year,area,address"], ids=["all", "few"])
+def test_areas_with_twenty_times_the_errors_are_linked_or_counted_as_missed(on):
+    census = troubled_census(Troubles(areas=30, noise=2, bad_areas=0.15))
+    run = fastlink.link(census.a, census.b, on=on)
+    truth = set(zip(*census.truth.to_pydict().values(), strict=True))
+    assert len(truth - pairs(run)) <= run.summary["missed_links_range"][1]
+    assert len(truth - pairs(run)) < 0.07 * len(truth) or warned(run, "written too badly to link")
+
+
+def test_a_placeholder_within_a_whole_name():
+    a, b, truth = files()
+    unknown = {"name": "UNKNOWN", "born": "1900-01-01"}
+    a, b = (
+        [row | unknown if n % 25 == side else row for n, row in enumerate(own)]
+        for side, own in enumerate((a, b))
+    )
+    run = link(a, b, on="name+surname,sex,born,address")
+    assert {"name+surname": "*unknown*"} in run.job["placeholders"]
+    assert len(pairs(run) ^ truth) < 0.015 * len(truth)

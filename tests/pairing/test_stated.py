@@ -94,3 +94,7 @@ def test_a_maiden_name_within_one_file():
     cluster = dict(zip(*run.clusters.to_pydict().values(), strict=True))
     assert "maiden:name" not in run.job["on"]
     assert sum(cluster[one] == cluster[other] for one, other in brides) > 0.9 * len(brides)
+
+
+def test_both_decimal_marks_in_one_column():
+    assert read({"f": ["1.5", "2,5", "3,25", "4.75"]}, {"f": ["2.5"]})[0] == ["1.5", "2.5", "3.25", "4.75"]
