@@ -1,6 +1,7 @@
 """Which fields a job compares."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 
@@ -44,7 +45,9 @@ def default_fields(job: Job, sources: Sequence[Source]) -> list[Field]:
 
 
 def _found(source: Source, name: str) -> set[str | None]:
-    return {source.find(part.strip()) for part in (name, *name.split("+"))} - {None}
+    with suppress(InputError):
+        return {*source.parts(name)}
+    return {source.find(part.strip()) for part in name.split("+")} - {None}
 
 
 def _left_out(job: Job, sources: Sequence[Source]) -> list[set[str | None]]:

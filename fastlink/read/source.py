@@ -74,7 +74,10 @@ class Source:
 
     def parts(self, name: str) -> list[str]:
         """The headers that a name refers to. `given+surname` is two, unless a column is called so."""
-        return [self.header(part.strip()) for part in ([name] if self.find(name) else name.split("+"))]
+        pieces = [name] if self.find(name) else name.split("+")
+        heads = ("+".join(pieces[:count]) for count in range(1, len(pieces) + 1))
+        head = next((own for own in heads if self.find(own.strip())), pieces[0])  # a header may hold a +
+        return [self.header(head.strip()), *(self.parts(name[len(head) + 1 :]) if head != name else ())]
 
     @contextmanager
     def _cells(self, name: str) -> Iterator[pa.ChunkedArray]:

@@ -165,3 +165,9 @@ def test_files_of_different_people_pair_nothing():
     one, other = ([row for row in a if int(row["area"]) % 2 == side] for side in (0, 1))
     found, plan = paired(table(one), rewritten(other, PARTS, age=age_on(2030, 1, 1)))
     assert not found and "age" in plan["unused_columns"]["b"]
+
+
+def test_a_part_whose_header_holds_a_plus():
+    a, b, _ = files()
+    a = rewritten(a, ["birth_day"], **{"day+": lambda row: row["birth_day"]})
+    assert ("day++birth_month+birth_year", "dob") in paired(a, rewritten(b, PARTS, dob=born))[0]
