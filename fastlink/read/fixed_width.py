@@ -50,7 +50,7 @@ def open_fixed_width(path: Path, encoding: str, spans: Sequence[Span]) -> Stream
     head = [line.rstrip("\r\n") for line in islice(text_lines(path, encoding), _HEAD_LINES)]
     skipped = next((number for number, line in enumerate(head, 1) if _is_header(line, spans)), 0)
     filled = [line for line in head[skipped:] if line.strip(" \x1a")]
-    length, end = _usual([len(line) for line in filled if line.isascii()]), max(span.stop for span in spans)
+    length, end = _usual_length(filled, encoding), max(span.stop for span in spans)
     if len(head) == 1 and len(head[0]) >= 2 * end:
         raise InputError(f"{path} is one long line. Save it with a line for each record.")
     if filled and max(map(len, filled)) <= min(span.start for span in spans):
@@ -76,7 +76,7 @@ def open_fixed_width(path: Path, encoding: str, spans: Sequence[Span]) -> Stream
                     "characters of the others, so its columns may have shifted. Mend it."
                 )
             done += len(batch)
-            yield _cut(text, spans, length * encoding.startswith("utf-8"))
+            yield _cut(text, spans, length, encoding)
 
     schema = pa.schema([(span.name, TEXT) for span in spans])
     return Stream(schema, batches(), "fixed-width text", header_row=skipped)
@@ -88,21 +88,34 @@ def _usual(counts: Sequence[int]) -> int:
     return count if lines > max(_MOSTLY * len(counts), 1) else 0
 
 
+def _usual_length(lines: Sequence[str], encoding: str) -> int:
+    """Where every name is Greek, say, no line is plain, and only characters or only bytes come out even."""
+    return (
+        _usual([len(line) for line in lines if line.isascii()])
+        or _usual(list(map(len, lines)))
+        or _usual([len(line.encode(encoding.removesuffix("-sig"))) for line in lines])
+    )
+
+
 def _is_header(line: str, spans: Sequence[Span]) -> bool:
     cells = [caseless(line[span.start : span.stop]) for span in spans]
     return all(cell and caseless(span.name).startswith(cell) for span, cell in zip(spans, cells, strict=True))
 
 
-def _cut(lines: pa.Array, spans: Sequence[Span], usual_bytes: int) -> pa.RecordBatch:
+def _cut(lines: pa.Array, spans: Sequence[Span], length: int, encoding: str) -> pa.RecordBatch:
     """SAS counts widths in bytes, which shows where a line with accents has the usual number of those."""
-    by_bytes = np.asarray(pc.equal(pc.binary_length(lines), usual_bytes)) & ~np.asarray(
-        pc.string_is_ascii(lines)
-    )
+    by_bytes = ~np.asarray(pc.string_is_ascii(lines)) & (np.asarray(pc.utf8_length(lines)) < length)
+    raw, in_utf8 = lines.filter(by_bytes).cast(pa.large_binary()), encoding.startswith("utf-8")
+    if not in_utf8:
+        raw = pa.array([line.decode().encode(encoding) for line in raw.to_pylist()], raw.type)
+    fits = (np.asarray(pc.binary_length(raw)) == length) & (not encoding.startswith(("utf-16", "utf-32")))
+    by_bytes[np.flatnonzero(by_bytes)], raw = fits, raw.filter(fits)
     columns = []
     for span in spans:
         cells = pc.utf8_slice_codeunits(lines, span.start, span.stop)
-        if by_bytes.any():
-            raw = pc.binary_slice(lines.filter(by_bytes).cast(pa.large_binary()), span.start, span.stop)
-            cells = pc.replace_with_mask(cells, by_bytes, raw.cast(TEXT))
+        if len(raw):
+            own = pc.binary_slice(raw, span.start, span.stop)
+            own = own if in_utf8 else pa.array([cell.decode(encoding) for cell in own.to_pylist()])
+            cells = pc.replace_with_mask(cells, by_bytes, own.cast(TEXT))
         columns.append(pc.utf8_trim_whitespace(cells))
     return pa.record_batch(columns, [span.name for span in spans])

@@ -131,3 +131,13 @@ def test_fixed_width_text_that_would_be_misread(spoil, words, layout, tmp_path):
 def test_a_faulty_layout(content, words, tmp_path):
     with pytest.raises(fastlink.InputError, match=words):
         fastlink.dedupe(saved(tmp_path / "a.dat", "1234\n"), layout=saved(tmp_path / "layout.csv", content))
+
+
+@pytest.mark.parametrize(("encoding", "names"), [("utf-8", ["Иван", "Ян"]), ("gbk", ["Li", "王小明"])])
+def test_widths_in_bytes_of_other_scripts(encoding, names, tmp_path):
+    (tmp_path / "a.dat").write_bytes(
+        b"".join(name.encode(encoding).ljust(9) + b"1961\n" for name in names * 3)
+    )
+    layout = saved(tmp_path / "layout.csv", "name,start,width\nname,1,9\nyear,10,4\n")
+    source = read_source(tmp_path / "a.dat", "A", TextForm(encoding, str(layout)))
+    assert source.table.to_pydict() == {"name": names * 3, "year": ["1961"] * 6}
