@@ -16,7 +16,7 @@ from fastlink.read.cells import TEXT
 from fastlink.read.delimited import SEPARATORS, text_lines
 from fastlink.read.stream import Stream, caseless
 
-_HEAD_LINES, _BATCH_LINES = 1000, 50_000
+_TITLE_LINES, _HEAD_LINES, _BATCH_LINES = 10, 1000, 50_000
 _MOSTLY = 0.9
 
 
@@ -46,10 +46,11 @@ def seems_delimited(path: Path, encoding: str) -> bool:
 
 
 def open_fixed_width(path: Path, encoding: str, spans: Sequence[Span]) -> Stream:
-    """It need have no header. One that repeats the layout's names is passed over, with all above it."""
+    """It need have no header. One that repeats the layout's names is passed over, with a title above it."""
     head = [line.rstrip("\r\n") for line in islice(text_lines(path, encoding), _HEAD_LINES)]
-    skipped = next((number for number, line in enumerate(head, 1) if _is_header(line, spans)), 0)
-    filled = [line for line in head[skipped:] if line.strip(" \x1a")]
+    header = next((line for line in head if _is_header(line, spans)), "")
+    skipped = head.index(header) + 1 if header and header in head[: _TITLE_LINES + 1] else 0
+    filled = [line for line in head[skipped:] if line.strip(" \x1a") and line != header]
     length, end = _usual_length(filled, encoding), max(span.stop for span in spans)
     if len(head) == 1 and len(head[0]) >= 2 * end:
         raise InputError(f"{path} is one long line. Save it with a line for each record.")
@@ -65,6 +66,7 @@ def open_fixed_width(path: Path, encoding: str, spans: Sequence[Span]) -> Stream
         lines, done = islice(text_lines(path, encoding), skipped, None), skipped
         while batch := list(islice(lines, _BATCH_LINES)):
             text = pc.utf8_rtrim(pa.array(batch, TEXT), "\r\n\x1a")
+            text = pc.if_else(pc.equal(text, header), "", text)  # files that were joined have it again
             if (
                 length
                 and (

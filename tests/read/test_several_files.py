@@ -90,6 +90,7 @@ FIXED = {
     "right-aligned, with CRLF": lambda rows: fixed(rows, str.rjust).replace("\n", "\r\n") + "\x1a",
     "trimmed": lambda rows: "\n".join(line.rstrip() for line in fixed(rows).splitlines()),
     "title and header": lambda rows: "Census\n\n" + fixed([{key: key.upper() for key in HEADERS}, *rows]),
+    "a header amid the records": lambda rows: fixed([*rows[:30], {key: key for key in HEADERS}, *rows[30:]]),
     "counted in bytes": lambda rows: fixed(rows, lambda cell, width: cell.encode().ljust(width).decode()),
 }
 
