@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import astuple, dataclass, replace
 from functools import partial
 from pathlib import Path
+from string import digits
 from typing import Any
 from urllib.parse import unquote
 
@@ -52,6 +53,8 @@ def find_files(given: Any, form: TextForm) -> Files:
         found = [part for path in listed for part in _parts(path).items()]
         if len(parts := dict(found)) < len(found):
             raise InputError(f"{label} name one file twice. Name each once.")
+        if form.layout and len(parts) > 1:  # it may be kept beside the files that it describes
+            parts = {own: name for own, name in parts.items() if own.resolve() != Path(form.layout).resolve()}
         resolved = [str(path.resolve()) for path in listed]
         files = Files(resolved if len(listed) > 1 else resolved[0], label, parts, form.encoding, ())
         files = replace(files, spans=_spans(files, form))
@@ -192,9 +195,12 @@ def _cells(
 
 
 def _check_formats(files: Files) -> None:
+    """Any text can be cut by a layout, so in a folder only its ending gives a README away."""
     (first, name), *others = files.parts.items()
+    by_ending = files.spans and isinstance(files.path, str) and Path(files.path).is_dir()
     for path, other in others:
-        if format_of(path) != format_of(first):
+        endings = {own.suffix.lower().rstrip(digits) for own in (first, path)}
+        if format_of(path) != format_of(first) or (by_ending and len(endings) > 1):
             raise InputError(
                 f"{files.label} has files of two formats, such as {name} and {other}. Name those of one "
                 "format with a pattern in quotes, such as 'census/*.csv'."

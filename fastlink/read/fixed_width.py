@@ -39,10 +39,14 @@ def spans_of(rows: Sequence[Sequence[str]], label: str) -> tuple[Span, ...]:
 
 
 def seems_delimited(path: Path, encoding: str) -> bool:
-    """Whether its lines differ in length, and nearly all hold one separator equally often."""
+    """Whether its lines differ in length, and hold one separator equally often outside quotes."""
     lines = [line.rstrip("\r\n") for line in islice(text_lines(path, encoding), _HEAD_LINES) if line.strip()]
-    counts = (_usual([line.count(separator) for line in lines]) for separator in SEPARATORS)
-    return not _usual(list(map(len, lines))) and any(count > 1 for count in counts)
+    lengths, bare = list(map(len, lines)), [re.sub('"[^"]*"', "", line) for line in lines]
+    counts = ([line.count(separator) for line in bare] for separator in SEPARATORS)
+    # Delimited codes may have one length, but their header has another.
+    return len(set(lengths)) > 1 and any(
+        _usual(own) > 1 and (len(set(own)) == 1 or not _usual(lengths)) for own in counts
+    )
 
 
 def open_fixed_width(path: Path, encoding: str, spans: Sequence[Span]) -> Stream:

@@ -142,3 +142,15 @@ def test_widths_in_bytes_of_other_scripts(encoding, names, tmp_path):
     layout = saved(tmp_path / "layout.csv", "name,start,width\nname,1,9\nyear,10,4\n")
     source = read_source(tmp_path / "a.dat", "A", TextForm(encoding, str(layout)))
     assert source.table.to_pydict() == {"name": names * 3, "year": ["1961"] * 6}
+
+
+def test_only_records_are_cut_by_a_layout(layout, tmp_path):
+    a, form = town()[0], TextForm(layout=str(layout), shared=True)
+    saved(tmp_path / "p.001", fixed(a[:20])), saved(tmp_path / "p.002", fixed(a[20:]))
+    assert read_source(tmp_path, "A", form).table.to_pylist() == a
+    saved(tmp_path / "readme.txt", "The census of 2021.\n")
+    with pytest.raises(fastlink.InputError, match="two formats"):
+        read_source(tmp_path, "A", form)
+    for rows in ('1,F,"Elm"\n2,M,"Elm, 2"\n', "1,F,7\n2,M,8\n"):
+        path = saved(tmp_path / "b.txt", "id,sex,street\n" + rows * 10)
+        assert read_source(path, "B", form).headers == ["id", "sex", "street"]
