@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import astuple, dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -128,7 +129,7 @@ def open_files(files: Files) -> Stream:
     for name, (_, field) in (item for own in columns.values() for item in own.items()):
         known = types.setdefault(name, field)
         if field.type not in (known.type, pa.null()):
-            types[name] = known.with_type(field.type if known.type == pa.null() else TEXT)
+            types[name] = _common(known, field)
     warnings = [
         *(warning for head in heads.values() for warning in head.warnings),
         *_check_columns(files, columns, types),
@@ -148,6 +149,15 @@ def open_files(files: Files) -> Stream:
 
 
 Columns = dict[str, tuple[int | str | None, pa.Field]]  # by caseless name: its place, or its one value
+
+
+def _common(one: pa.Field, other: pa.Field) -> pa.Field:
+    """Pictures and nested values have no text, so their types are widened."""
+    if pa.types.is_nested(one.type) or one.type in (pa.null(), pa.binary(), pa.large_binary()):
+        with suppress(pa.ArrowException):
+            schemas = [pa.schema([(one.name, own.type)]) for own in (one, other)]
+            return pa.unify_schemas(schemas, promote_options="permissive").field(0)
+    return one.with_type(TEXT)
 
 
 def _open_part(files: Files, path: Path) -> Stream:

@@ -154,3 +154,9 @@ def test_only_records_are_cut_by_a_layout(layout, tmp_path):
     for rows in ('1,F,"Elm"\n2,M,"Elm, 2"\n', "1,F,7\n2,M,8\n"):
         path = saved(tmp_path / "b.txt", "id,sex,street\n" + rows * 10)
         assert read_source(path, "B", form).headers == ["id", "sex", "street"]
+
+
+def test_parquet_parts_whose_nested_columns_differ(tmp_path):
+    for number, notes in enumerate(({"x": 1}, {"x": 1.5})):
+        parquet.write_table(pa.table({"id": [number], "notes": [notes]}), tmp_path / f"{number}.parquet")
+    assert read_source(tmp_path, "A").records == 2
