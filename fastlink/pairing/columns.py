@@ -153,7 +153,8 @@ class _Pool:
             reasons[header] = "cannot be compared"
             return
         if len(column.column.values) < 3:
-            reasons[header] = "empty or constant"
+            varied = len(self._files[side].source.distinct(header)[0]) > 2
+            reasons[header] = "empty or constant" + " in the sure links" * varied
         elif _WEIGHT.search(header) or np.mean(column.numbers % 1 > 0) > 0.2:
             reasons[header] = "may be a weight"
         elif len(column.column.values) > len(self._links) and _is_id(self._files[side], header):

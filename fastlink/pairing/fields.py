@@ -80,9 +80,12 @@ def _declaring(job: Job, paired: Paired) -> Job:
 
 
 def describe_pairs(job: Job) -> list[dict[str, str]]:
-    """The compared fields whose columns differ in more than the spelling of a header. It holds no values."""
+    """The fields whose columns differ in more than the spelling of a header. It holds no values."""
     described = []
-    for field in job.on or ():
+    keys = [
+        key.field for rule in job.stated_passes for key in rule if any(key.field.codes) or key.field.age_on
+    ]
+    for field in {own.name: own for own in (*(job.on or ()), *keys)}.values():
         codes, ways = sum(map(len, field.codes)), []
         ways += [f"by a table of {codes:,} codes"] if codes else []
         ways += [f"as ages on {field.age_on}"] if field.age_on else []

@@ -171,3 +171,8 @@ def test_a_part_whose_header_holds_a_plus():
     a, b, _ = files()
     a = rewritten(a, ["birth_day"], **{"day+": lambda row: row["birth_day"]})
     assert ("day++birth_month+birth_year", "dob") in paired(a, rewritten(b, PARTS, dob=born))[0]
+
+
+def test_a_block_key_that_is_read_by_codes_is_named():
+    a, b, _ = files()
+    assert "codes" in paired(table(a), as_survey(b), block=["area,sex"])[0]["sex", "sex"]
