@@ -42,7 +42,18 @@ def key_columns(inputs: Inputs, names: Sequence[str]) -> dict[Key, Column]:
     return {key: _banded(encode(*inputs.texts, known.get(key.field.name, key.field)), key) for key in rule}
 
 
+def _check_births(column: Column, key: Key) -> None:
+    """Ages must not be listed under the header of the births."""
+    field, name = column.field, key.field.name
+    births = [own for own, reading in zip((field.a, field.b), column.readings, strict=True) if reading.age_on]
+    if name in births and name != field.name:
+        raise OptionError(
+            f"{name} was read as ages, which is all that the other file has. Name {field.name}."
+        )
+
+
 def _banded(column: Column, key: Key) -> Column:
+    _check_births(column, key)
     if key.transform == "band" and column.form == "date":
         column = replace(derive(column, Key(key.field, "year")), form="number")
     needed = {"band": "number", "year": "date"}.get(key.transform or "", column.form)

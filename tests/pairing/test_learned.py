@@ -43,6 +43,8 @@ def test_a_survey_with_a_full_name_coded_sex_and_an_age(tmp_path, command):
     assert [own["agreement"] for own in fields if own["field"] in ("sex", "birth_year=age")] == ["equal"] * 2
     strata = [own["by"] for own in fastlink.coverage(run, by="sex,age:band(50)")["strata"]]
     assert {"sex": "F", "age": "50 to 99"} in strata and not any(own["sex"] in ("1", "2") for own in strata)
+    with pytest.raises(fastlink.OptionError, match="read as ages"):
+        fastlink.coverage(run, by="birth_year:band(10)")
 
 
 def test_whatever_the_headers_and_beside_unrelated_columns():
