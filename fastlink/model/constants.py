@@ -72,7 +72,7 @@ LEAST_TOGETHER = 0.2  # of the matches with housemates; if fewer stay together, 
 SURE = 3.0  # the weight from which on a pair is a known match
 MOST_DECOY_WORTH = 25.0  # pairs without partners, for which one decoy may stand
 LEAST_KNOWN = 0.1  # the share of the matches that must be known without some fields, for those to be tested
-BETTER_CANDIDATES = 0.7  # the quantile of other lone records' best scores that half of a group's must pass
+POOR_LINKS = 0.15  # the quantile of other links' scores, below which half of a badly written area's lie
 TAKEN_FOR_KIN = 3.2  # times the expected; within one file, no test sees the duplicates that pass for twins
 MODEL_ERROR, TEST_ERROR = 2.0, 1.25  # factors by which each may be out; see the table in docs/benchmarks.md
 

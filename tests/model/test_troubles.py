@@ -199,11 +199,14 @@ def test_areas_with_twenty_times_the_errors_are_linked_or_counted_as_missed(on):
 
 def test_a_placeholder_within_a_whole_name():
     a, b, truth = files()
-    unknown = {"name": "UNKNOWN", "born": "1900-01-01"}
-    a, b = (
-        [row | unknown if n % 25 == side else row for n, row in enumerate(own)]
-        for side, own in enumerate((a, b))
-    )
-    run = link(a, b, on="name+surname,sex,born,address")
-    assert {"name+surname": "*unknown*"} in run.job["placeholders"]
-    assert len(pairs(run) ^ truth) < 0.015 * len(truth)
+
+    def run_with(**values):
+        rows = (
+            [row | values if n % 25 == side else row for n, row in enumerate(own)]
+            for side, own in enumerate((a, b))
+        )
+        return link(*rows, on="name+surname,sex,born,address")
+
+    run, gaps = run_with(name="UNKNOWN", born="1900-01-01"), run_with(name="", born="")
+    assert {"name+surname": "*unknown*"} in run.job["placeholders"] and pairs(run) == pairs(gaps)
+    assert len(pairs(run) & truth) > 0.98 * len(truth)

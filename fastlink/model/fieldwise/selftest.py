@@ -3,10 +3,10 @@
 import numpy as np
 
 from fastlink.model.constants import (
-    BETTER_CANDIDATES,
     LEAST_KNOWN,
     LOW_OVERLAP_SIGMAS,
     MOST_DECOY_WORTH,
+    POOR_LINKS,
     SURE,
 )
 from fastlink.model.fieldwise.classes import Model
@@ -18,7 +18,6 @@ from fastlink.model.ranges import Finding, SelfTest
 from fastlink_kernels.evidence import class_ratios
 from fastlink_kernels.jit import Array
 from fastlink_kernels.levels import LEVELS, MISSING
-from fastlink_kernels.scan import UNSEEN
 
 
 def self_test(model: Model, training: Training, expected: Expectation, kinship: Kinship) -> SelfTest:
@@ -68,9 +67,7 @@ def _unmet(expected: Expectation) -> Finding:
     if len(strata.relation.exclusive) < 2:
         return Finding(0.0, ())
     partnered, findings = [expected.partnered(side) for side in (0, 1)], [Finding(0.0, ())]
-    alone, best = (partnered[0] < 0.5) & (strata.of[0] >= 0), np.full(len(partnered[0]), UNSEEN)
-    free = partnered[1][expected.pairs.b] < 0.5
-    np.maximum.at(best, expected.pairs.a[free], expected.pairs.scores[free])
+    links = expected.pairs[expected.probability > 0.5]
     groupings = {(own.field.name,): own.codes for own in fields.columns}
     for names, codes in ({(): (strata.of[0] + 1, strata.of[1] + 1)} | groupings).items():
         own = [codes[side].clip(0) * (strata.of[side] >= 0) for side in (0, 1)]
@@ -80,16 +77,14 @@ def _unmet(expected: Expectation) -> Finding:
             max=room
         )
         due = room * linked.sum() / max(room.sum(), 1)
-        low = (linked < due / 2) & (due - linked > LOW_OVERLAP_SIGMAS * np.sqrt(due))
+        low = (linked < 0.75 * due) & (
+            due - linked > LOW_OVERLAP_SIGMAS * np.sqrt(due * (1 - due / room.clip(1)) + 1)
+        )
         usual = linked[~low].sum() / max(room[~low].sum(), 1)
-        suspect = np.append(False, low)[own[0]] & alone
-        others = best[alone & ~suspect]
-        # If other people took their place, they have no better candidates than anyone without a partner.
-        if (
-            suspect.any()
-            and len(others)
-            and np.median(best[suspect]) > np.quantile(others, BETTER_CANDIDATES, method="lower")
-        ):
+        suspect = np.append(False, low)[own[0][links.a]]
+        # If other people took their place, the links that remain are as good as any.
+        scores, others = links.scores[suspect], links.scores[~suspect]
+        if len(scores) and len(others) and np.median(scores) < np.quantile(others, POOR_LINKS):
             findings.append(Finding(float((usual * room - linked)[low].sum()) / expected.matches, names))
     return max(findings, key=lambda own: own.rate)
 

@@ -179,8 +179,8 @@ def _disagreements(fit: Fit, tallies: dict[str, Any]) -> Iterator[str]:
         )
     if (unmet := fit.test.unmet).fields and unmet.rate * links > _notable(links):
         yield (
-            f"records with certain values of {unmet.fields[0]} are many in both files, and yet have under "
-            f"half the usual share of links: about {unmet.rate * links:,.0f} are lacking. Unless other "
+            f"records with certain values of {unmet.fields[0]} are many in both files, and yet have far "
+            f"under the usual share of links: about {unmet.rate * links:,.0f} are lacking. Unless other "
             "people really took their place, they are written too badly to link. Look at some by eye."
         )
 
