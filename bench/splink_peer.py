@@ -1,7 +1,8 @@
 """Link or deduplicate a set's folder with Splink, as a process of its own that imports nothing of fastlink.
 
 It writes the links whose probability reaches `least_probability`, made one-to-one greedily by weight.
-With `dedupe` it writes all such pairs within a.csv, and beside them its clusters at a probability of 0.5.
+With `dedupe` it writes all such pairs within a.csv, or among its `lists`, and beside them
+its clusters at a probability of 0.5.
 """
 
 import json
@@ -36,6 +37,7 @@ class Splink:
     derived: dict[str, str] = field(default_factory=dict)  # columns from SQL, in turn; `a.x` is x in A alone
     train_by_frequency: bool = True  # whether EM uses the term frequencies
     dedupe: bool = False
+    lists: str = "a"  # with `dedupe`, the files by their letters; ids must be unique across them
 
     def command(self, folder: Path, out: Path) -> list[object]:
         return [sys.executable, "-P", __file__, json.dumps(asdict(self)), folder, out]
@@ -82,7 +84,7 @@ def link(job: Splink, folder: Path, out: Path) -> None:
 
     as_text = csv.ConvertOptions(default_column_type=pa.string(), null_values=[""], strings_can_be_null=True)
     database = DuckDBAPI()
-    sides = "a" if job.dedupe else "ab"
+    sides = job.lists if job.dedupe else "ab"
     files = {side: csv.read_csv(folder / f"{side}.csv", convert_options=as_text) for side in sides}
     for side, column in product(files, job.folded):
         plain = pc.replace_substring_regex(pc.utf8_lower(files[side][column]), r"[^\pL\pN]+", " ")
@@ -96,7 +98,7 @@ def link(job: Splink, folder: Path, out: Path) -> None:
         database.register(file.select(shared), dataset_display_name=side) for side, file in files.items()
     ]
     settings = SettingsCreator(
-        link_type="dedupe_only" if job.dedupe else "link_only",
+        link_type=("link_and_dedupe" if len(sides) > 1 else "dedupe_only") if job.dedupe else "link_only",
         unique_id_column_name="id",
         comparisons=[comparison(*listed) for listed in job.comparisons],
         blocking_rules_to_generate_predictions=rules(job.blocking),

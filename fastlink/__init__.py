@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from fastlink.verbs.linking import dedupe, link, plan
     from fastlink.verbs.reidentify import reidentify
     from fastlink.verbs.report import report
+    from fastlink.verbs.resolve import resolve
     from fastlink.verbs.review import review
 
 __all__ = [
@@ -36,6 +37,7 @@ __all__ = [
     "plan",
     "reidentify",
     "report",
+    "resolve",
     "review",
 ]
 _MODULES = dict.fromkeys(("Run", "load"), "results.run") | dict.fromkeys(

@@ -17,6 +17,10 @@ class InputError(FastlinkError):
     """A file or a table cannot be read, or cannot be linked as it stands."""
 
 
+class NoFieldsError(InputError):
+    """The inputs have nothing to compare. It is not public: callers see an InputError."""
+
+
 class OptionError(FastlinkError):
     """An option is unknown, malformed, or at odds with another."""
 

@@ -54,7 +54,7 @@ def field_evidence(
     """
     [values_a], [values_b] = values_of(inputs, 0, pair.a), values_of(inputs, 1, pair.b)
     rows = {
-        column.field.name: _row(
+        column.field.name: field_row(
             column.field.name,
             a.text,
             b.text,
@@ -73,7 +73,7 @@ def field_evidence(
     ):
         name = column.field.name
         a, b = (column.values[column.codes[side][pair.of(side)[0]]].as_py() for side in (0, 1))
-        row = rows.setdefault(name, _row(name, a, b, ""))
+        row = rows.setdefault(name, field_row(name, a, b, ""))
         if name in users and column.field.distance is None:
             row["agreement"], row["weight"] = (
                 "by a function that the run folder cannot hold",
@@ -147,7 +147,7 @@ def _word_rows(
     return list(rows.values())
 
 
-def _row(name: str, a: str, b: str, agreement: str) -> dict[str, Any]:
+def field_row(name: str, a: str, b: str, agreement: str) -> dict[str, Any]:
     return {
         "field": name,
         "a": a,

@@ -56,7 +56,7 @@ def workbook(
         1 - side, np.array([own for question in questions for own in question.candidates], np.int64)
     )
     names = [*(column.field.name for column in used_columns(inputs)), *shown, *["housemates"] * housed]
-    sheet = _Sheet(stamp, [*names, *["engine's opinion"] * (not blind)])
+    sheet = Sheet(stamp, [*names, *["engine's opinion"] * (not blind)])
     for case, (question, (identifier, values)) in enumerate(zip(questions, heads, strict=True), 1):
         sheet.add_record(case, SIDES[side], identifier, values, len(question.candidates))
         for number, opinion in enumerate(question.candidates.values(), 1):
@@ -65,7 +65,7 @@ def workbook(
     return sheet.close()
 
 
-class _Sheet:
+class Sheet:
     def __init__(self, stamp: Stamp, fields: Sequence[str]) -> None:
         self._stamp, self._file = stamp, io.BytesIO()
         # In memory, since temporary files would leave record values elsewhere on the disk.

@@ -12,12 +12,14 @@ from fastlink.cli.documents import REPORT, REVIEW
 from fastlink.cli.evaluate import EVALUATE
 from fastlink.cli.explain import EXPLAIN
 from fastlink.cli.linking import DEDUPE, LINK, PLAN, REIDENTIFY
+from fastlink.cli.resolve import RESOLVE
 from fastlink.errors import FastlinkError
 from fastlink.version import __version__
 
 _COMMANDS = {
     "link": LINK,
     "dedupe": DEDUPE,
+    "resolve": RESOLVE,
     "demo": DEMO,
     "evaluate": EVALUATE,
     "plan": PLAN,

@@ -10,7 +10,9 @@ from fastlink.cli.command import Command, Figures, add_run, aligned
 def _add_options(parser: ArgumentParser) -> None:
     add_run(parser)
     parser.add_argument("id_a", metavar="ID_A", help="a record of A")
-    parser.add_argument("id_b", metavar="ID_B", help="a record of B; for a run of dedupe, another of A")
+    parser.add_argument(
+        "id_b", metavar="ID_B", help="a record of B; for dedupe, another of A; for resolve, both source:id"
+    )
 
 
 def _summary(figures: Figures) -> str:

@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import fastlink
@@ -24,15 +25,16 @@ def _command(verb: str, files: str, options: type, summary: Callable[[Figures], 
             )
         add_flags(parser, options)
 
-    def run(given: dict[str, Any]) -> Figures:
-        merged, writes = with_job_file(given), "out" in names_of(options)
-        if writes and "out" not in merged:
-            raise OptionError("say where the results go, with --out DIR.")
-        del given["quiet"]
-        result = getattr(fastlink, verb)(**given, progress=not merged.get("quiet"))
-        return result.summary if writes else result
+    return Command(help, add_options, partial(call_verb, verb, options), summary)
 
-    return Command(help, add_options, run, summary)
+
+def call_verb(verb: str, options: type, given: dict[str, Any]) -> Figures:
+    merged, writes = with_job_file(given), "out" in names_of(options)
+    if writes and "out" not in merged:
+        raise OptionError("say where the results go, with --out DIR.")
+    del given["quiet"]
+    result = getattr(fastlink, verb)(**given, progress=not merged.get("quiet"))
+    return result.summary if writes else result
 
 
 def _link_summary(figures: Figures) -> str:
@@ -41,7 +43,7 @@ def _link_summary(figures: Figures) -> str:
         f"{links:,} links between {a:,} and {b:,} records, from {figures['pairs_compared']:,} compared pairs",
         f"unlinked: {figures['unlinked']['a']:,} of A, {figures['unlinked']['b']:,} of B",
     ]
-    return "\n".join([*_columns(figures), *lines, *_errors(figures, a * b)])
+    return "\n".join([*_columns(figures), *lines, *error_lines(figures, figures["pairs_compared"] < a * b)])
 
 
 def _columns(figures: Figures) -> list[str]:
@@ -56,13 +58,13 @@ def _columns(figures: Figures) -> list[str]:
     return lines
 
 
-def _errors(figures: Figures, all_pairs: int) -> list[str]:
+def error_lines(figures: Figures, blocked: bool = False) -> list[str]:
     false, missed = (figures[f"expected_{kind}_links"] for kind in ("false", "missed"))
     lines = [f"expected wrong links: {false:,.0f} false, {missed:,.0f} missed among the compared pairs"]
     if "household_links" in figures:
         lines.insert(0, f"links between households: {figures['household_links']:,}")
     lost = figures["expected_missed_by_blocking"]
-    if lost is not None and figures["pairs_compared"] < all_pairs:
+    if lost is not None and blocked:
         bound = ", a lower bound after automatic passes" if figures["automatic_passes"] else ""
         lines.append(f"expected to be missed by blocking: {lost:,.0f}{bound}")
     if figures.get("false_links_range"):
@@ -83,7 +85,7 @@ def _dedupe_summary(figures: Figures) -> str:
             *_columns(figures),
             f"{found} among {records:,} records, from {figures['pairs_compared']:,} compared pairs",
             f"clusters: {figures['clusters']:,}",
-            *_errors(figures, records * (records - 1) // 2),
+            *error_lines(figures, figures["pairs_compared"] < records * (records - 1) // 2),
         ]
     )
 

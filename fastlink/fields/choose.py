@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from fastlink.errors import InputError, OptionError
+from fastlink.errors import InputError, NoFieldsError, OptionError
 from fastlink.fields.columns import Column
 from fastlink.job.settings import Field, Job
 from fastlink.read.records import id_columns
@@ -87,11 +87,11 @@ def choose_fields(job: Job, sources: Sequence[Source], paired: Sequence[Field] =
 def check_fields(job: Job, sources: Sequence[Source], fields: list[Field]) -> list[Field]:
     a, b = sources[0], sources[-1]
     if not fields and job.relation.one_file:
-        raise InputError(
+        raise NoFieldsError(
             f"{a.label} has no column to compare but its id and the ignored ones. Check --ignore."
         )
     if not fields:
-        raise InputError(
+        raise NoFieldsError(
             f"{a.label} and {b.label} share no column to compare, by header or by values. Pair their "
             "columns with --on column_in_a=column_in_b, or use `fastlink reidentify` for numeric files with "
             "no column in common. "

@@ -22,14 +22,13 @@ _HEAP_SHARE, _HEAP_RATIO, _HEAP_RECORDS = 0.02, 5, 10
 _CHANCE = 0.001  # of having a double, below which a record is distinctive
 
 
-def describe_sources(sources: Sequence[Source], journal: Journal) -> None:
-    for side, source in zip("AB", sources, strict=False):
-        empty = f", empty rows skipped: {source.empty_rows:,}" if source.empty_rows else ""
-        journal.say(f"{side}: {source.label}, {source.records:,} records ({source.layout}{empty})")
-        for warning in source.warnings:
-            journal.warn(warning)
-        if not source.records:
-            journal.warn(f"{side} has a header and no records, so nothing can be linked.")
+def describe_source(name: str, source: Source, journal: Journal) -> None:
+    empty = f", empty rows skipped: {source.empty_rows:,}" if source.empty_rows else ""
+    journal.say(f"{name}: {source.label}, {source.records:,} records ({source.layout}{empty})")
+    for warning in source.warnings:
+        journal.warn(warning)
+    if not source.records:
+        journal.warn(f"{name} has a header and no records, so nothing can be linked.")
 
 
 def describe_unused(ids: Sequence[str | None], unused: Iterable[Collection[str]], journal: Journal) -> None:

@@ -19,9 +19,9 @@ GivenRun = Run | str | os.PathLike[str]
 _CERTAIN = 300.0  # log-odds beyond which a sum of odds could overflow
 
 
-def linked_run(given: GivenRun, verb: str) -> Run:
+def linked_run(given: GivenRun, verb: str, or_register: bool = False) -> Run:
     run = given if isinstance(given, Run) else load(given)
-    if run.summary["verb"] not in ("link", "dedupe"):
+    if run.summary["verb"] not in ("link", "dedupe", *["resolve"] * or_register):
         raise InputError(
             f"{verb} needs a run of `link` or `dedupe`, and this is a run of `{run.summary['verb']}`. "
             "To score that one, use `fastlink evaluate DIR TRUTH`."

@@ -11,7 +11,7 @@ from fastlink.errors import OptionError
 from fastlink.job.settings import SavedModel
 
 JOB_FORMAT = 1
-_PATHS = ("a", "b", "out", "model", "work_dir", "layout")
+_PATHS = ("a", "b", "out", "model", "work_dir", "layout", "register")
 _SEVERAL = ("a", "b", "layout")
 LISTS = ("decisions", "exclude_a", "exclude_b")  # each takes one input or several
 _SWITCHES = ("overwrite", "quiet", "progress")
@@ -42,7 +42,14 @@ def read_job_file(path: Path) -> dict[str, Any]:
             if not isinstance(options[name], str):
                 raise OptionError(f"the option {name} in {path} must be a path, in quotes.")
             options[name] = path.parent / options[name]
-    for name in set(LISTS) & set(options):
+    if "files" in options:
+        if not isinstance(options["files"], dict):
+            raise OptionError(f'the option files in {path} must be a table, such as {{ census = "a.csv" }}.')
+        options["files"] = {
+            name: [str(path.parent / str(file)) for file in (own if isinstance(own, list) else [own])]
+            for name, own in options["files"].items()
+        }
+    for name in {*LISTS, "withdraw"} & set(options):
         listed = options[name] if isinstance(options[name], list) else [options[name]]
         options[name] = [str(path.parent / str(file)) for file in listed]
     for name in _SWITCHES:

@@ -148,6 +148,25 @@ class LinkOptions(DedupeOptions, _Method, TwoFiles, total=False):
     evolution: Mapping[str, Any] | None
 
 
+class ResolveOptions(_Reading, _Writing, Running, total=False):
+    register: Annotated[
+        Any, Flag("add the files to this earlier run of resolve, which is not changed", "DIR")
+    ]
+    distinct: Annotated[Names | None, Flag("sources that hold nobody twice", "NAME,…")]
+    withdraw: Annotated[
+        Input | Sequence[Input], Flag("records to remove, as source,id", "FILE", repeatable=True)
+    ]
+    decisions: Annotated[
+        Input | Sequence[Input],
+        Flag(
+            "verdicts that stay in force: a filled review sheet, or id_a,id_b,verdict",
+            "FILE",
+            repeatable=True,
+        ),
+    ]
+    memory: Annotated[int | str | None, Flag("the budget of each comparison, such as 8GB", "SIZE")]
+
+
 class ReidentifyOptions(_Reading, _Writing, Running, total=False):
     method: Annotated[
         str | None, Flag("the last two are Nin and Torra's (default: refined)", choices=REIDENTIFICATIONS)

@@ -13,6 +13,7 @@ from fastlink.finished.outcome import Outcome
 from fastlink.page import model_charts, run_charts
 from fastlink.page.canvas import Draw, svg
 from fastlink.page.verdict import REASONS
+from fastlink.results.run import Run
 
 _CAPTIONS: dict[Draw, tuple[str, str]] = {
     model_charts.evidence: (
@@ -51,18 +52,27 @@ _CAPTIONS: dict[Draw, tuple[str, str]] = {
 }
 
 
-def page(outcome: Outcome, verdict: dict[str, Any]) -> str:
-    run = outcome.run
+def _template(name: str) -> jinja2.Template:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("fastlink.page", ""), autoescape=True, undefined=jinja2.StrictUndefined
     )
     templates.filters["count"] = "{:,}".format
+    return templates.get_template(name)
+
+
+def register_page(run: Run, verdict: dict[str, Any]) -> str:
+    title = f"Register of {', '.join(run.summary['sources'])}"
+    return _template("register.html").render(**verdict, title=title, summary=run.summary, model=run.model)
+
+
+def page(outcome: Outcome, verdict: dict[str, Any]) -> str:
+    run = outcome.run
     paths = {side: own["path"] or "a table" for side, own in run.summary["inputs"].items()}
     names = {
         side: PurePath(own).name if isinstance(own, str) else f"{len(own)} files"
         for side, own in paths.items()
     }
-    return templates.get_template("report.html").render(
+    return _template("report.html").render(
         **verdict,
         summary=run.summary,
         job=run.job,

@@ -6,6 +6,7 @@ from typing import Any
 import pyarrow.compute as pc
 
 from fastlink.finished.outcome import Outcome
+from fastlink.results.run import Run
 
 _NOTABLE_ERRORS = 0.001  # of the links; above it, review is worth a clerk's time
 _DOUBTFUL = 0.01  # expected errors of a record
@@ -50,6 +51,25 @@ def verdict(outcome: Outcome) -> dict[str, Any]:
     return {
         "verdict": f"{found} {errors}.",
         "attention": [*summary["warnings"], *_attention(outcome)],
+    }
+
+
+def register_verdict(run: Run) -> dict[str, Any]:
+    summary = run.summary
+    records = sum(own["records"] for own in summary["sources"].values())
+    false, missed = ("{:,} to {:,}".format(*summary[f"{kind}_links_range"]) for kind in ("false", "missed"))
+    errors = summary["expected_false_links"] + summary["expected_missed_links"]
+    review = [
+        f"clerks could settle about {counted(errors, 'error')}. `fastlink review` writes their workbook."
+    ]
+    return {
+        "verdict": f"{summary['people']:,} people among {counted(records, 'record')}. Allowing for the "
+        f"model's own error, {false} records were joined to somebody else, and {missed} people are "
+        "counted twice.",
+        "attention": [
+            *summary["warnings"],
+            *review * (errors > max(0.5, _NOTABLE_ERRORS * summary["links"])),
+        ],
     }
 
 

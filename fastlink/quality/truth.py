@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from fastlink.errors import InputError
 from fastlink.job.options import Input
 from fastlink.job.settings import TextForm
+from fastlink.read.cells import joined
 from fastlink.read.source import read_source
 from fastlink.results.tables import HOUSEHOLDS
 from fastlink_kernels.graph import first_connected
@@ -17,15 +18,16 @@ from fastlink_kernels.jit import Array
 _IDS = ("id_a", "id_b")
 
 
-def read_truth(given: Input, encoding: str) -> pa.Table:
+def read_truth(given: Input, encoding: str, by_source: bool = False) -> pa.Table:
     """Distinct pairs, from the columns id_a and id_b, or from a file that has only two.
 
     The columns id and cluster give the pairs of each record with the first of its cluster. Pairs of
-    households keep their own headers.
+    households keep their own headers. `by_source`, a column source makes each id `source:id`.
     """
     source = read_source(given, "truth", TextForm(encoding))
     if source.find("id") and source.find("cluster"):
         ids, clusters = (source.column(name) for name in ("id", "cluster"))
+        ids = joined(source.column("source"), ":", ids) if by_source and source.find("source") else ids
         pairs = pa.table([ids, ids.take(pc.index_in(clusters, clusters))], _IDS)
         return pairs.filter(pc.not_equal(clusters, ""))
     if all(map(source.find, HOUSEHOLDS)):
@@ -104,6 +106,19 @@ def score_clusters(clusters: pa.Table, true_pairs: pa.Table) -> dict[str, Any]:
         "clusters": len(np.unique(found)),
         "true_clusters": len(np.unique(true)),
     }
+
+
+def score_people(people: pa.Table, true_pairs: pa.Table) -> dict[str, Any]:
+    """Of `resolve`. The truth may leave out the sources, if no id is in two of them."""
+    ids, persons = joined(people["source"], ":", people["id"]), people["person"].combine_chunks()
+    bare = len(true_pairs) and not pc.any(pc.is_in(true_pairs["id_a"], ids.combine_chunks())).as_py()
+    if bare and len((ids := people["id"]).unique()) < len(ids):
+        raise InputError(
+            "some ids are in two sources, so the truth needs the columns source, id and cluster."
+        )
+    return score_clusters(
+        pa.table({"id": ids, "cluster": ids.take(pc.index_in(persons, persons))}), true_pairs
+    )
 
 
 def _companions(labels: Array) -> Array:

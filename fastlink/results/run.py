@@ -59,13 +59,12 @@ class Run:
 
     @classmethod
     def _of(cls, findings: Findings, summary: dict[str, Any], inputs: Mapping[str, Input]) -> "Run":
-        paths = {side: own["path"] for side, own in summary["inputs"].items() if own["path"]}
         model = {"format_version": MODEL_FORMAT, **findings.model}
         return cls(
             findings.tables,
             summary,
             model,
-            paths | dict(findings.job),
+            dict(findings.job),
             {**inputs, "distances": findings.distances},
         )
 
@@ -100,6 +99,16 @@ class Run:
     def surplus(self) -> pa.Table:
         """Of `dedupe`: the `id` of every record but the fullest of its cluster."""
         return self._table("surplus")
+
+    @property
+    def people(self) -> pa.Table:
+        """Of `resolve`: each record's `source`, `id` and `person`."""
+        return self._table("people")
+
+    @property
+    def changes(self) -> pa.Table:
+        """Of `resolve`: `source`, `id`, `was`, `person` and `reason`, where a record's person changed."""
+        return self._table("changes")
 
     @property
     def households(self) -> pa.Table:
@@ -179,7 +188,7 @@ def fingerprint(verb: str, inputs: Sequence[Hashed], settings: Mapping[str, Any]
 
 
 def summarise(
-    verb: str, sources: Sequence[Source], identity: str, figures: Mapping[str, Any], journal: Journal
+    verb: str, sources: Mapping[str, Source], identity: str, figures: Mapping[str, Any], journal: Journal
 ) -> dict[str, Any]:
     libraries = {module.__name__: module.__version__ for module in (numba, np, pa)}
     return {
@@ -193,7 +202,7 @@ def summarise(
                 "records": source.records,
                 "empty_rows": source.empty_rows,
             }
-            for side, source in zip("ab", sources, strict=False)
+            for side, source in sources.items()
         },
         "versions": {"fastlink": __version__, "python": platform.python_version(), **libraries},
         "timings": journal.seconds,

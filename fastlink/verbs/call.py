@@ -2,12 +2,12 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from fastlink.errors import OptionError
-from fastlink.fields.review import describe_sources
+from fastlink.fields.review import describe_source
 from fastlink.job.checks import Options
 from fastlink.job.files import with_job_file
 from fastlink.job.options import Input
@@ -71,7 +71,8 @@ class Call:
         with open_scheduler(resources, self.out, size, identity, functions, journal) as scheduler:
             with journal.stage("read"):
                 files = stream(inputs, scheduler)
-            describe_sources([file.source for file in files], journal)
+            for name, file in zip(self.files.upper(), files, strict=True):
+                describe_source(name, file.source, journal)
             records = files[0].source.records + files[-1].source.records
             if count_partitions(records) > 1 and not resources.remote:
                 scheduler.at_once = resources.partitions_at_once(records)
@@ -86,8 +87,15 @@ class Call:
 
     def publish(self, sources: Sequence[Source], identity: str, findings: Findings) -> Run:
         """Call it while reading, since the tables may lie in the work folder."""
-        summary = summarise(self.verb, sources, identity, findings.figures, self.journal)
-        run = Run._of(findings, summary, {file: self.options.get(file) for file in self.files})
+        summary = summarise(
+            self.verb, dict(zip(self.files, sources, strict=True)), identity, findings.figures, self.journal
+        )
+        paths = {file: own.path for file, own in zip(self.files, sources, strict=True) if own.path}
+        run = Run._of(
+            replace(findings, job=paths | dict(findings.job)),
+            summary,
+            {file: self.options.get(file) for file in self.files},
+        )
         if self.out:
             run.save(self.out, overwrite=bool(self.options.get("overwrite")))
         return run._kept_in(self.out)

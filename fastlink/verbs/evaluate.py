@@ -13,7 +13,14 @@ from fastlink.job.options import Input
 from fastlink.pairs import Pairs
 from fastlink.quality.chance import by_formula, by_permutation
 from fastlink.quality.otfs import best_threshold
-from fastlink.quality.truth import places, read_truth, score_clusters, score_households, score_links
+from fastlink.quality.truth import (
+    places,
+    read_truth,
+    score_clusters,
+    score_households,
+    score_links,
+    score_people,
+)
 from fastlink.read.sheet import read_cases, read_rows
 from fastlink.reidentification.attack import MISSING_VALUE
 from fastlink.results.run import Run, load
@@ -38,6 +45,7 @@ def evaluate(
     An unblocked `beta` run also gets the paper's yardstick `otfs`, and the ratios `lambda` to it (39).
     A run of `reidentify` gets, in place of these, the `chance` of as many correct links by luck. One of
     `dedupe` is scored on the pairs within its clusters, and by `b_cubed`; its truth may be `id`, `cluster`.
+    So is one of `resolve`, whose truth may have a `source` too.
     A truth of `household_a`, `household_b` scores the links between households.
 
     In place of `truth`, `audit` takes the filled sheets of `review(audit=N)`, and gives estimates of the
@@ -52,6 +60,8 @@ def evaluate(
             linked_run(run, "an audit"), audit if isinstance(audit, list | tuple) else [audit], encoding
         )
     run = run if isinstance(run, Run) else load(run)
+    if run.summary["verb"] == "resolve":
+        return score_people(run.people, read_truth(truth, encoding, by_source=True))
     pairs, links = read_truth(truth, encoding), run.links
     if HOUSEHOLDS[0] in pairs.column_names:
         if "household" not in run.job:

@@ -6,6 +6,7 @@ import pyarrow as pa
 
 from fastlink.clerical.evidence import field_evidence
 from fastlink.clerical.fate import fate, kept_pairs, passes_of
+from fastlink.clerical.register import explain_records
 from fastlink.errors import InputError
 from fastlink.finished.outcome import GivenRun, Outcome, linked_run
 from fastlink.finished.reopen import reopen
@@ -19,9 +20,11 @@ def explain(
 ) -> dict[str, Any]:
     """The pair's `outcome` and `reason`, its `fields` side by side, its `rivals`, and the `passes`.
 
-    `a` and `b` pass the run's inputs again if they moved.
+    `a` and `b` pass the run's inputs again if they moved. A record of a register is named `source:id`.
     """
-    run = linked_run(run, "explain")
+    run = linked_run(run, "explain", or_register=True)
+    if run.summary["verb"] == "resolve":
+        return explain_records(run, str(id_a).strip(), str(id_b).strip())
     inputs = reopen(run, a, b)
     outcome, ids = Outcome.beside(run, inputs), (str(id_a).strip(), str(id_b).strip())
     records = [outcome.numbers(side, pa.array([own], TEXT)) for side, own in enumerate(ids)]

@@ -99,7 +99,7 @@ def _run_job(call: Call, job: Job) -> Run:
         dataset = driver.prepare(job, files, scheduler, call.journal)
         sources = [file.source for file in files]
         identity = call.claim(sources, settings(dataset.job))
-        recorded = {name: list(map(_recorded, own)) for name, own in given.items() if own}
+        recorded = {name: list(map(recorded_path, own)) for name, own in given.items() if own}
         distances = {field.name: field.distance for field in job.declared if field.distance}
         findings = replace(
             driver.link(dataset, lists), job=job_options(dataset.job) | recorded, distances=distances
@@ -107,6 +107,6 @@ def _run_job(call: Call, job: Job) -> Run:
         return call.publish(sources, identity, findings)
 
 
-def _recorded(given: Any) -> str:
+def recorded_path(given: Any) -> str:
     """A list's path for job.toml. A table has none, and its stand-in makes a replay fail, not differ."""
     return str(Path(given).resolve()) if isinstance(given, str | os.PathLike) else "(a table; pass it again)"

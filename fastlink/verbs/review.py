@@ -4,6 +4,7 @@ import os
 from typing import Any
 
 from fastlink.clerical.cases import audit_cases, doubtful_cases
+from fastlink.clerical.register import review_register
 from fastlink.clerical.workbook import MOST_CASES, workbook
 from fastlink.errors import OptionError, OutputError
 from fastlink.finished.outcome import GivenRun, Outcome, linked_run
@@ -40,9 +41,17 @@ def review(
     count = options.whole("cases" if audit is None else "audit", _CASES, least=1)
     if count > MOST_CASES:
         raise OptionError(f"a sheet holds {MOST_CASES:,} cases at most. Ask for fewer.")
-    run, path = linked_run(run, "review"), document_path(out, ".xlsx")
+    run, path = (
+        linked_run(run, "review" if audit is None else "an audit", or_register=audit is None),
+        document_path(out, ".xlsx"),
+    )
     if path.exists():
         raise OutputError(f"{path} exists, and may hold a clerk's work. Choose another --out.")
+    stamp = Stamp.of("review" if audit is None else "audit", run.summary["fingerprint"])
+    if run.summary["verb"] == "resolve":
+        content, figures = review_register(run, count, stamp)
+        write_document(path, content, replace=False)
+        return {"sheet": str(path), "purpose": stamp.purpose, **figures}
     inputs = reopen(run, a, b)
     outcome = Outcome.beside(run, inputs)
     if audit is None:
@@ -50,7 +59,6 @@ def review(
     else:
         questions = audit_cases(outcome, inputs, count, options.whole("seed", 0, least=0))
     side = outcome.case_side
-    stamp = Stamp.of("review" if audit is None else "audit", run.summary["fingerprint"])
     write_document(
         path, workbook(outcome, inputs, questions, stamp, options.names("show") or ()), replace=False
     )

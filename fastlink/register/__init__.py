@@ -1,0 +1,1 @@
+"""One lasting id for each person, across many files and over time."""

@@ -1,0 +1,147 @@
+"""Give each person one lasting id, across any number of files."""
+
+import os
+import re
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any, Unpack
+
+from fastlink.errors import OptionError
+from fastlink.fields.review import describe_source
+from fastlink.job.checks import Options
+from fastlink.job.files import with_job_file
+from fastlink.job.options import FORMATS, Input, ResolveOptions, names_of, takes
+from fastlink.job.settings import TextForm
+from fastlink.journal import Journal
+from fastlink.read.source import Source, read_source
+from fastlink.read.verdicts import read_verdicts
+from fastlink.register.comparing import Verbs, compare
+from fastlink.register.intake import as_records, take_in, with_distinct, with_verdicts, withdraw
+from fastlink.register.people import cluster
+from fastlink.register.person_ids import with_ids
+from fastlink.register.stored import Register
+from fastlink.register.summary import figures, merge_table
+from fastlink.results.folder import check_writable
+from fastlink.results.run import Findings, Run, fingerprint, in_memory, load, summarise
+from fastlink.verbs.linking import dedupe, link, recorded_path
+
+_INHERITED = ("id", "ignore", "encoding", "format", "seed")  # by an update, unless it gives them
+_PASSED_ON = ("seed", "workers", "scheduler", "client", "work_dir", "memory")
+
+
+@takes(ResolveOptions)
+def resolve(files: Any = None, **options: Unpack[ResolveOptions]) -> Run:
+    """The run's `people` give each record's `source`, `id` and `person`.
+
+    `files` maps the sources' names to inputs, or lists paths, which go by their stems. With `register`, an
+    earlier run of `resolve` or its folder, they are added to that, and `changes` lists who got another id.
+    """
+    given = Options(with_job_file({"files": files, **options}), ("files", "quiet", *names_of(ResolveOptions)))
+    out, journal = given.get("out") and Path(given.get("out")), Journal(bool(given.get("progress")))
+    earlier = _earlier(given.get("register"), out)
+    job = _job(given, earlier)
+    with journal.stage("read"):
+        register = Register.of(earlier) if earlier else Register()
+        sources = _read(given, job, earlier, journal)
+        withdrawn = [
+            read_source(own, "to withdraw", TextForm(job["encoding"])) for own in given.several("withdraw")
+        ]
+        verdicts = read_verdicts(given.several("decisions"), job["encoding"], ())
+        settled = {"register": earlier and earlier.summary["fingerprint"], "sources": list(sources)}
+        settled |= {"verdicts": verdicts.drop_columns("place").to_pydict()}
+        identity = fingerprint("resolve", [*sources.values(), *withdrawn], job | settled)
+        if out:
+            check_writable(out, identity, bool(given.get("overwrite")))
+        tables = {name: as_records(own, job.get("id"), job["ignore"]) for name, own in sources.items()}
+        described, job = summarise("resolve", sources, identity, {}, journal), job | _paths(given, sources)
+        del sources  # as large as the records
+        register, changed = withdraw(*take_in(register, tables, journal), withdrawn, journal)
+        register = with_verdicts(with_distinct(register, job["distinct"]), verdicts)
+    passed = {name: job.get(name, given.get(name)) for name in _PASSED_ON}
+    if out and not passed["work_dir"] and (passed["scheduler"] or passed["client"]):
+        passed["work_dir"] = out.absolute().parent
+    register = compare(register, changed, Verbs(partial(link, **passed), partial(dedupe, **passed)), journal)
+    with journal.stage("decide"):
+        clustered = cluster(register)
+        register, changes = with_ids(register, clustered.clusters)
+        merges = {
+            "links": merge_table(register, clustered.merged),
+            "candidates": merge_table(register, clustered.apart),
+        }
+        summary = described | register.figures() | figures(register, clustered, changes)
+    pieces = {
+        name: in_memory(own) for name, own in (register.tables() | merges | {"changes": changes}).items()
+    }
+    run = Run._of(Findings(pieces, {}, register.model(), job), summary, {})
+    if out:
+        run.save(out, overwrite=bool(given.get("overwrite")))
+    return run._kept_in(out)
+
+
+def _earlier(given: Any, out: Path | None) -> Run | None:
+    if given is None or isinstance(given, Run):
+        return given
+    if out and out.resolve().is_relative_to(Path(given).resolve()):
+        raise OptionError("an update never changes its --register. Give --out a new folder beside it.")
+    return load(given)
+
+
+def _job(given: Options, earlier: Run | None) -> dict[str, Any]:
+    inherited = {name: earlier.job[name] for name in _INHERITED if earlier and name in earlier.job}
+    job = {
+        "id": given.text("id", inherited.get("id")),
+        "ignore": sorted({*inherited.get("ignore", ()), *(given.names("ignore") or ())}),
+        "distinct": sorted(given.names("distinct") or ()),
+        "encoding": given.encodings()[0] if given.get("encoding") else inherited.get("encoding", "utf-8"),
+        "format": given.choice("format", FORMATS, inherited.get("format", "arrow")),
+        "seed": given.whole("seed", inherited.get("seed", 0), least=0),
+    }
+    return {name: value for name, value in job.items() if value is not None}
+
+
+def _read(given: Options, job: Mapping[str, Any], earlier: Run | None, journal: Journal) -> dict[str, Source]:
+    """By name, in order."""
+    files, sources = given.get("files", []), {}
+    named = files.items() if isinstance(files, Mapping) else map(_named, given.several("files"))
+    for name, own in sorted(named, key=lambda item: str(item[0])):
+        if not isinstance(name, str) or not re.fullmatch(r"[^\s:=,*?]([^:=,*?]*[^\s:=,*?])?", name):
+            raise OptionError(f"{name!r} cannot name a source. Give it a plain name, as in NAME=FILE.")
+        if name in sources:
+            raise OptionError(
+                f"two files are the source {name!r}. Name each as NAME=FILE, or put both in one folder."
+            )
+        layout = given.layouts()
+        sources[name] = read_source(own, name, TextForm(job["encoding"], "".join(layout[:1]), shared=True))
+        describe_source(name, sources[name], journal)
+    if not sources and not earlier:
+        raise OptionError("resolve needs some files, or a --register.")
+    for column in given.names("ignore") or ():
+        if sources and not any(source.find(column) for source in sources.values()):
+            raise OptionError(f"--ignore names {column!r}, which no file has. Check its spelling.")
+    return sources
+
+
+def _named(file: Input) -> tuple[str, Input]:
+    if not isinstance(file, str | os.PathLike):
+        raise OptionError("a table needs a name. Give the files as a dictionary, such as {'census': table}.")
+    name, _, path = str(file).partition("=")
+    if path and not Path(file).exists() and os.sep not in name:
+        return name.strip(), path
+    stem = Path(file).absolute().stem
+    return Path(stem).stem if Path(stem).suffix.lower() in (".csv", ".tsv", ".txt") else stem, file
+
+
+def _paths(given: Options, sources: Mapping[str, Source]) -> dict[str, Any]:
+    """For job.toml. What has no path gets a stand-in, so that a replay fails rather than differ."""
+    paths: dict[str, Any] = {
+        "files": {name: own.path or recorded_path(None) for name, own in sources.items()}
+    }
+    paths |= {
+        name: list(map(recorded_path, given.several(name)))
+        for name in ("withdraw", "decisions")
+        if given.get(name) is not None
+    }
+    return paths | {
+        name: recorded_path(given.get(name)) for name in ("register", "layout") if given.get(name) is not None
+    }
