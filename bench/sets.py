@@ -36,6 +36,7 @@ ORIGINS = {
     "github.com/EarthlingInteractive/election-vr",
     "cricket": "Cricsheet and ESPNcricinfo, as in github.com/robjhyndman/cricketdata",
     "graaff_reinet": "Rijpma, Cilliers and Fourie, github.com/rijpma/capelinker",
+    "nba": "the lists of basketball players in github.com/djblechn-su/nba-player-team-ids",
     "utilities": "Catalyst Cooperative, as in the PyPI package catalystcoop.pudl",
     "loksabha": "the Trivedi Centre for Political Data, github.com/tcpd/lokdhaba",
     **dict.fromkeys(

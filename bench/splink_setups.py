@@ -416,3 +416,19 @@ DEDUPE_SETUPS = {
     "census-1%": [_PERSON, _FAMILY],
     "noisy-3%": [_PERSON],
 }
+
+# For `link_and_dedupe`. One of the lists of players has no births.
+LISTS_SETUPS = {
+    "four-lists": [_PERSON, _FAMILY],
+    "nba": [
+        Splink(
+            [*_names("name"), ["DamerauLevenshteinAtThresholds", "birth_date", [1]]],
+            blocking=[["birth_date"], ["substr(name, 1, 3)"], ["right(name, 4)"]],
+            training=[["name"], ["birth_date"]],
+            certain=[["name"]],
+            certain_recall=0.95,
+            sampled_pairs=5_000_000,
+            folded=("name",),
+        )
+    ],
+}

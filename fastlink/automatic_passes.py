@@ -59,7 +59,8 @@ def _all_pairs(sample: Partition) -> float:
 class Choices:
     """The keys that fit a budget of pairs, with costs estimated on a sample of the records."""
 
-    def __init__(self, partition: Partition) -> None:
+    def __init__(self, partition: Partition, passes: int = MOST_PASSES) -> None:
+        self._passes = passes
         self._budget, self._relation = pair_budget(partition.profile), partition.relation
         # This many records a side hold a few hundred pairs of a pass that is too small to matter.
         size = int(max(4000, 12 * np.sqrt(max(partition.profile.totals))))
@@ -118,7 +119,7 @@ class Choices:
         current = parts
         for length in range(1, _MOST_PARTS + 1):
             yield from (choice for choice in current if choice.pairs <= self._budget)
-            costly = [choice for choice in current if choice.pairs > self._budget / MOST_PASSES]
+            costly = [choice for choice in current if choice.pairs > self._budget / self._passes]
             current = [
                 self._choice(
                     (*choice.rule, *part.rule),
@@ -138,20 +139,20 @@ class Choices:
             ]
 
 
-def choose_passes(sample: Partition) -> tuple[Rule, ...]:
+def choose_passes(sample: Partition, most: int = MOST_PASSES) -> tuple[Rule, ...]:
     budget = pair_budget(sample.profile)
     if _all_pairs(sample) <= budget:
         return ((),)
-    choices = Choices(sample).fitting
+    choices = Choices(sample, most).fitting
     reaches = np.array([choice.reaches for choice in choices], np.uint64).reshape(
         len(choices), _IMAGINED // 64
     )
     pairs = np.array([choice.pairs for choice in choices], np.float64)
     chosen: list[Rule] = []
     left = budget
-    while len(chosen) < MOST_PASSES and len(choices):
+    while len(chosen) < most and len(choices):
         # A pass also uses up one of the few that there may be, which is worth its share of the budget.
-        share = left / (MOST_PASSES - len(chosen))
+        share = left / (most - len(chosen))
         worth = np.bitwise_count(reaches).sum(axis=1) * (pairs <= left) / (pairs + 4 * share + 1)
         best = int(worth.argmax())
         if worth[best] == 0:

@@ -129,7 +129,7 @@ def _rough_scorer(grader: Grader) -> Scorer:
             weights[:, MISSING] = 0
             scores.append(FieldScore(table=np.take_along_axis(weights, table.astype(np.intp), axis=1)))
         else:
-            share = column.counts.sum(axis=0).clip(1) / column.counts[:, 1:].sum()
+            share = column.counts.sum(axis=0).clip(1) / (column.counts[:, 1:].sum() or 1)
             peak = np.log(kind.start[0] / share).clip(0, _HIGHEST_PEAK * (1 + kind.by_words))
             scores.append(FieldScore(None, kind.by_terms, peak, (peak - _UNLIKE) / kind.far, _UNLIKE))
     return make_scorer(grader.values, scores, grader.vocabulary.terms)

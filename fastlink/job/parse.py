@@ -59,6 +59,7 @@ def parse_job(options: Options, one_file: bool = False) -> Job:
         if method != "fieldwise":
             raise OptionError("--model needs the fieldwise method: beta fits each block on its own.")
         model = read_model(model)
+        declared = _with_other_values(model) | declared
         compared = _of_model(model, compared, declared)
     household = options.text("household")
     if household and method != "fieldwise":
@@ -107,7 +108,7 @@ def _declaration(table: object, one_file: bool) -> Field:
         name=name,
         a=options.text("a", name),
         b=options.text("b", options.text("a", name)),
-        kind=options.choice("kind", tuple(KINDS)),
+        kind=options.choice("kind", ("number",) if options.get("age_on") else tuple(KINDS)),
         missing=tuple(map(str, markers if isinstance(markers, list | tuple) else [markers])),
         date_format=(formats[0] or None, formats[-1] or None),
         distance=options.function("distance"),
@@ -155,6 +156,12 @@ def _compared(text: str, declared: Declared) -> Field:
             "A column whose name holds a colon needs a [[field]] table in a job file."
         )
     return replace(field, kind=kind or field.kind)
+
+
+def _with_other_values(model: SavedModel) -> dict[str, Field]:
+    """The model's fields that have some. Its rates were learned with them."""
+    fields = (own for own in model.content["fields"] if any(own.get("also", ())))
+    return {own["name"]: Field(own["name"], own["a"], own["b"], also=tuple(own["also"])) for own in fields}
 
 
 def _of_model(model: SavedModel, on: tuple[Field, ...] | None, declared: Declared) -> tuple[Field, ...]:

@@ -16,7 +16,13 @@ def pair_line(line: Linked, free: Sequence[Linked]) -> Pairing | None:
             parts.append(part)
     agreement = line.words.agreement(Words.joined([part.words for part in parts])) if parts else 0.0
     parts.sort(key=lambda part: _place(part, line))
-    return Pairing((line, *parts), agreement, {}) if agreement > AGREEING else None
+    # Beside one of its words, a whole name would be graded as a single word.
+    keys = (
+        {"kind": "words"}
+        if line.column.kind == "words" and [own.column.kind for own in parts] == ["name"]
+        else {}
+    )
+    return Pairing((line, *parts), agreement, keys) if agreement > AGREEING else None
 
 
 def _adds_words(line: Linked, parts: Sequence[Linked], part: Linked) -> bool:

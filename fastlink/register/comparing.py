@@ -1,10 +1,8 @@
 """Each two sources are linked, and each is deduplicated, as far as their records have changed."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import combinations_with_replacement
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +13,7 @@ from fastlink.errors import NoFieldsError
 from fastlink.journal import Journal
 from fastlink.read.cells import TEXT
 from fastlink.register.intake import Changed
+from fastlink.register.nearby import nearby
 from fastlink.register.stored import Comparison, Register
 from fastlink.results.run import Run
 
@@ -25,7 +24,14 @@ _READING = ("on", "field", "placeholders", "short_forms")
 _NONE = pa.array([], TEXT)
 # What `link` and `dedupe` would warn of, and is in order here.
 _EXPECTED = ("seems to hold duplicates", "has a header and no records")
-_EXPECTED_WITHIN = ("no match class", "too few to learn", "hardly overlap", "is empty in")
+# And of a few records with those nearby, whose values are heaped by being chosen.
+_EXPECTED_OF_FEW = (
+    "no match class",
+    "too few to learn",
+    "hardly overlap",
+    "is empty in",
+    "have one value of",
+)
 
 
 @dataclass(frozen=True)
@@ -40,7 +46,7 @@ def compare(register: Register, changed: Changed, verbs: Verbs, journal: Journal
     for a, b in combinations_with_replacement(register.sources, 2):
         if a == b and a in register.distinct:
             continue
-        known = register.comparisons.get((a, b))
+        known, passing = register.comparisons.get((a, b)), list[str]()
         ids = [
             changed.get(name, _NONE) if known else register.sources[name]["id"].combine_chunks()
             for name in (a, b)
@@ -48,10 +54,11 @@ def compare(register: Register, changed: Changed, verbs: Verbs, journal: Journal
         if any(map(len, ids)):
             journal.say(f"comparing {a} with {'itself' if a == b else b}")
             with journal.stage("compare"):
-                known = _updated(known, [register.sources[a], register.sources[b]], ids, a == b, verbs)
+                sources = [register.sources[a], register.sources[b]]
+                known = _updated(known, sources, ids, a == b, verbs, passing)
         if known:
             comparisons[a, b] = known
-            for warning in known.warnings:
+            for warning in (*known.warnings, *passing):
                 journal.warn(
                     f"within {a}: {warning}" if a == b else f"between {a} (A) and {b} (B): {warning}"
                 )
@@ -63,8 +70,14 @@ def _touches(pairs: pa.Table, ids: list[pa.Array]) -> pa.ChunkedArray:
 
 
 def _updated(
-    known: Comparison | None, sources: list[pa.Table], ids: list[pa.Array], within: bool, verbs: Verbs
+    known: Comparison | None,
+    sources: list[pa.Table],
+    ids: list[pa.Array],
+    within: bool,
+    verbs: Verbs,
+    passing: list[str],
 ) -> Comparison | None:
+    """Warnings about some records alone are added to `passing`, and are not kept."""
     if known and within:  # the other records of a cluster were paired with its head alone
         bereft = known.pairs.filter(_touches(known.pairs, ids))
         ids = [pa.concat_arrays([ids[0], *bereft["id_a"].chunks, *bereft["id_b"].chunks])] * 2
@@ -74,9 +87,15 @@ def _updated(
         for run, whole in _runs(known, sources, ids, within, verbs):
             pairs = _pairs_of(run)
             parts.append(pairs.filter(_touches(pairs, ids)))
-            result = (
-                _described(run, within) if whole or not result else _added(result, _described(run, within))
-            )
+            found = _described(run)
+            if result and not whole:
+                passing += [
+                    own for own in found.warnings if not any(words in own for words in _EXPECTED_OF_FEW)
+                ]
+                found = replace(
+                    result, tally={name: result.tally[name] + own for name, own in found.tally.items()}
+                )
+            result = found
     except NoFieldsError:
         lacking = "they have no column in common, so their records meet only through other sources."
         return Comparison(_pairs_of(None), {}, {}, {}, [lacking] * (not within))
@@ -96,14 +115,18 @@ def _runs(
         yield verbs.dedupe(a) if within else verbs.link(a, b), True
         return
     old_a = a.filter(pc.invert(fresh[0]))
+    budget = max(2 * PAIRS_PER_RECORD * max(len(new_a), len(new_b)), _LEAST_PAIRS)
+    # A few records could not teach the error rates.
+    options = (
+        known.job | {"max_pairs": budget} | ({"model": known.model} if known.model.get("fields") else {})
+    )
     if within:
-        yield verbs.dedupe(new_a, **known.job), False
-    # A few records could not teach the error rates. A source's own model may have seen no duplicate.
-    options = known.job | ({"model": known.model} if known.model.get("fields") and not within else {})
-    for one, other in ((new_a, old_a),) if within else ((new_a, b), (old_a, new_b)):
-        if fewest := min(len(one), len(other)):
-            budget = max(2 * PAIRS_PER_RECORD * fewest, _LEAST_PAIRS)
-            yield verbs.link(one, other, max_pairs=budget, **options), False
+        yield verbs.dedupe(pa.concat_tables([new_a, nearby(new_a, old_a, 1, known.job)]), **options), False
+        return
+    if len(new_a):
+        yield verbs.link(new_a, nearby(new_a, b, 1, known.job), **options), False
+    if len(new_b) and len(old_a):
+        yield verbs.link(nearby(new_b, old_a, 0, known.job), new_b, **options), False
 
 
 def _pairs_of(run: Run | None) -> pa.Table:
@@ -118,20 +141,13 @@ def _pairs_of(run: Run | None) -> pa.Table:
     return pairs
 
 
-def _described(run: Run, within: bool) -> Comparison:
-    summary, expected = run.summary, (*_EXPECTED, *_EXPECTED_WITHIN * within)
+def _described(run: Run) -> Comparison:
+    summary = run.summary
     tally = {kind: (summary[f"{kind}_links_range"] or [0, 0])[1] for kind in ("false", "missed")}
     return Comparison(
         _pairs_of(None),
         {name: run.job[name] for name in _READING if name in run.job},
         run.model,
         tally | {"links": summary["links"], "lost": summary["expected_missed_by_blocking"] or 0},
-        [own for own in summary["warnings"] if not any(words in own for words in expected)],
+        [own for own in summary["warnings"] if not any(words in own for words in _EXPECTED)],
     )
-
-
-def _added(known: Comparison, part: Comparison) -> Comparison:
-    tally: Any = Counter(known.tally)
-    tally.update(part.tally)
-    warnings = [own for own in part.warnings if not any(words in own for words in _EXPECTED_WITHIN)]
-    return replace(known, tally=dict(tally), warnings=list(dict.fromkeys([*known.warnings, *warnings])))

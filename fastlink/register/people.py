@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from fastlink.model.constants import LEAST_PROBABILITY
 from fastlink.pairs import Pairs
 from fastlink.register.stored import Register
+from fastlink.tasks.threads import parallel_map
 from fastlink_kernels.graph import first_connected
 from fastlink_kernels.jit import Array
 
@@ -61,14 +62,17 @@ def cluster(register: Register) -> Clustered:
 
 def _edges(register: Register) -> Edges:
     """A link that was drawn among equal rivals counts as more likely than not."""
+    ends = [
+        (name, own.pairs[column])
+        for key, own in register.comparisons.items()
+        for name, column in zip(key, ("id_a", "id_b"), strict=True)
+    ]
+    numbers = parallel_map(lambda end: register.numbers_in(*end), ends)
     parts = [Edges(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0))]
-    for (a, b), own in register.comparisons.items():
-        probability = np.maximum(own.pairs["probability"].to_numpy(), 0.501 * own.pairs["linked"].to_numpy())
+    for a, b, own in zip(numbers[::2], numbers[1::2], register.comparisons.values(), strict=True):
         parts.append(
             Edges(
-                register.numbers_in(a, own.pairs["id_a"]),
-                register.numbers_in(b, own.pairs["id_b"]),
-                probability,
+                a, b, np.maximum(own.pairs["probability"].to_numpy(), 0.501 * own.pairs["linked"].to_numpy())
             )
         )
     return Edges.joined(parts)

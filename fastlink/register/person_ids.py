@@ -10,6 +10,7 @@ from fastlink.fields.text import hashed
 from fastlink.read.cells import TEXT, joined
 from fastlink.register.stored import Register
 from fastlink.results.tables import labels
+from fastlink.tasks.threads import parallel_map
 from fastlink_kernels.jit import Array
 
 _NONE = np.iinfo(np.int64).max
@@ -23,9 +24,12 @@ def with_ids(register: Register, clusters: Array) -> tuple[Register, pa.Table]:
     """
     earlier, now = register.people, np.full(len(register.people), -1)
     was = pc.utf8_slice_codeunits(earlier["person"], 1).cast(pa.int64()).to_numpy()
-    for name in register.sources:
-        own = np.asarray(pc.equal(earlier["source"], name))
-        now[own] = register.numbers_in(name, earlier["id"].filter(own))
+
+    def find(source: str) -> None:
+        own = np.asarray(pc.equal(earlier["source"], source))
+        now[own] = register.numbers_in(source, earlier["id"].filter(own))
+
+    parallel_map(find, list(register.sources))
     stayed = now >= 0
     heirs, serials = (
         _heirs(was[stayed], clusters[now[stayed]], register.ids_issued),

@@ -61,8 +61,13 @@ class Register:
 
     def numbers_in(self, source: str, ids: pa.Array | pa.ChunkedArray) -> Array:
         """-1 for an id that it does not have."""
-        places = pc.index_in(ids, self.sources[source]["id"].combine_chunks())
-        return np.asarray(pc.add(places, self.starts[list(self.sources).index(source)]).fill_null(-1))
+        known, start = self.sources[source]["id"], self.starts[list(self.sources).index(source)]
+        if len(ids) < len(known) / 2:  # the smaller of the two is hashed
+            rows = np.flatnonzero(pc.is_in(known, ids.unique()))
+        else:
+            rows = np.arange(len(known))
+        places = np.asarray(pc.index_in(ids, known.take(rows).combine_chunks()).fill_null(-1))
+        return np.append(rows + start, -1)[places]
 
     def numbers(self, names: pa.Array | pa.ChunkedArray) -> Array:
         """Likewise, for the names of records of any source."""

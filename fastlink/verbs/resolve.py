@@ -24,6 +24,8 @@ from fastlink.register.stored import Register
 from fastlink.register.summary import figures, merge_table
 from fastlink.results.folder import check_writable
 from fastlink.results.run import Findings, Run, fingerprint, in_memory, load, summarise
+from fastlink.tasks.resources import Resources
+from fastlink.tasks.threads import local_threads
 from fastlink.verbs.linking import dedupe, link, recorded_path
 
 _INHERITED = ("id", "ignore", "encoding", "format", "seed")  # by an update, unless it gives them
@@ -40,7 +42,7 @@ def resolve(files: Any = None, **options: Unpack[ResolveOptions]) -> Run:
     given = Options(with_job_file({"files": files, **options}), ("files", "quiet", *names_of(ResolveOptions)))
     out, journal = given.get("out") and Path(given.get("out")), Journal(bool(given.get("progress")))
     earlier = _earlier(given.get("register"), out)
-    job = _job(given, earlier)
+    job, workers = _job(given, earlier), Resources.of(given).workers
     with journal.stage("read"):
         register = Register.of(earlier) if earlier else Register()
         sources = _read(given, job, earlier, journal)
@@ -61,8 +63,11 @@ def resolve(files: Any = None, **options: Unpack[ResolveOptions]) -> Run:
     passed = {name: job.get(name, given.get(name)) for name in _PASSED_ON}
     if out and not passed["work_dir"] and (passed["scheduler"] or passed["client"]):
         passed["work_dir"] = out.absolute().parent
-    register = compare(register, changed, Verbs(partial(link, **passed), partial(dedupe, **passed)), journal)
-    with journal.stage("decide"):
+    with local_threads(workers):
+        register = compare(
+            register, changed, Verbs(partial(link, **passed), partial(dedupe, **passed)), journal
+        )
+    with journal.stage("decide"), local_threads(workers):
         clustered = cluster(register)
         register, changes = with_ids(register, clustered.clusters)
         merges = {

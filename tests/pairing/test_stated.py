@@ -83,6 +83,7 @@ def test_a_maiden_name_is_compared_and_blocked_on():
     assert len(brides & pairs(run)) > 0.8 * len(brides) > 50 and len(pairs(run) - truth) <= 2
     assert not brides & pairs(fastlink.link(table(a), b, **job))
     assert run.job["block"] == [["surname"]] and fastlink.link(table(a), b, **run.job).links.equals(run.links)
+    assert pairs(fastlink.link(table(a), b, model=run, block="surname")) >= brides & pairs(run)
     fields = {own["field"]: own for own in fastlink.explain(run, *min(brides & pairs(run)))["fields"]}
     assert fields["surname"]["agreement"] == "found in another field" and fields["surname"]["weight"] > 2
 

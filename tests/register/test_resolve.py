@@ -14,7 +14,7 @@ from fastlink.register import comparing
 from fastlink.register.people import cluster
 from fastlink.register.stored import Comparison, Register
 from tests.pairing.office import as_survey, files, table
-from tests.read.town import changed, people, saved, text, warned
+from tests.read.town import people, saved, text, warned
 
 EVERYBODY = people(160, 5, "")
 
@@ -174,13 +174,13 @@ def test_a_small_update_of_large_sources_compares_only_what_is_new(monkeypatch):
     found = {
         pair for group in groups(run) for pair in combinations(sorted(group), 2) if "a:again" not in pair
     }
-    assert sizes == [30] * 4 and len(found ^ {(f"a:{one}", f"b:{other}") for one, other in truth}) <= 6
+    assert sizes == [30] * 2 and len(found ^ {(f"a:{one}", f"b:{other}") for one, other in truth}) <= 6
     assert ids(run)["a:again"] == ids(run)[f"a:{a['id'][0]}"] and len(run.changes) <= 1
 
 
 def test_the_verbs_on_a_register(tmp_path, command):
     a, b, truth = files()
-    noisy = changed(b, surname=lambda name: name[:3], name=lambda name: name[:1])
+    noisy = [row | {"name": "", "birth_year": ""} if n % 9 == 0 else row for n, row in enumerate(b)]
     fastlink.resolve(
         {"a": table(a), "b": table(noisy)}, ignore="address,birth_day,birth_month", out=tmp_path / "r"
     )

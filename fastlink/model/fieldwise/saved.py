@@ -45,6 +45,7 @@ def describe(model: Model, fields: Fields, profile: Profile) -> dict[str, Any]:
             "name": column.field.name,
             "a": column.field.a,
             "b": column.field.b,
+            **({"also": list(column.field.also)} if any(column.field.also) else {}),
             "kind": column.kind,
             "own_distance": column.field.distance is not None,
             "offset": profile.offsets.get(column.field.name, 0),
