@@ -28,12 +28,23 @@ def as_records(source: Source, id_column: str | None, ignore: Sequence[str]) -> 
             f"{source.label} has no column {id_column or 'id'!r}. A register knows a record by its id, and a "
             "row number would be somebody else's next month. Name a lasting one with --id."
         )
-    records, left_out = identify(source, header), {header, source.row_index, *map(source.find, ignore)}
+    records, dropped = identify(source, header), {header, source.row_index, *map(source.find, ignore)}
     columns = {
         own + " (of the file)" * (caseless(own) == "id"): source.column(own).take(records.rows)
-        for own in sorted(set(source.headers) - left_out, key=source.headers.index)
+        for own in sorted(set(source.headers) - dropped, key=source.headers.index)
     }
     return pa.table({"id": records.ids, **columns})
+
+
+def left_out(register: Register, name: str, ignore: Sequence[str], journal: Journal) -> list[str]:
+    """A source keeps the columns that it has, or it could never be updated again."""
+    held = set(map(caseless, register.sources[name].column_names[1:])) if name in register.sources else ()
+    if kept := [column for column in ignore if caseless(column) in held]:
+        journal.warn(
+            f"{name} had {', '.join(kept)} before --ignore named it, so it is still kept and compared. "
+            "To be rid of it, build a new register."
+        )
+    return [column for column in ignore if column not in kept]
 
 
 def take_in(register: Register, files: Mapping[str, pa.Table], journal: Journal) -> tuple[Register, Changed]:

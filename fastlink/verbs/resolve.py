@@ -17,7 +17,7 @@ from fastlink.journal import Journal
 from fastlink.read.source import Source, read_source
 from fastlink.read.verdicts import read_verdicts
 from fastlink.register.comparing import Verbs, compare
-from fastlink.register.intake import as_records, take_in, with_distinct, with_verdicts, withdraw
+from fastlink.register.intake import as_records, left_out, take_in, with_distinct, with_verdicts, withdraw
 from fastlink.register.people import cluster
 from fastlink.register.person_ids import with_ids
 from fastlink.register.stored import Register
@@ -55,7 +55,10 @@ def resolve(files: Any = None, **options: Unpack[ResolveOptions]) -> Run:
         identity = fingerprint("resolve", [*sources.values(), *withdrawn], job | settled)
         if out:
             check_writable(out, identity, bool(given.get("overwrite")))
-        tables = {name: as_records(own, job.get("id"), job["ignore"]) for name, own in sources.items()}
+        tables = {
+            name: as_records(own, job.get("id"), left_out(register, name, job["ignore"], journal))
+            for name, own in sources.items()
+        }
         described, job = summarise("resolve", sources, identity, {}, journal), job | _paths(given, sources)
         del sources  # as large as the records
         register, changed = withdraw(*take_in(register, tables, journal), withdrawn, journal)

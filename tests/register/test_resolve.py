@@ -224,3 +224,8 @@ def test_a_register_of_a_later_release_is_refused():
     run.summary["register_version"] += 1
     with pytest.raises(fastlink.InputError, match="later fastlink"):
         resolve(register=run)
+
+
+def test_a_column_ignored_later_does_not_lock_out_a_source_that_has_it():
+    run = resolve({"tax": lists()["tax"]}, register=resolve(register=built(), ignore="height"))
+    assert run.people.equals(built().people) and warned(run, "tax had height before --ignore")
