@@ -124,9 +124,12 @@ def _read(given: Options, job: Mapping[str, Any], earlier: Run | None, journal: 
         describe_source(name, sources[name], journal)
     if not sources and not earlier:
         raise OptionError("resolve needs some files, or a --register.")
-    for column in given.names("ignore") or ():
+    before = earlier.job if earlier else {}  # job.toml repeats what was inherited
+    new = [("ignore", own) for own in job["ignore"] if own not in before.get("ignore", ())]
+    new += [("id", job["id"])] if job.get("id") != before.get("id") else []
+    for option, column in new:
         if sources and not any(source.find(column) for source in sources.values()):
-            raise OptionError(f"--ignore names {column!r}, which no file has. Check its spelling.")
+            raise OptionError(f"--{option} names {column!r}, which no file has. Check its spelling.")
     return sources
 
 

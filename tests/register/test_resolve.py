@@ -209,6 +209,7 @@ def test_the_verbs_on_a_register(tmp_path, command):
         ({"x": [{"name": "Ann"}]}, {}, "a row number would be somebody else's"),
         ({"tax": [{"id": "1", "name": "Ann"}]}, {}, "earlier records differ in area, born"),
         ({"a:b": [{"id": "1"}]}, {}, "cannot name a source"),
+        ({"x": [{"id": "1", "key": "k"}]}, {"id": "kye"}, "--id names 'kye', which no file has"),
         ({}, {"distinct": "tux"}, "the sources are health, school, tax"),
         ({}, {"decisions": verdicts(("1", "2", "match"))}, "Write source:id"),
         ({}, {"withdraw": pa.table({"id": ["1"]})}, "the columns source and id"),
@@ -229,3 +230,9 @@ def test_a_register_of_a_later_release_is_refused():
 def test_a_column_ignored_later_does_not_lock_out_a_source_that_has_it():
     run = resolve({"tax": lists()["tax"]}, register=resolve(register=built(), ignore="height"))
     assert run.people.equals(built().people) and warned(run, "tax had height before --ignore")
+
+
+def test_an_update_replays_though_its_file_lacks_an_inherited_column(tmp_path):
+    resolve({"a": [{"key": "1", "note": "x"}]}, id="key", ignore="note", out=tmp_path / "1")
+    run = fastlink.resolve(saved(tmp_path / "b.csv", "id\n1\n"), register=tmp_path / "1", out=tmp_path / "2")
+    assert fastlink.resolve(config=tmp_path / "2" / "job.toml").people.equals(run.people)
