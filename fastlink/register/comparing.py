@@ -31,6 +31,7 @@ _EXPECTED_OF_FEW = (
     "hardly overlap",
     "is empty in",
     "have one value of",
+    "the same value throughout",
 )
 
 

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from fastlink.automatic_passes import choose_passes
 from fastlink.blocking.passes import derive, key_hashes
+from fastlink.errors import InputError
 from fastlink.fields.columns import encode
 from fastlink.job.checks import Options
 from fastlink.job.parse import parse_job
@@ -36,7 +37,11 @@ def nearby(new: pa.Table, old: pa.Table, side: int, reading: dict[str, Any]) -> 
     sample = profile_sample(
         parse_job(Options(reading | {"block": "none", "max_pairs": budget})), files, Journal()
     )
-    if () in (rules := choose_passes(sample, _KEYS)):
+    try:
+        rules = choose_passes(sample, _KEYS)
+    except InputError:  # the new records are too thin for any fine key
+        return old
+    if () in rules:
         return old
     parts = {key: key_hashes([sample.key_column(key)], 1 - side, len(new)) for rule in rules for key in rule}
     keys = {rule: pa.array(own[own > 0]) for rule in rules if len(own := _joint(parts, rule))}

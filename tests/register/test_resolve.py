@@ -236,3 +236,11 @@ def test_an_update_replays_though_its_file_lacks_an_inherited_column(tmp_path):
     resolve({"a": [{"key": "1", "note": "x"}]}, id="key", ignore="note", out=tmp_path / "1")
     run = fastlink.resolve(saved(tmp_path / "b.csv", "id\n1\n"), register=tmp_path / "1", out=tmp_path / "2")
     assert fastlink.resolve(config=tmp_path / "2" / "job.toml").people.equals(run.people)
+
+
+def test_a_small_update_takes_a_record_too_thin_for_a_fine_key(monkeypatch):
+    first = resolve({"a": EVERYBODY})
+    monkeypatch.setattr(comparing, "FEW_RECORDS", 0)
+    monkeypatch.setattr("fastlink.register.nearby._LEAST_PAIRS", 5)
+    run = resolve({"a": [dict.fromkeys(EVERYBODY[0], "") | {"id": "thin", "sex": "M"}]}, register=first)
+    assert run.summary["people"] == 161
