@@ -32,6 +32,7 @@ _EXPECTED_OF_FEW = (
     "is empty in",
     "have one value of",
     "the same value throughout",
+    " meet. ",
 )
 
 

@@ -28,6 +28,14 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     return manifest
 
 
+def fingerprint_in(folder: Path) -> str | None:
+    """Of the run that is there, if any."""
+    try:
+        return read_manifest(folder).get("fingerprint")
+    except InputError:
+        return None
+
+
 def check_free(folder: Path, fingerprint: str, overwrite: bool) -> set[str]:
     """Refuse a place that this run may not take. Returns the files there that it will replace."""
     try:

@@ -22,7 +22,7 @@ from fastlink.register.people import cluster
 from fastlink.register.person_ids import with_ids
 from fastlink.register.stored import Register
 from fastlink.register.summary import figures, merge_table
-from fastlink.results.folder import check_writable
+from fastlink.results.folder import check_writable, fingerprint_in
 from fastlink.results.run import Findings, Run, fingerprint, in_memory, load, summarise
 from fastlink.tasks.resources import Resources
 from fastlink.tasks.threads import local_threads
@@ -88,11 +88,13 @@ def resolve(files: Any = None, **options: Unpack[ResolveOptions]) -> Run:
 
 
 def _earlier(given: Any, out: Path | None) -> Run | None:
-    if given is None or isinstance(given, Run):
-        return given
-    if out and out.resolve().is_relative_to(Path(given).resolve()):
-        raise OptionError("an update never changes its --register. Give --out a new folder beside it.")
-    return load(given)
+    if given is None:
+        return None
+    earlier = given if isinstance(given, Run) else load(given)
+    for folder in (out, *out.resolve().parents) if out else ():
+        if fingerprint_in(folder) == earlier.summary["fingerprint"]:
+            raise OptionError("an update never changes its --register. Give --out a new folder beside it.")
+    return earlier
 
 
 def _job(given: Options, earlier: Run | None) -> dict[str, Any]:

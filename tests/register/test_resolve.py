@@ -84,6 +84,8 @@ def test_a_register_stands_alone_and_earlier_people_keep_their_ids(format, tmp_p
     assert fastlink.resolve(config=tmp_path / "2" / "job.toml").people.equals(second.people)
     assert fastlink.resolve(paths[2], register=tmp_path / "2").people.equals(second.people)
     assert "never changes" in command(*update, tmp_path / "1")[2]
+    with pytest.raises(fastlink.OptionError, match="never changes"):
+        fastlink.resolve(paths[2], register=first, out=tmp_path / "1", overwrite=True)
     assert before == {path: path.read_bytes() for path in (tmp_path / "1").iterdir()}
 
 
