@@ -35,6 +35,11 @@ def add_run(parser: ArgumentParser, inputs: bool = True) -> None:
         parser.add_argument(f"--{side}", metavar="FILE", help=f"input {side.upper()}, if it has moved")
 
 
+def add_audit(parser: ArgumentParser, purpose: str = "to correct the errors by") -> None:
+    described = f"a filled sheet of `review --audit`, {purpose}; repeatable"
+    parser.add_argument("--audit", metavar="SHEET", action="append", help=described)
+
+
 def aligned(rows: Sequence[Sequence[str]], sides: str) -> list[str]:
     """`sides` has a < or a > for each column."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]

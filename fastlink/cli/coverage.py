@@ -5,7 +5,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 import fastlink
-from fastlink.cli.command import Command, Figures, add_run, aligned
+from fastlink.cli.command import Command, Figures, add_audit, add_run, aligned
 
 
 def _add_options(parser: ArgumentParser) -> None:
@@ -15,8 +15,14 @@ def _add_options(parser: ArgumentParser) -> None:
         metavar="C,C,…",
         help="strata: col or col_in_a=col_in_b, with an optional :band(N), as in sex,age:band(10)",
     )
+    add_survey(parser)
+    add_audit(parser)
+
+
+def add_survey(parser: ArgumentParser) -> None:
     parser.add_argument("--weight", metavar="COL", help="the survey's weights")
     parser.add_argument("--area", metavar="COL", help="the areas, if the survey took a sample of them")
+    parser.add_argument("--design-strata", metavar="COL", help="the strata in which the survey was drawn")
 
 
 def _run(options: dict[str, Any]) -> Figures:
@@ -29,7 +35,10 @@ def _run(options: dict[str, Any]) -> Figures:
 def _summary(figures: Figures) -> str:
     overall = [
         ("", "population", "95% interval", "undercount", "rate"),
-        ("corrected for linkage error", *_cells(figures)),
+        (
+            "corrected by the audit" if figures["audit_cases"] else "corrected for linkage error",
+            *_cells(figures),
+        ),
         ("plain", *_cells(figures["plain"])),
     ]
     lines = [
@@ -72,16 +81,16 @@ def _strata(figures: Figures) -> list[str]:
     )
     rows = [
         (
-            *(value or "(missing)" for value in row["by"].values()),
+            *row["by"].values(),
             *map(_count, (row["census"], row["survey"], row["links"], row["plain"]["population"])),
             *_cells(row),
         )
         for row in figures["strata"]
     ]
-    total = (
-        "" if figures["sum_of_strata"] is None else f"The strata sum to {_count(figures['sum_of_strata'])}. "
-    )
-    note = f"{total}A linked pair that disagrees is placed by the census's value."
+    note = "A linked pair that disagrees is placed by the census's value. Other records are shared out."
+    if figures["sum_of_strata"] is not None:
+        interval = " to ".join(map(_count, figures["sum_of_strata_interval"]))
+        note = f"The strata sum to {_count(figures['sum_of_strata'])} (95% interval {interval}).\n{note}"
     return ["", *aligned([header, *rows], "<" * len(columns) + ">" * 8), "", note]
 
 

@@ -4,7 +4,7 @@ from argparse import ArgumentParser
 from decimal import MIN_EMIN, Context, Decimal
 
 import fastlink
-from fastlink.cli.command import Command, Figures, add_run, aligned
+from fastlink.cli.command import Command, Figures, add_audit, add_run, aligned
 
 _MEASURES = {"precision": "precision", "recall": "recall", "f_measure": "F-measure"}
 _TESTS_OF_CHANCE = {
@@ -21,12 +21,7 @@ def _add_options(parser: ArgumentParser) -> None:
         nargs="?",
         help="the true pairs: id_a, id_b; or household_a, household_b; or, for dedupe, id, cluster",
     )
-    parser.add_argument(
-        "--audit",
-        metavar="SHEET",
-        action="append",
-        help="a filled sheet of `review --audit`, in place of TRUTH; repeatable",
-    )
+    add_audit(parser, "in place of TRUTH")
     parser.add_argument(
         "--encoding", metavar="NAME", default="utf-8", help="of TRUTH or SHEET (default: utf-8)"
     )

@@ -1,142 +1,99 @@
 """The dual-system estimate: the census's count, over the share of the survey that the census holds."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
+from scipy.sparse import csr_array, diags_array, hstack
 from scipy.special import ndtri, stdtrit
 
-from fastlink.finished.outcome import Outcome
+from fastlink.estimation.columns import Survey
+from fastlink.estimation.placing import Placing
+from fastlink.estimation.shares import Shares
 from fastlink_kernels.jit import Array
 
 _LEVEL = 0.975  # the upper end of a 95% interval
 
 
 @dataclass(frozen=True)
-class Shares:
-    """The survey's records, each divided among the people it may be: census records, or somebody new."""
-
-    survey: Array  # the record of B
-    census: Array  # the record of A; -1 for the share that has no listed partner
-    size: Array  # a record's shares sum to 1
-    matched: Array  # the part of the share that the census holds
-    linked: Array  # whether the run made this a link
-    # The whole run's ranges of false and of missed links, if it has them.
-    ranges: tuple[Sequence[int] | None, Sequence[int] | None] = (None, None)
-
-
-def plain_shares(outcome: Outcome) -> Shares:
-    """Every link is taken to be right, and every other record to be new."""
-    return _shares(outcome, outcome.pairs.linked.astype(np.float64), 0.0)
-
-
-def corrected_shares(outcome: Outcome) -> Shares:
-    """Each pair counts by its probability. Unseen matches are spread over the free records."""
-    unseen = outcome.unlisted + (outcome.run.summary["expected_missed_by_blocking"] or 0.0)
-    ranges = outcome.run.summary.get("false_links_range"), outcome.run.summary.get("missed_links_range")
-    return replace(_shares(outcome, outcome.chance, unseen), ranges=ranges)
-
-
-def _shares(outcome: Outcome, chance: Array, unseen: float) -> Shares:
-    pairs, records = outcome.pairs, np.flatnonzero(outcome.in_scope(1))
-    free = (1 - outcome.total(1, chance)[records]).clip(0)
-    return Shares(
-        survey=np.concatenate([pairs.b, records]),
-        census=np.concatenate([pairs.a, np.full(len(records), -1)]),
-        size=np.concatenate([chance, free]),
-        matched=np.concatenate([chance, free * (unseen / max(free.sum(), unseen) if unseen else 0)]),
-        linked=np.arange(len(pairs) + len(records)) < pairs.linked.sum(),
-    )
-
-
-@dataclass(frozen=True)
-class Survey:
-    weights: Array  # of each record of B
-    areas: Array | None  # each record's sampling unit, if the survey took whole areas
-
-
-@dataclass(frozen=True)
 class Estimate:
-    """Arrays over the strata. The population and its margins are NaN where there is no match."""
+    """Arrays over the strata, and then their sum. The population is NaN where there is no match."""
 
     census: Array
     survey: Array  # records, without their weights
     matches: Array
     population: Array
-    sampling_margin: Array
-    linkage_margins: Array  # [below or above, stratum]
-
-    @property
-    def margins(self) -> Array:
-        return np.hypot(self.sampling_margin, self.linkage_margins)
+    standard_error: Array  # of sampling
+    margins: Array  # [below or above, stratum], for this count of the census
+    census_margin: Array
 
 
-def estimate(shares: Shares, survey: Survey, strata: tuple[Array, Array], count: int) -> Estimate:
-    """`strata` has each record's number, below `count`; a census record that does not count has -1.
+def estimate(shares: Shares, survey: Survey, placing: Placing) -> Estimate:
+    weight, kinds = survey.weights[shares.survey], placing.parts.shape[0]
 
-    A pair is placed by the census's value, so that every match is among its stratum's census records.
-    """
-    stratum = np.where(shares.census < 0, strata[1][shares.survey], np.append(strata[0], 0)[shares.census])
-    weight = survey.weights[shares.survey]
+    def total(of_shares: Array, of_kinds: csr_array = placing.parts) -> Array:
+        return np.bincount(placing.kind, of_shares, kinds) @ of_kinds
 
-    def total(of_shares: Array) -> Array:
-        return np.bincount(stratum, of_shares, count)
+    def with_sum(values: Array) -> Array:
+        return np.append(values, values.sum())
 
-    census, matches = np.bincount(strata[0][strata[0] >= 0], minlength=count), total(shares.matched)
-    found = total(weight * shares.matched)
-    found = np.where((found > 0) & (matches >= 0.5) & (census > 0), found, np.nan)
-    people = total(weight * shares.size)
-    ratio = people / found
+    def effect(of_strata: Array) -> csr_array:
+        own = placing.parts @ diags_array(np.nan_to_num(of_strata))
+        return hstack([own, csr_array(own.sum(axis=1)[:, None])], "csr")
 
+    census, matches = placing.census, total(shares.matched)
+    found = np.where(matches >= 0.5, total(weight * shares.matched), np.nan)
+    ratio = total(weight * shares.size) / found
+    # What a unit of weight adds to each estimate: if the census lacks the person, and if it holds them.
+    lacked, held = effect(census / found), effect(census / found * (1 - ratio))
+    lacking, holding = weight * (shares.size - shares.matched), weight * shares.matched
+
+    unsampled = _unsampled(shares, survey, census.sum())
+    left = weight * unsampled[survey.strata[shares.survey]]
+    variance = total(left * lacking, lacked**2) + total(left * holding, held**2)
     # One imagined miss keeps the margin above zero where the census happens to hold the whole survey.
-    squares = total(weight**2 * (shares.size + shares.matched * ratio[stratum] * (ratio[stratum] - 2)))
-    spread = (
-        ndtri(_LEVEL)
-        * np.sqrt(squares.clip(0) + total(weight**2 * shares.matched) / matches.clip(0.5))
-        / found
-    )
+    one_miss = total(left * holding, lacked**2) / with_sum(matches).clip(0.5)
+    sampling = ndtri(_LEVEL) * np.sqrt(variance + one_miss)
     if survey.areas is not None:
-        between = _between_areas(
-            survey.areas[shares.survey], stratum, weight * shares.size, weight * shares.matched, count
-        )
-        spread = np.where(np.isnan(spread), spread, np.fmax(spread, between))
-    unsampled = 1 - (matches / census.clip(1)).clip(max=1 - 1 / (census + 1))
+        cells, shape = (survey.areas[shares.survey], placing.kind), (survey.areas.max() + 1, kinds)
+        effects = csr_array((lacking, cells), shape) @ lacked + csr_array((holding, cells), shape) @ held
+        variance, freedom = _between_areas(effects, survey, unsampled)
+        sampling = np.maximum(sampling, stdtrit(freedom, _LEVEL) * np.sqrt(variance))
 
     # Were the probabilities right, the matches would vary only by the luck of the doubtful pairs. They are a
     # model's, and err together, so both corrections are also uncertain, over the whole of their ranges.
-    luck = ndtri(_LEVEL) * np.sqrt(total(weight**2 * shares.matched * (1 - shares.matched)).clip(0))
-    errors = (1 - shares.matched) * shares.linked, shares.matched * ~shares.linked
-    false, missed = (
-        np.array([total(weight * end) for end in _leeway(own, limits, shares.matched)])
-        for own, limits in zip(errors, shares.ranges, strict=True)
-    )
+    luck = ndtri(_LEVEL) ** 2 * total(weight * holding * (1 - shares.matched).clip(0), (lacked - held) ** 2)
+    false, missed = np.array([[total(weight * end, lacked - held) for end in own] for own in shares.leeway])
     return Estimate(
-        census,
-        total(shares.size),
-        matches,
-        population=census * ratio,
-        sampling_margin=census * spread * np.sqrt(unsampled),
-        linkage_margins=census * ratio * np.hypot(luck, np.hypot(false, missed[::-1])) / found,
+        with_sum(census),
+        with_sum(total(shares.size)),
+        with_sum(matches),
+        population=with_sum(census * ratio),
+        standard_error=np.sqrt(variance),
+        margins=np.sqrt(sampling**2 + luck + false**2 + missed[::-1] ** 2),
+        census_margin=ndtri(_LEVEL) * np.sqrt(np.append(placing.census_variance, 0)),
     )
 
 
-def _leeway(errors: Array, limits: Sequence[int] | None, matched: Array) -> tuple[Array, Array]:
-    """How many fewer each share's errors may be, and how many more. Without a range: none, or twice.
+def _unsampled(shares: Shares, survey: Survey, census: float) -> Array:
+    """Each design stratum's finite-population correction: the share of its census that the survey lacks.
 
-    Errors beyond twice the expected are none of the doubtful pairs', and may be anywhere.
+    The census need not have the strata, since the weighted matches stand for it.
     """
-    expected = errors.sum() + 1e-9
-    low, high = limits or (0, 2 * expected)
-    unforeseen = max(high - 2 * expected, 0) * matched / (matched.sum() + 1e-9)
-    return errors * max(1 - low / expected, 0), errors * np.clip(high / expected - 1, 0, 1) + unforeseen
+    own, count = survey.strata[shares.survey], survey.strata.max() + 1
+    weighted = np.bincount(own, survey.weights[shares.survey] * shares.matched, count) + 1e-12
+    sampled = np.bincount(own, shares.matched, count) / (census * weighted / weighted.sum())
+    return (1 - sampled).clip(1 / (census + 1))
 
 
-def _between_areas(areas: Array, stratum: Array, people: Array, found: Array, count: int) -> Array:
-    """The ratio's margin by the jackknife over areas; NaN for a stratum whose matches are all in one."""
-    cells, cell = np.unique(areas.astype(np.int64) * count + stratum, return_inverse=True)
-    own, people, found = cells % count, np.bincount(cell, people), np.bincount(cell, found)
-    all_people, all_found = (np.bincount(own, values, count)[own] for values in (people, found))
-    rest = np.where(all_found - found > 1e-6 * all_found, all_found - found, np.nan)
-    shifts = (all_people - people) / rest - all_people / np.where(all_found > 0, all_found, np.nan)
-    units = np.bincount(own, people > 0, count).clip(2)
-    return stdtrit(units - 1, _LEVEL) * np.sqrt(np.bincount(own, shifts**2, count) * (units - 1) / units)
+def _between_areas(effects: csr_array, survey: Survey, unsampled: Array) -> tuple[Array, Array]:
+    """The linearised variance of [area, estimate] effects, and Satterthwaite's degrees of freedom.
+
+    An area that is alone in its design stratum is measured from the whole survey's mean, which is nil.
+    """
+    assert survey.areas is not None
+    (areas, first), count = np.unique(survey.areas, return_index=True), survey.areas_by_stratum
+    members = csr_array((np.ones(len(areas)), (survey.strata[first], areas)), (len(count), effects.shape[0]))
+    squares = members @ effects**2 - diags_array((count > 1) / count.clip(1)) @ (members @ effects) ** 2
+    parts = diags_array(unsampled * count / (count - 1).clip(1)) @ squares
+    variance = parts.sum(axis=0).clip(0)
+    return variance, (variance**2 / (1 / (count - 1).clip(1) @ parts**2 + 1e-300)).clip(1)

@@ -9,16 +9,19 @@ from scipy.special import gammaincinv
 
 from fastlink.errors import InputError
 from fastlink.finished.outcome import Outcome
+from fastlink.job.options import Input
 from fastlink.quality.strata import STRATA, Design
 from fastlink.quality.truth import measures
 from fastlink.read.cells import TEXT
-from fastlink.read.sheet import NONE, UNSURE, Case, Stamp
+from fastlink.read.sheet import NONE, UNSURE, Case, Stamp, read_cases, read_rows
 from fastlink_kernels.jit import Array
 
 _TAIL = 0.025
 
 
-def audited(outcome: Outcome, cases: Sequence[Case]) -> dict[str, Any]:
+def audited(outcome: Outcome, sheets: Input | Sequence[Input], encoding: str = "utf-8") -> dict[str, Any]:
+    listed = sheets if isinstance(sheets, list | tuple) else [sheets]
+    cases = [case for sheet in listed for case in read_cases(read_rows(sheet, "of the audit", encoding))]
     design, judged = Design.of(outcome), _judged(outcome, cases)
     side, links = design.side, len(outcome.run.links)
     records = _numbers(outcome, side, {case.record: case for case in judged})

@@ -1,19 +1,31 @@
 """Estimate the population, and the census's undercount."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from fastlink.errors import InputError, OptionError
-from fastlink.estimation.cautions import about_run, about_strata
-from fastlink.estimation.columns import Strata, key_columns, stratify, survey_weights
-from fastlink.estimation.dual_system import Estimate, Survey, corrected_shares, estimate, plain_shares
-from fastlink.finished.outcome import GivenRun, Outcome, linked_run, relation_of
-from fastlink.finished.reopen import Inputs, reopen
+from fastlink.errors import InputError
+from fastlink.estimation.cautions import about_gaps, about_run, about_strata, about_survey
+from fastlink.estimation.columns import Strata, Survey, key_columns, stratify, survey_design
+from fastlink.estimation.dual_system import Estimate, estimate
+from fastlink.estimation.placing import place
+from fastlink.estimation.shares import Shares, corrected_shares, plain_shares
+from fastlink.finished.outcome import GivenRun, Outcome, linked_run, relation_of, run_ids
+from fastlink.finished.reopen import reopen
 from fastlink.job.checks import Options
 from fastlink.job.options import Input, Names
 from fastlink.job.settings import ONE_TO_ONE
-from fastlink_kernels.jit import Array
+from fastlink.quality.audit import audited
+
+_FIGURES = (
+    "population",
+    "interval",
+    "undercount",
+    "undercount_rate",
+    "undercount_rate_interval",
+    "sampling_standard_error",
+)
 
 
 def coverage(
@@ -22,16 +34,19 @@ def coverage(
     by: Names | None = None,
     weight: str | None = None,
     area: str | None = None,
+    design_strata: Names | None = None,
+    audit: Input | Sequence[Input] = None,
     a: Input = None,
     b: Input = None,
 ) -> dict[str, Any]:
     """The dual-system estimate, A being the census and B the survey, overall and in the strata `by`.
 
-    `population`, `undercount` and their 95% intervals are corrected for the expected linkage errors; `plain`
-    has them without. They are None where there is nothing to estimate from. `weight` is the survey's column
-    of weights, and `area` that of the areas it sampled. `a` and `b` pass the inputs again if they moved.
+    `population`, `undercount` and their 95% intervals are corrected for the linkage errors that the model
+    expects, or that the filled sheets `audit` show; `plain` has them without. They are None where there is
+    nothing to estimate from. `weight` is the survey's column of weights, `area` that of the areas it sampled,
+    and `design_strata` that of the strata in which it did. `a` and `b` pass the inputs again if they moved.
     """
-    given = {"by": by, "weight": weight, "area": area}
+    given = {"by": by, "weight": weight, "area": area, "design_strata": design_strata}
     options = Options(given)
     run = linked_run(run, "coverage")
     if relation_of(run) != ONE_TO_ONE:
@@ -39,70 +54,66 @@ def coverage(
             "coverage needs a one-to-one run of `link`, in which each person counts once. Run `fastlink "
             "dedupe` on the census, then link with --exclude-a and its surplus."
         )
-    inputs = reopen(run, a, b)
-    outcome = Outcome.beside(run, inputs)
+    inputs = reopen(run, a, b) if any(own is not None for own in (*given.values(), a, b)) else None
+    outcome = Outcome.beside(run, inputs) if inputs else Outcome(run, run_ids(run))
     within = outcome.in_scope(0), outcome.in_scope(1)
     if not (within[0].any() and within[1].any()):
         raise InputError("an estimate needs records in both files, and one has none. Check the inputs.")
-    survey = _survey(inputs, options, within[1])
-    [overall], warnings = _estimates(outcome, survey, stratify(inputs, {}, within))
+    survey, unplaced = survey_design(inputs, options, within[1]) if inputs else (Survey.simple(within[1]), {})
+    found = None if audit is None else audited(outcome, audit)
+    shares = plain_shares(outcome), corrected_shares(outcome, found)
+    warnings = [*about_run(outcome, bool(found)), *about_survey(survey, within[0].sum(), unplaced)]
+
+    (overall, _), more = _rows(shares, survey, Strata.single(within))
     figures = {name: value for name, value in overall.items() if name != "by"}
-    if names := options.names("by"):
-        rows, more = _estimates(outcome, survey, stratify(inputs, key_columns(inputs, names), within))
-        parts = [row["population"] for row in rows]
-        figures |= {"strata": rows, "sum_of_strata": None if None in parts else sum(parts)}
-        warnings += more
-    return figures | {"warnings": [*about_run(outcome, survey), *warnings]}
+    if inputs and (names := options.names("by")):
+        strata = stratify(inputs, key_columns(inputs, names), within)
+        (*rows, total), of_strata = _rows(shares, survey, strata)
+        figures |= {
+            "strata": rows,
+            "sum_of_strata": total["population"],
+            "sum_of_strata_interval": total["interval"],
+            "sum_of_strata_sampling_standard_error": total["sampling_standard_error"],
+        }
+        more += [*about_gaps(strata), *of_strata]
+    return figures | {"audit_cases": found and found["cases"], "warnings": [*warnings, *more]}
 
 
-def _survey(inputs: Inputs, options: Options, within: Array) -> Survey:
-    weight, area = options.text("weight"), options.names("area")
-    weights = np.ones(len(within)) if weight is None else survey_weights(inputs, weight, within)
-    if area is None:
-        return Survey(weights, None)
-    if len(area) != 1:
-        raise OptionError("--area takes one column, whose value tells each area from all others.")
-    [column] = key_columns(inputs, area).values()
-    return Survey(weights, column.codes[1])
-
-
-def _estimates(outcome: Outcome, survey: Survey, strata: Strata) -> tuple[list[dict[str, Any]], list[str]]:
-    plain, corrected = (
-        estimate(shares(outcome), survey, strata.of, len(strata.labels))
-        for shares in (plain_shares, corrected_shares)
-    )
+def _rows(
+    shares: tuple[Shares, Shares], survey: Survey, strata: Strata
+) -> tuple[list[dict[str, Any]], list[str]]:
+    """One for each stratum and one for their sum, and the warnings."""
+    placings = [place(own, survey.weights, strata) for own in shares]
+    plain, corrected = map(estimate, shares, (survey, survey), placings)
+    labels = [strata.labels[number] for number in placings[0].strata]
+    of_all: dict[str, str | None] = {}
     rows = [
         {
             "by": label,
-            "census": int(plain.census[number]),
+            "census": round(corrected.census[number]),
             "survey": round(plain.survey[number]),
             "links": round(plain.matches[number]),
             "expected_matches": float(corrected.matches[number]),
             **_figures(corrected, number),
             "plain": _figures(plain, number),
         }
-        for number, label in enumerate(strata.labels)
+        for number, label in enumerate([*labels, of_all])
     ]
     names = [
-        ", ".join(f"{name} {value or 'missing'}" for name, value in label.items()) or "the whole run"
-        for label in strata.labels
+        ", ".join(f"{name} {value}" for name, value in label.items()) or "the whole run" for label in labels
     ]
-    return rows, list(about_strata(plain, names))
+    return rows, list(about_strata(plain.matches[:-1], names))
 
 
 def _figures(found: Estimate, number: int) -> dict[str, Any]:
-    census, population, below, above = (
-        float(own[number]) for own in (found.census, found.population, *found.margins)
+    census, population, error, shared, below, above = (
+        float(own[number])
+        for own in (found.census, found.population, found.standard_error, found.census_margin, *found.margins)
     )
-    names = ("population", "interval", "undercount", "undercount_rate", "undercount_rate_interval")
     if np.isnan(population):
-        return dict.fromkeys(names)
-    ends = [max(population - below, census), population + above]
-    values = (
-        population,
-        ends,
-        population - census,
-        1 - census / population,
-        [1 - census / end for end in ends],
-    )
-    return dict(zip(names, values, strict=True))
+        return dict.fromkeys(_FIGURES)
+    rates = [1 - census / end for end in (max(population - below, census), population + above)]
+    below, above = np.hypot([below, above], shared * population / census).tolist()
+    ends = [max(population - below, census - shared), population + above]
+    values = population, ends, population - census, 1 - census / population, rates, error
+    return dict(zip(_FIGURES, values, strict=True))

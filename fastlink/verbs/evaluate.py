@@ -21,7 +21,6 @@ from fastlink.quality.truth import (
     score_links,
     score_people,
 )
-from fastlink.read.sheet import read_cases, read_rows
 from fastlink.reidentification.attack import MISSING_VALUE
 from fastlink.results.run import Run, load
 from fastlink.results.tables import HOUSEHOLDS
@@ -56,9 +55,10 @@ def evaluate(
             "evaluate needs either a table of the true pairs or --audit SHEET. Give one of them."
         )
     if audit is not None:
-        return _by_audit(
-            linked_run(run, "an audit"), audit if isinstance(audit, list | tuple) else [audit], encoding
-        )
+        from fastlink.quality.audit import audited  # scipy is slow to import, and the demo needs none of it
+
+        run = linked_run(run, "an audit")
+        return audited(Outcome(run, run_ids(run)), audit, encoding)
     run = run if isinstance(run, Run) else load(run)
     if run.summary["verb"] == "resolve":
         return score_people(run.people, read_truth(truth, encoding, by_source=True))
@@ -82,13 +82,6 @@ def evaluate(
         chance = _chance(run, pairs.filter(linked), correct)
         return scores | {"chance": chance, "caution": run.summary["caution"]}
     return scores | _against_inputs(run, pairs, scores, a, b)
-
-
-def _by_audit(run: Run, sheets: Sequence[Input], encoding: str) -> dict[str, Any]:
-    from fastlink.quality.audit import audited  # scipy is slow to import, and the demo needs none of it
-
-    cases = [case for sheet in sheets for case in read_cases(read_rows(sheet, "of the audit", encoding))]
-    return audited(Outcome(run, run_ids(run)), cases)
 
 
 def _chance(run: Run, pairs: pa.Table, hits: int) -> dict[str, Any]:

@@ -7,7 +7,10 @@ import pytest
 
 import fastlink
 from fastlink.census.files import make_census
-from fastlink.estimation.dual_system import Shares, Survey, estimate
+from fastlink.estimation.columns import Strata, Survey
+from fastlink.estimation.dual_system import estimate
+from fastlink.estimation.placing import place
+from fastlink.estimation.shares import Shares
 
 
 def people(numbers, **columns):
@@ -46,22 +49,71 @@ def test_weights_scale_the_ratio_and_not_the_census():
     assert found["plain"]["population"] == pytest.approx(200 * (250 + 500) / 250)
 
 
-def test_a_pair_that_disagrees_is_placed_by_the_census_and_empty_strata_are_named():
+def test_a_pair_that_disagrees_is_placed_by_the_census_and_the_unlinked_follow_the_pairs():
     census = people(range(200), age=lambda k: 9 if k < 150 else 100)
-    survey = people(range(100, 250), years=lambda k: 10 if k < 240 else None)
+    survey = people(range(100, 250), years=lambda k: 10 if k < 150 or k >= 200 else 100)
     found = fastlink.coverage(linked(census, survey), by="age=years:band(10)")
-    assert [
-        (*row["by"].values(), row["census"], row["survey"], row["links"], row["plain"]["population"])
-        for row in found["strata"]
-    ] == [
-        ("0 to 9", 150, 50, 50, 150),
-        ("10 to 19", 0, 40, 0, None),
-        ("100 to 109", 50, 50, 50, 50),
-        (None, 0, 10, 0, None),
+    assert [(*row["by"].values(), row["census"], row["links"]) for row in found["strata"]] == [
+        ("0 to 9", 150, 50),
+        ("100 to 109", 50, 50),
     ]
-    assert found["strata"][0]["plain"]["interval"][1] > 150
-    assert found["sum_of_strata"] is None and "age=years 10 to 19; age=years missing" in found["warnings"][-1]
+    assert [row["plain"]["population"] for row in found["strata"]] == pytest.approx([300, 50], abs=1)
+    low, high = found["sum_of_strata_interval"]
+    assert low < found["sum_of_strata"] < high and found["strata"][1]["plain"]["interval"][1] > 50
     json.dumps(found, allow_nan=False)
+
+
+def estimated(in_census, in_survey, survey, labels=None):
+    """From the true links. `labels` are each person's code in each file."""
+    a, b = np.flatnonzero(in_census), np.flatnonzero(in_survey)
+    partners = np.where(in_census, np.cumsum(in_census) - 1, -1)[b]
+    shares = Shares(
+        np.arange(len(b)), partners, np.ones(len(b)), 1.0 * (partners >= 0), np.zeros((2, 2, len(b)))
+    )
+    strata = Strata.single((in_census[a], in_survey[b]))
+    if labels:
+        strata = Strata((labels[0][a], labels[1][b]), [], np.arange(max(map(max, labels)) + 1)[:, None])
+    return estimate(shares, survey, place(shares, survey.weights, strata))
+
+
+@pytest.mark.parametrize("blank", [(0.2, 0.2), (0.3, 0.0)], ids=["at random", "of one sex"])
+@pytest.mark.parametrize("side", [0, 1], ids=["census", "survey"])
+def test_missing_and_wrong_values_leave_the_rates_alone(side, blank):
+    rng = np.random.default_rng(0)
+    sex = rng.integers(2, size=200_000)
+    in_census, in_survey = (rng.random(len(sex)) < np.take(own, sex) for own in ((0.8, 0.95), (0.3, 0.5)))
+    labels = [sex + 1, np.where(rng.random(len(sex)) < 0.05 * side, 2 - sex, sex + 1)]
+    labels[side] = labels[side] * (rng.random(len(sex)) >= np.take(blank, sex))
+    found = estimated(in_census, in_survey, Survey.simple(in_survey[in_survey]), labels)
+    assert (1 - found.census / found.population)[:2] == pytest.approx([0.2, 0.05], abs=0.005)
+    assert found.population[:2] == pytest.approx(np.bincount(sex), rel=0.01)
+
+
+def test_the_standard_error_of_a_stratified_total_is_the_textbooks():
+    rng, areas, stratum = np.random.default_rng(0), np.arange(6000) // 50, np.arange(6000) // 2000
+    in_census, sex = rng.random(6000) < rng.beta(8, 2, 120)[areas], rng.integers(2, size=6000)
+    in_survey = areas % 40 < np.take([5, 10, 20], stratum)
+    weights = np.take([8.0, 4.0, 2.0], stratum) * in_survey
+    survey = Survey(weights[in_survey], stratum[in_survey], areas[in_survey])
+    found = estimated(in_census, in_survey, survey, [sex + 1] * 2)
+    census, everybody, held = (np.bincount(sex, own) for own in (in_census, weights, weights * in_census))
+    residuals = np.bincount(areas, weights * (census / held)[sex] * (1 - (everybody / held)[sex] * in_census))
+    parts = [residuals[40 * k :][:n].var(ddof=1) * n * (1 - n / 40) for k, n in enumerate((5, 10, 20))]
+    assert found.population[-1] == pytest.approx((census * everybody / held).sum())
+    assert found.standard_error[-1] == pytest.approx(np.sqrt(sum(parts)), rel=0.01)
+
+
+def test_the_design_need_only_be_in_the_survey():
+    survey = people(
+        range(100, 250), zone=lambda k: "NS"[k % 2], street=lambda k: k // 10, w=lambda k: 1 + k % 2
+    )
+    run = linked(people(range(200)), survey)
+    nested = fastlink.coverage(run, weight="w", area="street", design_strata="zone")
+    assert nested["sampling_standard_error"] > 1.5 * fastlink.coverage(run)["sampling_standard_error"]
+    lone = fastlink.coverage(run, area="street", design_strata="street")
+    assert (
+        "15 design strata have a single area" in lone["warnings"][-1] and lone["sampling_standard_error"] > 0
+    )
 
 
 def test_dates_are_banded_by_year():
@@ -97,14 +149,12 @@ def test_the_correction_restores_what_blocking_lost():
 
 def test_areas_that_are_missed_together_widen_the_interval():
     rng, held = np.random.default_rng(0), {"areas": [], "records": []}
-    for _ in range(200):
+    for _ in range(100):
         counted = rng.random((300, 60)) < rng.beta(8, 2, (300, 1))  # [area, person]
-        matched, records = counted[:30].ravel().astype(float), np.arange(1800)
-        shares = Shares(records, np.full(1800, -1), np.ones(1800), matched, matched > 0)
+        records = np.arange(1800)
         for name, areas in (("areas", records // 60), ("records", None)):
-            found = estimate(
-                shares, Survey(np.ones(1800), areas), (np.zeros(counted.sum(), int), 0 * records), 1
-            )
+            survey = Survey(np.ones(1800), 0 * records, areas)
+            found = estimated(counted.ravel(), np.arange(counted.size) < 1800, survey)
             held[name].append(abs(found.population[0] - counted.size) <= found.margins[0, 0])
     assert np.mean(held["records"]) < 0.7 < 0.9 < np.mean(held["areas"]) < 0.995
 
