@@ -33,6 +33,9 @@ class Column:
     readings: tuple[Reading, ...] = ()  # of A and of B; only in a column that was just encoded
     doubts: tuple[str, ...] = ()  # see Understanding
     crossings: tuple["Column", ...] = ()  # see Field; only in a column that counts as evidence
+    # The records of A and of B that had no value, and that had a placeholder; only before a partition is cut.
+    gaps: tuple[int, ...] = (0, 0)
+    placeholders: tuple[int, ...] = (0, 0)
 
     @cached_property
     def counts(self) -> Array:

@@ -123,7 +123,18 @@ def without_placeholders(
             a, b = (codes * ~own for codes, own in zip(blanked[field].codes, holders, strict=True))
             shared = blanked[field].codes[0] is blanked[field].codes[1]
             blanked[field] = replace(blanked[field], codes=(a, a if shared else b))
-    return blanked, counts
+    return list(map(_with_counts, columns, blanked)), counts
+
+
+def _with_counts(read: Column, blanked: Column) -> Column:
+    """A record counts once, however many placeholders its value held."""
+    gaps = tuple(len(codes) - int(np.count_nonzero(codes)) for codes in read.codes)
+    unchanged = read.codes
+    if blanked.values is not read.values:  # words were taken out, and the values have new codes
+        recoded = np.asarray(pc.index_in(read.values, blanked.values).fill_null(-1))
+        unchanged = recoded[read.codes[0]], recoded[read.codes[1]]
+    changed = (int(np.count_nonzero(old != new)) for old, new in zip(unchanged, blanked.codes, strict=True))
+    return replace(blanked, gaps=gaps, placeholders=tuple(changed))
 
 
 def _holders(placeholder: Codes, codes: Array) -> Array:

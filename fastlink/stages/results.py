@@ -59,9 +59,23 @@ def collect(
             ]
         if parts:
             tables["evidence"] = [own.part(f"{name} evidence") for name in names[:2] for own in ranges]
+        gaps = _gaps(dataset, sum(scheduler.values([own.part("gaps") for own in ranges])))
     pieces = {name: [partial(scheduler.get, piece) for piece in own] for name, own in tables.items()}
     homes = {"household_links": len(pieces["households"][0]())} if job.household else {}
-    return Findings(pieces, _figures(dataset, rounds, len(clerks), fates, lost) | homes, model)
+    return Findings(pieces, _figures(dataset, rounds, len(clerks), fates, lost) | gaps | homes, model)
+
+
+def _gaps(dataset: Dataset, counts: Array) -> dict[str, Any]:
+    """`counts` is [column, side, missing or placeholder]."""
+    fields = {
+        field.name: {
+            file: {"missing": missing, "placeholders": placeholders}
+            for file, (missing, placeholders) in zip(dataset.job.relation.files, own, strict=False)
+        }
+        for (field, *_), own in zip(dataset.profile.spellings, counts.tolist(), strict=True)
+        if not field.crosses
+    }
+    return {"gaps": fields}
 
 
 def _figures(
@@ -81,6 +95,7 @@ def _figures(
         **({"clusters": a} if job.relation.one_file else {"unlinked": {"a": a, "b": b}}),
         "expected_missed_by_blocking": lost,
         **_ranges(rounds[-1].fit, sums, lost or 0, job.relation, (a, b)),
+        "self_test": _self_test(rounds[-1].fit, sums["links"]),
         "automatic_passes": job.automatic_passes and () not in (job.block or ()),
         "shards": len(dataset.partitions),
         "pairs_cut": cut,
@@ -108,9 +123,19 @@ def _ranges(
     }
 
 
+def _self_test(fit: Fit | None, links: int) -> dict[str, Any] | None:
+    if not fit or not fit.test:
+        return None
+    found = {"false_links": fit.test.false, "missed_links": fit.test.missed, "lacking_links": fit.test.unmet}
+    return {
+        name: {"count": float(own.rate * links), "fields": list(own.fields)} for name, own in found.items()
+    }
+
+
 def range_tables(
     records: Records, decided: list[pa.Table], ruled: pa.Table, fates: Sides, parts: list[str]
-) -> Iterator[tuple[str, pa.Table]]:
+) -> Iterator[tuple[str, pa.Table | Array]]:
+    yield "gaps", np.array([np.transpose([own.gaps, own.placeholders]) for own in records.columns])
     pairs = pa.concat_tables([*decided, ruled], promote_options="default")
     numbers, linked = pairs[PAIR].to_numpy(), pairs[LINKED].to_numpy()
     order = np.argsort(numbers, kind="stable")
