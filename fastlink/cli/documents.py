@@ -7,13 +7,22 @@ from fastlink.cli.command import Command, Figures, add_run
 
 
 def _add_report_options(parser: ArgumentParser) -> None:
-    add_run(parser, inputs=False)
+    add_run(parser)
     parser.add_argument("--out", metavar="PAGE", required=True, help="the .html file to write")
+    parser.add_argument(
+        "--by",
+        metavar="C,C,…",
+        help="groups, as in sex,age:band(10), for link rates and errors; the page then holds their labels",
+    )
+    parser.add_argument("--audit", metavar="SHEET", action="append")
 
 
 def _report_summary(figures: Figures) -> str:
     attention = [f"- {item}" for item in figures["attention"]]
-    return "\n".join([figures["verdict"], *attention, f"the report is in {figures['page']}"])
+    steps = [f"{number}. {step}" for number, step in enumerate(figures["next_steps"], 1)]
+    where = f"the report is in {figures['page']}" + ", and holds its groups' labels" * ("groups" in figures)
+    trust = f"Can that be trusted? {figures['trust']}"
+    return "\n".join([figures["verdict"], trust, *attention, "What to do next:", *steps, where])
 
 
 REPORT = Command(

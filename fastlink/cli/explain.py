@@ -5,6 +5,7 @@ from typing import Any
 
 import fastlink
 from fastlink.cli.command import Command, Figures, add_run, aligned
+from fastlink.page.waterfall import terms_beside_fields
 
 
 def _add_options(parser: ArgumentParser) -> None:
@@ -12,6 +13,9 @@ def _add_options(parser: ArgumentParser) -> None:
     parser.add_argument("id_a", metavar="ID_A", help="a record of A")
     parser.add_argument(
         "id_b", metavar="ID_B", help="a record of B; for dedupe, another of A; for resolve, both source:id"
+    )
+    parser.add_argument(
+        "--out", metavar="PAGE", help="an .html file to write, with a waterfall of the weights"
     )
 
 
@@ -45,11 +49,7 @@ def _fields(figures: Figures) -> list[str]:
         ]
     totals = {"all fields": sum(weights)} if weights else {}
     if figures["weight"] is not None:
-        if figures["prior"] is not None:
-            totals["prior odds"] = figures["prior"]
-            totals["for fields that agree together"] = figures["weight"] - sum(weights) - figures["prior"]
-        elif weights:
-            totals["prior odds, and fields that agree together"] = figures["weight"] - sum(weights)
+        totals |= terms_beside_fields(figures)
         totals["the pair's log-odds, rivals aside"] = figures["weight"]
     return aligned([*rows, *(("", "", "", name, _number(total)) for name, total in totals.items())], "<<<<>")
 

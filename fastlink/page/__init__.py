@@ -1,1 +1,1 @@
-"""A run's report: one HTML file, made from the run folder alone, and so free of record values."""
+"""Runs and pairs as HTML, for a file or a notebook. A run's view holds no values but its groups' labels."""

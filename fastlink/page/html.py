@@ -1,34 +1,40 @@
-"""The page: which charts a run gets, with the words around them."""
+"""A run's view: the whole report, or its first screen and main charts for a notebook."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePath
 from typing import Any
 
-import jinja2
 import numpy as np
 from markupsafe import Markup
 
-from fastlink.finished.outcome import Outcome
-from fastlink.page import model_charts, run_charts
-from fastlink.page.canvas import Draw, svg
-from fastlink.page.verdict import REASONS
+from fastlink.finished.outcome import Outcome, run_ids
+from fastlink.page import bars, model_charts, run_charts
+from fastlink.page.answers import Answers, of_register, of_run
+from fastlink.page.canvas import svg
+from fastlink.page.classes import described_classes
+from fastlink.page.headline import Headline
+from fastlink.page.templates import render
+from fastlink.page.trust import self_test_excess
 from fastlink.results.run import Run
 
-_CAPTIONS: dict[Draw, tuple[str, str]] = {
-    model_charts.evidence: (
-        "What each field says",
-        "A bar to the right speaks for a match, and one to the left against. In brackets is the share of the "
-        "matches that agree in this way. Agreement on a rare value counts for more than is shown.",
-    ),
+_REASONS = {
+    "excluded": "It was left out on request.",
+    "no_values": "It has no value in any compared field.",
+    "no_key": "It lacks a key of every pass.",
+    "no_block": "No record to pair it with shares its key.",
+    "lost_to_rival": "Its best candidate went to another record.",
+    "no_match": "No candidate was likely enough.",
+}
+_CAPTIONS = {
     model_charts.weight_mixture: (
         "Matches and non-matches",
-        "The pairs that were kept, and how the model divides them. Errors arise where the lines overlap. The "
-        "great mass of plain non-matches was not kept, and is not shown.",
+        "The model divides the kept pairs in this way. Errors arise where the lines overlap. The great mass "
+        "of plain non-matches was not kept, and is not shown.",
     ),
     model_charts.distance_mixture: (
         "Matches and non-matches",
-        "The real distances, and the two Beta components fitted to all blocks together. The closest pairs "
+        "Two Beta components were fitted to the distances of all blocks together. The closest pairs "
         "are a point mass of matches, outside the curves. Where curves and bars part, probabilities are off.",
     ),
     run_charts.probabilities: (
@@ -37,52 +43,89 @@ _CAPTIONS: dict[Draw, tuple[str, str]] = {
     ),
     run_charts.trade_off: (
         "False against missed links",
-        "The errors that the model would expect at other costs. Dearer false links mean more missed ones.",
+        "The model would expect these errors at other costs. Dearer false links mean more missed ones.",
     ),
-    run_charts.passes: (
-        "Links by pass",
-        "A link counts for the first pass that reached it, so a later pass shows only what it added.",
-    ),
-    run_charts.block_sizes: (
-        "Links by block size",
-        "The blocks of the first pass, by the records on their smaller side. A low rate in small blocks "
-        "points to errors in the key; in large ones, to fields that cannot tell so many apart.",
-    ),
-    run_charts.timings: ("Time by stage", ""),
 }
 
 
-def _template(name: str) -> jinja2.Template:
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("fastlink.page", ""), autoescape=True, undefined=jinja2.StrictUndefined
-    )
-    templates.filters["count"] = "{:,}".format
-    return templates.get_template(name)
-
-
-def register_page(run: Run, verdict: dict[str, Any]) -> str:
-    title = f"Register of {', '.join(run.summary['sources'])}"
-    return _template("register.html").render(**verdict, title=title, summary=run.summary, model=run.model)
-
-
-def page(outcome: Outcome, verdict: dict[str, Any]) -> str:
+def run_page(
+    outcome: Outcome,
+    answers: Answers,
+    groups: Sequence[Mapping[str, Any]] | None,
+    coverage: Mapping[str, Any] | None,
+) -> str:
     run = outcome.run
+    return render(
+        "report.html",
+        **_main_parts(outcome, answers),
+        groups=groups,
+        group_errors=_whole_errors(groups or (), answers.headline),
+        case_file="AB"[outcome.case_side],
+        coverage=coverage,
+        excess=self_test_excess(run.summary),
+        fates=list(_fates(outcome)),
+        classes=described_classes(run.model) if len(run.links) else [],
+        passes=bars.passes(outcome),
+        block_sizes=bars.block_sizes(outcome),
+    )
+
+
+def register_page(answers: Answers, whole_page: bool = True) -> str:
+    run = answers.headline.run
+    title = f"Register of {', '.join(run.summary['sources'])}"
+    frame = "page.html" if whole_page else "cell.html"
+    return render("register.html", frame=frame, title=title, run=run, answers=answers)
+
+
+def notebook_view(run: Run) -> str:
+    if run.summary["verb"] == "resolve":
+        return register_page(of_register(Headline(run)), whole_page=False)
+    if run.summary["verb"] == "reidentify":
+        title = "Re-identification between {a} and {b}".format(**_file_names(run))
+        return render("reidentified.html", title=title, run=run, drawing=svg(run_charts.confidences, run))
+    outcome = Outcome(run, run_ids(run))
+    return render("notebook.html", **_main_parts(outcome, of_run(outcome, Headline(run))))
+
+
+def _file_names(run: Run) -> dict[str, str]:
     paths = {side: own["path"] or "a table" for side, own in run.summary["inputs"].items()}
-    names = {
+    return {
         side: PurePath(own).name if isinstance(own, str) else f"{len(own)} files"
         for side, own in paths.items()
     }
-    return _template("report.html").render(
-        **verdict,
-        summary=run.summary,
-        job=run.job,
-        title=f"Duplicates in {names['a']}"
-        if outcome.one_file
-        else f"Linkage of {names['a']} and {names['b']}",
-        names=names,
-        fates=list(_fates(outcome)),
-        charts=[(*_CAPTIONS[draw], Markup(svg(draw, outcome))) for draw in _charts(outcome)],
-    )
+
+
+def _main_parts(outcome: Outcome, answers: Answers) -> dict[str, Any]:
+    names = _file_names(outcome.run)
+    return {
+        "title": ("Duplicates in {a}" if outcome.one_file else "Linkage of {a} and {b}").format(**names),
+        "names": names,
+        "run": outcome.run,
+        "answers": answers,
+        "evidence": bars.evidence(outcome.run),
+        "charts": _charts(outcome),
+    }
+
+
+def _charts(outcome: Outcome) -> list[tuple[str, str, Markup]]:
+    """Those that have something to show."""
+    draws = [run_charts.probabilities, run_charts.trade_off] if len(outcome.pairs) else []
+    if outcome.run.model.get("fits"):
+        draws.append(model_charts.distance_mixture)
+    elif np.isfinite(outcome.pairs.weight).any():
+        draws.append(model_charts.weight_mixture)
+    return [(*_CAPTIONS[draw], svg(draw, outcome)) for draw in draws]
+
+
+def _whole_errors(groups: Sequence[Mapping[str, Any]], headline: Headline) -> dict[str, list[int]]:
+    """The groups' errors, rounded by their largest remainders so that they add up to the headline's."""
+    rounded = {}
+    for kind, total in headline.errors.items():
+        exact = np.array([group[f"{kind}_links"] for group in groups])
+        whole = np.floor(exact).astype(int)
+        whole[np.argsort(whole - exact, kind="stable")[: round(total.estimate) - whole.sum()]] += 1
+        rounded[kind] = whole.tolist()
+    return rounded
 
 
 def _fates(outcome: Outcome) -> Iterator[tuple[str, str, list[int]]]:
@@ -91,29 +134,11 @@ def _fates(outcome: Outcome) -> Iterator[tuple[str, str, list[int]]]:
     reasons = [Counter(outcome.unlinked(side)["reason"].to_pylist()) for side in files]
     linked = [len(outcome.ids[side]) - reasons[side].total() for side in files]
     deciders = sorted(Counter(links["decided_by"].to_pylist()).items())
-    how = ", ".join(f"{count:,} by the {decider}" for decider, count in deciders)
+    how = " ".join(f"The {decider} decided {count:,}." for decider, count in deciders)
     if outcome.one_file:
-        yield "surplus", how, [len(links)]
-        yield "kept", "the fullest of several records of one person", [linked[0] - len(links)]
+        yield "surplus", f"It is linked to a fuller record. {how}", [len(links)]
+        yield "kept", "It is the fullest of several records of one person.", [linked[0] - len(links)]
     else:
         yield "linked", how, linked
     for name in sorted(set().union(*reasons)):
-        yield name, REASONS.get(name, ""), [own[name] for own in reasons]
-
-
-def _charts(outcome: Outcome) -> Iterator[Draw]:
-    """Those that have something to show."""
-    run = outcome.run
-    if run.model.get("fields") and len(run.links):  # without links, the weights are only the prior's
-        yield model_charts.evidence
-    if run.model.get("fits"):
-        yield model_charts.distance_mixture
-    elif np.isfinite(outcome.pairs.weight).any():
-        yield model_charts.weight_mixture
-    if len(outcome.pairs):
-        yield from (run_charts.probabilities, run_charts.trade_off)
-    if len(run.blocks):
-        yield run_charts.passes
-    if len(run.blocks) > 1:
-        yield run_charts.block_sizes
-    yield run_charts.timings
+        yield name, _REASONS.get(name, ""), [own[name] for own in reasons]

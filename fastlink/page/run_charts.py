@@ -1,15 +1,11 @@
-"""Charts of the links, the blocks and the time."""
-
-from typing import Any
+"""Charts of the links and their errors."""
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
 
 from fastlink.finished.outcome import Outcome
-from fastlink.page.canvas import INK, MATCH, NEUTRAL, NON_MATCH, WIDTH, count_axis
+from fastlink.page.canvas import INK, MATCH, NEUTRAL, NON_MATCH, count_axis
+from fastlink.results.run import Run
 from fastlink_kernels.jit import Array
 
 _MARKED_COSTS = {"1 : 100": 1 / 100, "1 : 10": 1 / 10, "1 : 1": 1, "10 : 1": 10, "100 : 1": 100}
@@ -25,6 +21,13 @@ def probabilities(figure: Figure, outcome: Outcome) -> None:
     axes.set(xlabel="probability that the pair is a match", xlim=(0, 1))
     count_axis(axes, "pairs", np.max(counts))
     figure.legend(loc="outside upper right", ncols=2)
+
+
+def confidences(figure: Figure, run: Run) -> None:
+    """Of `reidentify`."""
+    axes = figure.subplots()
+    axes.hist(run.links["confidence"].to_numpy(), 20, (0, 1), color=MATCH, rwidth=0.9)
+    axes.set(xlabel="confidence", ylabel="links", xlim=(0, 1))
 
 
 def expected_errors(outcome: Outcome, costs: Array) -> tuple[Array, Array]:
@@ -58,55 +61,4 @@ def trade_off(figure: Figure, outcome: Outcome) -> None:
     axes.set_ylim(0, max(1.05 * (false + missed).max(), 1))
     axes.set_xticks(list(_MARKED_COSTS.values()), list(_MARKED_COSTS))
     axes.minorticks_off()
-    figure.legend(loc="outside upper right", ncols=4)
-
-
-def _room(outcome: Outcome, blocks: pa.Table) -> Array:
-    """The most links that each block could hold."""
-    return (
-        np.min([blocks[f"records_{'ab'[side]}"].to_numpy() for side in outcome.single], axis=0)
-        - outcome.one_file
-    )
-
-
-def passes(figure: Figure, outcome: Outcome) -> None:
-    blocks = outcome.run.blocks
-    blocks = blocks.append_column("room", [_room(outcome, blocks)])
-    rows = blocks.group_by("pass", use_threads=False).aggregate([("links", "sum"), ("room", "sum")])
-    _rate_bars(figure, rows["pass"].to_pylist(), rows["links_sum"].to_numpy(), rows["room_sum"].to_numpy())
-
-
-def block_sizes(figure: Figure, outcome: Outcome) -> None:
-    blocks = outcome.run.blocks
-    blocks = blocks.filter(pc.equal(blocks["pass"], blocks["pass"][0]))
-    room = _room(outcome, blocks)
-    powers, band, counts = np.unique(np.log2(room).astype(int) // 2, return_inverse=True, return_counts=True)
-    names = [
-        f"{4**power:,} to {4 ** (power + 1) - 1:,} records ({count:,} block{'s' * (count != 1)})"
-        for power, count in zip(powers.tolist(), counts.tolist(), strict=True)
-    ]
-    _rate_bars(figure, names, np.bincount(band, blocks["links"].to_numpy()), np.bincount(band, room))
-
-
-def timings(figure: Figure, outcome: Outcome) -> None:
-    seconds = outcome.run.summary["timings"]
-    notes = [f"{own:,.2f} s" for own in seconds.values()]
-    _bars(figure, list(seconds), list(seconds.values()), notes).set(xlabel="seconds", xmargin=0.1)
-
-
-def _rate_bars(figure: Figure, names: list[str], links: Array, room: Array) -> None:
-    notes = [f"{own / most:.1%} ({own:,.0f})" for own, most in zip(links, room, strict=True)]
-    axes = _bars(figure, names, links / room, notes)
-    widest = max((links / room).max(), 0.01)
-    axes.set(xlabel="links, as a share of the most that the blocks could hold", xlim=(0, 1.25 * widest))
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
-    axes.set_xticks([share for share in axes.get_xticks() if share <= min(1.25 * widest, 1)])
-
-
-def _bars(figure: Figure, names: list[str], lengths: Any, notes: list[str]) -> Any:
-    figure.set_size_inches(WIDTH, 0.7 + 0.22 * len(names))
-    axes = figure.subplots()
-    axes.bar_label(axes.barh(range(len(names)), lengths, color=MATCH), notes, padding=4)
-    axes.set_yticks(range(len(names)), [name[:60] for name in names])
-    axes.invert_yaxis()
-    return axes
+    figure.legend(loc="outside upper right", ncols=4, columnspacing=1)

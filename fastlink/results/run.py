@@ -146,6 +146,12 @@ class Run:
     def __repr__(self) -> str:
         return f"<fastlink.Run of {self.summary['verb']}: {self.summary['links']:,} links>"
 
+    def _repr_html_(self) -> str:
+        # A notebook asks the run itself, so this import goes up the layers. pyproject.toml allows it by name.
+        from fastlink.page.html import notebook_view
+
+        return notebook_view(self)
+
 
 def load(folder: str | os.PathLike[str]) -> Run:
     """Open a run folder. Its tables are read on first use."""

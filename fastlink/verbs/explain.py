@@ -1,5 +1,6 @@
 """Say why one pair was or was not linked."""
 
+import os
 from typing import Any
 
 import pyarrow as pa
@@ -13,20 +14,47 @@ from fastlink.finished.reopen import reopen
 from fastlink.job.options import Input
 from fastlink.pairs import Pairs
 from fastlink.read.cells import TEXT
+from fastlink.results.formats import document_path, write_document
+from fastlink.results.run import Run
+
+
+class Explanation(dict[str, Any]):
+    """A plain dictionary, but that a notebook draws it as a waterfall of weights."""
+
+    def _repr_html_(self, whole_page: bool = False) -> str:
+        from fastlink.page.pair import pair_view  # jinja2 is loaded only to draw
+
+        return pair_view(self, whole_page)
 
 
 def explain(
-    run: GivenRun, id_a: str | int, id_b: str | int, *, a: Input = None, b: Input = None
+    run: GivenRun,
+    id_a: str | int,
+    id_b: str | int,
+    *,
+    out: str | os.PathLike[str] | None = None,
+    a: Input = None,
+    b: Input = None,
 ) -> dict[str, Any]:
     """The pair's `outcome` and `reason`, its `fields` side by side, its `rivals`, and the `passes`.
 
     `a` and `b` pass the run's inputs again if they moved. A record of a register is named `source:id`.
+    A notebook draws the result as a waterfall of weights, and `out` is an HTML file to write that to.
     """
     run = linked_run(run, "explain", or_register=True)
-    if run.summary["verb"] == "resolve":
-        return explain_records(run, str(id_a).strip(), str(id_b).strip())
+    path = None if out is None else document_path(out, ".html", ".htm")
+    ids = str(id_a).strip(), str(id_b).strip()
+    explained = Explanation(
+        explain_records(run, *ids) if run.summary["verb"] == "resolve" else _explain_pair(run, ids, a, b)
+    )
+    if path:
+        write_document(path, explained._repr_html_(whole_page=True).encode(), replace=True)
+    return explained
+
+
+def _explain_pair(run: Run, ids: tuple[str, str], a: Input, b: Input) -> dict[str, Any]:
     inputs = reopen(run, a, b)
-    outcome, ids = Outcome.beside(run, inputs), (str(id_a).strip(), str(id_b).strip())
+    outcome = Outcome.beside(run, inputs)
     records = [outcome.numbers(side, pa.array([own], TEXT)) for side, own in enumerate(ids)]
     files = "AA" if outcome.one_file else "AB"
     for side, own, [record] in zip(files, ids, records, strict=True):
