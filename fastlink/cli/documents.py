@@ -3,7 +3,8 @@
 from argparse import ArgumentParser
 
 import fastlink
-from fastlink.cli.command import Command, Figures, add_run
+from fastlink.cli.command import Command, Figures, add_audit, add_run
+from fastlink.cli.coverage import add_survey
 
 
 def _add_report_options(parser: ArgumentParser) -> None:
@@ -14,7 +15,8 @@ def _add_report_options(parser: ArgumentParser) -> None:
         metavar="C,C,…",
         help="groups, as in sex,age:band(10), for link rates and errors; the page then holds their labels",
     )
-    parser.add_argument("--audit", metavar="SHEET", action="append")
+    add_audit(parser)
+    add_survey(parser)
 
 
 def _report_summary(figures: Figures) -> str:

@@ -1,9 +1,12 @@
 """Link rates and errors by group, with the small groups hidden."""
 
+from collections.abc import Callable
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
+from fastlink.estimation.cautions import FEWEST_LINKS
 from fastlink.estimation.columns import Strata
 from fastlink.finished.outcome import Outcome
 from fastlink_kernels.jit import Array
@@ -25,7 +28,7 @@ def by_group(outcome: Outcome, strata: Strata, false: float, missed: float) -> l
     records = np.array([sums(side, outcome.in_scope(side)) for side, _ in files])
     linked = np.array([sums(side, outcome.total(side, outcome.pairs.linked) > 0) for side, _ in files])
     errors = [sums(outcome.case_side, own) for own in _errors_by_record(outcome, false, missed)]
-    if (hidden := to_hide(records)).all():
+    if (hidden := to_hide(records, strata.codes.T == 0)).all():
         return []
     rows: list[tuple[Any, Any]] = [(strata.labels[own], [own]) for own in np.flatnonzero(~hidden)]
     return [
@@ -40,17 +43,28 @@ def by_group(outcome: Outcome, strata: Strata, false: float, missed: float) -> l
     ]
 
 
-def to_hide(records: Array) -> Array:
-    """Given the [file, group] records: the small groups, and the next smallest until those are safe."""
-    hidden = _small(records).any(axis=0)
-    for group in np.argsort(records.sum(axis=0), kind="stable"):
-        if not (exposed := exposed_files(records[:, hidden])).any():
-            break
-        hidden[group] |= records[exposed, group].any()
-    return hidden | exposed_files(records[:, hidden]).any()
+def to_hide(records: Array, lacking: Array) -> Array:
+    """The small groups, and the next smallest until no total gives those away.
+
+    `records` is [file, group], and `lacking` is [column, group]: whether the group's value is missing.
+    """
+    hidden, order = np.asarray(_small(records).any(axis=0)), np.argsort(records.sum(axis=0), kind="stable")
+
+    def hide_more(members: Array, exposed: Callable[[Array], Array]) -> None:
+        for group in order[(members & ~hidden)[order]]:
+            if not (files := exposed(records[:, members & hidden])).any():
+                return
+            hidden[group] = records[files, group].any()
+
+    # The report counts the gaps, so the records with a value, and those without, are totals too.
+    gaps = np.vstack([lacking, lacking.any(axis=0)])
+    for members in (*gaps, *~gaps):
+        hide_more(members, lambda own: _small(own.sum(axis=1)))
+    hide_more(np.ones_like(hidden), _exposed_files)
+    return hidden | _exposed_files(records[:, hidden]).any()
 
 
-def exposed_files(hidden: Array) -> Array:
+def _exposed_files(hidden: Array) -> Array:
     """Those whose total, less the rows shown, would give a small count or a single hidden group's."""
     return _small(hidden.sum(axis=1)) | (np.count_nonzero(hidden, axis=1) == 1)
 
@@ -75,3 +89,21 @@ def _shared_out(total: float, foreseen: Array, liable: Array, within: Array) -> 
     if total < foreseen.sum():
         return foreseen * total / foreseen.sum()
     return foreseen + liable * (total - foreseen.sum()) / max(liable.sum(), 1)
+
+
+def without_hidden(coverage: dict[str, Any], groups: list[dict[str, Any]]) -> dict[str, Any]:
+    """What `coverage` gave, with only the strata that are among these rows of `by_group`.
+
+    A warning that names strata gives way to one that names none, and to `few_links` in their rows.
+    """
+    labels = {tuple(own["by"].values()) for own in groups if own["by"]}
+    strata = [row | {"few_links": row["links"] < FEWEST_LINKS} for row in coverage["strata"]]
+    shown = np.array([tuple(row["by"].values()) in labels for row in strata], np.bool_)
+    records = np.array([[row[file] for row in strata] for file in ("census", "survey")])
+    # The strata have no missing values, so the hidden ones may be too few here though they were enough there.
+    safe = not _exposed_files(records[:, ~shown]).any()
+    names = {f"{name} {value}" for row in strata for name, value in row["by"].items()}
+    warnings = [own for own in coverage["warnings"] if not any(name in own for name in names)]
+    if any(row["few_links"] for row in strata):
+        warnings.append(f"some groups have under {FEWEST_LINKS} links, too few to trust. Use wider groups.")
+    return coverage | {"strata": list(compress(strata, shown & safe)), "warnings": warnings}

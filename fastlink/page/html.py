@@ -53,7 +53,9 @@ def run_page(
     answers: Answers,
     groups: Sequence[Mapping[str, Any]] | None,
     coverage: Mapping[str, Any] | None,
+    survey: Mapping[str, Any],
 ) -> str:
+    """`groups` and `coverage` must be free of small groups already. `survey` has the design's options."""
     run = outcome.run
     return render(
         "report.html",
@@ -62,6 +64,7 @@ def run_page(
         group_errors=_whole_errors(groups or (), answers.headline),
         case_file="AB"[outcome.case_side],
         coverage=coverage,
+        survey=survey,
         excess=self_test_excess(run.summary),
         fates=list(_fates(outcome)),
         classes=described_classes(run.model) if len(run.links) else [],
@@ -97,8 +100,9 @@ def _file_names(run: Run) -> dict[str, str]:
 
 def _main_parts(outcome: Outcome, answers: Answers) -> dict[str, Any]:
     names = _file_names(outcome.run)
+    files = " and ".join(names.values()).replace("a table and a table", "two tables")
     return {
-        "title": ("Duplicates in {a}" if outcome.one_file else "Linkage of {a} and {b}").format(**names),
+        "title": f"Duplicates in {files}" if outcome.one_file else f"Linkage of {files}",
         "names": names,
         "run": outcome.run,
         "answers": answers,

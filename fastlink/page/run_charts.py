@@ -26,7 +26,7 @@ def probabilities(figure: Figure, outcome: Outcome) -> None:
 def confidences(figure: Figure, run: Run) -> None:
     """Of `reidentify`."""
     axes = figure.subplots()
-    axes.hist(run.links["confidence"].to_numpy(), 20, (0, 1), color=MATCH, rwidth=0.9)
+    axes.hist(run.links["confidence"].to_numpy(), 20, range=(0, 1), color=MATCH, rwidth=0.9)
     axes.set(xlabel="confidence", ylabel="links", xlim=(0, 1))
 
 

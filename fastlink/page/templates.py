@@ -17,7 +17,7 @@ def _environment() -> jinja2.Environment:
     )
     environment.filters |= {
         "count": "{:,.0f}".format,
-        "signed": "{:+.1f}".format,
+        "signed": "{:+z.1f}".format,
         **{own.__name__: own for own in (wording.counted, wording.listed, wording.percent, wording.span)},
     }
     return environment

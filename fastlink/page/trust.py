@@ -25,7 +25,7 @@ class Trust:
 def trust(headline: Headline) -> Trust:
     faults, cautions = list(_faults_of_model(headline)), []
     if warnings := headline.warnings:
-        cautions.append(f"The run has {counted(len(warnings), 'warning')}.")
+        cautions.append(f"The run has {counted(len(warnings), 'warning')}, given below.")
     if audit := headline.audit:
         measured = f"Clerks judged {counted(audit['cases'], 'case')}, drawn at random."
         if doubts := [*doubts_of_audit(headline), *_contradictions(headline), *cautions, *faults]:
@@ -82,7 +82,7 @@ def doubts_of_audit(headline: Headline) -> Iterator[str]:
 
 def _contradictions(headline: Headline) -> Iterator[str]:
     if warnings := headline.audit_warnings:
-        yield f"The audit has {counted(len(warnings), 'warning')}."
+        yield f"The audit has {counted(len(warnings), 'warning')}, given below."
     more, fewer = [], []
     for kind in KINDS:
         audited, expected = headline.errors[kind].range, headline.by_model[kind].range

@@ -59,20 +59,20 @@ def collect(
             ]
         if parts:
             tables["evidence"] = [own.part(f"{name} evidence") for name in names[:2] for own in ranges]
-        gaps = _gaps(dataset, sum(scheduler.values([own.part("gaps") for own in ranges])))
+        gaps = _gaps(dataset, list(scheduler.values([own.part("gaps") for own in ranges])))
     pieces = {name: [partial(scheduler.get, piece) for piece in own] for name, own in tables.items()}
     homes = {"household_links": len(pieces["households"][0]())} if job.household else {}
     return Findings(pieces, _figures(dataset, rounds, len(clerks), fates, lost) | gaps | homes, model)
 
 
-def _gaps(dataset: Dataset, counts: Array) -> dict[str, Any]:
-    """`counts` is [column, side, missing or placeholder]."""
+def _gaps(dataset: Dataset, counts: list[Array]) -> dict[str, Any]:
+    """Each partition's `counts` are [column, side, missing or placeholder]."""
     fields = {
         field.name: {
             file: {"missing": missing, "placeholders": placeholders}
             for file, (missing, placeholders) in zip(dataset.job.relation.files, own, strict=False)
         }
-        for (field, *_), own in zip(dataset.profile.spellings, counts.tolist(), strict=True)
+        for (field, *_), own in zip(dataset.profile.spellings, np.sum(counts, axis=0).tolist(), strict=True)
         if not field.crosses
     }
     return {"gaps": fields}

@@ -6,15 +6,17 @@ from typing import Any
 
 from fastlink.errors import OptionError
 from fastlink.estimation.columns import key_columns, stratify
-from fastlink.estimation.groups import by_group
-from fastlink.finished.outcome import GivenRun, Outcome, linked_run, run_ids
+from fastlink.estimation.groups import by_group, without_hidden
+from fastlink.finished.outcome import GivenRun, Outcome, linked_run, relation_of, run_ids
 from fastlink.finished.reopen import reopen
 from fastlink.job.checks import Options
 from fastlink.job.options import Input, Names
+from fastlink.job.settings import ONE_TO_ONE
 from fastlink.page.answers import of_register, of_run
 from fastlink.page.headline import Headline
 from fastlink.page.html import register_page, run_page
 from fastlink.results.formats import document_path, write_document
+from fastlink.verbs.coverage import coverage
 from fastlink.verbs.evaluate import evaluate
 
 
@@ -24,6 +26,9 @@ def report(
     out: str | os.PathLike[str],
     by: Names | None = None,
     audit: Input | Sequence[Input] = None,
+    weight: str | None = None,
+    area: str | None = None,
+    design_strata: Names | None = None,
     a: Input = None,
     b: Input = None,
 ) -> dict[str, Any]:
@@ -35,16 +40,23 @@ def report(
     """
     run, path = linked_run(run, "report", or_register=True), document_path(out, ".html", ".htm")
     options = Options({"by": by, "audit": audit})
-    names, sheets, groups = options.names("by"), options.several("audit") or None, None
+    names, sheets = options.names("by"), options.several("audit") or None
+    survey: dict[str, Any] = {"weight": weight, "area": area, "design_strata": design_strata}
+    surveyed, groups, estimate = any(own is not None for own in survey.values()), None, None
     if run.summary["verb"] == "resolve":
-        if names is not None or sheets:
+        if names is not None or sheets or surveyed:
             raise OptionError("the report of a register takes no groups, audit or survey. Give only --out.")
         html = register_page(answers := of_register(Headline(run)))
     else:
         headline = Headline(run, evaluate(run, audit=sheets) if sheets else None)
         outcome = Outcome(run, run_ids(run))
-        groups = None if names is None else _groups(headline, names, a, b)
-        html = run_page(outcome, answers := of_run(outcome, headline), groups, None)
+        # Where a survey is declared and there can be no estimate, `coverage` says why.
+        if surveyed or (relation_of(run) == ONE_TO_ONE and all(outcome.in_scope(k).any() for k in (0, 1))):
+            estimate = coverage(run, by=names, audit=sheets, a=a, b=b, **survey)
+        if names is not None:
+            groups = _groups(headline, names, a, b)
+            estimate = estimate and without_hidden(estimate, groups)
+        html = run_page(outcome, answers := of_run(outcome, headline), groups, estimate, survey)
     write_document(path, html.encode(), replace=True)
     return {"page": str(path), **answers.words(), **({} if groups is None else {"groups": groups})}
 

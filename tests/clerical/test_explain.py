@@ -1,7 +1,11 @@
+import json
+import pickle
+
 import pyarrow.compute as pc
 import pytest
 
 import fastlink
+from fastlink.page.waterfall import waterfall
 from tests.model.test_fieldwise_fit import coded, fitted
 
 
@@ -76,3 +80,19 @@ def test_an_excluded_record_was_never_compared(census):
 def test_an_unknown_id_is_refused(run):
     with pytest.raises(fastlink.InputError, match="input A has no record with the id 'b1'"):
         fastlink.explain(run, "b1", "a1")
+
+
+def test_the_waterfall_ends_at_the_pairs_weight_and_keeps_values_as_text(run, tmp_path):
+    [link] = run.links[:1].to_pylist()
+    told = fastlink.explain(run, link["id_a"], link["id_b"], out=tmp_path / "pair.html")
+    assert told == json.loads(json.dumps(told)) == pickle.loads(pickle.dumps(told))
+    (*steps, total), place = waterfall(told)
+    assert total.weight == pytest.approx(link["weight"]) and total.left == place
+    for step in steps:
+        ends = [step.left, step.left + step.width][:: -1 if (step.weight or 0) < 0 else 1]
+        assert ends[0] == pytest.approx(place)
+        place = ends[1]
+    assert place == pytest.approx(total.left + total.width)
+    assert told["reason"] in (tmp_path / "pair.html").read_text(encoding="utf-8")
+    told["fields"][0]["a"] = "<script>"
+    assert "<script>" not in told._repr_html_() and "&lt;script&gt;" in told._repr_html_()

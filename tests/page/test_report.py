@@ -21,14 +21,18 @@ def tab(tmp_path_factory):
 def test_a_browser_draws_the_charts_offline_and_keeps_names_as_text(census, method, tab, tmp_path):
     a, b = census.a.rename_columns(AWKWARD), census.b.rename_columns(AWKWARD)
     page = tmp_path / "report.html"
-    fastlink.report(fastlink.link(a, b, block=AWKWARD["area"], method=method), out=page)
+    run = fastlink.link(a, b, block=AWKWARD["area"], method=method)
+    fastlink.report(run, out=page, by=[AWKWARD["area"]])
+    tab.call("Emulation.setDeviceMetricsOverride", width=390, height=800, deviceScaleFactor=1, mobile=False)
     tab.open(page)
+    assert tab.value("document.querySelector('.answers').getBoundingClientRect().bottom") < 800
+    assert tab.value("document.documentElement.scrollWidth") <= 390
 
     charts = tab.value(
-        "[...document.querySelectorAll('svg')].map(chart => [chart.getBoundingClientRect().height,"
+        "[...document.querySelectorAll('.chart svg')].map(chart => [chart.getBoundingClientRect().height,"
         "[...chart.querySelectorAll('path[clip-path]')].filter(mark => mark.getBBox().width > 0).length])"
     )
-    assert len(charts) == {"fieldwise": 7, "beta": 6}[method]
+    assert len(charts) == 3
     assert all(height > 50 and marks for height, marks in charts)
     assert tab.value("document.querySelectorAll('b, script').length") == 0
     assert all(name in tab.value("document.body.textContent") for name in AWKWARD.values())
@@ -48,7 +52,7 @@ def test_the_page_opens_with_the_verdict_and_holds_no_record_values(census, meth
     status, printed, _ = command("report", tmp_path / "run", "--out", tmp_path / "new" / "page.html")
     text = (tmp_path / "new" / "page.html").read_text(encoding="utf-8")
     assert status == 0 and printed.startswith(f"{len(run.links):,} links between")
-    assert text.index(f"{len(run.links):,} links between") < text.index("<svg")
+    assert text.index(f"{len(run.links):,} links") < text.index("<svg")
     values = {value for name in ("surname", "address") for value in census.a[name].drop_null().to_pylist()}
     assert not [value for value in values if len(value) > 3 and value in text]
 
