@@ -1,6 +1,5 @@
 """Link rates and errors by group, with the small groups hidden."""
 
-from collections.abc import Callable
 from itertools import compress
 from typing import Any
 
@@ -49,24 +48,14 @@ def to_hide(records: Array, lacking: Array) -> Array:
     `records` is [file, group], and `lacking` is [column, group]: whether the group's value is missing.
     """
     hidden, order = np.asarray(_small(records).any(axis=0)), np.argsort(records.sum(axis=0), kind="stable")
-
-    def hide_more(members: Array, exposed: Callable[[Array], Array]) -> None:
-        for group in order[(members & ~hidden)[order]]:
-            if not (files := exposed(records[:, members & hidden])).any():
-                return
-            hidden[group] = records[files, group].any()
-
     # The report counts the gaps, so the records with a value, and those without, are totals too.
     gaps = np.vstack([lacking, lacking.any(axis=0)])
-    for members in (*gaps, *~gaps):
-        hide_more(members, lambda own: _small(own.sum(axis=1)))
-    hide_more(np.ones_like(hidden), _exposed_files)
-    return hidden | _exposed_files(records[:, hidden]).any()
-
-
-def _exposed_files(hidden: Array) -> Array:
-    """Those whose total, less the rows shown, would give a small count or a single hidden group's."""
-    return _small(hidden.sum(axis=1)) | (np.count_nonzero(hidden, axis=1) == 1)
+    for members in (*gaps, *~gaps, np.ones_like(hidden)):
+        for group in order[(members & ~hidden)[order]]:
+            if not (exposed := _small(records[:, members & hidden].sum(axis=1))).any():
+                break
+            hidden[group] = records[exposed, group].any()
+    return hidden | _small(records[:, hidden].sum(axis=1)).any()
 
 
 def _small(records: Array) -> Array:
@@ -101,7 +90,7 @@ def without_hidden(coverage: dict[str, Any], groups: list[dict[str, Any]]) -> di
     shown = np.array([tuple(row["by"].values()) in labels for row in strata], np.bool_)
     records = np.array([[row[file] for row in strata] for file in ("census", "survey")])
     # The strata have no missing values, so the hidden ones may be too few here though they were enough there.
-    safe = not _exposed_files(records[:, ~shown]).any()
+    safe = np.count_nonzero(~shown) != 1 and not _small(records[:, ~shown].sum(axis=1)).any()
     names = {f"{name} {value}" for row in strata for name, value in row["by"].items()}
     warnings = [own for own in coverage["warnings"] if not any(name in own for name in names)]
     if any(row["few_links"] for row in strata):

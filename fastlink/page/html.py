@@ -16,6 +16,7 @@ from fastlink.page.classes import described_classes
 from fastlink.page.headline import Headline
 from fastlink.page.templates import render
 from fastlink.page.trust import self_test_excess
+from fastlink.page.wording import listed
 from fastlink.results.run import Run
 
 _REASONS = {
@@ -138,7 +139,8 @@ def _fates(outcome: Outcome) -> Iterator[tuple[str, str, list[int]]]:
     reasons = [Counter(outcome.unlinked(side)["reason"].to_pylist()) for side in files]
     linked = [len(outcome.ids[side]) - reasons[side].total() for side in files]
     deciders = sorted(Counter(links["decided_by"].to_pylist()).items())
-    how = " ".join(f"The {decider} decided {count:,}." for decider, count in deciders)
+    how = listed([f"{count:,} by the {decider}" for decider, count in deciders])
+    how = how and f"The links were decided as follows: {how}."
     if outcome.one_file:
         yield "surplus", f"It is linked to a fuller record. {how}", [len(links)]
         yield "kept", "It is the fullest of several records of one person.", [linked[0] - len(links)]

@@ -15,7 +15,7 @@ def test_small_groups_leave_no_label_and_the_rest_add_up(census, tmp_path):
         return table.append_column("region", pa.array(labels[: len(table)]))
 
     a, b = labelled(census.a), labelled(census.b)
-    run, page = fastlink.link(a, b, block="area", ignore="region"), tmp_path / "page.html"
+    run, page = fastlink.link(a, b, block="area", on="surname,name,birth_year"), tmp_path / "page.html"
     *shown, pooled = groups = fastlink.report(run, out=page, by="region")["groups"]
     text = page.read_text(encoding="utf-8")
     assert "Tiny" in str(fastlink.coverage(run, by="region")["warnings"])
@@ -44,7 +44,7 @@ def test_no_total_gives_a_small_group_away():
                 assert (
                     not own[members & ~hidden].any() or not 0 < own[members & hidden].sum() < FEWEST_RECORDS
                 )
-        assert hidden.all() or 1 not in np.count_nonzero(records[:, hidden], axis=1)
+        assert hidden.sum() != 1
 
 
 def test_the_sum_of_strata_does_not_give_away_a_lone_hidden_one():

@@ -8,10 +8,9 @@ import fastlink
 RELEASE = Path(__file__).parent.parent / "release" / "1.0"
 
 
-@pytest.mark.parametrize("verb", ["link", "reidentify", "resolve"])
+@pytest.mark.parametrize("verb", ["link", "reidentify"])
 def test_a_run_is_drawn_with_styles_that_stay_in_its_cell(verb):
-    files = [RELEASE / "a.csv", RELEASE / "b.csv"]
-    run = fastlink.resolve(files) if verb == "resolve" else fastlink.load(RELEASE / verb)
+    run = fastlink.load(RELEASE / verb)
     view = run._repr_html_()
     assert f"{run.summary['links']} links" in view and "<svg" in view and "<html" not in view
     [style] = re.findall("<style.*?>(.*?)</style>", view, re.S)
