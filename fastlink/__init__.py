@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from fastlink.verbs.coverage import coverage
     from fastlink.verbs.evaluate import evaluate
     from fastlink.verbs.explain import explain
+    from fastlink.verbs.join import join
     from fastlink.verbs.linking import dedupe, link, plan
     from fastlink.verbs.reidentify import reidentify
     from fastlink.verbs.report import report
@@ -32,6 +33,7 @@ __all__ = [
     "dedupe",
     "evaluate",
     "explain",
+    "join",
     "link",
     "load",
     "plan",

@@ -11,6 +11,7 @@ from fastlink.cli.demo import DEMO
 from fastlink.cli.documents import REPORT, REVIEW
 from fastlink.cli.evaluate import EVALUATE
 from fastlink.cli.explain import EXPLAIN
+from fastlink.cli.join import JOIN
 from fastlink.cli.linking import DEDUPE, LINK, PLAN, REIDENTIFY
 from fastlink.cli.resolve import RESOLVE
 from fastlink.errors import FastlinkError
@@ -20,6 +21,7 @@ _COMMANDS = {
     "link": LINK,
     "dedupe": DEDUPE,
     "resolve": RESOLVE,
+    "join": JOIN,
     "demo": DEMO,
     "evaluate": EVALUATE,
     "plan": PLAN,

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import astuple, dataclass, replace
+from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 from string import digits
@@ -18,7 +19,7 @@ from fastlink.job.settings import TextForm
 from fastlink.read.cells import TEXT, as_text, without_views
 from fastlink.read.fixed_width import Span, open_fixed_width, seems_delimited, spans_of
 from fastlink.read.formats import DELIMITED, PARQUET, check_file, format_of, open_file, refusing
-from fastlink.read.stream import Stream, caseless, named_columns
+from fastlink.read.stream import Stream, caseless, common_type, named_columns
 
 _SPAN = ("name", "start", "width")
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
@@ -46,6 +47,18 @@ def still_there(path: str | list[str]) -> bool:
         return False
 
 
+def takes_in(path: str, file: Path) -> bool:
+    """Whether this file, folder or pattern has `file` as a part, or would if it were written.
+
+    Both paths are resolved.
+    """
+    if Path(path).is_dir():
+        return file.is_relative_to(path) and not _passed_over(file.relative_to(path))
+    # In Python 3.11, `match` takes ** for exactly one folder.
+    fits = fnmatchcase(str(file), path.replace("**/", "*")) if "**" in path else file.match(path)
+    return file == Path(path) or (fits and not _passed_over(Path(file.name)))
+
+
 def find_files(given: Any, form: TextForm) -> Files:
     """The paths are absolute, since a worker has a current folder of its own."""
     listed = [Path(own) for own in (given if isinstance(given, list | tuple) else [given])]
@@ -62,17 +75,19 @@ def find_files(given: Any, form: TextForm) -> Files:
         return replace(files, sha256=_hash(files, alone=len(listed) == 1 and listed[0].is_file()))
 
 
-def _parts(path: Path) -> dict[Path, str]:
+def _passed_over(name: Path) -> bool:
     """Writers leave markers and checksums beside the parts, under names that start with _ or a dot."""
+    return any(step[0] in "._" for step in name.parts)
+
+
+def _parts(path: Path) -> dict[Path, str]:
     if path.is_file() or not (path.is_dir() or set(str(path)) & set("*?[")):
         check_file(path)
         return {path.absolute(): path.name}
     folder = next(own for own in (path, *path.parents) if own.is_dir())
     found = folder.rglob("*") if folder == path else folder.glob(str(path.relative_to(folder)))
     names = {own.absolute(): own.relative_to(folder) for own in sorted(found) if own.is_file()}
-    parts = {
-        own: name.as_posix() for own, name in names.items() if not any(step[0] in "._" for step in name.parts)
-    }
+    parts = {own: name.as_posix() for own, name in names.items() if not _passed_over(name)}
     if not parts:
         raise InputError(
             f"there is no file {'in the folder' if folder == path else 'like'} {path}. Check the path."
@@ -145,7 +160,17 @@ def open_files(files: Files) -> Stream:
                     )
 
     layout = f"{len(files.parts):,} files; the first is {heads[first].layout}"
-    return Stream(schema, batches(), layout, tuple(warnings), row_index=heads[first].row_index)
+    own_types = tuple(
+        common_type({_own_type(heads[path], own[name][0]) for path, own in columns.items() if name in own})
+        for name in types
+    )
+    return Stream(
+        schema, batches(), layout, tuple(warnings), row_index=heads[first].row_index, own_types=own_types
+    )
+
+
+def _own_type(head: Stream, place: int | str | None) -> str:
+    return head.own_types[place] if head.own_types and isinstance(place, int) else "string"
 
 
 Columns = dict[str, tuple[int | str | None, pa.Field]]  # by caseless name: its place, or its one value

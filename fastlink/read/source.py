@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
@@ -34,6 +34,7 @@ class Source:
     warnings: tuple[str, ...]
     empty_rows: int
     row_index: str | None = None  # see Stream
+    own_types: dict[str, str] = field(default_factory=dict)  # see Stream; by header, and only if not text
 
     def find(self, column: str) -> str | None:
         """The header that a name refers to: itself, else the one that differs only in case or spacing."""
@@ -124,8 +125,9 @@ def _streamed(
     stream: Stream, label: str, path: str | list[str] | None, sha256: str
 ) -> Iterator[pa.Table | Source]:
     named = named_columns(stream.schema.names, label)
+    stored = {name: stream.schema.field(place) for name, place in named.items()}
     schema = pa.schema(
-        (name, without_views(stream.schema.field(place).type)) for name, place in named.items()
+        pa.field(name, without_views(own.type), metadata=own.metadata) for name, own in stored.items()
     )
     empty = pa.Table.from_batches([], schema)
     rows = records = 0
@@ -142,6 +144,7 @@ def _streamed(
         yield piece
     unnamed = len(stream.schema) - len(named)
     layout = stream.layout + (f", unnamed columns left out: {unnamed}" if unnamed else "")
+    own_types = {name: stream.own_types[place] for name, place in named.items() if stream.own_types}
     yield Source(
         label,
         empty,
@@ -153,13 +156,14 @@ def _streamed(
         stream.warnings,
         rows - records,
         stream.row_index,
+        {name: kind for name, kind in own_types.items() if kind not in ("string", "null")},
     )
 
 
-def pieces_of(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
-    """The rows in tables of PIECE_ROWS and a rest, however they were batched."""
+def pieces_of(batches: Iterable[pa.RecordBatch], rows: int | None = None) -> Iterator[pa.Table]:
+    """The rows in tables of so many, or of PIECE_ROWS, and a rest, however they were batched."""
     waiting: list[pa.RecordBatch] = []
-    room = PIECE_ROWS
+    room = rows = rows or PIECE_ROWS
     for batch in batches:
         while len(batch):
             # Taken, not sliced: a slice keeps the whole batch alive.
@@ -171,7 +175,7 @@ def pieces_of(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
             batch, room = batch[len(waiting[-1]) :], room - len(waiting[-1])
             if not room:
                 yield pa.Table.from_batches(waiting)
-                waiting, room = [], PIECE_ROWS
+                waiting, room = [], rows
     if waiting:
         yield pa.Table.from_batches(waiting)
 

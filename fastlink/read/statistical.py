@@ -26,6 +26,7 @@ PACKAGES = {
 }
 _BATCH_ROWS = 500_000
 _MEMBER = re.compile(rb"HEADER RECORD\*{7}MEMB(?:ER|V8)  HEADER RECORD!{7}")
+_DATE_TYPES = {"day": "date32", "moment": "timestamp[us]"}
 _ICONV_NAMES = {"mac-roman": "macintosh"}
 
 
@@ -60,7 +61,15 @@ def open_statistical(path: Path, encoding: str) -> Stream:
             if len(batch) < _BATCH_ROWS:
                 return
 
-    return Stream(schema, batches(), package, tuple(warnings), row_index=row_index)
+    types = tuple(_own_type(header, package, described) for header in headers)
+    return Stream(schema, batches(), package, tuple(warnings), row_index=row_index, own_types=types)
+
+
+def _own_type(name: str, package: str, described: Any) -> str:
+    """Arrow calls the numbers as ReadStat does. It has no type for a month."""
+    stored = described.readstat_variable_types[name]
+    counted = count_of(package, described.original_variable_types[name] or "")
+    return _DATE_TYPES.get(counted.shown, "string") if counted and stored != "string" else stored
 
 
 def _text(name: str, cells: Any, package: str, described: Any) -> pa.Array:

@@ -16,6 +16,8 @@ from fastlink.errors import InputError
 Rows = Sequence[Sequence[str]]
 # The last two are what pandas calls a row index. Compared, it would link records by their positions.
 _UNNAMED = re.compile(r"|__index_level_\d+__|Unnamed: \d+")
+_WHOLE = ("int8", "int16", "int32", "int64")
+_WIDER = {"int64": _WHOLE, "double": (*_WHOLE, "float"), "timestamp[us]": ("date32",)}
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,15 @@ class Stream:
     warnings: tuple[str, ...] = ()
     header_row: int = 0  # its number as an editor shows it; 0 if the format has no such row
     row_index: str | None = None  # a column that only numbers the rows, and is compared only if named
+    own_types: tuple[str, ...] = ()  # if typed cells were read as text: Arrow's name for each column's type
+
+
+def common_type(types: set[str]) -> str:
+    """The one of `own_types` that holds the values of all these. That of an empty column is "null"."""
+    types = types - {"null"} or types
+    if len(types) == 1:
+        return next(iter(types))
+    return next((wide for wide, narrow in _WIDER.items() if types <= {wide, *narrow}), "string")
 
 
 def optional_reader(module: str, extra: str, path: Path) -> ModuleType:

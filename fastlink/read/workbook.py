@@ -3,13 +3,17 @@
 from collections.abc import Sequence
 from datetime import date, datetime, time
 from decimal import Decimal
+from itertools import compress
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 
 from fastlink.errors import InputError
 from fastlink.read.cells import TEXT
-from fastlink.read.stream import Stream, header_row
+from fastlink.read.stream import Stream, common_type, header_row
+
+_TYPES = {bool: "bool", int: "int64", float: "double", date: "date32", datetime: "timestamp[us]"}
 
 
 def open_workbook(path: Path) -> Stream:
@@ -23,7 +27,7 @@ def open_workbook(path: Path) -> Stream:
             if sheet.typ == calamine.SheetTypeEnum.WorkSheet
             and sheet.visible == calamine.SheetVisibleEnum.Visible
         }
-    sheets = {name: rows for name, (rows, _) in found.items()}
+    sheets = {name: rows for name, (rows, *_) in found.items()}
     lengths = {name: length for name, rows in sheets.items() if (length := sum(map(any, rows)))}
     if not lengths:
         raise InputError(f"{path} is empty. It needs a header row, and a row for each record.")
@@ -48,17 +52,29 @@ def open_workbook(path: Path) -> Stream:
         for header, count in zip(rows[at], found[name][1], strict=True)
         if count
     ]
-    return Stream(batch.schema, [batch], f"sheet {name!r}, header in row {at + 1}", tuple(warnings), at + 1)
+    types = tuple(
+        _own_type(list(compress(cells[at + 1 :], (row[column] for row in rows[at + 1 :]))))
+        for column, cells in enumerate(found[name][2])
+    )
+    layout = f"sheet {name!r}, header in row {at + 1}"
+    return Stream(batch.schema, [batch], layout, tuple(warnings), at + 1, own_types=types)
 
 
-def _rows(cells: Sequence[Sequence[object]]) -> tuple[list[list[str]], list[int]]:
-    """The rows as text, and how many dates each column lost."""
+def _own_type(filled: list[Any]) -> str:
+    """A workbook stores whole numbers as floats too."""
+    kind = common_type({_TYPES.get(own, "string") for own in set(map(type, filled))} or {"null"})
+    return "int64" if kind == "double" and all(own % 1 == 0 and abs(own) < 2**53 for own in filled) else kind
+
+
+def _rows(cells: Sequence[Sequence[object]]) -> tuple[list[list[str]], list[int], list[tuple[object, ...]]]:
+    """The rows as text, how many dates each column lost, and the columns as they are stored."""
     rows = [list(map(_text, row)) for row in cells]
-    lost = list(map(_lost_dates, zip(*cells, strict=True)))
+    stored = list(zip(*cells, strict=True))
+    lost = list(map(_lost_dates, stored))
     for column, places in enumerate(lost):
         for place in places:
             rows[place][column] = ""
-    return rows, list(map(len, lost))
+    return rows, list(map(len, lost)), stored
 
 
 def _lost_dates(column: Sequence[object]) -> list[int]:

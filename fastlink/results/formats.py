@@ -8,6 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from fastlink.errors import OutputError
+from fastlink.read.columnar import open_arrow, open_parquet
 
 
 def write_table(pieces: Sequence[Callable[[], pa.Table]], path: Path) -> pa.Schema:
@@ -33,11 +34,11 @@ def _writer(path: Path, schema: pa.Schema) -> Any:
 
 
 def read_table(path: Path, types: dict[str, str]) -> pa.Table:
-    """`types` are those that the table was written with, which CSV does not keep."""
-    if path.suffix == ".parquet":
-        from pyarrow import parquet
+    return open_stored(path, types).read_all()
 
-        return parquet.read_table(path)
+
+def open_stored(path: Path, types: dict[str, str]) -> pa.RecordBatchReader:
+    """`types` are those that the table was written with, which CSV does not keep."""
     if path.suffix == ".csv":
         from pyarrow import csv
 
@@ -45,9 +46,9 @@ def read_table(path: Path, types: dict[str, str]) -> pa.Table:
         convert = csv.ConvertOptions(
             column_types=types, null_values=[""], strings_can_be_null=True, quoted_strings_can_be_null=False
         )
-        return csv.read_csv(path, parse_options=parse, convert_options=convert)
-    with pa.OSFile(str(path)) as file:
-        return pa.ipc.open_file(file).read_all()
+        return csv.open_csv(path, parse_options=parse, convert_options=convert)
+    stream = (open_parquet if path.suffix == ".parquet" else open_arrow)(path)
+    return pa.RecordBatchReader.from_batches(stream.schema, stream.batches)
 
 
 def document_path(out: str | os.PathLike[str], *suffixes: str) -> Path:

@@ -35,6 +35,10 @@ class Streamed:
     pieces: list[Stored[pa.Table]]
     sizes: list[int]
 
+    @property
+    def first_rows(self) -> Array:
+        return np.cumsum([0, *self.sizes[:-1]])
+
 
 @dataclass(frozen=True)
 class Ranges:
@@ -106,12 +110,11 @@ def cut_by_id(job: Job, files: Sequence[Streamed], scheduler: Scheduler) -> list
         shared: dict[str, Any] = {"source": file.source, "id_column": id_column}
         ids = scheduler.map("some-ids", _some_ids, file.pieces if count > 1 else [], **shared)
         shared |= {"bounds": scheduler.call("bounds", _bounds, ids=ids, count=count), "side": side}
-        columns, rows = (
-            list(dict.fromkeys(part for name in names for part in file.source.parts(name))),
-            np.cumsum([0, *file.sizes[:-1]]),
-        )
+        columns = list(dict.fromkeys(part for name in names for part in file.source.parts(name)))
         share = min(PARTITION_RECORDS / 2 / max(file.source.records, 1), 1)
-        sent = scheduler.map("send", _send, file.pieces, rows, columns=columns, share=share, **shared)
+        sent = scheduler.map(
+            "send", _send, file.pieces, file.first_rows, columns=columns, share=share, **shared
+        )
         starts = scheduler.get(scheduler.call("starts", _starts, sizes=[own.part("sizes") for own in sent]))
         scheduler.discard(file.pieces)
         partitions = [[own.part(k) for own in sent] for k in range(count)]
@@ -157,11 +160,18 @@ def _send(
     table = sample = piece.select(columns).append_column(_ROW, pa.array(rows))
     ranges = rows * count // max(source.records, 1)
     if count > 1:
-        ids = replace(source, table=piece).column(id_column) if id_column else pa.array(rows + 1).cast(TEXT)
+        ids = ids_of(piece, first_row, source, id_column)
         ranges = _count_below(bounds, ids) if id_column else ranges
         sample = table.filter(hashed(ids, -1 - side) <= share * 2.0**64)
     yield from (("sample", sample), ("sizes", np.bincount(ranges, minlength=count)))
     yield from enumerate(scatter(table, ranges, count))
+
+
+def ids_of(piece: pa.Table, first_row: int, source: Source, id_column: str | None) -> pa.Array:
+    """As the run's tables spell them."""
+    if id_column is None:
+        return pa.array(first_row + 1 + np.arange(len(piece))).cast(TEXT)
+    return replace(source, table=piece).column(id_column)
 
 
 def _starts(sizes: list[Array]) -> Array:

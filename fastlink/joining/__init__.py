@@ -1,0 +1,1 @@
+"""A run's links or clusters, beside the records that they name."""

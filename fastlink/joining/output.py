@@ -1,0 +1,90 @@
+"""The joined file appears whole or not at all, and never in place of an input or of a run's file."""
+
+import shutil
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from fastlink.errors import InputError, OutputError
+from fastlink.job.files import LISTS
+from fastlink.job.options import FORMATS, PathName
+from fastlink.joining.csv_cells import count_formulas, flattened, formula_warnings
+from fastlink.read.files import Files, takes_in
+from fastlink.read.source import Source
+from fastlink.results.folder import read_manifest, scratch_beside
+from fastlink.results.formats import write_table
+from fastlink.results.run import Pieces, Run, in_memory
+
+
+def output_path(out: PathName) -> Path:
+    if Path(out).suffix.lower()[1:] not in FORMATS:
+        raise OutputError(f"{out} must end in .{', .'.join(FORMATS)}, which gives its format. Change --out.")
+    return Path(out)
+
+
+def check_place(path: Path, run: Run, inputs: Sequence[Files | Source], overwrite: bool) -> None:
+    """Fail before the work, rather than after it."""
+    target, files = path.resolve(), [own for own in inputs if isinstance(own, Files)]
+    named = [*(own.path for own in files), *map(run.job.get, ("a", "b", "layout", *LISTS))]
+    read = [one for own in named for one in (own if isinstance(own, list) else [own]) if one]
+    if any(takes_in(own, target) for own in read) or any(
+        part.resolve() == target for own in files for part in own.parts
+    ):
+        raise OutputError(f"{path} is an input of this run, or would be read as part of one. Change --out.")
+    with suppress(InputError):
+        if any(target.name == own["file"] for own in read_manifest(target.parent)["tables"].values()):
+            raise OutputError(f"{path} is one of a run's own tables. Change --out.")
+    with scratch_beside(target):
+        _check_free(path, overwrite)
+
+
+def _check_free(path: Path, overwrite: bool) -> None:
+    if path.exists() and not path.is_file():
+        raise OutputError(f"{path} exists and is not a file. Choose another --out.")
+    if path.exists() and not overwrite:
+        raise OutputError(f"{path} exists. Choose another --out, or add --overwrite.")
+
+
+def write_joined(pieces: Pieces, path: Path, overwrite: bool) -> dict[str, Any]:
+    """Returns the command's figures."""
+    target, ending, rows = path.resolve(), path.suffix.lower(), 0
+    formulas: Counter[str] = Counter()
+
+    def prepared(fetch: Callable[[], pa.Table]) -> pa.Table:
+        nonlocal rows
+        piece = flattened(fetch()) if ending == ".csv" else fetch()
+        if ending == ".csv":
+            formulas.update(count_formulas(piece))
+        if not rows:
+            _check_types(piece, file.with_stem("trial"))
+        rows += len(piece)
+        return piece
+
+    with scratch_beside(target) as scratch:
+        file = scratch / "new" / f"joined{ending}"
+        file.parent.mkdir()
+        names = write_table([partial(prepared, own) for own in pieces], file).names
+        _check_free(path, overwrite)
+        if target.exists():
+            shutil.copymode(target, file)  # a file that its owner made private stays so
+        file.replace(target)
+    if ending == ".csv":
+        formulas.update(count_formulas(pa.table({"the header": names})))
+    return {"file": str(path), "rows": rows, "columns": names, "warnings": formula_warnings(formulas)}
+
+
+def _check_types(piece: pa.Table, trial: Path) -> None:
+    """Arrow's own error would not name the column."""
+    for place, field in enumerate(piece.schema):
+        try:
+            write_table(in_memory(piece.select([place])[:1]), trial)
+        except (pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError) as error:
+            raise OutputError(
+                f"a {trial.suffix} file cannot hold the column {field.name!r}, which is of the type "
+                f"{field.type}. Give --out a name that ends in .arrow."
+            ) from error

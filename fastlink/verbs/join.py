@@ -1,0 +1,105 @@
+"""Put the linked records side by side."""
+
+import uuid
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from fastlink.errors import InputError
+from fastlink.finished.outcome import GivenRun
+from fastlink.finished.reopen import check_unchanged, needed_inputs, stored_job
+from fastlink.job.checks import Options
+from fastlink.job.options import Input, PathName
+from fastlink.job.settings import TextForm
+from fastlink.joining.column_types import survey
+from fastlink.joining.output import check_place, output_path, write_joined
+from fastlink.joining.records import InputRecords
+from fastlink.joining.run_tables import find_table
+from fastlink.joining.table import side_by_side, with_clusters
+from fastlink.journal import Journal
+from fastlink.read.records import id_columns
+from fastlink.results.run import Run, fingerprint, load
+from fastlink.stages.read import count_partitions, locate, rough_bytes, stream
+from fastlink.tasks.resources import Resources, open_scheduler
+from fastlink.tasks.threads import local_threads, parallel_map
+
+
+def join(
+    run: GivenRun,
+    *,
+    out: PathName | None = None,
+    unlinked: bool = False,
+    evidence: bool = False,
+    overwrite: bool = False,
+    a: Input = None,
+    b: Input = None,
+    memory: int | str | None = None,
+    work_dir: PathName | None = None,
+) -> Any:
+    """A pyarrow.Table of the linked records side by side, with the inputs' own columns and types.
+
+    After `dedupe` it has every record, with its cluster. `unlinked` adds the records that have no link, and
+    `evidence` each field's part of the weight. `a` and `b` pass the inputs again if they moved.
+
+    With `out`, the rows stream into that .arrow, .parquet or .csv file, within `memory`, and the result is
+    what `--json` prints.
+    """
+    options = Options({"out": out, "unlinked": unlinked, "evidence": evidence, "overwrite": overwrite})
+    for name in ("unlinked", "evidence", "overwrite"):
+        options.checked(name, False, lambda value: value in (True, False), "True or False")
+    options.checked("out", None, lambda value: isinstance(value, str | PathLike), "a path")
+    path = None if out is None else output_path(out)
+    resources = Resources.of(Options({"memory": memory, "work_dir": work_dir}))
+    folder, run = (None, run) if isinstance(run, Run) else (Path(run), load(run))
+    tables = {name: find_table(run, folder, name) for name in _table_names(run, unlinked, evidence)}
+    given, job = needed_inputs(run, a, b), stored_job(run)
+    forms = TextForm.of_files(job.relation.files, job.encoding, job.layouts)
+    with local_threads(resources.workers):
+        located = parallel_map(
+            lambda own: locate(*own), list(zip(given.values(), map(str.upper, given), forms, strict=True))
+        )
+    for side, own in zip(given, located, strict=True):
+        check_unchanged(run, side, own)
+    if path:
+        check_place(path, run, located, overwrite)
+    # Only files are known to be the same when a killed call is repeated: a table's hash ignores its types.
+    paths = [str(own.path or uuid.uuid4()) for own in located]
+    call = {
+        "run": run.summary,
+        "format": run.job["format"],
+        "tables": list(tables),
+        "paths": [str(folder), *paths],
+    }
+    identity, size = fingerprint("join", located, call), sum(map(rough_bytes, located))
+    with open_scheduler(resources, path, size, identity, (), Journal()) as scheduler:
+        files = stream(located, scheduler)
+        records = files[0].source.records + files[-1].source.records
+        if count_partitions(records) > 1:
+            scheduler.at_once = resources.partitions_at_once(records)
+        ids = id_columns(job.id, [file.source for file in files])
+        inputs = [
+            InputRecords(side, file, id_column, survey(file, scheduler))
+            for side, file, id_column in zip(given, files, ids, strict=True)
+        ]
+        pieces = (with_clusters if job.relation.one_file else side_by_side)(scheduler, inputs, tables)
+        return write_joined(pieces, path, overwrite) if path else pa.concat_tables(own() for own in pieces)
+
+
+def _table_names(run: Run, unlinked: bool, evidence: bool) -> list[str]:
+    verb = run.summary["verb"]
+    if verb == "resolve":
+        raise InputError(
+            "join needs a run of `link`, `dedupe` or `reidentify`, and this is a register. To give a source "
+            "its person ids, merge it by `id` with that source's rows of the table `people`."
+        )
+    if evidence and "evidence" not in run._tables:
+        if verb == "reidentify" or run.model["method"] != "fieldwise":
+            raise InputError("only the fieldwise method gives each field a weight. Leave out --evidence.")
+        raise InputError(
+            "this run has no table of evidence: release 1.0 stored none. Run the job again, with --config "
+            "and its job.toml, or leave out --evidence."
+        )
+    left = [f"unlinked_{side}" for side in run.summary["inputs"]]
+    return ["links", *["evidence"] * evidence, *["clusters"] * (verb == "dedupe"), *left * unlinked]
