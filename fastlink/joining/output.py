@@ -23,7 +23,7 @@ from fastlink.results.run import Pieces, Run, in_memory
 
 def output_path(out: PathName) -> Path:
     if Path(out).suffix.lower()[1:] not in FORMATS:
-        raise OutputError(f"{out} must end in .{', .'.join(FORMATS)}, which gives its format. Change --out.")
+        raise OutputError(f"{out} must end in its format, one of .{', .'.join(FORMATS)}. Change --out.")
     return Path(out)
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from fastlink.read.formats import refusing
 from fastlink.read.source import pieces_of
@@ -36,26 +37,34 @@ def find_table(run: Run, folder: Path | None, name: str) -> RunTable:
     return TableFile(folder.absolute() / listed["file"], listed["columns"])
 
 
-def cut(scheduler: Scheduler, tables: list[RunTable], rows: int, **names: str) -> list[Stored[pa.Table]]:
-    """The first table in pieces of so many rows, with the same rows of any others beside them.
+def cut(
+    scheduler: Scheduler, table: RunTable, rows: int, evidence: RunTable | None = None, **names: str
+) -> list[Stored[pa.Table]]:
+    """In pieces of so many rows, and one at least. `names` renames columns.
 
-    There is one piece at least. `names` renames columns.
+    The run's `evidence` goes beside its links, with whose rows it begins.
     """
-    task = scheduler.call("cut", _cut, tables=tables, rows=rows, names=_NAMES | names)
+    task = scheduler.call("cut", _cut, table=table, evidence=evidence, rows=rows, names=_NAMES | names)
     return list(map(task.part, range(scheduler.get(task.part("count")))))
 
 
-def _cut(tables: list[RunTable], rows: int, names: dict[str, str]) -> Iterator[tuple[object, Any]]:
-    count = 0
-    for pieces in zip(*(_pieces(table, rows) for table in tables), strict=False):
-        columns = {
-            names.get(name, name.replace("field ", "match_weight_", 1)): piece[name][: len(pieces[0])]
-            for piece in pieces
-            for name in piece.column_names
-        }
-        yield count, pa.table(columns)
-        count += 1
-    yield "count", count
+def _cut(
+    table: RunTable, evidence: RunTable | None, rows: int, names: dict[str, str]
+) -> Iterator[tuple[object, Any]]:
+    parts = None if evidence is None else _pieces(evidence, rows)
+    for number, piece in enumerate(_pieces(table, rows)):
+        piece = _with_evidence(piece, next(parts)[: len(piece)]) if parts else piece
+        yield number, piece.rename_columns([names.get(name, name) for name in piece.column_names])
+    yield "count", number + 1
+
+
+def _with_evidence(links: pa.Table, parts: pa.Table) -> pa.Table:
+    """Fields that agree together count for less than their sum, so the parts leave a rest."""
+    rest = links["weight"]
+    for name, cells in zip(parts.column_names, parts.columns, strict=True):
+        links = links.append_column(name.replace("field ", "match_weight_", 1), cells)
+        rest = pc.subtract(rest, cells.fill_null(0))
+    return links.append_column("other_weight", rest.cast(pa.float32()))
 
 
 def _pieces(table: RunTable, rows: int) -> Iterator[pa.Table]:

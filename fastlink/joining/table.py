@@ -18,8 +18,8 @@ from fastlink.tasks.scheduler import Scheduler, Stored
 _PIECE_BYTES = 100_000_000  # a task holds about three copies of its piece
 
 
-def count_pieces(inputs: Sequence[InputRecords]) -> int:
-    """Wide records make for more of them."""
+def _count_partitions(inputs: Sequence[InputRecords]) -> int:
+    """As for the run itself, in which one file counts twice; or more, if the records are wide."""
     records, size = sum(own.file.source.records for own in inputs), sum(own.contents.size for own in inputs)
     return max(count_partitions(records * 2 // len(inputs)), -(-size // _PIECE_BYTES))
 
@@ -28,9 +28,9 @@ def side_by_side(
     scheduler: Scheduler, inputs: Sequence[InputRecords], tables: Mapping[str, RunTable]
 ) -> Pieces:
     """The links, and then the rows of any tables of unlinked records."""
-    count, rows = count_pieces(inputs), _piece_rows(inputs)
-    kinds = [cut(scheduler, _links(tables), rows)] + [
-        cut(scheduler, [tables[name]], rows, id=f"id_{own.letter}")
+    count, rows = _count_partitions(inputs), _piece_rows(inputs)
+    kinds = [cut(scheduler, tables["links"], rows, tables.get("evidence"))] + [
+        cut(scheduler, tables[name], rows, id=f"id_{own.letter}")
         for own in inputs
         if (name := f"unlinked_{own.letter}") in tables
     ]
@@ -61,8 +61,8 @@ def with_clusters(
     scheduler: Scheduler, inputs: Sequence[InputRecords], tables: Mapping[str, RunTable]
 ) -> Pieces:
     """Every record, so that leaving out the surplus gives the file without its duplicates."""
-    [own], count, rows = inputs, count_pieces(inputs), _piece_rows(inputs)
-    pieces = cut(scheduler, [tables["clusters"]], rows)
+    [own], count, rows = inputs, _count_partitions(inputs), _piece_rows(inputs)
+    pieces = cut(scheduler, tables["clusters"], rows)
 
     def by_record(of_run: list[Stored[pa.Table]], column: str) -> Found:
         return look_up(
@@ -72,10 +72,8 @@ def with_clusters(
     records = look_up(scheduler, pieces, "id", own.dealt(scheduler, count), count)
     heads = look_up(scheduler, pieces, "cluster", own.dealt(scheduler, count, only_ids=True), count)
     scheduler.discard(own.file.pieces)
-    merges = by_record(cut(scheduler, _links(tables), rows), "id_a")
-    reasons = (
-        [by_record(cut(scheduler, [tables["unlinked_a"]], rows), "id")] if "unlinked_a" in tables else []
-    )
+    merges = by_record(cut(scheduler, tables["links"], rows, tables.get("evidence")), "id_a")
+    reasons = [by_record(cut(scheduler, tables["unlinked_a"], rows), "id")] if "unlinked_a" in tables else []
 
     def joined(number: int) -> pa.Table:
         ids, clusters = scheduler.get(pieces[number]).select(["id", "cluster"]).columns
@@ -99,13 +97,8 @@ def with_clusters(
 def _piece_rows(inputs: Sequence[InputRecords]) -> int:
     """As many as a partition has records, or fewer if two files' records would be too wide together."""
     width = sum(own.contents.size // max(own.file.source.records, 1) for own in inputs)
-    most = max(own.file.source.records for own in inputs) // count_pieces(inputs)
+    most = max(own.file.source.records for own in inputs) // _count_partitions(inputs)
     return min(most, _PIECE_BYTES // max(width, 1)) + 1
-
-
-def _links(tables: Mapping[str, RunTable]) -> list[RunTable]:
-    """The table of evidence begins with a row for each link."""
-    return [tables[name] for name in ("links", "evidence") if name in tables]
 
 
 def _widened(piece: pa.Table, blank: pa.Table) -> pa.Table:

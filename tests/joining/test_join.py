@@ -48,10 +48,15 @@ def test_with_the_unlinked_every_record_comes_once(run):
     assert [row["unlinked_reason"] for row in rows if row["id_a"] == "3"] == ["excluded"]
 
 
-def test_the_evidence_sums_to_the_weight(run):
-    for row in fastlink.join(run, evidence=True).to_pylist():
+def test_the_evidence_is_that_of_explain_and_sums_to_the_weight(run):
+    rows = fastlink.join(run, evidence=True).to_pylist()
+    for field in fastlink.explain(run, rows[-1]["id_a"], rows[-1]["id_b"])["fields"]:
+        assert rows[-1][f"match_weight_{field['field']}"] == field["weight"]
+    for row in rows:
         parts = [own for name, own in row.items() if name.startswith("match_weight_")]
-        assert sum(parts) + row["prior_weight"] == pytest.approx(row["match_weight"], abs=1e-3)
+        assert sum(parts) + row["prior_weight"] + row["other_weight"] == pytest.approx(
+            row["match_weight"], abs=1e-3
+        )
 
 
 @pytest.mark.parametrize("format", FORMATS)
