@@ -45,10 +45,6 @@ class Contents:
         if field.name not in self.categories:
             return cells
         known, index = self.categories[field.name], field.type.index_type
-        if isinstance(
-            known, pa.ExtensionArray
-        ):  # the bands of pandas.cut, which it cannot read back as codes
-            return known.take(cells)
         index = index if len(known) <= np.iinfo(str(index)).max + 1 else pa.int32()
         codes = cells.combine_chunks().cast(index)
         return pa.DictionaryArray.from_arrays(codes, known, ordered=field.type.ordered)

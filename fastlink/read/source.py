@@ -125,10 +125,7 @@ def _streamed(
     stream: Stream, label: str, path: str | list[str] | None, sha256: str
 ) -> Iterator[pa.Table | Source]:
     named = named_columns(stream.schema.names, label)
-    stored = {name: stream.schema.field(place) for name, place in named.items()}
-    schema = pa.schema(
-        pa.field(name, without_views(own.type), metadata=own.metadata) for name, own in stored.items()
-    )
+    schema = pa.schema(_tidy_field(name, stream.schema.field(place)) for name, place in named.items())
     empty = pa.Table.from_batches([], schema)
     rows = records = 0
 
@@ -137,6 +134,9 @@ def _streamed(
         for batch in stream.batches:
             rows += len(batch)
             batch = batch.select(list(named.values())).rename_columns(schema.names)
+            for place, cells in enumerate(batch.columns):
+                if _is_banded(cells.type):
+                    batch = batch.set_column(place, schema.field(place), cells.dictionary_decode())
             yield without_empty_rows(batch if batch.schema == schema else batch.cast(schema))
 
     for piece in pieces_of(tidied()):
@@ -158,6 +158,18 @@ def _streamed(
         stream.row_index,
         {name: kind for name, kind in own_types.items() if kind not in ("string", "null")},
     )
+
+
+def _is_banded(kind: pa.DataType) -> bool:
+    """`pandas.cut` gives categories of intervals, which Arrow writes and cannot read back."""
+    return (
+        pa.types.is_dictionary(kind) and getattr(kind.value_type, "extension_name", "") == "pandas.interval"
+    )
+
+
+def _tidy_field(name: str, stored: pa.Field) -> pa.Field:
+    kind = stored.type.value_type if _is_banded(stored.type) else without_views(stored.type)
+    return pa.field(name, kind, metadata=stored.metadata)
 
 
 def pieces_of(batches: Iterable[pa.RecordBatch], rows: int | None = None) -> Iterator[pa.Table]:

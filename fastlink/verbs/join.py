@@ -47,8 +47,10 @@ def join(
     what `--json` prints.
     """
     options = Options({"out": out, "unlinked": unlinked, "evidence": evidence, "overwrite": overwrite})
-    for name in ("unlinked", "evidence", "overwrite"):
-        options.checked(name, False, lambda value: value in (True, False), "True or False")
+    unlinked, evidence, overwrite = (
+        bool(options.checked(name, False, lambda value: value in (True, False), "True or False"))
+        for name in ("unlinked", "evidence", "overwrite")
+    )
     options.checked("out", None, lambda value: isinstance(value, str | PathLike), "a path")
     path = None if out is None else output_path(out)
     resources = Resources.of(Options({"memory": memory, "work_dir": work_dir}))

@@ -62,8 +62,8 @@ def test_the_types_of_pandas_and_polars(tmp_path):
         kind=pl.lit("x").cast(pl.Enum(["y", "x"])), jobs=pl.lit(["x"]).cast(pl.List(pl.Categorical))
     )
     run = link(a, b, on=ON)
-    joined = fastlink.join(run)
-    frame = joined.to_pandas()
+    joined = fastlink.join(run, work_dir=tmp_path)
+    frame = joined.select(["rooms", "band"]).to_pandas()
     assert (frame["rooms"].dtype, frame["band"][0]) == ("Int64", a["band"][0])
     assert pl.from_arrow(joined.select(["kind", "jobs"])).row(0) == ("x", ["x"])
     assert pl.from_arrow(joined.select(["kind"]))["kind"].dtype == b["kind"].dtype
