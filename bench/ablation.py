@@ -25,6 +25,7 @@ from fastlink.compare import grading
 from fastlink.fields.dependence import Dependence, find_dependence
 from fastlink.model.fieldwise import expectation, frequencies, growth, partners, rivals
 from fastlink.model.fieldwise.kinship import Kinship
+from fastlink.model.fieldwise.partners import PartnerOdds
 from fastlink.model.method import Strata
 from fastlink.stages import profile
 from fastlink_kernels.evidence import STRANGER
@@ -69,7 +70,7 @@ WITHOUT: dict[str, Callable[[], AbstractContextManager[Any]]] = {
     "frequencies": lambda: patch.object(expectation, "count_values", partial(_flat, True)),
     "near frequencies": lambda: patch.object(expectation, "count_values", partial(_flat, False)),
     "partner odds": lambda: patch.object(
-        expectation, "partner_odds", lambda _, own, *__: (np.zeros(len(own)), np.ones(len(own)))
+        expectation, "partner_odds", lambda _, own, *__: PartnerOdds.even(len(own))
     ),
     "block overlap": lambda: patch.object(expectation, "log_priors", _pooled_priors),
     "exact sums": lambda: patch.object(rivals, "sum_small_components", lambda *_: None),

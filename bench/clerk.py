@@ -4,9 +4,14 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from bench.sets import LABELLED, NAMED, TROUBLED
 from fastlink.read.sheet import COLUMNS, NONE, read_cases, read_rows
 
-NOISY = {"areas": 200, "noise": 4, "overlap": 0.8}
+REVIEWED = tuple(
+    case
+    for case in (*LABELLED, *NAMED, *TROUBLED)
+    if case.name in ("union_army", "loksabha", "shiw", "cricket", "noisy", "all")
+)
 
 
 def filled(sheet: Path, truth: pa.Table) -> pa.Table:

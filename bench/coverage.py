@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow.compute as pc
 
 import fastlink
-from bench.clerk import NOISY
 from bench.report import Row, make_parser, report
+from bench.sets import NOISY
 from fastlink.census.files import Census, make_census
 
 

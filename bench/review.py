@@ -1,43 +1,48 @@
-"""Errors left against cases reviewed, on a noisy census, with the truth standing in for the clerks."""
+"""Errors before and after a review, with the truth standing in for the clerks."""
 
 import tempfile
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import fastlink
-from bench.clerk import NOISY, filled
-from bench.report import make_parser, report
-from fastlink.census.files import make_census
+from bench.clerk import REVIEWED, filled
+from bench.report import Row, make_parser, report
+from bench.scores import read_pairs, true_pairs
+from bench.sets import Case, add_sets, chosen_sets
+from fastlink.read.sheet import read_cases, read_rows
 
-SHARES = (0, 0.0025, 0.005, 0.01, 0.02, 0.04)  # of the census's records
+
+def measure(case: Case, folder: Path, counts: Sequence[int]) -> Iterator[Row]:
+    truth, first = true_pairs(folder), case.link(folder)
+    for count in counts:
+        with tempfile.TemporaryDirectory() as scratch:
+            fastlink.review(first, out=(sheet := Path(scratch, "review.xlsx")), cases=count)
+            cases = list(read_cases(read_rows(sheet, "sheet", "utf-8")))
+            second = case.link(folder, decisions=[filled(sheet, read_pairs(folder / "truth.csv"))])
+        side = cases[0].side
+        reviewed = {own.record for own in cases}
+        shown = {other for own in cases for other in own.candidates.values()}
+        wrong = [
+            truth ^ set(zip(run.links["id_a"].to_pylist(), run.links["id_b"].to_pylist(), strict=True))
+            for run in (first, second)
+        ]
+        others = [[pair for pair in own if pair[side] not in reviewed] for own in wrong]
+        unseen = [[pair for pair in own if pair[1 - side] not in shown] for own in others]
+        errors = {"all errors": wrong, "of records not reviewed": others, "of two not on the sheet": unseen}
+        row = {name: f"{len(before):,} to {len(after):,}" for name, (before, after) in errors.items()}
+        for name, left in (("false", wrong[1] - truth), ("missed", wrong[1] & truth)):
+            low, high = second.summary[f"{name}_links_range"]
+            row[f"{name} left (range)"] = f"{len(left):,} ({low:,} to {high:,})"
+        yield {"set": case.name, "cases": len(cases)} | row
 
 
 def main() -> None:
     parser = make_parser(__doc__)
-    parser.add_argument("--seed", type=int, default=0, help="of the census")
+    add_sets(parser, REVIEWED)
+    parser.add_argument("--cases", type=int, nargs="+", default=[500])
     options = parser.parse_args()
-    census = make_census(**NOISY, seed=options.seed)
-    first, rows = fastlink.link(census.a, census.b), []
-    with tempfile.TemporaryDirectory() as folder:
-        for share in SHARES:
-            run, cases, sheet = first, 0, Path(folder, f"{share}.xlsx")
-            if share:
-                cases = fastlink.review(first, out=sheet, cases=int(share * len(census.a)))["cases"]
-                run = fastlink.link(census.a, census.b, decisions=[filled(sheet, census.truth)])
-            scores = fastlink.evaluate(run, census.truth)
-            false, missed = scores["false_links"], scores["missed_links"]
-            rows.append(
-                {
-                    "cases": cases,
-                    "of the census": f"{cases / len(census.a):.2%}",
-                    "false": false,
-                    "missed": missed,
-                }
-            )
-    before = rows[0]["false"] + rows[0]["missed"]
-    report(
-        [row | {"errors left": f"{(row['false'] + row['missed']) / before:.0%}"} for row in rows],
-        options.json,
-    )
+    sets = chosen_sets(options, REVIEWED)
+    report([row for case, folder in sets for row in measure(case, folder, options.cases)], options.json)
 
 
 if __name__ == "__main__":

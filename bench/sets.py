@@ -69,11 +69,11 @@ CENSUS = Case("census", "", "surname,name,sex,birth_day,birth_month,birth_year",
 ESSNET = Case("essnet", "essnet", "pername1,pername2,sex,dob_day,dob_mon,dob_year,enumcap,enumpc", None)
 
 _FEBRL = "given_name,surname,street_number,address_1,address_2,suburb,postcode,state,date_of_birth"
-_NOISY = {"areas": 200, "noise": 4, "overlap": 0.8}
+NOISY = {"areas": 200, "noise": 4, "overlap": 0.8}
 LABELLED = (
     Case("census", "", CENSUS.on, "area", {"areas": 200}),
-    Case("noisy", "", CENSUS.on, "area", _NOISY),
-    Case("noisy+address", "", f"{CENSUS.on},address", "area", _NOISY),
+    Case("noisy", "", CENSUS.on, "area", NOISY),
+    Case("noisy+address", "", f"{CENSUS.on},address", "area", NOISY),
     ESSNET,
     Case("febrl4", "febrl4", _FEBRL),
     Case("union_army", "union_army", "first_name,middle_name,last_name,birth_year,birth_place", None),

@@ -56,8 +56,8 @@ def plan(dataset: Dataset) -> list[tuple[dict[str, Any], float]]:
 
 
 def _still_free(job: Job, fates: Sides) -> Sides:
+    used_up = () if method_of(job).learns_from_verdicts else job.relation.exclusive
     a, b = (
-        own < Fate.excluded if side in job.relation.exclusive else own != Fate.excluded
-        for side, own in enumerate(fates)
+        own < Fate.excluded if side in used_up else own != Fate.excluded for side, own in enumerate(fates)
     )
     return a, b

@@ -51,7 +51,8 @@ class Partition:
     present: Sides  # and which of those are compared
     copy_of: Array  # within one file: the record that each follows without being compared; else -1
     forbidden: Pairs  # by a clerk
-    required: Pairs  # within one file; between two, a clerk's links need no comparing
+    required: Pairs
+    settled: Sides  # which records are in a required pair, whose other record may be elsewhere
 
     @classmethod
     def of(
@@ -68,13 +69,14 @@ class Partition:
             lambda side: np.any([column.codes[side] for column in compared], axis=0)
         )
         a, b = filled if free is None else (filled[0] & free[0], filled[1] & free[1])
+        settled = tuple(np.isin(records.numbers[side], required.of(side)) for side in (0, 1))
         forbidden, required = (by_place(pairs, records) for pairs in (forbidden, required))
         copy_of = np.full(len(a), -1, np.int32)
         if records.relation.one_file:
             ruled = np.concatenate([forbidden.a, forbidden.b, required.a, required.b])
             _find_copies(records, np.flatnonzero(a & (np.bincount(ruled, minlength=len(a)) == 0)), copy_of)
             a, b = a & (copy_of < 0), b & (copy_of < 0)
-        return cls(profile, records, filled, (a, b), copy_of, forbidden, required)
+        return cls(profile, records, filled, (a, b), copy_of, forbidden, required, (settled[0], settled[1]))
 
     @property
     def job(self) -> Job:
@@ -120,6 +122,16 @@ class Partition:
         """Which of these pairs some pass reaches."""
         codes = map(self.key_codes, self.job.block or ())
         return np.any([a[pairs.a] == b[pairs.b] for a, b in codes], axis=0)
+
+    def verdicts(self, pairs: Pairs) -> Array:
+        """1 for a pair that a clerk linked, -1 for one that is ruled out or whose record is taken, else 0."""
+        known = np.zeros(len(pairs), np.int8)
+        for side in self.relation.exclusive:
+            known[self.settled[side][pairs.of(side)]] = -1
+        for verdict, ruled in ((-1, self.forbidden), (1, self.required)):
+            if len(ruled):
+                known[pairs.places_among(ruled) >= 0] = verdict
+        return known
 
     def blocked(self, rule: Rule) -> Pass:
         return make_pass(rule, list(map(self.key_column, rule)), self.present, self.relation)

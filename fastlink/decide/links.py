@@ -18,6 +18,7 @@ from fastlink_kernels.jit import Array
 
 _PAIRS_AT_ONCE = {"exact": 200_000, "evolution": 4_000}
 _JITTER = 1e-9  # breaks ties by the records' hashes; the order of the ids might carry the truth
+_LEAN = 1e-6  # of tied pairs, towards the one whose other record is less likely to be taken
 _BREAK_EVEN = 1e-12  # rules (30) and (32) link a pair whose gain is exactly zero
 DECIDERS = ("model", "solver", "clerk")
 BY_MODEL, BY_SOLVER, BY_CLERK = range(3)
@@ -50,6 +51,7 @@ def decide_links(candidates: Weighed, keys: tuple[Array, Array], job: Job, summe
     else:
         # The paper's probabilities ignore the one-to-one rule, so tied ones are not shares of a whole.
         gains = gains_of(candidates.probability if summed_log_odds else pooled, job)
+        gains -= _LEAN * (pooled - candidates.probability)
     linked = gains > 0
     contested = _contested(candidates, linked, job.relation.exclusive)
     if job.evolution.loss is not None:  # a nonlinear loss may want any candidate, or none

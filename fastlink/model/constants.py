@@ -40,6 +40,9 @@ FIRST_ROUNDS = 3  # at most, in which the commonest strangers are found
 REFIT_EVERY = 3  # rounds between refits of what changes slowly
 SETTLED, UNSETTLED = 2e-4, 0.01  # probability that moves in a round, as a share of all of it
 PARTNER_SIGMAS = 4.0  # by which a field's values must differ in their share of partners, to count at all
+SAMPLED_SPREAD = (
+    0.5  # relative variance of a field's shares of partners, as if a third of its values had none
+)
 PARTNER_TRUST = 4  # the power of the reliability that scales what is learned from a value's other records
 SWEEPS, LAST_SWEEPS = 8, 100  # of belief propagation; it starts warm in each round
 SOFT_CAP, HARD_CAP = 65.0, 85.0  # on weights, lest their products overflow
@@ -67,6 +70,15 @@ TELLING = 0.3  # the least that agreement on a field is worth; that on sex is wo
 # Households
 LONE_LINK_ODDS = 100.0  # that one sure link joins two households, and is no mover's, where they have no rival
 LEAST_TOGETHER = 0.2  # of the matches with housemates; if fewer stay together, the numbers mean nothing
+
+# Verdicts
+FEWEST_VERDICTS = 10  # of each kind on doubtful pairs, to correct the weights by
+MOST_OVERTURNED = (
+    0.8  # of those; with more, they are a list of the model's errors and no sample of its doubts
+)
+WEAKEST_SURE = 0.2  # of the sure pairs, which show what share of the matches are known beforehand
+CORRECTION_SPREAD = 0.6  # nats by which a level's weight may be out, before any verdict
+VERDICT_ROUNDS, NEWTON_STEPS = 3, 8  # of EM with them; and of that correction
 
 # The self-test
 SURE = 3.0  # the weight from which on a pair is a known match

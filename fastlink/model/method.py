@@ -131,6 +131,7 @@ class Method:
     warn: Callable[[Fit, dict[str, Any], Profile, Journal], None]
     # The probabilities of some candidates that no pass reached, if the method can tell.
     weigh_lost: Callable[[Any, Partition, Candidates, Strata], Array] | None = None
+    learns_from_verdicts: bool = False  # if so, the pairs that clerks settled are candidates too
     summed_log_odds: bool = False  # what to maximise when no costs are given; else they are taken as equal
 
 

@@ -86,7 +86,8 @@ def _weigh_and_decide(
             {},
         )
     pairs = weights.pairs
-    listed = pairs.probability >= LEAST_PROBABILITY
+    undecided = partition.verdicts(pairs) == 0
+    listed = undecided & (pairs.probability >= LEAST_PROBABILITY)
     if partition.relation.exclusive:
         decided = decide_links(pairs[listed], partition.records.keys, partition.job, method.summed_log_odds)
     else:
@@ -112,7 +113,9 @@ def _weigh_and_decide(
         yield "households", members_links(partition, decided)
     yield "block columns", weights.blocks
     missed = (
-        decided.probability[~decided.linked].sum() + pairs.probability[~listed].sum() + weights.other_matches
+        decided.probability[~decided.linked].sum()
+        + pairs.probability[undecided & ~listed].sum()
+        + weights.other_matches
     )
     sums = {
         "links": int(decided.linked.sum()),

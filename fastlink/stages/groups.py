@@ -53,7 +53,7 @@ def group_rivals(
     banded = scheduler.map("band", _band, found, bests, profile=dataset.profile)
     first_b = 0 if dataset.job.relation.one_file else len(best[0])
     forest, cut = np.full(first_b + len(best[1]), -1, np.int32), 0
-    for pairs in (dataset.required, *scheduler.values(copies)):
+    for pairs in (dataset.required, *scheduler.values(copies)) if not first_b else ():
         join_up_to(forest, pairs.a, pairs.b, len(forest))
     for side in range(len(dataset.job.relation.files) * bool(dataset.job.household)):
         homes = scheduler.map(

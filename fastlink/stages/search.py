@@ -38,7 +38,7 @@ class Searched:
 def search(dataset: Dataset, rules: Sequence[Rule], free: Sides, fates: Sides) -> Searched:
     scheduler, count = dataset.scheduler, len(dataset.partitions)
     # A single partition parts no rivals, and nor do the blocks of a single pass.
-    regroup = count > 1 and (len(rules) > 1 or len(dataset.required) > 0)
+    regroup = count > 1 and (len(rules) > 1 or (dataset.job.relation.one_file and len(dataset.required) > 0))
     best, passes, compared, histogram = dataset.by_record(UNSEEN, np.float32), [], 0, np.zeros(1, np.int64)
     swept: list[list[Stored[Any]]] = [[] for _ in range(count)]
     for rule in rules:
@@ -142,12 +142,8 @@ def _sweep(
 def _grade(
     partition: Partition, found: list[Found], blocks: Pass | None, histograms: list[Array], totals: Array
 ) -> Iterator[tuple[str, Any]]:
-    pairs = method_of(partition.job).grade(
-        partition, by_place(Found.joined([NONE_FOUND, *found]), partition.records)
-    )
-    yield (
-        "candidates",
-        pairs[pairs.places_among(partition.forbidden) < 0] if len(partition.forbidden) else pairs,
-    )
+    method = method_of(partition.job)
+    pairs = method.grade(partition, by_place(Found.joined([NONE_FOUND, *found]), partition.records))
+    yield "candidates", pairs if method.learns_from_verdicts else pairs[partition.verdicts(pairs) == 0]
     histogram = np.concatenate([np.zeros((0, 3), np.int64), *histograms])
     yield "strata", Strata.of_blocks(blocks, histogram) if blocks else Strata.of_files(partition, totals)

@@ -34,10 +34,10 @@ def apply_verdicts(lists: Lists, dataset: Dataset) -> tuple[Dataset, Sides, pa.T
                 "Remove the verdict, or the exclusion."
             )
     pairs = Pairs(*ruled)
-    dataset = replace(dataset, forbidden=pairs[~match])
+    dataset = replace(dataset, forbidden=pairs[~match], required=pairs[match])
     if not relation.exclusive:  # a match is only the start of a cluster
         _check_transitive(verdicts, pairs, match)
-        return replace(dataset, required=pairs[match]), fates, clerks_links(verdicts[:0], pairs[:0])
+        return dataset, fates, clerks_links(verdicts[:0], pairs[:0])
     fates[0][pairs.a[match]] = fates[1][pairs.b[match]] = Fate.linked
     return dataset, fates, clerks_links(verdicts.filter(match), pairs[match])
 

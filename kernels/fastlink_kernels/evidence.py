@@ -109,6 +109,8 @@ class Standing(NamedTuple):
     odds: Array  # of being a match
     repeated: Array  # of being one person, though one of its records has another partner
     counted: Array  # the part of its weight that a guarded class takes
+    exposure: Array  # how many times it counts among the strangers
+    verdicts: Array  # by which the odds of the matches alone are multiplied
 
 
 class ClassCounts(NamedTuple):
@@ -134,13 +136,14 @@ def _count_classes(
         total, repeats = _TINY, 0.0
         for k in range(packed.alike):
             repeats += work[0, k] * standing.repeated[pair] * (k < packed.matches)
-            work[0, k] *= standing.odds[pair]
+            work[0, k] *= standing.odds[pair] * (standing.verdicts[pair] if k < packed.matches else 1)
         for k in range(packed.classes):
             total += work[0, k]
         each = standing.weights[pair] / (total + repeats)
         all_repeats += repeats * each
         for k in range(packed.classes):
             members[pair, k] = work[0, k] * each * (standing.counted[pair] if guarded[k] else 1)
+            members[pair, k] *= standing.exposure[pair] if k >= packed.alike else 1
         for lane in range(0, packed.classes, DOUBLES):
             member = load(members, pair, lane)
             for field in range(observed.cells.shape[1]):

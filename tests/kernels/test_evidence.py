@@ -58,18 +58,19 @@ def test_very_many_fields_do_not_underflow():
 def test_the_counts_are_the_posteriors_expectations(model):
     observed, tables = model
     rng, fields = np.random.default_rng(1), np.arange(observed.cells.shape[1])
-    standing, guarded = Standing(*rng.random((4, 30))), rng.random(len(tables.sizes)) < 0.3
+    standing, guarded = Standing(*rng.random((6, 30))), rng.random(len(tables.sizes)) < 0.3
     members, seen, shared, repeats = np.zeros((30, len(guarded))), *np.zeros((2, *tables.gaps.shape)), 0
-    for pair, (cells, common, weight, odds, repeated, counted) in enumerate(
+    for pair, (cells, common, weight, odds, repeated, counted, exposure, verdict) in enumerate(
         zip(*observed, *standing, strict=True)
     ):
         listed = list(explanations(cells, common, tables))
         again = repeated * sum(density for k, _, density in listed if tables.roles[k] == MATCH)
-        listed = [(k, which, own * (1 if tables.roles[k] == STRANGER else odds)) for k, which, own in listed]
+        listed = [(k, which, own * (odds * verdict, odds, 1)[tables.roles[k]]) for k, which, own in listed]
         each = weight / (again + sum(density for *_, density in listed))
         repeats += again * each
         for k, which, density in listed:
             share = density * each * (counted if guarded[k] else 1)
+            share *= exposure if tables.roles[k] == STRANGER else 1
             members[pair, k] += share
             seen[k, fields, cells] += share
             shared[k, fields, cells] += share * np.array(which)

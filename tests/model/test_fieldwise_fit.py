@@ -67,9 +67,9 @@ def test_only_a_value_that_foretells_a_partner_changes_the_odds():
     rng = np.random.default_rng(0)
     telling, idle = rng.integers(0, 2, (2, 4000))
     partnered, everyone = (rng.random(4000) < np.where(telling, 0.8, 0.2)) * 1.0, np.ones(4000, np.bool_)
-    assert not partner_odds([idle], partnered, everyone)[0].any()
+    assert not partner_odds([idle], partnered, everyone, [True]).log_odds.any()
     for fields in ([telling], [telling, idle, telling]):
-        log_odds, _ = partner_odds(fields, partnered, everyone)
+        log_odds = partner_odds(fields, partnered, everyone, [True] * 3).log_odds
         assert log_odds == pytest.approx(np.log(np.where(telling, 4, 1 / 4)), abs=0.15)
 
 

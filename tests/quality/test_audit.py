@@ -40,7 +40,9 @@ def test_an_audit_of_everyone_sees_what_blocking_lost(moved, tmp_path):
     )
     assert real["blocking_recall"] < 0.95
     assert found["false_links"] == real["false_links"]
-    assert found["intervals"]["missed_links"] == [pytest.approx(real["missed_links"], abs=1)] * 2
+    low, high = found["intervals"]["missed_links"]
+    assert low == found["missed_links"] == pytest.approx(real["missed_links"], abs=1)
+    assert high == 1.5 * low  # for partners whom the sheet may not show
 
 
 def test_a_sample_holds_the_real_figures(moved, sheet, command, tmp_path):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 
 from fastlink.model.constants import SHARED_APART
+from fastlink.model.fieldwise.verdicts import Correction
 from fastlink_kernels.evidence import CELLS, MATCH, STRANGER, Tables
 from fastlink_kernels.jit import Array
 from fastlink_kernels.levels import FAR, LEVELS, MISSING
@@ -78,6 +79,7 @@ class Model:
     classes: Classes
     chance: Array  # [field, state of its parent, level]: the levels of a field that is not shared
     repeats: float = 0.0  # the share of all pairs that are of one person and yet no match
+    correction: Correction | None = None
 
     @property
     def tables(self) -> Tables:

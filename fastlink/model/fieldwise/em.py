@@ -63,7 +63,7 @@ def _maximise(model: Model, counts: ClassCounts, training: Training, prior: Prio
     gaps = (gaps + usual_gaps) / (members[:, None] + 1)
 
     all_pairs = members[strangers & ~old.guarded].sum() / max(1 - old.sizes[old.guarded].sum(), 0.01)
-    pairs = np.where(old.guarded, (training.weights * training.decoys).sum(), all_pairs)
+    pairs = np.where(old.guarded, (training.weights * training.exposure * training.decoys).sum(), all_pairs)
     sizes = (members + 1e-6) / np.where(strangers, pairs + 1e-6, training.matches)
     sizes = np.where(kin, np.minimum(sizes, old.most), sizes)
 

@@ -6,8 +6,9 @@ from fastlink.households import Housemates
 from fastlink.model.constants import MOST_ROUNDS, RARE_DUPLICATES, REFIT_EVERY, SETTLED
 from fastlink.model.fieldwise.classes import Model, shares
 from fastlink.model.fieldwise.frequencies import Fields, count_values
-from fastlink.model.fieldwise.partners import class_odds, log_priors, partner_odds
+from fastlink.model.fieldwise.partners import PartnerOdds, class_odds, log_priors, partner_odds
 from fastlink.model.fieldwise.rivals import Rivals
+from fastlink.model.fieldwise.verdicts import Verdicts
 from fastlink.model.fieldwise.word_weights import AlignedField
 from fastlink.model.method import Candidates, Strata
 from fastlink.pairs import Pairs
@@ -34,12 +35,12 @@ class Expectation:
     def __init__(self, fields: Fields, pairs: Candidates, strata: Strata, seen: Pairs, levels: Array) -> None:
         self.fields, self.pairs, self.strata, self._seen, self._levels = fields, pairs, strata, seen, levels
         self.stratum, self.rivals = strata.of[0][pairs.a], Rivals(pairs, strata.relation)
-        self._record_weights = np.ones(len(strata.of[0])), np.ones(len(strata.of[1]))
-        self._partner_odds = np.zeros(len(strata.of[0])), np.zeros(len(strata.of[1]))
+        self._partners = [PartnerOdds.even(len(own)) for own in strata.of]
         self._set_overlaps(strata.sizes.min(axis=0) * (0.5 if strata.relation.exclusive else RARE_DUPLICATES))
-        self.prior = self.log_odds(pairs)
+        self.prior = self.log_odds(pairs, pairs.levels)
         self.weight = pairs.scores + self.prior
         self.probability = self.rivals.probabilities(self.weight)
+        self.verdicts = Verdicts.none(len(pairs))
         if strata.relation.one_file:  # a heap of copies is more pairs than records
             copies = ~pairs.levels.any(axis=1) & (self.probability > 0.999)
             self._set_overlaps(np.maximum(self.overlaps, copies.sum()))
@@ -53,16 +54,19 @@ class Expectation:
         self.overlaps, self.matches = matches, float(matches.sum()) + 1
         self.log_priors = log_priors(self.strata, matches)
 
-    def log_odds(self, pairs: Pairs) -> Array:
-        """Of being a match, before the pairs' levels and their rivals are seen."""
-        odds_a, odds_b = self._partner_odds
-        return self.log_priors[self.strata.of[0][pairs.a]] + odds_a[pairs.a] + odds_b[pairs.b]
+    def log_odds(self, pairs: Pairs, cells: Array) -> Array:
+        """Of being a match, before the pairs' evidence is weighed and their rivals are seen."""
+        a, b = (own.of_pairs(pairs.of(side), cells[: len(pairs)]) for side, own in enumerate(self._partners))
+        return self.log_priors[self.strata.of[0][pairs.a]] + a + b
+
+    def exposure(self, pairs: Pairs) -> Array:
+        return self._partners[0].exposure(pairs.a) * self._partners[1].exposure(pairs.b)
 
     def odds_of_partner(self, side: int) -> Array:
         """Each record's, before its candidates are seen."""
         sizes = self.strata.sizes[side]
         odds = (self.overlaps + 0.5) / ((sizes - self.overlaps).clip(0) + 0.5)
-        return odds[self.strata.of[side].clip(0)] * np.exp(self._partner_odds[side])
+        return odds[self.strata.of[side].clip(0)] * np.exp(self._partners[side].log_odds)
 
     def partnered(self, side: int) -> Array:
         """Each record's chance of having a partner. One that came without its candidates has the usual."""
@@ -70,14 +74,25 @@ class Expectation:
         chances = np.bincount(self.pairs.of(side), self.probability, len(among)).clip(0, 1)
         return np.where(among, chances, chances.sum() / max(among.sum(), 1))
 
+    @property
+    def _of_candidates(self) -> Observed:
+        return Observed(*(own[: len(self.pairs)] for own in self.observed))
+
     def ratios(self, model: Model) -> Array:
-        return class_ratios(Observed(*(own[: len(self.pairs)] for own in self.observed)), model.tables)
+        return class_ratios(self._of_candidates, model.tables)
+
+    def heed(self, verdicts: Verdicts) -> None:
+        if verdicts.known.any():
+            self.verdicts = verdicts.with_share(self.weight, self.probability)
+            self.probability = self.rivals.probabilities(self.verdicts.imposed(self.weight))
 
     def step(self, model: Model, ratios: Array, final: bool = False) -> float:
         """Returns the probability that moved, as a share of all of it."""
-        before, self.prior = self.probability, self.log_odds(self.pairs)
+        before, self.prior = self.probability, self.log_odds(self.pairs, self.observed.cells)
         self.weight = log_weights(ratios, model, self.prior)
-        self.probability = self.rivals.probabilities(self.weight, final)
+        if final and model.correction:  # last, or the overlaps and the partner odds would repeat it
+            self.weight += model.correction.of(self._of_candidates).sum(axis=1)
+        self.probability = self.rivals.probabilities(self.verdicts.imposed(self.weight), final)
         self._set_overlaps(np.bincount(self.stratum, self.probability, len(self.overlaps)))
         return float(np.abs(self.probability - before).sum() / (self.matches + 100))
 
@@ -101,19 +116,22 @@ class Expectation:
     def refit_partners(self) -> bool:
         """Returns whether the values were counted anew."""
         codes, strata = self.fields.codes, self.strata
-        (odds_a, weights_a), (odds_b, weights_b) = (
-            partner_odds(codes[side].T, self.partnered(side), strata.of[side] >= 0)
+        partners = [
+            partner_odds(codes[side].T, self.partnered(side), strata.of[side] >= 0, self.fields.nominal)
             if side in strata.relation.exclusive
-            else (self._partner_odds[side], self._record_weights[side])
+            else self._partners[side]
             for side in (0, 1)
-        )
-        if changed := any(own.any() for own in (odds_a, odds_b, *self._partner_odds)):
-            self._partner_odds, self._record_weights = (odds_a, odds_b), (weights_a, weights_b)
+        ]
+        if changed := any(own.log_odds.any() for own in (*partners, *self._partners)):
+            self._partners = partners
             self._count_values()
         return changed
 
     def _count_values(self) -> None:
-        one_file, weights = self.strata.relation.one_file, self._record_weights
+        one_file, weights = (
+            self.strata.relation.one_file,
+            (self._partners[0].weights, self._partners[1].weights),
+        )
         if one_file:  # copies that were set aside would make their own values common
             weights = (weights[0] * (self.strata.of[0] >= 0),) * 2
         self.commonness, self._common = count_values(
@@ -132,8 +150,10 @@ class Expectation:
     def refit_housemates(self, model: Model) -> None:
         if self.fields.households:
             without = model.tables_without(np.arange(len(self.fields.columns))[-1:])
-            ratios = class_ratios(Observed(*(own[: len(self.pairs)] for own in self.observed)), without)
-            weights = log_weights(ratios, model, self.log_odds(self.pairs))
+            ratios = class_ratios(self._of_candidates, without)
+            weights = self.verdicts.imposed(
+                log_weights(ratios, model, self.log_odds(self.pairs, self.observed.cells))
+            )
             self._grade_housemates(Rivals(self.pairs, self.strata.relation).probabilities(weights))
             self.observed.cells[:, -1] = self._levels[:, -1]
 

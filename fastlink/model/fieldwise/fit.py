@@ -15,17 +15,21 @@ from fastlink.model.constants import (
     SETTLED,
     STEPS,
     UNSETTLED,
+    VERDICT_ROUNDS,
 )
 from fastlink.model.fieldwise.classes import Classes, Model
 from fastlink.model.fieldwise.em import Prior, chance_of, run_steps
 from fastlink.model.fieldwise.growth import Growth
 from fastlink.model.fieldwise.kinship import Kinship
 from fastlink.model.fieldwise.training import Pool, Training
+from fastlink.model.fieldwise.verdicts import Verdicts
 from fastlink_kernels.counts import count_levels
 from fastlink_kernels.evidence import CELLS
 
 
-def fit_model(pool: Pool, classes: Classes, prior: Prior, kinship: Kinship) -> tuple[Model, bool]:
+def fit_model(
+    pool: Pool, classes: Classes, prior: Prior, kinship: Kinship, verdicts: Verdicts
+) -> tuple[Model, bool]:
     """Also says whether it came to rest."""
     expected, growth, pairs = pool.expected, Growth(kinship), pool.weights.sum()
     unmatched = count_levels(expected.observed.cells, pool.weights * (1 - pool.probability), CELLS)
@@ -48,6 +52,13 @@ def fit_model(pool: Pool, classes: Classes, prior: Prior, kinship: Kinship) -> t
             expected.refit_partners()
             expected.refit_names(model)
             expected.refit_housemates(model)
+    # The classes are those of the run that the clerks saw, so that its errors are the ones corrected.
+    expected.heed(verdicts)
+    for _ in range(VERDICT_ROUNDS * verdicts.known.any()):
+        model = run_steps(model, pool.draw(), prior, STEPS)[0]
+        expected.refit_names(model)
+        expected.step(model, expected.ratios(model))
+        model = model.normalised()
     return run_steps(model, pool.draw(LAST_DRAW), prior, LAST_STEPS)[0].normalised(), moved < UNSETTLED
 
 

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from fastlink.compare.grading import kind_of, level_table
 from fastlink.compare.rough import aligned_words, evidence_columns, neighbours
+from fastlink.fields.births import birth_fields
 from fastlink.fields.columns import Column
 from fastlink.fields.dependence import Dependence
 from fastlink.households import Households
@@ -96,6 +98,12 @@ class Fields:
                 apart = (cells[:, field] > LEVELS * PARENT_DIFFERS) & (levels[:, field] < FAR)
                 cells[apart, field], given[apart, field] = LEVELS * PARENT_DIFFERS + FAR, 1
         return Observed(cells, given)
+
+    @cached_property
+    def nominal(self) -> Array:
+        """Which fields hold codes, as an area does."""
+        coded = [column.kind in ("identifier", "category", "number") for column in self.columns]
+        return coded & ~birth_fields(self.columns)
 
     @property
     def start(self) -> Array:

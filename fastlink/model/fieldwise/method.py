@@ -13,6 +13,7 @@ from fastlink.model.fieldwise.expectation import Expectation, log_weights
 from fastlink.model.fieldwise.fit import fit_model
 from fastlink.model.fieldwise.frequencies import Fields
 from fastlink.model.fieldwise.kinship import Kinship, Likeness
+from fastlink.model.fieldwise.rivals import Rivals
 from fastlink.model.fieldwise.saved import describe, saved_classes
 from fastlink.model.fieldwise.search import grade, sweep
 from fastlink.model.fieldwise.selftest import self_test
@@ -23,10 +24,11 @@ from fastlink.model.fieldwise.trust import (
     tally,
     warn_of_doubts,
 )
+from fastlink.model.fieldwise.verdicts import Verdicts
 from fastlink.model.method import Candidates, Fit, Method, Sample, Strata, Weights, weighed_pairs
 from fastlink.pairs import Pairs
 from fastlink.partition import Partition
-from fastlink_kernels.evidence import MATCH, STRANGER, field_weights, group_ratios
+from fastlink_kernels.evidence import MATCH, STRANGER, Observed, field_weights, group_ratios
 from fastlink_kernels.jit import Array
 from fastlink_kernels.levels import MISSING
 
@@ -41,7 +43,14 @@ def fit(sample: Sample) -> Fit:
         classes,
         Prior(start, fixed, kinship.anchor, kinship.least_sharing, kinship.apart_at_home),
         kinship,
+        verdicts := Verdicts.of(partition, sample.candidates),
     )
+    if verdicts.in_case.any():
+        expected = _settled(model, fields, sample.candidates, sample.strata, verdicts)
+        rivals = Rivals(sample.candidates, partition.relation)
+        model = replace(
+            model, correction=expected.verdicts.correction(expected.weight, expected.observed, rivals)
+        )
     links = sample.candidates[pool.expected.probability > 0.5]
     numbers = [
         column for column in partition.compared if column.kind == "number" and not column.field.distance
@@ -58,20 +67,37 @@ def fit(sample: Sample) -> Fit:
     )
 
 
+def _settled(
+    model: Model, fields: Fields, pairs: Candidates, strata: Strata, verdicts: Verdicts
+) -> Expectation:
+    expected = Expectation(fields, pairs, strata, pairs, pairs.levels)
+    expected.heed(verdicts)
+    expected.settle(model)
+    return expected
+
+
 def weigh(model: Model, partition: Partition, pairs: Candidates, strata: Strata) -> Weights:
     """A pair's weight is its log-likelihood ratio, plus the log-odds of its stratum and its records."""
-    fields = Fields.of(partition)
-    expected = Expectation(fields, pairs, strata, pairs, pairs.levels)
-    expected.settle(model)
+    expected = _settled(model, Fields.of(partition), pairs, strata, Verdicts.of(partition, pairs))
     terms = np.array([model.terms_of(MATCH), model.terms_of(STRANGER)])
+
+    def evidence_of(observed: Observed, starts: Array, prior: Array) -> tuple[Array, Array | float]:
+        """Also gives the sum of the corrections that are in it."""
+        evidence = field_weights(observed, starts, terms, prior)
+        if not model.correction or not len(starts):
+            return evidence, 0.0
+        sizes = np.diff(starts, append=len(observed.cells))
+        corrections = np.add.reduceat(model.correction.of(observed), starts) / sizes[:, None]
+        evidence[:, :-1] += corrections
+        return evidence, corrections.sum(axis=1)
 
     def weigh_groups(between: Pairs, starts: Array) -> tuple[Array, Array]:
         levels, prior = prepared(partition)[0].levels(between), expected.log_priors[0]
         observed = expected.observe(between, levels)
-        weight = log_weights(group_ratios(observed, starts, model.tables), model, prior)
-        return weight, field_weights(observed, starts, terms, prior)
+        evidence, correction = evidence_of(observed, starts, prior)
+        return log_weights(group_ratios(observed, starts, model.tables), model, prior) + correction, evidence
 
-    evidence = field_weights(expected.observed, np.arange(len(pairs)), terms, expected.prior)
+    evidence = evidence_of(expected.observed, np.arange(len(pairs)), expected.prior)[0]
     weighed = weighed_pairs(pairs, expected.stratum, expected.weight, expected.probability, evidence)
     return Weights(weighed, tally(expected.probability, strata), weigh_groups=weigh_groups)
 
@@ -88,8 +114,8 @@ def weigh_lost(model: Model, partition: Partition, pairs: Candidates, strata: St
     plausible = kinship.judge(close, pairs.levels != MISSING) >= Likeness.UNCLEAR
     if plausible.any():
         careless = replace(starting_classes(fields.start)[[0]], gaps=model.classes.gaps[[model.classes.main]])
-        expected = Expectation(fields, pairs[plausible], strata, pairs[plausible], pairs.levels[plausible])
-        expected.settle(model.with_classes(model.classes, careless).normalised())
+        model = model.with_classes(model.classes, careless).normalised()
+        expected = _settled(model, fields, pairs[plausible], strata, Verdicts.none(plausible.sum()))
         probability[plausible] = expected.probability
     return probability
 
@@ -104,4 +130,5 @@ FIELDWISE = Method(
     weigh=weigh,
     warn=warn_of_doubts,
     weigh_lost=weigh_lost,
+    learns_from_verdicts=True,
 )

@@ -1,6 +1,7 @@
 """Which records tend to have a partner, and of what class: by their block, and by their values."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,11 +11,13 @@ from fastlink.model.constants import (
     PARTNER_TRUST,
     PRIOR_LINKS,
     PRIOR_RECORDS,
+    SAMPLED_SPREAD,
     SURPRISE,
 )
 from fastlink.model.method import Strata
 from fastlink.pairs import Pairs
 from fastlink_kernels.jit import Array
+from fastlink_kernels.levels import FAR, LEVELS
 
 
 def room_for_matches(sizes: Array, relation: Relation) -> Array:
@@ -41,17 +44,43 @@ def log_priors(strata: Strata, matches: Array) -> Array:
     return np.log((expected + 1e-9) / ((room - expected + slack) * others))
 
 
-def partner_odds(codes: Array, partnered: Array, counted: Array) -> tuple[Array, Array]:
-    """The log of how far each record's values raise its odds of a partner, and how far they raise its chance.
+@dataclass(frozen=True)
+class PartnerOdds:
+    """What their values say of one file's records, before their candidates are seen."""
 
-    A value's share of partnered records is learned from the other records that hold it. Each field only
-    corrects what the fields before it expect, so that related fields do not count twice.
+    log_odds: Array  # how far they raise the odds of a partner
+    weights: Array  # and its chance
+    sampled_by: int | None = None  # a field of which the other file took only some values, such as areas
+
+    @classmethod
+    def even(cls, records: int) -> "PartnerOdds":
+        return cls(np.zeros(records), np.ones(records))
+
+    def of_pairs(self, records: Array, cells: Array) -> Array:
+        """Somebody who moved to an area of the sample is as likely to have come from outside it."""
+        if self.sampled_by is None:
+            return self.log_odds[records]
+        moved = cells[:, self.sampled_by] % LEVELS == FAR
+        return self.log_odds[records] - moved * np.log(self.weights)[records]
+
+    def exposure(self, records: Array) -> Array:
+        """How many times each counts among the strangers.
+
+        Where a survey took one area in ten, the strangers that matter are ten times as often neighbours.
+        """
+        return np.ones(len(records)) if self.sampled_by is None else self.weights[records]
+
+
+def partner_odds(codes: Array, partnered: Array, counted: Array, nominal: Array) -> PartnerOdds:
+    """A value's share of partnered records is learned from the other records that hold it. Each field only
+    corrects what the fields before it expect, so that related fields do not count twice. A sample is drawn
+    only by the `nominal` fields, whose values are no names or births.
     """
     log_odds, weights = np.zeros(len(counted)), np.ones(len(counted))
     partnered = partnered[counted]
     mean = np.clip(partnered.mean(), 1e-3, 1 - 1e-3)
-    odds = np.ones(len(partnered))
-    for values in (field[counted] for field in codes):
+    odds, spreads = np.ones(len(partnered)), np.zeros(len(codes))
+    for field, values in enumerate(own[counted] for own in codes):
         records, linked = np.bincount(values), np.bincount(values, partnered)
         if _differ(records, linked, partnered):
             chance = _chance(odds, mean)
@@ -60,6 +89,7 @@ def partner_odds(codes: Array, partnered: Array, counted: Array) -> tuple[Array,
                 for total, own in ((linked, partnered), (np.bincount(values, chance), chance))
             )
             odds = (odds * seen / (1 - seen) * (1 - due) / due).clip(1e-8, 1e8)
+            spreads[field] = (seen / mean).var() * nominal[field]
     if (odds != 1).any():
         # Where the evidence leaves records undecided, these shares mostly echo the model's own guess, and
         # feeding them back would run away. So they count as far as the records are decided.
@@ -68,7 +98,7 @@ def partner_odds(codes: Array, partnered: Array, counted: Array) -> tuple[Array,
             odds *= mean / _chance(odds, mean).mean()
         chance = _chance(odds, mean)
         log_odds[counted], weights[counted] = np.log(odds), chance / chance.mean()
-    return log_odds, weights
+    return PartnerOdds(log_odds, weights, int(spreads.argmax()) if spreads.max() > SAMPLED_SPREAD else None)
 
 
 def class_odds(values: Sequence[Sequence[Array]], pairs: Pairs, members: Array) -> Array:

@@ -76,6 +76,17 @@ def describe(model: Model, fields: Fields, profile: Profile) -> dict[str, Any]:
         "match_classes": classes_of(MATCH),
         "impostor_classes": classes_of(IMPOSTOR),
         "non_match_classes": classes_of(STRANGER),
+    } | _correction(model, names)
+
+
+def _correction(model: Model, names: list[str]) -> dict[str, Any]:
+    if model.correction is None:
+        return {}
+    parts = zip(names, model.correction.levels.tolist(), model.correction.commonness.tolist(), strict=True)
+    return {
+        "corrections": [
+            {"name": name, "levels": levels, "commonness": slope} for name, levels, slope in parts
+        ]
     }
 
 

@@ -22,7 +22,7 @@ from fastlink_kernels.levels import LEVELS, MISSING
 
 def self_test(model: Model, training: Training, expected: Expectation, kinship: Kinship) -> SelfTest:
     """A pair is known to be a match if it is sure without one group of fields, whatever that group says."""
-    fields, log_odds = expected.fields, expected.log_odds(training.pairs)
+    fields, log_odds = expected.fields, expected.log_odds(training.pairs, training.observed.cells)
     groups = _groups(fields, kinship)
     weight = log_weights(class_ratios(training.observed, model.tables), model, log_odds)
     # Kin are what the model assumes of such pairs, so they are left out.

@@ -29,11 +29,15 @@ class Training:
     odds: Array  # of being a match, before its own levels are seen
     taken: Array  # the chance that it cannot be one: it is no candidate, or a record has another partner
     decoys: Array  # the chance of the second alone
+    exposure: Array  # see PartnerOdds.exposure
+    verdicts: Array  # by which they multiply its odds of being one person
     matches: float  # the number at which those odds were reckoned
     usual: Array  # see Commonness
 
     def count(self, model: Model) -> ClassCounts:
-        standing = Standing(self.weights, self.odds, self.taken * model.repeats, self.decoys)
+        standing = Standing(
+            self.weights, self.odds, self.taken * model.repeats, self.decoys, self.exposure, self.verdicts
+        )
         return count_classes(self.observed, standing, model.classes.guarded, model.tables)
 
 
@@ -64,15 +68,17 @@ class Pool:
         alone = np.ones(len(rows) - listed)
         for side in expected.strata.relation.exclusive:
             alone *= 1 - expected.partnered(side)[pairs.of(side)[listed:]]
-        taken = 1 - free.clip(max=1)
+        taken, observed = 1 - free.clip(max=1), Observed(*(own[rows] for own in expected.observed))
         return Training(
             pairs,
-            Observed(*(own[rows] for own in expected.observed)),
+            observed,
             self.weights[rows] / chances[rows],
             probability[rows],
-            np.exp(expected.log_odds(pairs)) * free,
+            np.exp(expected.log_odds(pairs, observed.cells)) * free,
             taken,
             np.append(taken[:listed], 1 - alone),
+            expected.exposure(pairs),
+            np.exp(np.pad(expected.verdicts.log_odds[rows[:listed]], (0, len(rows) - listed))),
             expected.matches,
             expected.commonness.usual,
         )
