@@ -1,5 +1,6 @@
 """What the commands share: their shape, their flags, and their tables of text."""
 
+import sys
 from argparse import ArgumentParser
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -38,6 +39,13 @@ def add_run(parser: ArgumentParser, inputs: bool = True) -> None:
 def add_audit(parser: ArgumentParser, purpose: str = "to correct the errors by") -> None:
     described = f"a filled sheet of `review --audit`, {purpose}; repeatable"
     parser.add_argument("--audit", metavar="SHEET", action="append", help=described)
+
+
+def warned(figures: Figures) -> Figures:
+    """For a verb that keeps no journal, which would have shown them."""
+    for warning in figures["warnings"]:
+        print(f"warning: {warning}", file=sys.stderr)
+    return figures
 
 
 def aligned(rows: Sequence[Sequence[str]], sides: str) -> list[str]:

@@ -1,11 +1,10 @@
 """The command `coverage`."""
 
-import sys
 from argparse import ArgumentParser
 from typing import Any
 
 import fastlink
-from fastlink.cli.command import Command, Figures, add_audit, add_run, aligned
+from fastlink.cli.command import Command, Figures, add_audit, add_run, aligned, warned
 
 
 def _add_options(parser: ArgumentParser) -> None:
@@ -23,13 +22,6 @@ def add_survey(parser: ArgumentParser) -> None:
     parser.add_argument("--weight", metavar="COL", help="the survey's weights")
     parser.add_argument("--area", metavar="COL", help="the areas, if the survey took a sample of them")
     parser.add_argument("--design-strata", metavar="COL", help="the strata in which the survey was drawn")
-
-
-def _run(options: dict[str, Any]) -> Figures:
-    figures = fastlink.coverage(**options)
-    for warning in figures["warnings"]:
-        print(f"warning: {warning}", file=sys.stderr)
-    return figures
 
 
 def _summary(figures: Figures) -> str:
@@ -97,6 +89,6 @@ def _strata(figures: Figures) -> list[str]:
 COVERAGE = Command(
     "Estimate the population and the undercount, A being the census and B the survey.",
     _add_options,
-    _run,
+    lambda options: warned(fastlink.coverage(**options)),
     _summary,
 )

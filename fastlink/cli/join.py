@@ -1,11 +1,9 @@
 """The command `join`."""
 
-import sys
 from argparse import ArgumentParser
-from typing import Any
 
 import fastlink
-from fastlink.cli.command import Command, Figures, add_run
+from fastlink.cli.command import Command, add_run, warned
 
 
 def _add_options(parser: ArgumentParser) -> None:
@@ -20,16 +18,9 @@ def _add_options(parser: ArgumentParser) -> None:
     parser.add_argument("--work-dir", metavar="DIR", help="for work files (default: beside --out)")
 
 
-def _run(options: dict[str, Any]) -> Figures:
-    figures = fastlink.join(**options)
-    for warning in figures["warnings"]:
-        print(f"warning: {warning}", file=sys.stderr)
-    return figures
-
-
 JOIN = Command(
     "Write the linked records side by side, with their own columns and types.",
     _add_options,
-    _run,
+    lambda options: warned(fastlink.join(**options)),
     lambda figures: f"{figures['rows']:,} rows of {len(figures['columns'])} columns in {figures['file']}",
 )

@@ -47,8 +47,8 @@ def about_survey(survey: Survey, census: int, unplaced: dict[str, int]) -> Itera
         yield f"the survey has only {areas.sum()} areas, so the interval is itself uncertain."
     elif lone := int((areas == 1).sum()):
         yield (
-            f"{lone:,} design strata have a single area, which widens the interval. Merge each with a like "
-            "stratum."
+            f"there is a single area in {lone:,} of the design strata, which widens the interval. Merge each "
+            "with a like stratum."
         )
 
 

@@ -74,7 +74,8 @@ def key_columns(inputs: Inputs, names: Sequence[str], of_survey: bool = False) -
         field, texts = known.get(key.field.name, key.field), inputs.texts
         if of_survey and field is key.field and not sources[0].find(field.a):
             field, texts = replace(field, a=field.b), (texts[1], texts[1])
-        columns[key] = _banded(encode(*texts, field), key)
+        used = (field.a, field.b) in inputs.partition.profile.places  # and so cleared of its placeholders
+        columns[key] = _banded(inputs.partition.column(field) if used else encode(*texts, field), key)
     return columns
 
 

@@ -12,6 +12,7 @@ from fastlink.estimation.shares import Shares
 from fastlink_kernels.jit import Array
 
 _LEVEL = 0.975  # the upper end of a 95% interval
+_NEGLIGIBLE = 0.005  # of the census: strata with no match that hold less are taken to be like the rest
 
 
 @dataclass(frozen=True)
@@ -67,11 +68,19 @@ def estimate(shares: Shares, survey: Survey, placing: Placing) -> Estimate:
         with_sum(census),
         with_sum(total(shares.size)),
         with_sum(matches),
-        population=with_sum(census * ratio),
+        population=np.append(census * ratio, _total(census, ratio)),
         standard_error=np.sqrt(variance),
         margins=np.sqrt(sampling**2 + luck + false**2 + missed[::-1] ** 2),
         census_margin=ndtri(_LEVEL) * np.sqrt(np.append(placing.census_variance, 0)),
     )
+
+
+def _total(census: Array, ratio: Array) -> float:
+    """A mistyped year can make a stratum of one record, which must not cost the whole total."""
+    known = ~np.isnan(ratio)
+    if not known.any() or census[~known].sum() > _NEGLIGIBLE * census.sum():
+        return np.nan
+    return float(census[known] @ ratio[known] * census.sum() / census[known].sum())
 
 
 def _unsampled(shares: Shares, survey: Survey, census: float) -> Array:

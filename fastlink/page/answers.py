@@ -54,7 +54,7 @@ def of_run(outcome: Outcome, headline: Headline) -> Answers:
     doubt = outcome.doubt(outcome.case_side)
     doubtful = doubt[doubt >= _DOUBTFUL]
     review = _review(headline, doubtful.sum(), f" by looking at {counted(len(doubtful), 'doubtful record')}")
-    attention = [*headline.warnings, *headline.audit_warnings, *review, *_attention(outcome)]
+    attention = [*headline.warnings, *review, *_attention(outcome)]
     steps = list(_steps(headline, bool(review)))
     return Answers(headline, found, among, rates * bool(links), _errors(headline), attention, steps)
 
@@ -130,7 +130,7 @@ def _steps(headline: Headline, worth_review: bool) -> Iterator[str]:
         yield "Link again without `--method beta`, for a model that tests itself."
     elif "false_links_range" not in run.summary and not headline.audit:
         yield "Run the job again with this release, which tests its model."
-    if warnings := len(headline.warnings) + len(headline.audit_warnings):
+    if warnings := len(headline.warnings):
         yield f"Resolve {'each' if warnings > 1 else 'the'} warning, or note why it does no harm."
     if not headline.audit:
         if worth_review:

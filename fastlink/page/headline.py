@@ -70,7 +70,3 @@ class Headline:
             if not any(warning in again for again in said)
         ]
         return [*said, *earlier]
-
-    @property
-    def audit_warnings(self) -> list[str]:
-        return list(self.audit.get("warnings", ())) if self.audit else []

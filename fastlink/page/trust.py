@@ -81,8 +81,6 @@ def doubts_of_audit(headline: Headline) -> Iterator[str]:
 
 
 def _contradictions(headline: Headline) -> Iterator[str]:
-    if warnings := headline.audit_warnings:
-        yield f"The audit has {counted(len(warnings), 'warning')}, given below."
     more, fewer = [], []
     for kind in KINDS:
         audited, expected = headline.errors[kind].range, headline.by_model[kind].range

@@ -1,6 +1,6 @@
 """Precision and recall from the verdicts on a stratified sample."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,6 @@ _TAIL = 0.025
 # A partner who is too unlike a record to be among its candidates is missed by the clerk too. On real files,
 # there were up to half as many of those as of the missed links that a sheet shows.
 _UNSHOWN = 0.5
-_MANY_UNSURE = 0.05  # of the cases
 
 
 def audited(outcome: Outcome, sheets: Input | Sequence[Input], encoding: str = "utf-8") -> dict[str, Any]:
@@ -77,16 +76,7 @@ def audited(outcome: Outcome, sheets: Input | Sequence[Input], encoding: str = "
             },
         },
         "strata": [dict(zip(names, row, strict=True)) for row in columns if row[1]],
-        "warnings": list(_about_unsure(unsure)),
     }
-
-
-def _about_unsure(unsure: Array) -> Iterator[str]:
-    if unsure.mean() > _MANY_UNSURE:
-        yield (
-            f"the clerks were unsure of {unsure.sum():,} of {len(unsure):,} cases. The estimates take those to be "
-            "like the rest, and the ranges allow for the worst. Have them judged again."
-        )
 
 
 def error_total(sizes: Array, seen: Array, errors: Array, unsure: Array) -> tuple[float, float, float]:

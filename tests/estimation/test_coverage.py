@@ -6,6 +6,7 @@ import pyarrow.compute as pc
 import pytest
 
 import fastlink
+from bench.clerk import filled
 from fastlink.census.files import make_census
 from fastlink.estimation.columns import Strata, Survey
 from fastlink.estimation.dual_system import estimate
@@ -111,9 +112,7 @@ def test_the_design_need_only_be_in_the_survey():
     nested = fastlink.coverage(run, weight="w", area="street", design_strata="zone")
     assert nested["sampling_standard_error"] > 1.5 * fastlink.coverage(run)["sampling_standard_error"]
     lone = fastlink.coverage(run, area="street", design_strata="street")
-    assert (
-        "15 design strata have a single area" in lone["warnings"][-1] and lone["sampling_standard_error"] > 0
-    )
+    assert "a single area in 15 of" in lone["warnings"][-1] and lone["sampling_standard_error"] > 0
 
 
 def test_dates_are_banded_by_year():
@@ -123,6 +122,39 @@ def test_dates_are_banded_by_year():
     )
     assert [row["by"]["born"] for row in found["strata"]] == ["1990 to 1999", "2000 to 2009"]
     assert "under 50 links" in found["warnings"][-1]
+
+
+@pytest.mark.parametrize("strays", [1, 10])
+def test_only_a_negligible_stratum_without_matches_is_counted_in_the_total(strays):
+    a, b = (
+        people(own, kind=lambda k: "stray" if k < strays else "usual")
+        for own in (range(300), range(100, 400))
+    )
+    found = fastlink.coverage(linked(a, b), by="kind")
+    assert found["strata"][0]["population"] is None
+    assert found["sum_of_strata"] == (pytest.approx(450, abs=1) if strays == 1 else None)
+
+
+def test_a_placeholder_is_no_stratum(census):
+    def unknown(table):
+        years = pc.if_else(np.arange(len(table)) % 10 == 0, "9999", table["birth_year"].cast(pa.string()))
+        return table.drop_columns("birth_year").append_column("birth_year", years)
+
+    run = fastlink.link(unknown(census.a), unknown(census.b), block="area")
+    found = fastlink.coverage(run, by="birth_year:band(50)")
+    assert not any(row["by"]["birth_year"].startswith("99") for row in found["strata"])
+    assert any("lack a value" in warning for warning in found["warnings"])
+
+
+def test_an_audit_restores_what_the_run_knew_nothing_of(tmp_path):
+    census = make_census(areas=12, area_size=90, overlap=0.8, movers=0.15)
+    run = fastlink.link(census.a, census.b, block="area", method="beta")
+    fastlink.review(run, out=tmp_path / "audit.xlsx", audit=600)
+    found = fastlink.coverage(run, audit=filled(tmp_path / "audit.xlsx", census.truth))
+    ideal = len(census.a) * len(census.b) / len(census.truth)
+    assert found["audit_cases"] == 600
+    assert abs(found["population"] - ideal) < abs(found["plain"]["population"] - ideal) / 4
+    assert found["interval"][0] < census.population < found["interval"][1] < found["plain"]["population"]
 
 
 def test_excluded_records_count_nowhere():
