@@ -21,6 +21,7 @@ from pyarrow import csv
 
 import fastlink
 from bench.clerk import filled
+from bench.scores import read_pairs
 from fastlink.census.files import make_census
 
 ROOT = Path(__file__).parent.parent
@@ -49,8 +50,8 @@ def town(tmp_path, monkeypatch):
     return town
 
 
-def fill_in(sheet, truth):
-    book = openpyxl.load_workbook(sheet)
+def fill_in(sheet):
+    book, truth = openpyxl.load_workbook(sheet), read_pairs(Path("truth.csv"))
     for [cell], verdict in zip(
         book.active.iter_rows(4, None, 2, 2), filled(Path(sheet), truth)["verdict"].to_pylist(), strict=False
     ):
@@ -58,7 +59,7 @@ def fill_in(sheet, truth):
     book.save(sheet)
 
 
-def output_of(line, command, town):
+def output_of(line, command):
     words = shlex.split(line, comments=True)
     if words[0] == "cd":
         return os.chdir(words[1]) or ""
@@ -67,7 +68,7 @@ def output_of(line, command, town):
     status, output, errors = command(*words[1:])
     assert status == 0, f"{line}\n{errors}"
     if words[1] == "review" and "--audit" in words:
-        fill_in(words[words.index("--out") + 1], town.truth)
+        fill_in(words[words.index("--out") + 1])
     return output
 
 
@@ -85,10 +86,10 @@ def test_examples(page, town, command):
             assert len(fastlink.link("a.csv", "b.csv", config="example.toml").links) > len(town.b) / 2
         elif language == "sh":
             for line in [] if not_run else text.splitlines():
-                output_of(line, command, town)
+                output_of(line, command)
         else:
             for line, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", text, re.M):
-                printed = output_of(line, command, town)
+                printed = output_of(line, command)
                 flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
                 assert doctest.OutputChecker().check_output(shown, printed, flags), f"$ {line}\n{printed}"
 
