@@ -210,3 +210,12 @@ def test_a_placeholder_within_a_whole_name():
     run, gaps = run_with(name="UNKNOWN", born="1900-01-01"), run_with(name="", born="")
     assert {"name+surname": "*unknown*"} in run.job["placeholders"] and pairs(run) == pairs(gaps)
     assert len(pairs(run) & truth) > 0.98 * len(truth)
+
+
+def test_a_survey_of_one_area_in_ten_has_few_false_links():
+    census = make_census(areas=60, area_size=150, noise=4, overlap=0.8, seed=1)
+    survey = census.b.filter(pc.field("area") <= "000006")
+    surveyed = set(survey["id"].to_pylist())
+    truth = {pair for pair in zip(*census.truth.to_pydict().values(), strict=True) if pair[1] in surveyed}
+    run = fastlink.link(census.a, survey)
+    assert len(pairs(run) - truth) <= 2 and ranges_hold(run, truth)

@@ -45,7 +45,7 @@ def fit(sample: Sample) -> Fit:
         kinship,
         verdicts := Verdicts.of(partition, sample.candidates),
     )
-    if verdicts.in_case.any():
+    if verdicts.refused.any():
         expected = _settled(model, fields, sample.candidates, sample.strata, verdicts)
         rivals = Rivals(sample.candidates, partition.relation)
         model = replace(

@@ -4,7 +4,7 @@ Cases for review are chosen by the model's doubt, whatever their outcome, so the
 it. Known pairs are chosen for being matches, and say nothing of how many such pairs are not.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -24,7 +24,7 @@ from fastlink_kernels.jit import Array
 from fastlink_kernels.levels import LEVELS
 
 _RAREST = 1e-4
-_DOUBTS = (0.003, 0.03, 0.15)  # part the pairs into bands, each of which was reviewed at its own rate
+_DOUBTS = (0.003, 0.03, 0.15)  # part the cases into bands, each of which was reviewed at its own rate
 
 
 @dataclass(frozen=True)
@@ -45,23 +45,22 @@ class Verdicts:
     """Of one partition's candidates."""
 
     known: Array  # 1 for a match, -1 for none, 0 if open
-    in_case: Array  # whether that was judged, or follows for the record that a case would be about
+    refused: Array  # by a clerk, and not for a rival's sake
+    case: Array  # the pairs of one case share a number: that of the record which it would be about
     share: float = 0.0  # of the matches, that are known pairs
 
     @classmethod
     def none(cls, pairs: int) -> "Verdicts":
-        return cls(np.zeros(pairs, np.int8), np.zeros(pairs, np.bool_))
+        return cls(np.zeros(pairs, np.int8), np.zeros(pairs, np.bool_), np.arange(pairs))
 
     @classmethod
     def of(cls, partition: Partition, pairs: Candidates) -> "Verdicts":
         known = partition.verdicts(pairs)
         if not known.any():
             return cls.none(len(pairs))
-        in_case = (known > 0) | (pairs.places_among(partition.forbidden) >= 0)
-        if exclusive := partition.relation.exclusive:
-            side = min(exclusive, key=partition.profile.totals.__getitem__)
-            in_case |= np.isin(pairs.of(side), pairs.of(side)[known > 0])
-        return cls(known, in_case)
+        sides = sorted(partition.relation.exclusive, key=partition.profile.totals.__getitem__)
+        case = pairs.of(sides[0]) if sides else np.arange(len(pairs))
+        return cls(known, pairs.places_among(partition.forbidden) >= 0, case)
 
     def with_share(self, weights: Array, probability: Array) -> "Verdicts":
         """Nobody reviews a sure pair. The weakest count, since exact copies are the likeliest to be known."""
@@ -69,9 +68,7 @@ class Verdicts:
         if not len(sure) or not self.known.any():
             return self
         weakest = sure[weights[sure] <= np.quantile(weights[sure], WEAKEST_SURE)]
-        return Verdicts(
-            self.known, self.in_case, np.count_nonzero(self.known[weakest] > 0) / (len(weakest) + 1)
-        )
+        return replace(self, share=np.count_nonzero(self.known[weakest] > 0) / (len(weakest) + 1))
 
     @property
     def log_odds(self) -> Array:
@@ -81,24 +78,29 @@ class Verdicts:
     def imposed(self, weights: Array) -> Array:
         return weights + self.log_odds if self.known.any() else weights
 
+    def _selection(self, probability: Array) -> Array:
+        """The log of how much likelier each pair's case is to have a verdict if it holds a match.
+
+        One that does has a verdict if it was reviewed or is known; any other, only if it was reviewed.
+        """
+        doubt = np.bincount(self.case, np.minimum(probability, 1 - probability))
+        bands, lacking = np.digitize(doubt, _DOUBTS), (1 - np.bincount(self.case, probability)).clip(0)
+        refused, matched = (np.bincount(self.case, own) > 0 for own in (self.refused, self.known > 0))
+        due = np.bincount(bands, lacking * (doubt > 0)) + 1
+        reviewed = (np.bincount(bands, refused & ~matched) / due).clip(1e-6, 1)
+        return np.log1p(self.share * (1 - reviewed) / reviewed)[bands[self.case]]
+
     def correction(self, weights: Array, observed: Observed, rivals: Rivals) -> Correction | None:
         """The one that foretells the verdicts best, by logistic regression; None if they are no fair test."""
-        rows, matched = np.flatnonzero(self.in_case), self.known[self.in_case] > 0
-        probability = rivals.probabilities(weights)
-        doubt = np.minimum(probability, 1 - probability)[rows]
-        doubtful = doubt > _DOUBTS[0]
+        rows = np.flatnonzero(self.refused | np.isin(self.case, self.case[self.known > 0]))
+        matched, probability = self.known[rows] > 0, rivals.probabilities(weights)
+        doubtful = np.minimum(probability, 1 - probability)[rows] > _DOUBTS[0]
         overturned = (matched != (probability[rows] > 0.5))[doubtful]
-        if (
-            min(np.bincount(matched[doubtful], minlength=2)) < FEWEST_VERDICTS
-            or overturned.mean() > MOST_OVERTURNED
-        ):
+        fewest = min(matched[doubtful].sum(), self.refused[rows][doubtful].sum())
+        if fewest < FEWEST_VERDICTS or overturned.mean() > MOST_OVERTURNED:
             return None
-        # A match has a verdict if it was reviewed or known; any other pair, only if it was reviewed.
-        bands = np.digitize(np.minimum(probability, 1 - probability), _DOUBTS)
-        reviewed = np.bincount(bands[rows], ~matched, len(_DOUBTS) + 1)
-        reviewed = (reviewed / (np.bincount(bands, 1 - probability, len(reviewed)) + 1)).clip(1e-6, 1)
         shift = np.zeros(len(weights))
-        shift[rows] = np.log1p(self.share * (1 - reviewed) / reviewed)[bands[rows]]
+        shift[rows] = self._selection(probability)[rows]
 
         count = observed.cells.shape[1]
         at_level = observed.cells[rows, :, None] % LEVELS == np.arange(LEVELS)
