@@ -17,7 +17,7 @@ _NOTABLE_GAPS = 0.02  # of a file
 def about_run(outcome: Outcome, audited: bool) -> Iterator[str]:
     summary = outcome.run.summary
     if summary["warnings"]:
-        yield "the run has warnings of its own. `fastlink report` shows them."
+        yield "the run has warnings of its own, which are on the first screen of its report."
     if outcome.run.model["method"] == "beta" and not audited:
         yield "the beta method's expected errors are too rough to rely on this interval. Use fieldwise."
     if summary["expected_missed_by_blocking"] is None and not audited:
@@ -57,8 +57,8 @@ def about_gaps(strata: Strata) -> Iterator[str]:
         lacking = np.min(strata.codes, axis=1)[labels[labels >= 0]] == 0
         if lacking.mean() > _NOTABLE_GAPS:
             yield (
-                f"{lacking.sum():,} records of the {name} ({lacking.mean():.0%}) lack a value of --by. They "
-                "were shared out among the strata as the linked ones suggest."
+                f"{lacking.sum():,} records of the {name} ({lacking.mean():.0%}) lack a value of the strata. "
+                "They were shared out as the linked ones suggest."
             )
 
 

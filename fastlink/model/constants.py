@@ -40,9 +40,7 @@ FIRST_ROUNDS = 3  # at most, in which the commonest strangers are found
 REFIT_EVERY = 3  # rounds between refits of what changes slowly
 SETTLED, UNSETTLED = 2e-4, 0.01  # probability that moves in a round, as a share of all of it
 PARTNER_SIGMAS = 4.0  # by which a field's values must differ in their share of partners, to count at all
-SAMPLED_SPREAD = (
-    0.5  # relative variance of a field's shares of partners, as if a third of its values had none
-)
+SAMPLED_SPREAD = 0.5  # relative variance of a field's shares of partners, if a third of its values have none
 PARTNER_TRUST = 4  # the power of the reliability that scales what is learned from a value's other records
 SWEEPS, LAST_SWEEPS = 8, 100  # of belief propagation; it starts warm in each round
 SOFT_CAP, HARD_CAP = 65.0, 85.0  # on weights, lest their products overflow
@@ -73,9 +71,7 @@ LEAST_TOGETHER = 0.2  # of the matches with housemates; if fewer stay together, 
 
 # Verdicts
 FEWEST_VERDICTS = 10  # of each kind on doubtful pairs, to correct the weights by
-MOST_OVERTURNED = (
-    0.8  # of those; with more, they are a list of the model's errors and no sample of its doubts
-)
+MOST_OVERTURNED = 0.8  # of those; with more, they are a list of the model's errors
 WEAKEST_SURE = 0.2  # of the sure pairs, which show what share of the matches are known beforehand
 CORRECTION_SPREAD = 0.6  # nats by which a level's weight may be out, before any verdict
 VERDICT_ROUNDS, NEWTON_STEPS = 3, 8  # of EM with them; and of that correction

@@ -1,9 +1,10 @@
 """The first screen, in plain words: how many links, how wrong, whether to trust that, and what to do."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pyarrow.compute as pc
 
 from fastlink.finished.outcome import Outcome
@@ -13,6 +14,7 @@ from fastlink.page.wording import counted, percent, span
 
 _NOTABLE_ERRORS = 0.001  # of the links; above it, review is worth a clerk's time
 _DOUBTFUL = 0.01  # expected errors of a record
+_NOTABLE_IN_GROUP, _FAR_WORSE = 5, 3  # errors; and times the overall rate
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ class Answers:
         }
 
 
-def of_run(outcome: Outcome, headline: Headline) -> Answers:
+def of_run(outcome: Outcome, headline: Headline, groups: Sequence[dict[str, Any]] = ()) -> Answers:
     links, (a, b) = headline.links, map(len, outcome.ids)
     if outcome.one_file:
         found = counted(links, "surplus record") if links else "No duplicates"
@@ -54,7 +56,7 @@ def of_run(outcome: Outcome, headline: Headline) -> Answers:
     doubt = outcome.doubt(outcome.case_side)
     doubtful = doubt[doubt >= _DOUBTFUL]
     review = _review(headline, doubtful.sum(), f" by looking at {counted(len(doubtful), 'doubtful record')}")
-    attention = [*headline.warnings, *review, *_attention(outcome)]
+    attention = [*headline.warnings, *_worst_group(outcome, groups), *review, *_attention(outcome)]
     steps = list(_steps(headline, bool(review)))
     return Answers(headline, found, among, rates * bool(links), _errors(headline), attention, steps)
 
@@ -96,6 +98,8 @@ def _errors(headline: Headline) -> str:
     if false.range and missed.range:
         ranges = f"{span(false.range)} links are false and {span(missed.range)} missed"
         words += f". Allowing for its own error, {ranges}"
+    if headline.reviewed:
+        words += ". That takes the clerks' verdicts to be right"
     return f"{words}."
 
 
@@ -103,8 +107,21 @@ def _review(headline: Headline, errors: float, how: str) -> list[str]:
     if errors <= max(0.5, _NOTABLE_ERRORS * headline.links):
         return []
     return [
-        f"clerks could settle about {counted(errors, 'error')}{how}. `fastlink review` writes their workbook."
+        f"clerks could mend up to {counted(errors, 'error')}{how}. `fastlink review` writes their workbook."
     ]
+
+
+def _worst_group(outcome: Outcome, groups: Sequence[dict[str, Any]]) -> Iterator[str]:
+    errors = np.array([own["false_links"] + own["missed_links"] for own in groups])
+    links = np.array([own["linked"]["ab"[outcome.case_side]] for own in groups]).clip(1)
+    rates, overall = errors / links * (errors >= _NOTABLE_IN_GROUP), errors.sum() / max(links.sum(), 1)
+    if rates.max(initial=0) > _FAR_WORSE * overall:
+        by = groups[rates.argmax()]["by"]
+        name = ", ".join(f"{column} {value or 'missing'}" for column, value in by.items()) if by else None
+        yield (
+            f"linkage is worst {f'for {name}' if name else 'in the groups that are not shown'}: "
+            f"{100 * rates.max():.1f} errors per 100 links, against {100 * overall:.1f} overall."
+        )
 
 
 def _attention(outcome: Outcome) -> Iterator[str]:

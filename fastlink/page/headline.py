@@ -25,6 +25,10 @@ class Headline:
         return self.run.summary["links"]
 
     @property
+    def reviewed(self) -> bool:
+        return bool(self.run.job.get("decisions"))
+
+    @property
     def by_model(self) -> dict[str, Count]:
         """Missed links include those lost to blocking, if the run could tell."""
         summary = self.run.summary

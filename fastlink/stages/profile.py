@@ -214,8 +214,8 @@ def _warn_of_placeholders(profile: Profile, shares: Array, journal: Journal) -> 
         if counts.any():
             journal.warn(
                 f"a placeholder in {', '.join(names)} was taken for a gap, in these records: "
-                f"{holders}.{blocked} `fastlink plan` shows it, and `placeholders` in a job file overrules "
-                "it."
+                f"{holders}.{blocked} That does no harm if it stands for 'not known'. `fastlink plan` shows "
+                "it, and `placeholders` in a job file overrules it."
             )
 
 

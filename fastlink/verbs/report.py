@@ -56,7 +56,7 @@ def report(
         if names is not None:
             groups = _groups(headline, names, a, b)
             estimate = estimate and without_hidden(estimate, groups)
-        html = run_page(outcome, answers := of_run(outcome, headline), groups, estimate, survey)
+        html = run_page(outcome, answers := of_run(outcome, headline, groups or ()), groups, estimate, survey)
     write_document(path, html.encode(), replace=True)
     return {"page": str(path), **answers.words(), **({} if groups is None else {"groups": groups})}
 

@@ -6,8 +6,10 @@ from hypothesis import strategies as st
 import fastlink
 from fastlink.census.files import make_census
 from fastlink.decide.evolution import solve_by_evolution
-from fastlink.decide.links import solve_exactly
+from fastlink.decide.links import decide_links, solve_exactly
+from fastlink.job.checks import Options
 from fastlink.job.options import SOLVERS
+from fastlink.job.parse import parse_job
 from fastlink.job.settings import Evolution
 from fastlink.model.method import Weighed, logistic
 from tests.reference.matching import greatest_gain, is_one_to_one, matchings
@@ -108,3 +110,12 @@ def test_a_nonlinear_loss_decides_the_links(link):
 def test_a_loss_that_cannot_be_ranked_is_refused(link, answer):
     with pytest.raises(fastlink.OptionError, match="one number for each row"):
         link(evolution={"loss": lambda linked, chance: answer, "population": 4})
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_of_tied_pairs_the_one_whose_other_record_is_freer_is_linked(seed):
+    a, b, zeros = np.array([0, 1]), np.array([0, 0]), np.zeros(2, int)
+    pairs = Weighed(a, b, zeros, zeros, zeros, np.full(2, 5.0), np.array([0.2, 0.7]), zeros)
+    keys = np.random.default_rng(seed).integers(2**63, size=(2, 2), dtype=np.uint64)
+    decided = decide_links(pairs, (keys[0], keys[1]), parse_job(Options({})), False)
+    assert decided.tied.all() and decided.linked.tolist() == [False, True]

@@ -59,6 +59,19 @@ def test_known_pairs_do_not_make_their_look_alikes_matches(town):
     assert ranges_hold(second, truth)
 
 
+@pytest.mark.parametrize("least", [0, 0.99])
+def test_checking_a_runs_links_says_nothing_against_the_other_pairs(town, least):
+    census, truth, first = town
+    checked = [
+        {"id_a": own["id_a"], "id_b": own["id_b"], "verdict": str((own["id_a"], own["id_b"]) in truth)}
+        for own in first.links.to_pylist()
+        if own["probability"] > least
+    ]
+    second = fastlink.link(census.a, census.b, decisions=[pa.Table.from_pylist(checked)], **FEW_FIELDS)
+    low, high = second.summary["missed_links_range"]
+    assert low <= len(truth - pairs(second)) <= min(high, 1.1 * len(truth - pairs(first)))
+
+
 @pytest.mark.parametrize("records", [500_000, 2500])
 def test_a_review_corrects_the_weights_and_the_ranges_still_hold(town, tmp_path, records):
     census, truth, first = town

@@ -3,6 +3,7 @@ from collections import Counter
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 
 import fastlink
@@ -31,6 +32,18 @@ def test_small_groups_leave_no_label_and_the_rest_add_up(census, tmp_path):
     assert sum(own["missed_links"] for own in groups) == pytest.approx(
         summary["expected_missed_links"] + summary["expected_missed_by_blocking"]
     )
+
+
+def test_the_group_for_which_linkage_fails_needs_attention(census, tmp_path):
+    def spoilt(table):
+        poor = pc.less_equal(table["area"], "000001")
+        for name in ("name", "birth_year", "sex"):
+            table = table.drop_columns(name).append_column(name, pc.if_else(poor, None, table[name]))
+        return table.append_column("region", pc.if_else(poor, "poor", "good"))
+
+    run = fastlink.link(spoilt(census.a), spoilt(census.b), block="area", on="surname,name,birth_year,sex")
+    attention = fastlink.report(run, out=tmp_path / "page.html", by="region")["attention"]
+    assert any("worst for region poor" in own for own in attention)
 
 
 def test_no_total_gives_a_small_group_away():

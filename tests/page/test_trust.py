@@ -41,7 +41,6 @@ def test_only_an_audit_earns_a_yes():
     [
         ({"method": "beta"}, "no", "beta"),
         ({"false_links_range": None, "missed_links_range": None}, "no", "no ranges"),
-        ({"warnings": ["something is amiss."]}, "partly", "1 warning"),
         ({"self_test": {"false_links": {"count": 200.0, "fields": []}}}, "no", "far more errors"),
         ({"self_test": {"lacking_links": {"count": 200.0, "fields": []}}}, "no", "far more errors"),
         ({"links": 20}, "no", "too few"),
@@ -60,7 +59,6 @@ def test_no_audit_clears_a_fault_of_the_run(fault, unaudited, words):
         ({"cases": 40}, "too few"),
         ({"blank": 300}, "300 more blank"),
         ({"unsure": 200}, "unsure of 200"),
-        ({"warnings": ["something is amiss."]}, "The audit has 1 warning"),
         ({"intervals": {"false_links": [0, 900], "missed_links": [0, 900]}}, "too few"),
         ({"intervals": {"false_links": [10, 70], "missed_links": [90, 200]}}, "more missed links"),
         ({"intervals": {"false_links": [0, 3], "missed_links": [15, 90]}}, "fewer false links"),

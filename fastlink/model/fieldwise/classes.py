@@ -79,6 +79,7 @@ class Model:
     classes: Classes
     chance: Array  # [field, state of its parent, level]: the levels of a field that is not shared
     repeats: float = 0.0  # the share of all pairs that are of one person and yet no match
+    known_share: float = 0.0  # of the matches, that came as known pairs
     correction: Correction | None = None
 
     @property

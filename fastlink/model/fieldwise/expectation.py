@@ -83,7 +83,7 @@ class Expectation:
 
     def heed(self, verdicts: Verdicts) -> None:
         if verdicts.known.any():
-            self.verdicts = verdicts.with_share(self.weight, self.probability)
+            self.verdicts = verdicts
             self.probability = self.rivals.probabilities(self.verdicts.imposed(self.weight))
 
     def step(self, model: Model, ratios: Array, final: bool = False) -> float:

@@ -53,7 +53,7 @@ def fit_model(
             expected.refit_names(model)
             expected.refit_housemates(model)
     # The classes are those of the run that the clerks saw, so that its errors are the ones corrected.
-    expected.heed(verdicts)
+    expected.heed(verdicts.with_share(expected.weight, expected.probability))
     for _ in range(VERDICT_ROUNDS * verdicts.known.any()):
         model = run_steps(model, pool.draw(), prior, STEPS)[0]
         expected.refit_names(model)

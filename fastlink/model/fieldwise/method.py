@@ -45,6 +45,7 @@ def fit(sample: Sample) -> Fit:
         kinship,
         verdicts := Verdicts.of(partition, sample.candidates),
     )
+    model = replace(model, known_share=pool.expected.verdicts.share)
     if verdicts.refused.any():
         expected = _settled(model, fields, sample.candidates, sample.strata, verdicts)
         rivals = Rivals(sample.candidates, partition.relation)
@@ -71,7 +72,7 @@ def _settled(
     model: Model, fields: Fields, pairs: Candidates, strata: Strata, verdicts: Verdicts
 ) -> Expectation:
     expected = Expectation(fields, pairs, strata, pairs, pairs.levels)
-    expected.heed(verdicts)
+    expected.heed(replace(verdicts, share=model.known_share))
     expected.settle(model)
     return expected
 

@@ -24,6 +24,7 @@ from fastlink_kernels.jit import Array
 from fastlink_kernels.levels import LEVELS
 
 _RAREST = 1e-4
+_UNLIKELY = 0.2  # no earlier run would have linked such a pair
 _DOUBTS = (0.003, 0.03, 0.15)  # part the cases into bands, each of which was reviewed at its own rate
 
 
@@ -63,12 +64,25 @@ class Verdicts:
         return cls(known, pairs.places_among(partition.forbidden) >= 0, case)
 
     def with_share(self, weights: Array, probability: Array) -> "Verdicts":
-        """Nobody reviews a sure pair. The weakest count, since exact copies are the likeliest to be known."""
+        """The share is seen where nobody reviewed: among the sure pairs, and among the unlikely ones.
+
+        The weakest sure pairs count, since exact copies are the likeliest to be known. A list of an earlier
+        run's links holds all of those and no unlikely pair, and so says nothing of the open ones.
+        """
         sure = np.flatnonzero(probability > 0.99)
         if not len(sure) or not self.known.any():
             return self
         weakest = sure[weights[sure] <= np.quantile(weights[sure], WEAKEST_SURE)]
-        return replace(self, share=np.count_nonzero(self.known[weakest] > 0) / (len(weakest) + 1))
+        doubt = self._doubt(probability)[self.case]
+        reviewed_from = np.quantile(doubt[self.refused], 0.1) if self.refused.any() else np.inf
+        unlikely = (probability < _UNLIKELY) & (doubt < reviewed_from)
+        of_sure = np.count_nonzero(self.known[weakest] > 0) / (len(weakest) + 1)
+        of_unlikely = np.count_nonzero(self.known[unlikely] > 0) / (probability[unlikely].sum() + 1e-9)
+        return replace(self, share=min(of_sure, of_unlikely))
+
+    def _doubt(self, probability: Array) -> Array:
+        """Each case's expected errors."""
+        return np.bincount(self.case, np.minimum(probability, 1 - probability))
 
     @property
     def log_odds(self) -> Array:
@@ -83,7 +97,7 @@ class Verdicts:
 
         One that does has a verdict if it was reviewed or is known; any other, only if it was reviewed.
         """
-        doubt = np.bincount(self.case, np.minimum(probability, 1 - probability))
+        doubt = self._doubt(probability)
         bands, lacking = np.digitize(doubt, _DOUBTS), (1 - np.bincount(self.case, probability)).clip(0)
         refused, matched = (np.bincount(self.case, own) > 0 for own in (self.refused, self.known > 0))
         due = np.bincount(bands, lacking * (doubt > 0)) + 1
