@@ -72,7 +72,7 @@ def main(verb: str = "", *options: str) -> None:
     if verb == "demo":
         call(python, "-m", "fastlink", "demo", *options, folder=None)
     elif verb in ("test", "oldest"):
-        call(python, "-m", "pytest", "-n", "auto", "--maxprocesses", 4, "--dist", "loadfile", *options)
+        call(python, "-m", "pytest", "-n", "auto", "--maxprocesses", 4, "--dist", "worksteal", *options)
     else:
         call(python, "-m", "ruff", "check")
         call(python, "-m", "ruff", "format", "--check")

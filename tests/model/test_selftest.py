@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+import pyarrow.compute as pc
 import pytest
 from scipy.stats import poisson
 
@@ -92,3 +93,15 @@ def test_the_summary_and_the_report_give_the_ranges(command, census_folder, tmp_
     assert (
         words in printed and words in fastlink.report(tmp_path / "run", out=tmp_path / "page.html")["verdict"]
     )
+
+
+def test_an_area_with_too_many_gaps_for_any_link_is_in_the_range(census):
+    def spoilt(table):
+        for name in ("name", "birth_year", "sex"):
+            values = pc.if_else(pc.equal(table["area"], "000001"), None, table[name])
+            table = table.drop_columns(name).append_column(name, values)
+        return table
+
+    run = fastlink.link(spoilt(census.a), spoilt(census.b), block="area", on="surname,name,birth_year,sex")
+    missed = fastlink.evaluate(run, census.truth)["missed_links"]
+    assert 200 < missed <= run.summary["missed_links_range"][1]

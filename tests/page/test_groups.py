@@ -36,8 +36,8 @@ def test_small_groups_leave_no_label_and_the_rest_add_up(census, tmp_path):
 
 def test_the_group_for_which_linkage_fails_needs_attention(census, tmp_path):
     def spoilt(table):
-        poor = pc.less_equal(table["area"], "000001")
-        for name in ("name", "birth_year", "sex"):
+        poor = pc.equal(table["birth_month"], 1).fill_null(False)
+        for name in ("name", "birth_year"):
             table = table.drop_columns(name).append_column(name, pc.if_else(poor, None, table[name]))
         return table.append_column("region", pc.if_else(poor, "poor", "good"))
 

@@ -84,9 +84,18 @@ def _unmet(expected: Expectation) -> Finding:
         suspect = np.append(False, low)[own[0][links.a]]
         # If other people took their place, the links that remain are as good as any.
         scores, others = links.scores[suspect], links.scores[~suspect]
-        if len(scores) and len(others) and np.median(scores) < np.quantile(others, POOR_LINKS):
+        poor = len(scores) and len(others) and np.median(scores) < np.quantile(others, POOR_LINKS)
+        if poor or any(_lack_a_field(fields.codes[side], own[side], low) for side in (0, 1)):
             findings.append(Finding(float((usual * room - linked)[low].sum()) / expected.matches, names))
     return max(findings, key=lambda own: own.rate)
+
+
+def _lack_a_field(codes: Array, values: Array, low: Array) -> bool:
+    """Whether the records with the `low` values have a gap more than the others, and may leave no links."""
+    among = np.append(False, low)[values]
+    if not among.any() or not (others := ~among & (values > 0)).any():
+        return False
+    return bool((codes[among] == 0).sum(axis=1).mean() > (codes[others] == 0).sum(axis=1).mean() + 0.9)
 
 
 def _groups(fields: Fields, kinship: Kinship) -> list[Array]:
