@@ -65,7 +65,7 @@ class Swept:
 
 
 def sweep_batch(sweep: Sweep, batch: Batch) -> Swept:
-    sides = list(enumerate((batch.rows, batch.columns)))
+    sides = list(enumerate((batch.rows.astype(np.intp), batch.columns.astype(np.intp))))  # converted once
     shape = len(batch.blocks), len(sweep.scorer.scoring.sources)
     bonus_codes_a, bonus_codes_b = (
         np.array([bonus.codes[side][records] for bonus in sweep.bonuses], np.int32).reshape(-1, len(records))

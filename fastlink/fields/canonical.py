@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import product
 from typing import Any
 
@@ -113,15 +114,25 @@ class _Sample:
     def having(self, pattern: str) -> float:
         return self.share(pc.match_substring_regex(self.text, pattern))
 
+    @cached_property
+    def _parsed(self) -> dict[Reading, pa.Array]:
+        return {}
+
+    def read(self, reading: Reading) -> pa.Array:
+        """Kept, since Arrow compiles a reading's patterns anew each time."""
+        if reading not in self._parsed:
+            self._parsed[reading] = reading.parse(self.text)
+        return self._parsed[reading]
+
     def fit(self, reading: Reading) -> float:
-        parsed = reading.parse(self.text)
+        parsed = self.read(reading)
         return self.share(possible(parsed) if reading.form == "date" else parsed.is_valid())
 
     def best(self, readings: Sequence[Reading]) -> tuple[list[Reading], float]:
         """The readings that fit best and differ in their result, and the share that they fit."""
         fits = [self.fit(reading) for reading in readings]
         first, *rest = (reading for reading, fit in zip(readings, fits, strict=True) if fit == max(fits))
-        rivals = [other for other in rest if other.parse(self.text) != first.parse(self.text)]
+        rivals = [other for other in rest if self.read(other) != self.read(first)]
         return [first, *rivals], max(fits) if len(self.text) else 1.0
 
 
@@ -158,7 +169,7 @@ def _as_numbers(field: Field, samples: Sequence[_Sample]) -> Understanding | Non
     options = [Reading("number", field.missing, decimal_mark=mark) for mark in DECIMAL_MARKS]
     rivals = [sample.best(options)[0] for sample in samples]
     fits = [
-        own.share(pc.coalesce(*(option.parse(own.text) for option in options)).is_valid())
+        own.share(pc.coalesce(*(own.read(option) for option in options)).is_valid())
         for own in samples
         if len(own.text)
     ]
@@ -207,9 +218,7 @@ def _as_dates(field: Field, samples: Sequence[_Sample], otherwise: Understanding
     for side, sample, given in zip("AB", samples, field.date_format, strict=True):
         formats = [given] if given else [*ORDERS, *COMPACT]
         if numbered := sample.having(DAY_NUMBER) > _SOME and any(
-            own.share(
-                pc.and_(possible(plainly.parse(own.text)), pc.match_substring_regex(own.text, BEYOND_A_YEAR))
-            )
+            own.share(pc.and_(possible(own.read(plainly)), pc.match_substring_regex(own.text, BEYOND_A_YEAR)))
             > 1 - _MOST
             for own in samples
         ):
@@ -217,7 +226,7 @@ def _as_dates(field: Field, samples: Sequence[_Sample], otherwise: Understanding
         options = [replace(plainly, date_format=spelling, day_numbers=numbered) for spelling in formats]
         own, fit = sample.best(options)
         if given and fit < _MOST:
-            misfit = sample.text.filter(pc.invert(possible(own[0].parse(sample.text))))[0].as_py()
+            misfit = sample.text.filter(pc.invert(possible(sample.read(own[0]))))[0].as_py()
             raise InputError(
                 f"the date_format {given!r} does not fit {1 - fit:.0%} of {field.name} in {side}, such as "
                 f"{misfit!r}. Correct it, give one format for each file, or list such values under `missing`."
@@ -243,7 +252,7 @@ def _as_dates(field: Field, samples: Sequence[_Sample], otherwise: Understanding
 def _settled(field: Field, rivals: Sequence[Sequence[Reading]], samples: Sequence[_Sample]) -> Understanding:
     """Let the other file decide what a column of dates leaves open: the century, and the order."""
     short = [
-        own[0].parse(sample.text) != replace(own[0], last_year=1899).parse(sample.text)
+        sample.read(own[0]) != sample.read(replace(own[0], last_year=1899))
         for own, sample in zip(rivals, samples, strict=True)
     ]
     if short[0] != short[1]:
@@ -268,7 +277,7 @@ def _settled(field: Field, rivals: Sequence[Sequence[Reading]], samples: Sequenc
 
 def _busiest_century(reading: Reading, sample: _Sample) -> int:
     """The last of the hundred years that hold most of the dates."""
-    dates = reading.parse(sample.text)
+    dates = sample.read(reading)
     dates = dates.filter(pc.and_(possible(dates), pc.greater_equal(dates, "1100").fill_null(False)))
     if not len(dates):
         return reading.last_year
@@ -280,7 +289,7 @@ def _meeting(rivals: Sequence[Sequence[Reading]], samples: Sequence[_Sample]) ->
     """The readings under which the two files share most values; of equals, the first."""
 
     def shared(pair: tuple[Reading, Reading]) -> int:
-        a, b = (reading.parse(sample.text).drop_null() for reading, sample in zip(pair, samples, strict=True))
+        a, b = (sample.read(reading).drop_null() for reading, sample in zip(pair, samples, strict=True))
         return pc.is_in(a, b).true_count
 
     pairs = list(product(rivals[0], rivals[1]))
