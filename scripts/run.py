@@ -18,7 +18,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 OLDEST_PYTHON = (3, 11)
-TARGETS = {"demo": ".", "test": ".[test]", "lint": ".[lint]", "oldest": ".[test]"}
+TARGETS = {"demo": ".", "test": ".[test,lint]", "lint": ".[test,lint]", "oldest": ".[test]"}
 
 
 def call(*command: object, folder: "Path | None" = ROOT) -> None:
@@ -41,7 +41,7 @@ def lower_bounds() -> "list[str]":
 def install(verb: str, home: Path) -> Path:
     """Gives its Python. Needs no network while pyproject.toml and the checkout's place are unchanged."""
     python = home / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-    stamp = home / f"installed-for-{verb}"
+    stamp = home / f"installed{TARGETS[verb]}"
     wanted = hashlib.sha256(bytes(ROOT) + (ROOT / "pyproject.toml").read_bytes()).hexdigest()
     if python.exists() and stamp.exists() and stamp.read_text() == wanted:
         return python
@@ -52,7 +52,8 @@ def install(verb: str, home: Path) -> Path:
     own_pip = subprocess.run([python, "-m", "pip", "--version"], capture_output=True).returncode == 0
     pip = (python, "-m", "pip") if own_pip else (sys.executable, "-m", "pip", "--python", python)
     pins = lower_bounds() if verb == "oldest" else []
-    call(*pip, "install", "--quiet", "--disable-pip-version-check", "--editable", TARGETS[verb], *pins)
+    quickly = "--quiet", "--disable-pip-version-check", "--no-compile"
+    call(*pip, "install", *quickly, "--editable", TARGETS[verb], *pins)
     stamp.write_text(wanted)
     return python
 

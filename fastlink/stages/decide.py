@@ -13,10 +13,11 @@ from fastlink.decide.links import Decided, decide_links
 from fastlink.model.constants import LEAST_PROBABILITY
 from fastlink.model.method import Candidates, Fit, Strata, Weights, weighed_pairs
 from fastlink.pairs import Sides
-from fastlink.partition import Partition
+from fastlink.partition import Partition, by_place
 from fastlink.results.tables import Fate, evidence_parts, pair_rows
 from fastlink.stages.blocks import Blocking, raise_fates
 from fastlink.stages.dataset import Dataset, method_of
+from fastlink.stages.groups import Cuts
 from fastlink.stages.households import members_links
 from fastlink.stages.read import scatter
 from fastlink.stages.search import Searched
@@ -39,7 +40,13 @@ def weigh_and_decide(dataset: Dataset, searched: Searched, fitted: Stored[Fit] |
     scheduler, journal = dataset.scheduler, dataset.journal
     shared = {"fit": fitted, "starts": dataset.starts[0], "first_blocks": first_blocks(searched.passes)}
     decided = scheduler.map(
-        "decide", _weigh_and_decide, searched.partitions, searched.candidates, searched.strata, **shared
+        "decide",
+        _weigh_and_decide,
+        searched.partitions,
+        searched.candidates,
+        searched.strata,
+        cuts=searched.cuts,
+        **shared,
     )
     sums: Any = Counter()
     tallies: Any = Counter()
@@ -66,6 +73,7 @@ def _weigh_and_decide(
     partition: Partition,
     candidates: Candidates,
     strata: Strata,
+    cuts: Cuts,
     fit: Fit | None,
     starts: Array,
     first_blocks: Array,
@@ -112,10 +120,12 @@ def _weigh_and_decide(
     if partition.job.household:
         yield "households", members_links(partition, decided)
     yield "block columns", weights.blocks
+    between_groups = by_place(cuts.kept, partition.records).places_among(pairs)
     missed = (
         decided.probability[~decided.linked].sum()
         + pairs.probability[undecided & ~listed].sum()
         + weights.other_matches
+        + cuts.dropped_for_each * pairs.probability[between_groups[between_groups >= 0]].sum()
     )
     sums = {
         "links": int(decided.linked.sum()),

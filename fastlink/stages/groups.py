@@ -3,7 +3,8 @@
 A group's records share a lot, a small number by which samples are drawn.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -12,7 +13,7 @@ from fastlink.blocking.passes import key_hashes
 from fastlink.compare.rough import shortlist_of
 from fastlink.households import MOST_MEMBERS
 from fastlink.model.method import NONE_FOUND, Found
-from fastlink.pairs import Pairs, Scored, Sides
+from fastlink.pairs import NO_PAIRS, Pairs, Scored, Sides
 from fastlink.partition import Partition, Profile
 from fastlink.records import Records
 from fastlink.stages.blocks import Blocking
@@ -22,10 +23,21 @@ from fastlink_kernels.graph import group_by, join_up_to, roots
 from fastlink_kernels.jit import Array
 
 LARGEST_GROUP = 20_000
+# The doubtful records gather in a few of those, so a sample of them would hold too many such records or none.
+_LARGEST_DRAWN = 300
 LOTS = 1 << 15
 ALONE = LOTS  # added to the lot of a record that is in no pair
 # Pairs are joined in bands of their rough score, less its mean shortfall from their records' best.
 _BANDS = (np.inf, 16.0, 10.0, 6.0, 3.0, 0.0, -4.0)  # a pair below the last is no match
+
+
+@dataclass(frozen=True)
+class Cuts:
+    """The pairs between groups. Those whose groups share a partition are kept, and stand for the others."""
+
+    likely: int = 0  # that are both records' best
+    kept: Pairs = NO_PAIRS  # by records' numbers
+    dropped_for_each: float = 0.0
 
 
 def _lots(leaders: Array, alone: Array) -> Array:
@@ -46,8 +58,8 @@ def lots_by_block(dataset: Dataset, blocking: Blocking) -> Sides:
 
 def group_rivals(
     dataset: Dataset, found: list[list[Stored[Found]]], best: Sides, free: Sides, copies: list[Stored[Pairs]]
-) -> tuple[list[Stored[Partition]], list[list[Stored[Found]]], Sides, int]:
-    """Partitions of whole groups, their pairs, the lots, and how many likely pairs lie between partitions."""
+) -> tuple[list[Stored[Partition]], list[list[Stored[Found]]], Sides, Cuts]:
+    """Partitions of whole groups, their pairs, the lots, and the pairs between groups."""
     scheduler, count, sides = dataset.scheduler, len(dataset.partitions), dataset.job.relation.sides
     bests = (_of_pairs(Found.joined([NONE_FOUND, *scheduler.values(own)]), best) for own in found)
     banded = scheduler.map("band", _band, found, bests, profile=dataset.profile)
@@ -63,14 +75,17 @@ def group_rivals(
         join_up_to(forest, one, other, LARGEST_GROUP)
     # Within one file most records have no duplicate, so a record's best pair need not be a likely one.
     likely = 0 if first_b else np.log(len(forest))
-    for band in _BANDS[1:]:
-        for pairs in scheduler.values([own.part(band) for own in banded]):
-            refused = pairs[join_up_to(forest, pairs.a, pairs.b.astype(np.int64) + first_b, LARGEST_GROUP)]
-            cut += int((refused.scores >= np.maximum(*_of_pairs(refused, best)).clip(likely)).sum())
-    groups, alone = roots(forest), forest == -1
-    places = slice(len(best[0])), slice(first_b, None)
-    destinations = sides(lambda side: (groups[places[side]] % count).astype(np.int16))
-    lots = sides(lambda side: _lots(groups[places[side]], alone[places[side]]))
+    drawn, parts = forest.copy(), [own.part(band) for band in _BANDS[1:] for own in banded]
+    for pairs in scheduler.values(parts):
+        b = pairs.b.astype(np.int64) + first_b
+        join_up_to(drawn, pairs.a, b, _LARGEST_DRAWN)
+        refused = pairs[join_up_to(forest, pairs.a, b, LARGEST_GROUP)]
+        cut += int((refused.scores >= np.maximum(*_of_pairs(refused, best)).clip(likely)).sum())
+    places, leaders, numbered = (slice(len(best[0])), slice(first_b, None)), roots(drawn), roots(forest)
+    groups = sides(lambda side: numbered[places[side]])
+    destinations = sides(lambda side: (groups[side] % count).astype(np.int16))
+    lots = sides(lambda side: _lots(leaders[places[side]], drawn[places[side]] == -1))
+    cuts = _cuts(cut, scheduler.values(parts), groups, count)
 
     def destinations_of(pairs: Found) -> Array:
         a, b = _of_pairs(pairs, destinations)
@@ -79,7 +94,17 @@ def group_rivals(
     kept = [own.part("all") for own in banded]
     sent = scheduler.map("send-pairs", _send, kept, map(destinations_of, scheduler.values(kept)), count=count)
     partitions = dataset.join(dataset.split(free, destinations, count))
-    return partitions, [[own.part(k) for own in sent] for k in range(count)], lots, cut
+    return partitions, [[own.part(k) for own in sent] for k in range(count)], lots, cuts
+
+
+def _cuts(likely: int, parts: Iterable[Pairs], groups: Sides, partitions: int) -> Cuts:
+    kept, between = [NO_PAIRS], 0
+    for pairs in parts:
+        a, b = _of_pairs(pairs, groups)
+        kept.append(Pairs(pairs.a, pairs.b)[(a != b) & (a % partitions == b % partitions)])
+        between += int(np.count_nonzero(a != b))
+    together = Pairs.joined(kept)
+    return Cuts(likely, together, between / len(together) - 1 if len(together) else 0.0)
 
 
 def _household_hashes(records: Records, profile: Profile, side: int) -> Array:

@@ -83,7 +83,7 @@ def _figures(
 ) -> dict[str, Any]:
     job, (a, b) = dataset.job, (int(np.count_nonzero(own != Fate.linked)) for own in fates)
     sums = {name: sum(own.sums[name] for own in rounds) for name in rounds[0].sums}
-    if cut := sum(own.searched.cut for own in rounds):
+    if cut := sum(own.searched.cuts.likely for own in rounds):
         dataset.journal.warn(
             f"more than {groups.LARGEST_GROUP:,} records are candidates for each other, and were decided "
             f"in parts. That parted {cut:,} pairs that might have been links."

@@ -16,7 +16,7 @@ from fastlink.pairs import Sides
 from fastlink.partition import Partition, by_number, by_place
 from fastlink.stages.blocks import Blocking, block
 from fastlink.stages.dataset import Dataset, method_of
-from fastlink.stages.groups import group_rivals, lots_by_block
+from fastlink.stages.groups import Cuts, group_rivals, lots_by_block
 from fastlink.tasks.scheduler import Stored
 from fastlink_kernels.jit import Array
 from fastlink_kernels.scan import UNSEEN
@@ -32,7 +32,7 @@ class Searched:
     passes: list[Blocking]
     compared: int
     histogram: Array  # [bin of the score]
-    cut: int  # pairs that are both records' best, and that the limit on a group kept apart
+    cuts: Cuts
 
 
 def search(dataset: Dataset, rules: Sequence[Rule], free: Sides, fates: Sides) -> Searched:
@@ -59,9 +59,9 @@ def search(dataset: Dataset, rules: Sequence[Rule], free: Sides, fates: Sides) -
         )
         lots: Sides | None
         if regroup:
-            partitions, found, lots, cut = group_rivals(dataset, found, best, free, passes[-1].copies)
+            partitions, found, lots, cuts = group_rivals(dataset, found, best, free, passes[-1].copies)
         else:
-            partitions, cut = passes[-1].partitions, 0
+            partitions, cuts = passes[-1].partitions, Cuts()
             lots = lots_by_block(dataset, passes[-1]) if len(rules) == 1 else None
         blocks: Sequence[Any] = (
             passes[-1].passes if method_of(dataset.job).by_block(dataset.profile) else [None] * count
@@ -78,7 +78,7 @@ def search(dataset: Dataset, rules: Sequence[Rule], free: Sides, fates: Sides) -
         scheduler.run(graded)
     candidates, strata = ([own.part(name) for own in graded] for name in ("candidates", "strata"))
     sampled = [share.part("sampled") for own in swept for share in own]
-    return Searched(partitions, candidates, strata, sampled, lots, passes, compared, histogram, cut)
+    return Searched(partitions, candidates, strata, sampled, lots, passes, compared, histogram, cuts)
 
 
 def _sweep_pass(

@@ -141,6 +141,13 @@ def test_a_group_that_is_too_large_is_cut_and_reported(country, monkeypatch):
     assert len(run.links) > 0.98 * len(country.truth)
 
 
+def test_the_matches_that_were_cut_apart_count_as_missed(country, monkeypatch):
+    monkeypatch.setattr("fastlink.stages.groups.LARGEST_GROUP", 1)
+    run = link_in_partitions(country.a, country.b, 6000, block=PASSES)
+    missed = fastlink.evaluate(run, country.truth)["missed_links"]
+    assert missed > 1000 and run.summary["expected_missed_links"] == pytest.approx(missed, rel=0.25)
+
+
 @pytest.mark.parametrize("records", [3000, 500_000], ids=["shards", "whole"])
 def test_verdicts_and_exclusions_are_honoured(country, method, records):
     job = {"block": "area", "method": method, "solver": "exact"}
