@@ -52,8 +52,7 @@ def install(verb: str, home: Path) -> Path:
     own_pip = subprocess.run([python, "-m", "pip", "--version"], capture_output=True).returncode == 0
     pip = (python, "-m", "pip") if own_pip else (sys.executable, "-m", "pip", "--python", python)
     pins = lower_bounds() if verb == "oldest" else []
-    quickly = "--quiet", "--disable-pip-version-check", "--no-compile"
-    call(*pip, "install", *quickly, "--editable", TARGETS[verb], *pins)
+    call(*pip, "install", "--quiet", "--disable-pip-version-check", "--editable", TARGETS[verb], *pins)
     stamp.write_text(wanted)
     return python
 

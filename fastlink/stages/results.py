@@ -112,8 +112,9 @@ def _ranges(
     if not fit or not fit.test:
         return {"false_links_range": None, "missed_links_range": None}
     false_range = error_range(false, fit.test.false.rate * links, links)
-    # A false link often takes the place of a true one.
-    tested = max(fit.test.missed.rate, fit.test.false.rate) * links + fit.test.unmet.rate * links
+    # A false link often takes the place of a true one. The lacking links are beyond those expected.
+    tested = max(fit.test.missed.rate * links, fit.test.false.rate * links, missed)
+    tested += fit.test.unmet.rate * links
     if not relation.exclusive:
         tested = max(tested, TAKEN_FOR_KIN * missed)
     most = min(unlinked[side] for side in relation.exclusive or (0,)) + false_range[1]

@@ -91,6 +91,10 @@ class Growth:
             self._splits[old].add(split.events)
             telling = kinship.telling_levels(model.chance)
             [likeness] = kinship.judge(*closeness_of(split.members, training, model, telling))
+            if old == MATCH and kinship.has_decoys:  # as in `judged`: they may only be badly written
+                loosely = closeness_of(split.members, training, model, telling | kinship.near)
+                if kinship.judge(*loosely)[0] == Likeness.ONE_PERSON:
+                    likeness = Likeness.ONE_PERSON
             few = split.members.sum() < MOST_NAMESAKES * training.matches
             if likeness <= Likeness.OTHER_NAME:
                 role = int(self._role_of(likeness)) if old == MATCH else STRANGER
