@@ -5,16 +5,17 @@ from typing import Any
 
 import pyarrow as pa
 
-from fastlink.read.stream import Stream
+from fastlink.read.stream import WHOLE, Share, Stream
 
 _INT96_UNIT = "us"  # in nanoseconds, Spark's 9999-12-31 would wrap round to 1816
 
 
-def open_parquet(path: Path) -> Stream:
+def open_parquet(path: Path, share: Share = WHOLE) -> Stream:
     from pyarrow import parquet
 
     file = parquet.ParquetFile(path, coerce_int96_timestamp_unit=_INT96_UNIT)
-    return Stream(file.schema_arrow, file.iter_batches(), "Parquet")
+    start, stop = (file.num_row_groups * k // share.count for k in (share.number, share.number + 1))
+    return Stream(file.schema_arrow, file.iter_batches(row_groups=range(start, stop)), "Parquet")
 
 
 def open_arrow(path: Path) -> Stream:

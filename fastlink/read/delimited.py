@@ -10,7 +10,7 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice, tee
 from pathlib import Path
@@ -21,12 +21,14 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from fastlink.errors import InputError
-from fastlink.read.stream import Stream, filled, header_row, usual_width
+from fastlink.read.byte_ranges import byte_range
+from fastlink.read.stream import Share, Stream, filled, header_row, usual_width
 
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 _CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
+COMPRESSED = (*_CODECS, ".xz", ".zip")
 _HEAD_CHARACTERS, _HEAD_ROWS = 130_000, 100  # the csv module takes no cell of more than 131,072
-_BLOCK_BYTES = 1 << 20  # a row must fit in one
+_BLOCK_BYTES = 1 << 20  # a row must fit in one; Arrow refuses any that is longer than two
 LENIENT, UNREADABLE = ":fastlink-unreadable", "\uffff"  # unlike the usual mark, it is in no real text
 codecs.register_error(LENIENT[1:], lambda error: (UNREADABLE, cast(UnicodeDecodeError, error).end))
 
@@ -36,14 +38,19 @@ class Layout:
     encoding: str
     separator: str
     headers: tuple[str, ...]
-    header_line: int  # on which the header ends, from 1
+    header_line: int  # on which the header ends, from 1; 0 if it lies before the extent
+    extent: range | None = None  # the bytes to read, if not all
 
 
-def open_delimited(path: Path, encoding: str) -> Stream:
-    layout = find_layout(path, encoding)
-    words = f"text separated by {SEPARATORS[layout.separator]}, header on line {layout.header_line}"
+def open_delimited(path: Path, encoding: str, share: Share) -> Stream:
+    whole = find_layout(path, encoding)
+    extent = byte_range(path, share, whole.separator, 2 * _BLOCK_BYTES)
+    layout = replace(whole, extent=extent, header_line=0 if share.number else whole.header_line)
+    if re.search("[\r\n]", "".join(layout.headers)):
+        _check_rows(path, layout)
+    words = f"text separated by {SEPARATORS[layout.separator]}, header on line {whole.header_line}"
     schema = pa.schema([(header, pa.string()) for header in layout.headers])
-    return Stream(schema, read_batches(path, layout), words, header_row=layout.header_line)
+    return Stream(schema, read_batches(path, layout), words, header_row=whole.header_line)
 
 
 def find_layout(path: Path, encoding: str) -> Layout:
@@ -69,15 +76,12 @@ def find_layout(path: Path, encoding: str) -> Layout:
         raise InputError(f"{path} is empty. It needs a header row, and a row for each record.")
     reader = cut(separator)
     headers = next(islice(reader, header_row(rows[separator]), None))
-    layout = Layout(encoding, separator, tuple(headers), reader.line_num)
-    if re.search("[\r\n]", "".join(headers)):
-        _check_rows(path, layout)
-    return layout
+    return Layout(encoding, separator, tuple(headers), reader.line_num)
 
 
 def read_batches(path: Path, layout: Layout) -> Iterator[pa.RecordBatch]:
     """Every row below the header, the empty ones too."""
-    if not any(islice(text_lines(path, layout.encoding), layout.header_line, None)):
+    if not any(islice(text_lines(path, layout.encoding, extent=layout.extent), layout.header_line, None)):
         return
     done, checked = 0, False
     try:
@@ -112,8 +116,8 @@ def _past_blank_lines(path: Path, layout: Layout, done: int) -> Iterator[pa.Reco
 class _Blocks(io.RawIOBase):
     """The text as UTF-8, never cut after a CR: Arrow would drop the LF that follows, even within quotes."""
 
-    def __init__(self, path: Path, encoding: str) -> None:
-        self._chunks = iter(partial(_open(path).read, _BLOCK_BYTES), b"")
+    def __init__(self, path: Path, encoding: str, extent: range | None) -> None:
+        self._chunks = iter(partial(_open(path, extent).read, _BLOCK_BYTES), b"")
         if encoding != "utf-8":
             self._chunks = map(str.encode, codecs.iterdecode(self._chunks, *encoding.split(":")))
         self._held = b""
@@ -131,7 +135,7 @@ class _Blocks(io.RawIOBase):
 
 def _parsed(path: Path, layout: Layout, on_ragged: Callable[[Any], str] | None = None) -> Any:
     return pyarrow.csv.open_csv(
-        _Blocks(path, layout.encoding),
+        _Blocks(path, layout.encoding, layout.extent),
         pyarrow.csv.ReadOptions(
             skip_rows=layout.header_line,
             column_names=layout.headers,
@@ -161,8 +165,9 @@ def _may_hide_rows(cells: pa.Array, layout: Layout) -> bool:
 def _check_rows(path: Path, layout: Layout) -> None:
     """Refuse the first faulty row by its line, which Arrow cannot give. Slow, so run only on suspicion."""
     width = len(layout.headers)
-    lines, again = tee(text_lines(path, layout.encoding))
-    reader = csv.reader(lines, delimiter=layout.separator, strict=True)
+    after = f" after byte {layout.extent.start:,}" if layout.extent and layout.extent.start else ""
+    lines, again = tee(text_lines(path, layout.encoding, extent=layout.extent))
+    reader = csv.reader(lines, delimiter=layout.separator)
     while True:
         start, row = reader.line_num + 1, None
         with suppress(csv.Error):
@@ -170,9 +175,8 @@ def _check_rows(path: Path, layout: Layout) -> None:
         own = list(islice(again, reader.line_num + 1 - start))
         if not own:
             return
-        where = f"line {start:,} of {path}"
-        whole_records = all(line.count(layout.separator) == width - 1 for line in own)
-        if len(own) > 1 and (row is None or whole_records):
+        where = f"line {start:,}{after} of {path}"
+        if len(own) > 1 and (row is None or _left_open(own, row, layout, start)):
             raise InputError(
                 f"{where} opens a quote that it does not close: {own[0].strip()[:200]!r}. "
                 "Close the quote, or remove it."
@@ -186,10 +190,28 @@ def _check_rows(path: Path, layout: Layout) -> None:
             )
 
 
-def text_lines(path: Path, encoding: str, characters: int | None = None) -> Iterator[str]:
+def _left_open(lines: list[str], row: list[str], layout: Layout, start: int) -> bool:
+    """Whether a stray quote made these lines one row.
+
+    A row that would raise no suspicion itself passes, so that its fate does not depend on its neighbours.
+    """
+    separator, width = layout.separator, len(layout.headers)
+    hiding = any(re.search("[\r\n]", cell) and cell.count(separator) >= width - 1 for cell in row)
+    if start > layout.header_line and len(row) == width and not hiding:
+        return False
+    try:
+        next(csv.reader(lines, delimiter=separator, strict=True))
+    except csv.Error:
+        return True
+    return all(line.count(separator) == width - 1 for line in lines)
+
+
+def text_lines(
+    path: Path, encoding: str, characters: int | None = None, extent: range | None = None
+) -> Iterator[str]:
     name, _, errors = encoding.partition(":")
     try:
-        with io.TextIOWrapper(_open(path), name, errors or None, newline="") as file:
+        with io.TextIOWrapper(_open(path, extent), name, errors or None, newline="") as file:
             lines = file if characters is None else io.StringIO(file.read(characters), newline="")
             yield next(lines, "").removeprefix("\ufeff")
             yield from lines
@@ -197,8 +219,8 @@ def text_lines(path: Path, encoding: str, characters: int | None = None) -> Iter
         raise _not_text(path, encoding) from error
 
 
-def _open(path: Path) -> Any:
-    """The bytes, decompressed."""
+def _open(path: Path, extent: range | None) -> Any:
+    """The bytes, decompressed. The extent of a compressed file is all of it."""
     if path.suffix.lower() == ".xz":
         import lzma
 
@@ -211,7 +233,9 @@ def _open(path: Path) -> Any:
             if len(names) != 1:
                 raise InputError(f"{path} holds {len(names)} files. Unpack it, and name the one to link.")
             return archive.open(names[0])
-    return pa.input_stream(pa.OSFile(os.fsencode(path)), _CODECS.get(path.suffix.lower()))
+    file = pa.OSFile(os.fsencode(path))
+    raw = file if extent is None else file.get_stream(extent.start, len(extent))
+    return pa.input_stream(raw, _CODECS.get(path.suffix.lower()))
 
 
 def _not_text(path: Path, encoding: str) -> InputError:

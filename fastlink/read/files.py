@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import astuple, dataclass, replace
 from fnmatch import fnmatchcase
-from functools import partial
 from pathlib import Path
 from string import digits
 from typing import Any
@@ -19,7 +18,8 @@ from fastlink.job.settings import TextForm
 from fastlink.read.cells import TEXT, as_text, without_views
 from fastlink.read.fixed_width import Span, open_fixed_width, seems_delimited, spans_of
 from fastlink.read.formats import DELIMITED, PARQUET, check_file, format_of, open_file, refusing
-from fastlink.read.stream import Stream, caseless, common_type, named_columns
+from fastlink.read.stream import WHOLE, Share, Stream, caseless, common_type, named_columns
+from fastlink.tasks.threads import parallel_map
 
 _SPAN = ("name", "start", "width")
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
@@ -33,6 +33,21 @@ class Files:
     encoding: str
     spans: tuple[Span, ...]  # of fixed-width text
     sha256: str = ""
+
+
+@dataclass(frozen=True)
+class Union:
+    """What several files are as one table. See Stream."""
+
+    table: pa.Table  # with no rows
+    keys: list[str]  # of its columns, in each file's Columns
+    layout: str
+    warnings: tuple[str, ...]
+    row_index: str | None
+    own_types: tuple[str, ...]
+
+
+Section = list[tuple[Path, Share]]  # a run of an input's rows
 
 
 def on_disk(given: Any) -> bool:
@@ -122,23 +137,52 @@ def _spans(files: Files, form: TextForm) -> tuple[Span, ...]:
 
 def _hash(files: Files, alone: bool) -> str:
     """Of the files with their names, and of the layout."""
-    hashes = []
-    for path in files.parts:
+
+    def of_file(path: Path) -> str:
         with path.open("rb") as file:
-            hashes.append(hashlib.file_digest(file, "sha256").hexdigest())
+            return hashlib.file_digest(file, "sha256").hexdigest()
+
+    hashes = parallel_map(of_file, list(files.parts))
     listing = [f"{name} {own}" for name, own in zip(files.parts.values(), hashes, strict=True)]
     listing = [*(hashes if alone else listing), *(ascii(astuple(span)) for span in files.spans)]
     return hashes[0] if listing == hashes else hashlib.sha256(os.fsencode("\n".join(listing))).hexdigest()
 
 
 def open_files(files: Files) -> Stream:
-    """Columns are matched by name. Where their types differ between the files, they become text."""
-    opened = partial(_open_part, files)
+    return open_section(files, unite(files), [(path, WHOLE) for path in files.parts])
+
+
+def open_section(files: Files, union: Union | None, section: Section) -> Stream:
+    if union is None:
+        return _open_part(files, *section[0])
+    schema = union.table.schema
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        for path, share in section:
+            with refusing(str(path)):
+                part = _open_part(files, path, share)
+                own = _columns(part, files.parts[path])
+                sources = list(zip(map(own.get, union.keys), schema, strict=True))
+                for batch in part.batches:
+                    yield pa.record_batch([_cells(batch, *source) for source in sources], schema)
+
+    return Stream(
+        schema, batches(), union.layout, union.warnings, row_index=union.row_index, own_types=union.own_types
+    )
+
+
+def unite(files: Files) -> Union | None:
+    """Columns are matched by name. Where their types differ, they become text. A lone file needs no union."""
     first, *others = files.parts
     if not others and not _keys(files.parts[first]):
-        return opened(first)
+        return None
+    with refusing(files.label):
+        return _union(files, first)
+
+
+def _union(files: Files, first: Path) -> Union:
     _check_formats(files)
-    heads = {path: replace(opened(path), batches=()) for path in files.parts}
+    heads = {path: replace(_open_part(files, path, WHOLE), batches=()) for path in files.parts}
     columns = {path: _columns(head, files.parts[path]) for path, head in heads.items()}
     types: dict[str, pa.Field] = {}
     for name, (_, field) in (item for own in columns.values() for item in own.items()):
@@ -149,24 +193,13 @@ def open_files(files: Files) -> Stream:
         *(warning for head in heads.values() for warning in head.warnings),
         *_check_columns(files, columns, types),
     ]
-    schema = pa.schema(types.values())
-
-    def batches() -> Iterator[pa.RecordBatch]:
-        for path, own in columns.items():
-            with refusing(str(path)):
-                for batch in opened(path).batches:
-                    yield pa.record_batch(
-                        [_cells(batch, own.get(name), field) for name, field in types.items()], schema
-                    )
-
+    empty = pa.Table.from_batches([], pa.schema(types.values()))
     layout = f"{len(files.parts):,} files; the first is {heads[first].layout}"
     own_types = tuple(
         common_type({_own_type(heads[path], own[name][0]) for path, own in columns.items() if name in own})
         for name in types
     )
-    return Stream(
-        schema, batches(), layout, tuple(warnings), row_index=heads[first].row_index, own_types=own_types
-    )
+    return Union(empty, list(types), layout, tuple(warnings), heads[first].row_index, own_types)
 
 
 def _own_type(head: Stream, place: int | str | None) -> str:
@@ -185,11 +218,11 @@ def _common(one: pa.Field, other: pa.Field) -> pa.Field:
     return one.with_type(TEXT)
 
 
-def _open_part(files: Files, path: Path) -> Stream:
+def _open_part(files: Files, path: Path, share: Share) -> Stream:
     with refusing(files.label if len(files.parts) == 1 else str(path)):
         if files.spans:
             return open_fixed_width(path, files.encoding, files.spans)
-        return open_file(path, files.encoding)
+        return open_file(path, files.encoding, share)
 
 
 def _keys(name: str) -> dict[str, str | None]:

@@ -10,11 +10,12 @@ import numpy as np
 import pyarrow as pa
 
 from fastlink.errors import FastlinkError, InputError
+from fastlink.read.byte_ranges import keeps_ascii
 from fastlink.read.cells import as_text, bytes_and_starts
 from fastlink.read.columnar import open_arrow, open_parquet
-from fastlink.read.delimited import open_delimited
+from fastlink.read.delimited import COMPRESSED, open_delimited
 from fastlink.read.statistical import PACKAGES, open_statistical
-from fastlink.read.stream import Stream
+from fastlink.read.stream import Share, Stream
 from fastlink.read.workbook import open_workbook
 
 _CURE = "Check that it is whole and readable, and of the format that its name says."
@@ -24,7 +25,7 @@ _FORMATS = {
     **dict.fromkeys((".arrow", ".arrows", ".feather", ".ipc"), "Arrow"),
     **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "workbook"),
 }
-_READERS = {PARQUET: open_parquet, "Arrow": open_arrow, "workbook": open_workbook}
+_READERS = {"Arrow": open_arrow, "workbook": open_workbook}
 
 
 def check_file(path: Path) -> None:
@@ -47,11 +48,20 @@ def format_of(path: Path) -> str:
         return PARQUET if file.read(5) == b"PAR1\x15" else DELIMITED
 
 
-def open_file(path: Path, encoding: str) -> Stream:
-    """Open it, and draw its batches, under `refusing`."""
-    if (format := format_of(path)) in _READERS:
-        return _READERS[format](path)
-    return open_delimited(path, encoding) if format == DELIMITED else open_statistical(path, encoding)
+def divisible(path: Path, encoding: str) -> bool:
+    """Whether a share of it can be read alone."""
+    if (format := format_of(path)) == DELIMITED:
+        return path.suffix.lower() not in COMPRESSED and keeps_ascii(encoding)
+    return format == PARQUET
+
+
+def open_file(path: Path, encoding: str, share: Share) -> Stream:
+    """Open it, and draw its batches, under `refusing`. The share is the whole, unless it is `divisible`."""
+    if (format := format_of(path)) == DELIMITED:
+        return open_delimited(path, encoding, share)
+    if format == PARQUET:
+        return open_parquet(path, share)
+    return _READERS[format](path) if format in _READERS else open_statistical(path, encoding)
 
 
 @contextmanager

@@ -1,8 +1,9 @@
 """One input: its rows in pieces or whole, and what is known about it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +15,7 @@ from fastlink.job.options import Input
 from fastlink.job.settings import TextForm
 from fastlink.read.cells import TEXT, as_text, without_views
 from fastlink.read.columnar import open_table
-from fastlink.read.files import Files, find_files, on_disk, open_files
+from fastlink.read.files import Files, Section, Union, find_files, on_disk, open_files, open_section
 from fastlink.read.formats import refusing, table_hash
 from fastlink.read.stream import Stream, caseless, named_columns
 from fastlink_kernels.jit import Array
@@ -110,8 +111,17 @@ def read_source(given: Input, role: str, form: TextForm = TextForm()) -> Source:
 
 def stream_files(files: Files) -> Iterator[pa.Table | Source]:
     """The rows a piece at a time, and last the source without them."""
+    return _of_files(files, open_files)
+
+
+def stream_section(files: Files, union: Union | None, section: Section) -> Iterator[pa.Table | Source]:
+    """Likewise, but the source counts only the rows of this section."""
+    return _of_files(files, partial(open_section, union=union, section=section))
+
+
+def _of_files(files: Files, opener: Callable[[Files], Stream]) -> Iterator[pa.Table | Source]:
     with refusing(files.label):
-        stream = open_files(files)
+        stream = opener(files)
     stream = replace(stream, batches=_refused(stream.batches, files.label))
     return _streamed(stream, files.label, files.path, files.sha256)
 

@@ -33,6 +33,17 @@ class Stream:
     own_types: tuple[str, ...] = ()  # if typed cells were read as text: Arrow's name for each column's type
 
 
+@dataclass(frozen=True)
+class Share:
+    """One of `count` runs of a file's rows, which together are all of them, in order."""
+
+    number: int
+    count: int
+
+
+WHOLE = Share(0, 1)
+
+
 def common_type(types: set[str]) -> str:
     """The one of `own_types` that holds the values of all these. That of an empty column is "null"."""
     types = types - {"null"} or types

@@ -1,5 +1,6 @@
 """The first stage: each input is streamed into pieces, and then cut into ranges of its ids."""
 
+from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,14 +9,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fastlink.errors import InputError
 from fastlink.fields.choose import check_fields, choose_fields, default_fields, needed_fields, unused_columns
 from fastlink.fields.text import hashed
 from fastlink.job.options import Input
 from fastlink.job.settings import Job, TextForm
 from fastlink.read.cells import TEXT
-from fastlink.read.files import Files, find_files, on_disk
+from fastlink.read.files import Files, Section, Union, find_files, on_disk, unite
 from fastlink.read.records import TextRecords, id_columns, identify
-from fastlink.read.source import Source, pieces_of, read_source, stream_files
+from fastlink.read.sections import sections_of, unpacked_bytes
+from fastlink.read.source import Source, pieces_of, read_source, stream_files, stream_section
 from fastlink.tasks.scheduler import Scheduler, Stored
 from fastlink.tasks.threads import parallel_map
 from fastlink_kernels.graph import group_by
@@ -24,9 +27,9 @@ from fastlink_kernels.jit import Array
 # Results depend on how a job is cut, so this follows from nothing but the number of records.
 PARTITION_RECORDS = 500_000
 
-_PLAIN_TEXT, _PACKING = (".csv", ".tsv", ".txt", ".dat"), 8
+_READER_BYTES = 250_000_000  # of memory, for a task that reads
 _ROW = " row"  # no header starts with a space
-_IDS_PER_PIECE = 256  # sampled to find the ranges' bounds
+_SAMPLED_IDS, _OF_ROWS = 256, 250_000  # to find the ranges' bounds
 
 
 @dataclass(frozen=True)
@@ -61,34 +64,58 @@ def locate(given: Input, role: str, form: TextForm) -> Files | Source:
 
 def rough_bytes(given: Files | Source) -> int:
     """About what its rows take in memory."""
-    if isinstance(given, Source):
-        return given.table.nbytes
-    return sum(
-        path.stat().st_size * (1 if path.suffix.lower() in _PLAIN_TEXT else _PACKING) for path in given.parts
+    return given.table.nbytes if isinstance(given, Source) else sum(map(unpacked_bytes, given.parts))
+
+
+def stream(
+    inputs: Sequence[Files | Source], scheduler: Scheduler, memory: int | None = None
+) -> list[Streamed]:
+    """A task reads each section of each input, and as many run together as `memory` allows."""
+    unions = parallel_map(lambda own: unite(own) if isinstance(own, Files) else None, inputs)
+    sections = [sections_of(own) if isinstance(own, Files) else [[]] for own in inputs]
+    rows = [
+        (own, union, one) for own, union, cut in zip(inputs, unions, sections, strict=True) for one in cut
+    ]
+    tasks = iter(scheduler.map("read", _stream, *zip(*rows, strict=True)))
+    read = [[next(tasks) for _ in cut] for cut in sections]
+    # Copied, so that they outlast the pieces.
+    heads = scheduler.map("head", tuple, [[task.part("head") for task in own] for own in read])
+    at_once = scheduler.at_once
+    scheduler.at_once = min(at_once, memory // _READER_BYTES) if memory else at_once
+    try:
+        scheduler.run(heads)
+    except InputError:
+        # Only a reading from the top knows which fault comes first, and on which line.
+        for own, cut in zip(inputs, sections, strict=True):
+            if isinstance(own, Files) and len(cut) > 1:
+                deque(stream_files(own), 0)
+        raise
+    scheduler.at_once = at_once
+    return list(map(_joined, read, scheduler.values(heads)))
+
+
+def _joined(tasks: list[Stored[Any]], heads: Sequence[tuple[Source, list[int]]]) -> Streamed:
+    sources, sizes = zip(*heads, strict=True)
+    records, empty_rows = sum(own.records for own in sources), sum(own.empty_rows for own in sources)
+    pieces = {
+        task.part(k): size for task, own in zip(tasks, sizes, strict=True) for k, size in enumerate(own)
+    } or {tasks[0].part("empty"): 0}
+    return Streamed(
+        replace(sources[0], records=records, empty_rows=empty_rows), list(pieces), list(pieces.values())
     )
 
 
-def stream(inputs: Sequence[Files | Source], scheduler: Scheduler) -> list[Streamed]:
-    read = scheduler.map("read", _stream, inputs)
-    # Copied, so that they outlast the pieces.
-    heads = scheduler.values(scheduler.map("head", tuple, [own.part("head") for own in read]))
-    return [
-        Streamed(source, list(map(own.part, range(len(sizes)))), sizes)
-        for own, (source, sizes) in zip(read, heads, strict=True)
-    ]
-
-
-def _stream(given: Files | Source) -> Iterator[tuple[object, Any]]:
-    """Yields each piece by its number, an empty one if there is no row, and then the head."""
+def _stream(given: Files | Source, union: Union | None, section: Section) -> Iterator[tuple[object, Any]]:
+    """Yields each piece by its number, and then an empty one and the head."""
     if isinstance(given, Files):
-        parts = stream_files(given)
+        parts = stream_section(given, union, section)
     else:
         parts = iter([*pieces_of(given.table.to_batches()), given])
     sizes: list[int] = []
     for part in parts:
         if isinstance(part, Source):
             head = replace(part, table=pa.Table.from_batches([], part.table.schema))
-            yield from [("head", (head, sizes))] if sizes else [(0, head.table), ("head", (head, [0]))]
+            yield from (("empty", head.table), ("head", (head, sizes)))
         else:
             yield len(sizes), part
             sizes.append(len(part))
@@ -108,7 +135,8 @@ def cut_by_id(job: Job, files: Sequence[Streamed], scheduler: Scheduler) -> list
     for side, (file, id_column) in enumerate(zip(files, id_columns(job.id, sources), strict=True)):
         names = [*filter(None, [id_column]), *(headers[side] for headers in needed), *unused[side] * pairable]
         shared: dict[str, Any] = {"source": file.source, "id_column": id_column}
-        ids = scheduler.map("some-ids", _some_ids, file.pieces if count > 1 else [], **shared)
+        sampled = (file.pieces, _sampled_rows(file)) if count > 1 and id_column else ([], [])
+        ids = scheduler.map("some-ids", _some_ids, *sampled, **shared)
         shared |= {"bounds": scheduler.call("bounds", _bounds, ids=ids, count=count), "side": side}
         columns = list(dict.fromkeys(part for name in names for part in file.source.parts(name)))
         share = min(PARTITION_RECORDS / 2 / max(file.source.records, 1), 1)
@@ -134,10 +162,18 @@ def in_order(job: Job, sources: Sequence[Source], rows: Sequence[list[pa.Table]]
     return parallel_map(of_file, range(len(sources)))
 
 
-def _some_ids(piece: pa.Table, source: Source, id_column: str | None) -> pa.Array:
-    if id_column is None or not len(piece):
-        return pa.array([], TEXT)
-    rows = np.linspace(0, len(piece) - 1, _IDS_PER_PIECE).astype(int)
+def _sampled_rows(file: Streamed) -> list[Array]:
+    """For each piece. They follow from the count of records alone, so every format gives the same bounds."""
+    records, firsts = file.source.records, file.first_rows
+    spaced = [
+        start + np.linspace(0, min(_OF_ROWS, records - start) - 1, _SAMPLED_IDS).astype(int)
+        for start in range(0, records, _OF_ROWS)
+    ]
+    rows = np.array(spaced, int).ravel()
+    return list(map(np.subtract, np.split(rows, np.searchsorted(rows, firsts[1:])), firsts))
+
+
+def _some_ids(piece: pa.Table, rows: Array, source: Source, id_column: str) -> pa.Array:
     return replace(source, table=piece.select([source.header(id_column)]).take(rows)).column(id_column)
 
 

@@ -70,7 +70,7 @@ class Call:
         size = sum(map(rough_bytes, inputs))
         with open_scheduler(resources, self.out, size, identity, functions, journal) as scheduler:
             with journal.stage("read"):
-                files = stream(inputs, scheduler)
+                files = stream(inputs, scheduler, resources.memory)
             for name, file in zip(self.files.upper(), files, strict=True):
                 describe_source(name, file.source, journal)
             records = files[0].source.records + files[-1].source.records
