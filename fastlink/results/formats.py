@@ -1,7 +1,8 @@
 """A run's tables, and the pages and sheets made from it, on disk."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -9,14 +10,26 @@ import pyarrow as pa
 
 from fastlink.errors import OutputError
 from fastlink.read.columnar import open_arrow, open_parquet
+from fastlink.tasks.threads import check_stopped, local_threads, parallel_map
+
+_CSV_ROWS = 16_384  # that a thread spells at a time
+
+Pieces = Sequence[Callable[[], pa.Table]]  # a table, in parts that are fetched one at a time
 
 
-def write_table(pieces: Sequence[Callable[[], pa.Table]], path: Path) -> pa.Schema:
+def write_tables(tables: Mapping[Path, Pieces]) -> list[pa.Schema]:
+    """Side by side, on threads of their own, so that after a fault none writes while the folder is tidied."""
+    with local_threads():
+        return parallel_map(lambda path: write_table(tables[path], path), list(tables))
+
+
+def write_table(pieces: Pieces, path: Path) -> pa.Schema:
     """Only one piece is in memory at a time. There must be one at least."""
     first = pieces[0]()
     with _writer(path, first.schema) as writer:
         writer.write_table(first)
         for piece in pieces[1:]:
+            check_stopped()
             writer.write_table(piece())
     return first.schema
 
@@ -27,10 +40,32 @@ def _writer(path: Path, schema: pa.Schema) -> Any:
 
         return parquet.ParquetWriter(path, schema)
     if path.suffix == ".csv":
-        from pyarrow import csv
-
-        return csv.CSVWriter(path, schema)
+        return closing(_CsvWriter(path, schema))
     return pa.ipc.new_file(str(path), schema)
+
+
+class _CsvWriter:
+    """Arrow's own spells the cells on one thread, which takes many times as long as to write them."""
+
+    def __init__(self, path: Path, schema: pa.Schema) -> None:
+        header = _as_csv(pa.Table.from_batches([], schema), header=True)
+        self._file = path.open("wb")
+        self._file.write(header)
+
+    def write_table(self, table: pa.Table) -> None:
+        runs = [table.slice(start, _CSV_ROWS) for start in range(0, len(table), _CSV_ROWS)]
+        self._file.writelines(parallel_map(_as_csv, runs))
+
+    def close(self) -> None:
+        self._file.close()
+
+
+def _as_csv(table: pa.Table, header: bool = False) -> pa.Buffer:
+    from pyarrow import csv
+
+    sink = pa.BufferOutputStream()
+    csv.write_csv(table, sink, csv.WriteOptions(include_header=header))
+    return sink.getvalue()
 
 
 def read_table(path: Path, types: dict[str, str]) -> pa.Table:

@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import platform
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
@@ -20,10 +20,8 @@ from fastlink.job.options import FORMATS, Input
 from fastlink.journal import Journal
 from fastlink.read.source import Source
 from fastlink.results.folder import RUN_FORMAT, publishing, read_manifest
-from fastlink.results.formats import read_table, write_table
+from fastlink.results.formats import Pieces, read_table, write_tables
 from fastlink.version import __version__
-
-Pieces = Sequence[Callable[[], pa.Table]]  # a table, in parts that are fetched one at a time
 
 
 @dataclass(frozen=True)
@@ -127,11 +125,11 @@ class Run:
         if job["format"] not in FORMATS:
             raise OptionError(f"the option format must be one of {', '.join(FORMATS)}, not {format!r}.")
         with publishing(Path(folder), self.summary["fingerprint"], overwrite) as new:
-            listed = {}
-            for name, pieces in self._tables.items():
-                file = new / f"{name}.{job['format']}"
-                types = {column.name: str(column.type) for column in write_table(pieces, file)}
-                listed[name] = {"file": file.name, "columns": types}
+            files = {new / f"{name}.{job['format']}": pieces for name, pieces in self._tables.items()}
+            listed = {
+                file.stem: {"file": file.name, "columns": {own.name: str(own.type) for own in schema}}
+                for file, schema in zip(files, write_tables(files), strict=True)
+            }
             (new / "job.toml").write_text(job_file_text(job), encoding="utf-8")
             for name, content in (("model", self.model), ("run", self.summary | {"tables": listed})):
                 (new / f"{name}.json").write_text(json.dumps(content, indent=1, allow_nan=False) + "\n")

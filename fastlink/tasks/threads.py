@@ -28,8 +28,12 @@ def usable_cores() -> int:
 
 @contextmanager
 def local_threads(count: int | None = None) -> Iterator[Threads]:
-    """An error or an interruption stops them all at their next `check_stopped`."""
-    threads = Threads(count or usable_cores())
+    """An error or an interruption stops them all at their next `check_stopped`.
+
+    Within other threads, they are by default as many as those.
+    """
+    outer = _current.get()
+    threads = Threads(count or (outer.count if outer else usable_cores()))
     before = _current.set(threads)
     try:
         yield threads
