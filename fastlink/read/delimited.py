@@ -213,7 +213,7 @@ def text_lines(
     try:
         with io.TextIOWrapper(_open(path, extent), name, errors or None, newline="") as file:
             lines = file if characters is None else io.StringIO(file.read(characters), newline="")
-            yield next(lines, "").removeprefix("\ufeff")
+            yield from (first.removeprefix("\ufeff") for first in islice(lines, 1))
             yield from lines
     except UnicodeError as error:
         raise _not_text(path, encoding) from error

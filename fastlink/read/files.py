@@ -221,7 +221,7 @@ def _common(one: pa.Field, other: pa.Field) -> pa.Field:
 def _open_part(files: Files, path: Path, share: Share) -> Stream:
     with refusing(files.label if len(files.parts) == 1 else str(path)):
         if files.spans:
-            return open_fixed_width(path, files.encoding, files.spans)
+            return open_fixed_width(path, files.encoding, files.spans, share)
         return open_file(path, files.encoding, share)
 
 

@@ -12,12 +12,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastlink.errors import InputError
+from fastlink.read.byte_ranges import byte_range
 from fastlink.read.cells import TEXT
 from fastlink.read.delimited import SEPARATORS, text_lines
-from fastlink.read.stream import Stream, caseless
+from fastlink.read.stream import Share, Stream, caseless
 
 _TITLE_LINES, _HEAD_LINES, _BATCH_LINES = 10, 1000, 50_000
 _MOSTLY = 0.9
+_LINE_BYTES = 1 << 16  # in which a cut is sought; any line end will do, since quotes mean nothing here
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ def seems_delimited(path: Path, encoding: str) -> bool:
     )
 
 
-def open_fixed_width(path: Path, encoding: str, spans: Sequence[Span]) -> Stream:
+def open_fixed_width(path: Path, encoding: str, spans: Sequence[Span], share: Share) -> Stream:
     """It need have no header. One that repeats the layout's names is passed over, with a title above it."""
     head = [line.rstrip("\r\n") for line in islice(text_lines(path, encoding), _HEAD_LINES)]
     header = next((line for line in head if _is_header(line, spans)), "")
@@ -67,7 +69,8 @@ def open_fixed_width(path: Path, encoding: str, spans: Sequence[Span]) -> Stream
         )
 
     def batches() -> Iterator[pa.RecordBatch]:
-        lines, done = islice(text_lines(path, encoding), skipped, None), skipped
+        extent, done = byte_range(path, share, "", _LINE_BYTES), 0 if share.number else skipped
+        lines = islice(text_lines(path, encoding, extent=extent), done, None)
         while batch := list(islice(lines, _BATCH_LINES)):
             text = pc.utf8_rtrim(pa.array(batch, TEXT), "\r\n\x1a")
             text = pc.if_else(pc.equal(text, header), "", text)  # files that were joined have it again

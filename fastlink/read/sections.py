@@ -23,7 +23,7 @@ def sections_of(files: Files) -> list[Section]:
         for path in files.parts:
             size = unpacked_bytes(path)
             count = size // SECTION_BYTES
-            count = count if count > 1 and not files.spans and divisible(path, files.encoding) else 1
+            count = count if count > 1 and divisible(path, files.encoding) else 1
             for number in range(count):
                 start = done + size * number // count
                 sections.setdefault(start // SECTION_BYTES, []).append((path, Share(number, count)))

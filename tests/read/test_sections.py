@@ -37,6 +37,7 @@ def sections_of_bytes(size):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("fastlink.read.sections.SECTION_BYTES", size)
         patch.setattr("fastlink.read.delimited._BLOCK_BYTES", 128)
+        patch.setattr("fastlink.read.fixed_width._LINE_BYTES", 40)
         yield
 
 
@@ -56,8 +57,8 @@ def outcome(read, *arguments):
         return str(error)
 
 
-def assert_as_uncut(path, size, encoding="utf-8"):
-    form = TextForm(encoding)
+def assert_as_uncut(path, size, encoding="utf-8", layout=None):
+    form = TextForm(encoding, layout)
     with sections_of_bytes(size):
         uncut = outcome(read_source, path, "A", form)
         assert outcome(in_sections, path, form) == uncut
@@ -114,6 +115,20 @@ def test_the_first_fault_is_named_by_its_line(tmp_path_factory, faults, size):
         lines[line] = fault
     path.write_bytes(b"\n".join(lines))
     assert isinstance(assert_as_uncut(path, size), str)
+
+
+@given(
+    st.lists(st.sampled_from(['"1 Zoë ', "2  x   ", "", "n  name", "3  too long"]), max_size=8),
+    ENDS,
+    st.integers(40, 900),
+)
+def test_any_cutting_of_fixed_width_text(tmp_path_factory, odd, end, size):
+    path, layout = (tmp_path_factory.getbasetemp() / name for name in ("cut.dat", "layout.csv"))
+    layout.write_text("name,start,width\nn,1,3\nname,4,4\n")
+    lines = ["Census", "n  name", *(own for line in [*odd, ""] for own in [*["1  Anna"] * 30, line])]
+    path.write_bytes(end.join(lines).encode())
+    uncut = assert_as_uncut(path, size, layout=str(layout))
+    assert "is longer" in uncut if "3  too long" in odd else uncut.records >= 30
 
 
 def test_a_mark_within_the_text_is_kept(tmp_path):
