@@ -14,7 +14,7 @@ from fastlink.census.files import write_census
 
 AREAS = 1098
 # In a job of several partitions, these stages have a task for each. All else counts as serial.
-PARALLEL = ("blocking", "compare", "decide", "probe", "results")
+PARALLEL = ("read", "blocking", "compare", "decide", "probe", "results")
 
 
 def write_register(folder: Path) -> None:

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import astuple, dataclass, replace
 from fnmatch import fnmatchcase
@@ -19,7 +19,6 @@ from fastlink.read.cells import TEXT, as_text, without_views
 from fastlink.read.fixed_width import Span, open_fixed_width, seems_delimited, spans_of
 from fastlink.read.formats import DELIMITED, PARQUET, check_file, format_of, open_file, refusing
 from fastlink.read.stream import WHOLE, Share, Stream, caseless, common_type, named_columns
-from fastlink.tasks.threads import parallel_map
 
 _SPAN = ("name", "start", "width")
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
@@ -48,6 +47,7 @@ class Union:
 
 
 Section = list[tuple[Path, Share]]  # a run of an input's rows
+Map = Callable[[Callable[[Path], str], list[Path]], Iterable[str]]
 
 
 def on_disk(given: Any) -> bool:
@@ -74,8 +74,8 @@ def takes_in(path: str, file: Path) -> bool:
     return file == Path(path) or (fits and not _passed_over(Path(file.name)))
 
 
-def find_files(given: Any, form: TextForm) -> Files:
-    """The paths are absolute, since a worker has a current folder of its own."""
+def find_files(given: Any, form: TextForm, each: Map = map) -> Files:
+    """The paths are absolute, since a worker has a current folder of its own. `each` hashes the files."""
     listed = [Path(own) for own in (given if isinstance(given, list | tuple) else [given])]
     label = str(listed[0]) + f" and {len(listed) - 1:,} more" * (len(listed) > 1)
     with refusing(label):
@@ -87,7 +87,7 @@ def find_files(given: Any, form: TextForm) -> Files:
         resolved = [str(path.resolve()) for path in listed]
         files = Files(resolved if len(listed) > 1 else resolved[0], label, parts, form.encoding, ())
         files = replace(files, spans=_spans(files, form))
-        return replace(files, sha256=_hash(files, alone=len(listed) == 1 and listed[0].is_file()))
+        return replace(files, sha256=_hash(files, each, alone=len(listed) == 1 and listed[0].is_file()))
 
 
 def _passed_over(name: Path) -> bool:
@@ -135,14 +135,14 @@ def _spans(files: Files, form: TextForm) -> tuple[Span, ...]:
     return spans_of([row for row in rows if any(row[1:])], form.layout)
 
 
-def _hash(files: Files, alone: bool) -> str:
+def _hash(files: Files, each: Map, alone: bool) -> str:
     """Of the files with their names, and of the layout."""
 
     def of_file(path: Path) -> str:
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
 
-    hashes = parallel_map(of_file, list(files.parts))
+    hashes = list(each(of_file, list(files.parts)))
     listing = [f"{name} {own}" for name, own in zip(files.parts.values(), hashes, strict=True)]
     listing = [*(hashes if alone else listing), *(ascii(astuple(span)) for span in files.spans)]
     return hashes[0] if listing == hashes else hashlib.sha256(os.fsencode("\n".join(listing))).hexdigest()

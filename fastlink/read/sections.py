@@ -6,7 +6,7 @@ from fastlink.read.files import Files, Section
 from fastlink.read.formats import divisible, refusing
 from fastlink.read.stream import Share
 
-SECTION_BYTES = 32_000_000
+SECTION_BYTES = 32_000_000  # a fifth of a second of reading, beside which the search for a cut is cheap
 _PLAIN_TEXT, _PACKING = (".csv", ".tsv", ".txt", ".dat"), 8
 
 

@@ -59,7 +59,7 @@ def count_partitions(records: int) -> int:
 
 def locate(given: Input, role: str, form: TextForm) -> Files | Source:
     """Files are left for a task to read. A table is in memory already."""
-    return find_files(given, form) if on_disk(given) else read_source(given, role)
+    return find_files(given, form, parallel_map) if on_disk(given) else read_source(given, role)
 
 
 def rough_bytes(given: Files | Source) -> int:
@@ -72,7 +72,7 @@ def stream(
 ) -> list[Streamed]:
     """A task reads each section of each input, and as many run together as `memory` allows."""
     unions = parallel_map(lambda own: unite(own) if isinstance(own, Files) else None, inputs)
-    sections = [sections_of(own) if isinstance(own, Files) else [[]] for own in inputs]
+    sections: list[list[Section]] = [sections_of(own) if isinstance(own, Files) else [[]] for own in inputs]
     rows = [
         (own, union, one) for own, union, cut in zip(inputs, unions, sections, strict=True) for one in cut
     ]

@@ -59,7 +59,7 @@ class Call:
         journal, resources = self.journal, self.resources
         forms = TextForm.of_files(self.files, self.options.encodings(), self.options.layouts())
         given = zip(map(self.options.get, self.files), self.files.upper(), forms, strict=True)
-        with journal.stage("read"), local_threads(resources.workers):
+        with journal.stage("hash"), local_threads(resources.workers):
             inputs = parallel_map(lambda own: locate(*own), list(given))
         if self.options.layouts() and not any(isinstance(own, Files) and own.spans for own in inputs):
             raise OptionError(
