@@ -149,7 +149,7 @@ def choose_passes(sample: Partition, most: int = MOST_PASSES) -> tuple[Rule, ...
     )
     pairs = np.array([choice.pairs for choice in choices], np.float64)
     chosen: list[Rule] = []
-    left = budget
+    left, everyone = budget, sample.scale * sample.relation.pairs(*sample.records.sizes)
     while len(chosen) < most and len(choices):
         # A pass also uses up one of the few that there may be, which is worth its share of the budget.
         share = left / (most - len(chosen))
@@ -157,7 +157,7 @@ def choose_passes(sample: Partition, most: int = MOST_PASSES) -> tuple[Rule, ...
         best = int(worth.argmax())
         if worth[best] == 0:
             break
-        pairs[best] = sample.blocked(choices[best].rule).pairs * sample.scale
+        pairs[best] = sample.reached_share(choices[best].rule) * everyone
         if pairs[best] <= left:
             chosen.append(choices[best].rule)
             left -= int(pairs[best])

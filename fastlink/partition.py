@@ -32,6 +32,7 @@ class Profile:
     dependence: Dependence = INDEPENDENT  # of the columns that count as evidence
     offsets: dict[str, int] = field(default_factory=dict)  # by field: how much higher a number is in B
     unused: dict[str, dict[str, str]] = field(default_factory=dict)  # by file and header: why
+    reached_shares: dict[str, float] = field(default_factory=dict)  # of all pairs, by each pass but the first
 
     def place(self, field: Field) -> int:
         return self.places[field.a, field.b]
@@ -104,10 +105,7 @@ class Partition:
         return self.records.columns[self.profile.place(field)]
 
     def key_column(self, key: Key) -> Column:
-        derived, name = self.records.derived, (key.field.a, key.field.b, key.transform, key.size)
-        if name not in derived:
-            derived[name] = derive(self.column(key.field), key)
-        return derived[name]
+        return key_column(self.records, self.profile, key)
 
     def key_codes(self, rule: Rule) -> Sides:
         """int32, and equal for the two records of a pair if and only if the rule reaches it."""
@@ -135,6 +133,21 @@ class Partition:
 
     def blocked(self, rule: Rule) -> Pass:
         return make_pass(rule, list(map(self.key_column, rule)), self.present, self.relation)
+
+    def reached_share(self, rule: Rule) -> float:
+        """Of the pairs of all records here, compared or not."""
+        derived, name = self.records.derived, ("reached", spell(rule))
+        if name not in derived:
+            derived[name] = self.blocked(rule).pairs / max(self.relation.pairs(*self.records.sizes), 1)
+        return derived[name]
+
+
+def key_column(records: Records, profile: Profile, key: Key) -> Column:
+    """What the key makes of its field."""
+    name = key.field.a, key.field.b, key.transform, key.size
+    if name not in records.derived:
+        records.derived[name] = derive(records.columns[profile.place(key.field)], key)
+    return records.derived[name]
 
 
 def by_place(pairs: SomePairs, records: Records) -> SomePairs:

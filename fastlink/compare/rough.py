@@ -23,7 +23,7 @@ _KEEP = 20  # candidates for each record
 _WINDOW = 12.0  # nats
 _SLIPS = 4.0  # nats that an ordinary match falls short of a perfect one
 _FEW = 1000  # records, among which the households are too few to be learnt from their likeliest pairs alone
-_HOPELESS = 8.0  # nats short of what singles a record out of its file
+_HOPELESS = 8.0  # nats short of what singles a record out of its file; twice that if rivals use records up
 _UNLIKE = -3.0  # a field's score when its values are simply different
 _HIGHEST_PEAK = 9.0  # a value that occurs once may be a typo of a common one; whole names get twice this
 _SWAP_BONUS = _COPY_BONUS = 12.0
@@ -76,9 +76,11 @@ def shortlist_of(profile: Profile) -> Shortlist:
     relation, records, dependence = profile.job.relation, profile.totals[0], profile.dependence
     a, b = (_WINDOW if side in relation.exclusive else np.inf for side in (0, 1))
     if relation.exclusive:
+        hopeless = np.log(max(profile.totals) + 1) - 2 * _HOPELESS
         return Shortlist(
             _KEEP,
             (a, b),
+            least=-np.inf if overlap_by_block(profile) else float(hopeless),
             perfect=float(np.minimum(dependence.evidence, _HIGHEST_PEAK) @ dependence.own_shares) - _SLIPS,
         )
     return Shortlist(_KEEP, least=float(np.log(records + 1)) - _HOPELESS if records > _FEW else -np.inf)

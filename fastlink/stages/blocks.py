@@ -51,10 +51,10 @@ class Blocking:
     room: int  # the most matches that its blocks can hold
 
 
-def block(dataset: Dataset, rule: Rule, free: Sides, fates: Sides) -> Blocking:
+def block(dataset: Dataset, rule: Rule, free: Sides, fates: Sides, retired: Sides | None = None) -> Blocking:
     """Raises the `fates` of the records that it reaches."""
     scheduler, journal, first = dataset.scheduler, dataset.journal, rule == (dataset.job.block or [rule])[0]
-    pieces = dataset.split_by_key(free, rule)
+    pieces = dataset.split_by_key(free, rule, retired)
     partitions = dataset.join(pieces)
     blocked = scheduler.map("block", _block, partitions, rule=rule, first=first)
     summaries, sizes, tasks = [own.part("summary") for own in blocked], [], []
@@ -66,7 +66,7 @@ def block(dataset: Dataset, rule: Rule, free: Sides, fates: Sides) -> Blocking:
         tasks.append(own.shares)
     scheduler.discard(piece for own in pieces for piece in own)
     together = np.hstack(sizes)
-    _announce(rule, together, dataset.job.relation, bool(present.all()), journal)
+    _announce(rule, together, dataset.job.relation, bool(present.all()) and not retired, journal)
     for side in (0, 1):
         warn_of_repeats(side, repeats[side], journal)
     passes, copies = ([own.part(name) for own in blocked] for name in ("pass", "copies"))

@@ -1,18 +1,20 @@
 """A job's encoded records in ranges of their ids, and how a stage has them dealt into other partitions."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from fastlink.blocking.passes import derive, key_hashes
+from fastlink.blocking.passes import key_hashes
+from fastlink.compare.retirement import whole_share
 from fastlink.job.settings import Job, Rule
 from fastlink.journal import Journal
 from fastlink.model.beta.method import BETA
 from fastlink.model.fieldwise.method import FIELDWISE
 from fastlink.model.method import Method
 from fastlink.pairs import NO_PAIRS, Pairs, Sides
-from fastlink.partition import Partition, Profile
+from fastlink.partition import Partition, Profile, key_column
 from fastlink.records import Records
 from fastlink.tasks.scheduler import Scheduler, Stored
 from fastlink_kernels.graph import group_by
@@ -54,11 +56,23 @@ class Dataset:
         )
         return [[own.part(k) for own in sent] for k in range(count)]
 
-    def split_by_key(self, free: Sides, rule: Rule) -> list[list[Stored[Piece]]]:
-        """The pieces of as many new partitions, none of which parts a block."""
-        shared = {"profile": self.profile, "rule": rule, "count": len(self.partitions)}
-        sent = self.scheduler.map("split", _split_by_key, self.partitions, self.slices(free), **shared)
-        return [[own.part(k) for own in sent] for k in range(len(sent))]
+    def split_by_key(self, free: Sides, rule: Rule, retired: Sides | None) -> list[list[Stored[Piece]]]:
+        """The pieces of new partitions, none of which parts a block. The `retired` are in few blocks."""
+        share, count = whole_share(self.profile, rule), len(self.partitions)
+        if retired:
+            leaving = (1 - share) * sum(map(np.count_nonzero, retired)) / sum(map(len, retired))
+            count = max(math.ceil(count * (1 - leaving)), 1)
+        sent = self.scheduler.map(
+            "split",
+            _split_by_key,
+            self.partitions,
+            self.slices(free),
+            self.slices(retired) if retired else [None] * len(self.partitions),
+            profile=self.profile,
+            rule=rule,
+            count=count,
+        )
+        return [[own.part(k) for own in sent] for k in range(count)]
 
     def join(self, pieces: Sequence[list[Stored[Piece]]]) -> list[Stored[Partition]]:
         shared = {"profile": self.profile, "forbidden": self.forbidden, "required": self.required}
@@ -66,15 +80,25 @@ class Dataset:
 
 
 def _split_by_key(
-    records: Records, free: Sides, profile: Profile, rule: Rule, count: int
+    records: Records, free: Sides, retired: Sides | None, profile: Profile, rule: Rule, count: int
 ) -> Iterator[tuple[int, Piece]]:
-    parts = [derive(records.columns[profile.place(key.field)], key) for key in rule if count > 1]
+    whole_job = count == 1 and records.sizes == profile.totals  # and keeps what was derived from it
+    parts = [key_column(records, profile, key) for key in rule if retired or not whole_job]
+    hashes = records.relation.sides(lambda side: key_hashes(parts, side, records.sizes[side]))
+    if retired:
+        limit = np.uint64(whole_share(profile, rule) * 2**24)
+        a, b = (free[side] & (~retired[side] | (hashes[side] >> np.uint64(40) < limit)) for side in (0, 1))
+        free = a, b
 
     def destinations(side: int) -> Array:
-        hashes = key_hashes(parts, side, records.sizes[side])
-        return np.where(hashes > 0, hashes >> np.uint64(32), records.numbers[side]).astype(np.uint32) % count
+        own = np.where(hashes[side] > 0, hashes[side] >> np.uint64(32), records.numbers[side])
+        places = (own.astype(np.uint32) % count).astype(np.int32)
+        return np.where(free[side], places, NOWHERE) if retired else places
 
-    return _split(records, free, records.relation.sides(destinations), count)
+    if whole_job:
+        yield 0, (records, free)
+    else:
+        yield from _split(records, free, records.relation.sides(destinations), count)
 
 
 def _split(records: Records, free: Sides, destinations: Sides, count: int) -> Iterator[tuple[int, Piece]]:

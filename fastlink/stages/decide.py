@@ -64,8 +64,8 @@ def weigh_and_decide(dataset: Dataset, searched: Searched, fitted: Stored[Fit] |
 
 
 def first_blocks(passes: list[Blocking]) -> Array:
-    """[pass, partition]: the number of its first block."""
-    counts = np.array([blocking.counts for blocking in passes])
+    """[pass, partition]: the number of its first block. A later pass may leave some partitions empty."""
+    counts = np.array([np.pad(own.counts, (0, len(passes[0].counts) - len(own.counts))) for own in passes])
     return (counts.cumsum() - counts.ravel()).reshape(counts.shape)
 
 

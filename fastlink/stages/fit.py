@@ -22,12 +22,17 @@ def fit(dataset: Dataset, searched: Searched, free: Sides, earlier: Fit | None =
     """None if no pair was compared."""
     if not searched.compared:
         return None
-    scheduler, last = dataset.scheduler, searched.passes[-1]
+    scheduler, first = dataset.scheduler, searched.passes[0]
     partition, candidates, sampled = searched.partitions[0], searched.candidates[0], searched.sampled
     size = min(FITTED_RECORDS, read.PARTITION_RECORDS // len(dataset.job.relation.files))
-    if searched.lots and (len(searched.partitions) > 1 or sum(last.present) > 2 * size):
+    if searched.lots and (len(searched.partitions) > 1 or sum(first.present) > 2 * size):
         partition, candidates, sampled = _draw(dataset, searched, searched.lots, size, free)
-    shared = {"rule": last.rule, "totals": last.present, "histogram": searched.histogram, "room": last.room}
+    shared = {
+        "rule": first.rule,
+        "totals": first.present,
+        "histogram": searched.histogram,
+        "room": first.room,
+    }
     with dataset.journal.stage("model"):
         fitted = scheduler.call(
             "fit",

@@ -20,7 +20,7 @@ from fastlink.fields.placeholders import named_placeholders, without_placeholder
 from fastlink.fields.review import describe_unused, review_columns
 from fastlink.fields.words import find_short_forms
 from fastlink.households import MOST_MEMBERS
-from fastlink.job.settings import Field, Job
+from fastlink.job.settings import Field, Job, spell
 from fastlink.journal import Journal
 from fastlink.pairing.fields import left_unused, pair_fields
 from fastlink.partition import Partition, Profile
@@ -122,7 +122,8 @@ def profile_sample(job: Job, files: Sequence[TextRecords], journal: Journal) -> 
             journal.say("these go together, and count once: " + ", ".join(pairs))
     sample = replace(sample, profile=replace(sample.profile, dependence=dependence))
     job = replace(job, block=job.block or choose_passes(sample)).with_crossings()
-    return replace(sample, profile=replace(sample.profile, job=job))
+    reached = {spell(rule): sample.reached_share(rule) for rule in (job.block or ())[1:]}
+    return replace(sample, profile=replace(sample.profile, job=job, reached_shares=reached))
 
 
 def _read_all(

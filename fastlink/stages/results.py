@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -173,7 +174,7 @@ def _blocks(dataset: Dataset, rounds: Sequence[Round]) -> list[Stored[pa.Table]]
         tables = scheduler.map(
             "tabulate",
             _block_tables,
-            map(list, zip(*(blocking.summaries for blocking in passes), strict=True)),
+            map(list, zip_longest(*(blocking.summaries for blocking in passes))),
             ([part.part(f"blocks {k}") for part in own.decided] for k in range(len(own.decided))),
             [part.part("block columns") for part in own.decided],
             firsts.T,
@@ -186,7 +187,7 @@ def _blocks(dataset: Dataset, rounds: Sequence[Round]) -> list[Stored[pa.Table]]
         pieces += [
             (table.part(n), count)
             for n, blocking in enumerate(passes)
-            for table, count in zip(tables, blocking.counts, strict=True)
+            for table, count in zip(tables, blocking.counts, strict=False)
         ]
     filled = [piece for piece, count in pieces if count]
     for flag, trouble in (
@@ -209,7 +210,7 @@ def _blocks(dataset: Dataset, rounds: Sequence[Round]) -> list[Stored[pa.Table]]
 
 
 def _block_tables(
-    passes: list[BlockedRecords],
+    passes: list[BlockedRecords | None],
     tallies: list[pa.Table],
     own_columns: dict[str, Array],
     firsts: Array,
@@ -220,7 +221,7 @@ def _block_tables(
 ) -> Iterator[tuple[int, pa.Table]]:
     """One partition's blocks, by pass. They start at `firsts` among all, and `before` within the pass."""
     blocks, matches, linked = (column.to_numpy() for column in pa.concat_tables(tallies).columns)
-    for number, sizes in enumerate(own.sizes for own in passes):
+    for number, sizes in ((k, own.sizes) for k, own in enumerate(passes) if own):
         count, places = sizes.shape[1], blocks - firsts[number]
         own = (places >= 0) & (places < count)
         expected = np.bincount(places[own], matches[own], count).astype(

@@ -8,12 +8,13 @@ import numpy as np
 
 from fastlink.blocking.batches import shares
 from fastlink.blocking.passes import Pass
+from fastlink.compare.retirement import NEVER, RETIRED, differences_needed, least_differences, whole_share
 from fastlink.compare.scoring import longest_side
 from fastlink.compare.sweep import raise_best, sample_chances, sweep_batches
 from fastlink.job.settings import Rule
 from fastlink.model.method import NONE_FOUND, Candidates, Found, Sampled, Strata
 from fastlink.pairs import Sides
-from fastlink.partition import Partition, by_number, by_place
+from fastlink.partition import Partition, Profile, by_number, by_place
 from fastlink.stages.blocks import Blocking, block
 from fastlink.stages.dataset import Dataset, method_of
 from fastlink.stages.groups import Cuts, group_rivals, lots_by_block
@@ -40,14 +41,18 @@ def search(dataset: Dataset, rules: Sequence[Rule], free: Sides, fates: Sides) -
     # A single partition parts no rivals, and nor do the blocks of a single pass.
     regroup = count > 1 and (len(rules) > 1 or (dataset.job.relation.one_file and len(dataset.required) > 0))
     best, passes, compared, histogram = dataset.by_record(UNSEEN, np.float32), [], 0, np.zeros(1, np.int64)
+    needed = dataset.by_record(NEVER, np.uint8)  # see differences_needed
     swept: list[list[Stored[Any]]] = [[] for _ in range(count)]
-    for rule in rules:
+    for number, rule in enumerate(rules):
         with dataset.journal.stage("blocking"):
-            passes.append(block(dataset, rule, free, fates))
+            retired = _retired(dataset.profile, rules[:number], rule, needed)
+            passes.append(block(dataset, rule, free, fates, retired))
         with dataset.journal.stage("compare"):
-            for k, share in _sweep_pass(dataset, passes, rules, best):
+            for k, share in _sweep_pass(dataset, passes, rules, best, retired):
                 if len(rules) > 1 or regroup:
                     raise_best(best, scheduler.get(share.part("found")))
+                for side, (numbers, own) in enumerate(scheduler.get(share.part("sure"))):
+                    needed[side][numbers] = np.minimum(needed[side][numbers], own)
                 pairs, bins = scheduler.get(share.part("counts"))
                 compared, histogram = compared + pairs, histogram + bins
                 swept[k].append(share)
@@ -59,12 +64,12 @@ def search(dataset: Dataset, rules: Sequence[Rule], free: Sides, fates: Sides) -
         )
         lots: Sides | None
         if regroup:
-            partitions, found, lots, cuts = group_rivals(dataset, found, best, free, passes[-1].copies)
+            partitions, found, lots, cuts = group_rivals(dataset, found, best, free, passes[0].copies)
         else:
-            partitions, cuts = passes[-1].partitions, Cuts()
-            lots = lots_by_block(dataset, passes[-1]) if len(rules) == 1 else None
+            partitions, cuts = passes[0].partitions, Cuts()
+            lots = lots_by_block(dataset, passes[0]) if len(rules) == 1 else None
         blocks: Sequence[Any] = (
-            passes[-1].passes if method_of(dataset.job).by_block(dataset.profile) else [None] * count
+            passes[0].passes if method_of(dataset.job).by_block(dataset.profile) else [None] * count
         )
         graded = scheduler.map(
             "grade",
@@ -73,7 +78,7 @@ def search(dataset: Dataset, rules: Sequence[Rule], free: Sides, fates: Sides) -
             found,
             blocks,
             histograms if not regroup else [[]] * count,
-            totals=passes[-1].present,
+            totals=passes[0].present,
         )
         scheduler.run(graded)
     candidates, strata = ([own.part(name) for own in graded] for name in ("candidates", "strata"))
@@ -81,8 +86,16 @@ def search(dataset: Dataset, rules: Sequence[Rule], free: Sides, fates: Sides) -
     return Searched(partitions, candidates, strata, sampled, lots, passes, compared, histogram, cuts)
 
 
+def _retired(profile: Profile, earlier: Sequence[Rule], rule: Rule, needed: Sides) -> Sides | None:
+    """None if everybody takes part in this pass."""
+    if not earlier or not profile.job.relation.exclusive or whole_share(profile, rule) == 1:
+        return None
+    differences = least_differences(profile, earlier)
+    return needed[0] <= differences, needed[1] <= differences
+
+
 def _sweep_pass(
-    dataset: Dataset, passes: list[Blocking], rules: Sequence[Rule], best: Sides
+    dataset: Dataset, passes: list[Blocking], rules: Sequence[Rule], best: Sides, retired: Sides | None
 ) -> list[tuple[int, Stored[Any]]]:
     """Sweep the last of the passes. Gives each task with the number of its partition."""
     scheduler, blocking = dataset.scheduler, passes[-1]
@@ -96,9 +109,12 @@ def _sweep_pass(
     sums = scheduler.map("standardise", _standardise, *columns) if method_of(dataset.job).standardise else []
     sums_of = ([own for own, owner in zip(sums, owners, strict=False) if owner == k] for k in owners)
     numbers = (scheduler.get(blocking.summaries[k]).numbers for k in owners)
+    if retired:
+        best = np.where(retired[0], RETIRED, best[0]), np.where(retired[1], RETIRED, best[1])
     bests = ((best[0][a], best[1][b]) if len(passes) > 1 else None for a, b in numbers)
     firsts = np.cumsum([0, *(count for own in passes for count in own.counts)])[-1 - len(blocking.counts) :]
-    swept = scheduler.map("sweep", _sweep, *columns, sums_of, bests, firsts[owners], rules=rules)
+    shared = {"rules": rules, "stands_for": len(dataset.partitions) / len(blocking.partitions)}
+    swept = scheduler.map("sweep", _sweep, *columns, sums_of, bests, firsts[owners], **shared)
     with dataset.journal.counting("comparing", [pairs for own in blocking.shares for pairs in own]) as done:
         scheduler.run(swept, done)
     return list(zip(owners, swept, strict=True))
@@ -118,13 +134,23 @@ def _sweep(
     best: Sides | None,
     first_block: int,
     rules: Sequence[Rule],
+    stands_for: float,
 ) -> Iterator[tuple[str, Any]]:
-    sweep = replace(method_of(partition.job).sweep(partition, blocking, rules, sum(sums)), best=best)
+    """A partition of a pass that many have left `stands_for` several, and samples as many pairs as they."""
+    sweep = method_of(partition.job).sweep(partition, blocking, rules, sum(sums))
+    sweep = replace(sweep, best=best, sample_rate=min(sweep.sample_rate * stands_for, 1))
     swept = sweep_batches(sweep, shares(blocking, longest_side(partition.compared))[share])
     kept, number = swept.kept, (partition.job.block or ()).index(blocking.rule)
     blocks = blocking.blocks[0][kept.a].astype(np.int64) + first_block
     found = Found(kept.a, kept.b, kept.scores, np.full(len(kept), number, np.int16), blocks)
-    sampled = Sampled(**vars(swept.sampled), stands_for=1 / sample_chances(sweep, swept.sampled))
+    chances = sample_chances(sweep, swept.sampled)
+    if best:
+        of_retired = np.maximum(best[0][swept.sampled.a], best[1][swept.sampled.b]) == RETIRED
+        chances[of_retired] *= whole_share(partition.profile, blocking.rule)
+    sampled = Sampled(**vars(swept.sampled), stands_for=1 / chances)
+    needed = differences_needed(partition, sweep, kept) if blocking.rule != rules[-1] else ()
+    sure = (np.flatnonzero(own != NEVER) for own in needed)
+    yield "sure", [(partition.records.numbers[side][own], needed[side][own]) for side, own in enumerate(sure)]
     yield from (
         ("found", by_number(found, partition.records)),
         ("sampled", by_number(sampled, partition.records)),
