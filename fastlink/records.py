@@ -57,7 +57,7 @@ class Records:
     def places(self, side: int, numbers: Array) -> Array:
         """Where each of these numbers stands among the side's own; or -1."""
         known = self.numbers[side]
-        if len(known) and known[-1] == len(known) - 1:  # the whole file, or its start
+        if not len(numbers) or (len(known) and known[-1] == len(known) - 1):  # a file, or its start
             return np.where(numbers < len(known), numbers.astype(np.int64), -1)
         return np.asarray(pc.index_in(numbers.astype(np.uint32), pa.array(known)).fill_null(-1))
 

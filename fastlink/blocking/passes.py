@@ -51,7 +51,9 @@ def derive(column: Column, key: Key) -> Column:
     """The column that a key makes of a field."""
     if key.transform is None:
         return column
-    values, recoded = vocabulary(_transformed(column, key).cast(pa.large_string()).fill_null(""))
+    few = _transformed(column, key).cast(pa.large_string()).fill_null("").dictionary_encode()
+    values, recoded = vocabulary(few.dictionary)
+    recoded = recoded[few.indices.to_numpy()]
     return Column(
         column.field, "text", values, (recoded[column.codes[0]], recoded[column.codes[1]]), "category"
     )
@@ -99,11 +101,20 @@ def joint_codes(parts: Sequence[Column], present: Sequence[Array], most: int) ->
     for part in parts:
         own = np.concatenate(part.codes[: len(present)])
         keyed &= own > 0
-        codes, count = codes * len(part.values) + own, count * len(part.values)
-        if count > most:
-            distinct, codes = np.unique(codes, return_inverse=True)
-            count = len(distinct)
-    return np.where(keyed, codes, -1), count
+        if count * len(part.values) >= 2**63:
+            codes, count = _dense(codes)
+        codes *= len(part.values)
+        codes += own
+        count *= len(part.values)
+    if count > most:
+        codes[keyed], count = _dense(codes[keyed])
+    codes[~keyed] = -1
+    return codes, count
+
+
+def _dense(codes: Array) -> tuple[Array, int]:
+    distinct, places = np.unique(codes, return_inverse=True)
+    return places, len(distinct)
 
 
 def key_hashes(parts: Sequence[Column], side: int, records: int) -> Array:

@@ -93,6 +93,7 @@ def sweep_batch(sweep: Sweep, batch: Batch) -> Swept:
         perfect=float(sweep.shortlist.perfect),
         least=float(sweep.shortlist.least),
         half=batch.half,
+        packed=weights.ndim == 1 and not sweep.bins and not sweep.scorer.given,
         sample_limit=round(sweep.sample_rate * 2**32),
         bins=sweep.bins,
     )

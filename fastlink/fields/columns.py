@@ -107,12 +107,11 @@ def row_digests(columns: Iterable[Column], side: int) -> Array:
 
 def vocabulary(*strings: pa.Array) -> tuple[pa.Array, Array]:
     """The distinct strings and the empty one, sorted, and each string's place among them."""
-    encoded = pa.chunked_array([*strings, pa.array([""], strings[0].type)]).dictionary_encode()
-    distinct = encoded.chunks[-1].dictionary  # the chunks share it
-    order = pc.sort_indices(distinct).to_numpy()
-    places = np.empty(len(order), np.uint32)
-    places[order] = np.arange(len(order))
-    return distinct.take(order), places[np.concatenate([own.indices for own in encoded.chunks])[:-1]]
+    together = pa.chunked_array([*strings, pa.array([""], strings[0].type)])
+    places = pc.rank(together, tiebreaker="dense").to_numpy().astype(np.uint32) - 1
+    holders = np.empty(places.max() + 1, np.int64)
+    holders[places] = np.arange(len(places))
+    return together.take(holders).combine_chunks(), places[:-1]
 
 
 def check_lengths(values: pa.Array, places: Array, column: str, records: TextRecords) -> None:

@@ -1,7 +1,6 @@
 """Arrow strings as the kernels take them: code points, hashes, and weighted words and trigrams (TF-IDF)."""
 
 from collections.abc import Sequence
-from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -9,11 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastlink.read.cells import bytes_and_starts
-from fastlink.tasks.threads import parallel_map
 from fastlink_kernels.hashing import hash_strings
 from fastlink_kernels.jit import Array
 from fastlink_kernels.levenshtein import Strings, pack
-from fastlink_kernels.terms import hash_terms, unit_vectors
+from fastlink_kernels.terms import number_terms, unit_vectors
 from fastlink_kernels.tiles import Terms
 
 _BYTES_AT_ONCE = 1 << 20  # work on text takes some twenty times its size
@@ -42,39 +40,24 @@ def weigh_terms(first: Array, text_fields: Sequence[tuple[int, pa.Array, bool]])
     """`first` numbers each field's first value. `text_fields` has the place of each field that gets terms,
     its values, and whether they are names.
     """
-    found = [parallel_map(partial(_found_terms, names), _pieces(values)) for _, values, names in text_fields]
-    sizes, distinct = np.zeros(first[-1] + 1, np.int64), 0
-    for (field, *_), pieces in zip(text_fields, found, strict=True):
-        sizes[first[field] + 1 : first[field + 1] + 1] = np.concatenate([own for own, *_ in pieces])
-    starts = np.cumsum(sizes)
-    numbers, weights = np.empty(starts[-1], np.uint32), np.empty(starts[-1], np.float32)
-    for (field, values, _), pieces in zip(text_fields, found, strict=True):
-        start, end = starts[first[field : field + 2]]
-        holders = _number_terms(pieces, numbers[start:end])
-        own_sizes = sizes[first[field] + 1 : first[field + 1] + 1]
-        unit_vectors(numbers[start:end], own_sizes, np.log((len(values) + 1) / holders), weights[start:end])
-        distinct = max(distinct, len(holders))
-    return Terms(numbers, weights, starts, distinct)
+    sizes, pieces, distinct = np.zeros(first[-1] + 1, np.int64), [np.zeros(0, np.uint32)], []
+    for field, values, are_names in text_fields:
+        known, start = np.zeros(0, np.uint64), first[field] + 1
+        for piece in _pieces(values):
+            sizes[start : start + len(piece)], numbers, known = number_terms(_plain(piece), are_names, known)
+            pieces.append(numbers)
+            start += len(piece)
+        distinct.append(len(known))
+    starts, numbers = np.cumsum(sizes), np.concatenate(pieces)
+    pieces.clear()
+    weights = np.empty(len(numbers), np.float32)
+    for (field, *_), count in zip(text_fields, distinct, strict=True):
+        own = slice(*starts[first[field : field + 2]])
+        unit_vectors(numbers[own], sizes[first[field] + 1 : first[field + 1] + 1], count, weights[own])
+    return Terms(numbers, weights, starts, max(distinct, default=0))
 
 
-def _found_terms(are_names: bool, values: pa.Array) -> tuple[Array, Array, Array]:
-    """How many terms each value has, the distinct hashes, and each term's place among them."""
+def _plain(values: pa.Array) -> Strings:
+    """With code points for symbols, which mean the same in every piece."""
     starts = np.append(0, np.cumsum(pc.utf8_length(values).to_numpy(), dtype=np.int64))
-    strings = Strings(_code_points(values).copy(), starts, _CODE_POINTS)
-    sizes, hashes = hash_terms(strings, np.arange(len(values)), are_names)
-    encoded = pa.array(hashes).dictionary_encode()
-    places = encoded.indices.to_numpy().astype(np.min_scalar_type(len(encoded.dictionary)))
-    return sizes, encoded.dictionary.to_numpy(), places
-
-
-def _number_terms(pieces: list[tuple[Array, Array, Array]], numbers: Array) -> Array:
-    """Fills `numbers`, using up the pieces to free their memory. Returns how many values have each term."""
-    hashes = pa.chunked_array([own for _, own, _ in pieces]).unique().sort().to_numpy()
-    holders, end = np.zeros(len(hashes), np.int64), len(numbers)
-    while pieces:
-        _, own, places = pieces.pop()
-        renumbered = np.searchsorted(hashes, own)
-        holders[renumbered] += np.bincount(places, minlength=len(own))
-        numbers[end - len(places) : end] = renumbered[places]
-        end -= len(places)
-    return holders
+    return Strings(_code_points(values).copy(), starts, _CODE_POINTS)

@@ -70,7 +70,10 @@ def _densities(observed: Observed, pair: int, packed: _Packed, work: Array) -> N
     for lane in range(0, packed.classes, DOUBLES):
         density = gaps = load(packed.sizes, 0, lane)
         for field in range(observed.cells.shape[1]):
-            row, common = field * CELLS + observed.cells[pair, field], splat(observed.commonness[pair, field])
+            row, common = (
+                field * CELLS + observed.cells[pair, field],
+                splat(np.float64(observed.commonness[pair, field])),
+            )
             density = density * (load(packed.if_shared, row, lane) + load(packed.if_not, row, lane) * common)
             gaps = gaps * load(packed.gaps, row, lane)
         store(work, 0, lane, density)
@@ -149,7 +152,7 @@ def _count_classes(
             for field in range(observed.cells.shape[1]):
                 row, common = (
                     field * CELLS + observed.cells[pair, field],
-                    splat(observed.commonness[pair, field]),
+                    splat(np.float64(observed.commonness[pair, field])),
                 )
                 if_shared = load(packed.if_shared, row, lane)
                 either = if_shared + load(packed.if_not, row, lane) * common

@@ -10,6 +10,7 @@ import numba
 from numpy.typing import NDArray
 
 from fastlink_kernels.cache import KernelCache
+from fastlink_kernels.pipelines import KernelCompiler, StepCompiler
 
 Array = NDArray[Any]
 Number = Any  # a Python or numpy scalar; numba settles which
@@ -18,6 +19,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Kernels allocate nothing, so they run without numba's runtime: its atomic reference counts would have
 # the threads fight over every array that they share.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_OF_STEPS = {**_OPTIONS, "no_cpython_wrapper": True, "pipeline_class": StepCompiler}
 
 # numba checks only a kernel's own file for changes, and would serve a caller whose callee was edited,
 # or a kernel that was compiled with other bounds checks.
@@ -28,16 +30,16 @@ _FINGERPRINT = zlib.crc32(_SOURCES + os.environ.get("NUMBA_BOUNDSCHECK", "").enc
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and cache it on disk if some folder can be written."""
     function.__qualname__ += f"_{_FINGERPRINT:08x}"
-    compiled = numba.njit(**_OPTIONS)(function)
+    compiled = numba.njit(pipeline_class=KernelCompiler, **_OPTIONS)(function)
     compiled._cache = KernelCache(function)
     return cast(Function, compiled)
 
 
 def step(function: Function) -> Function:
     """Compile a function that only kernels call."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    return cast(Function, numba.njit(**_OF_STEPS)(function))
 
 
 def inlined(function: Function) -> Function:
     """Compile a step of a hot loop into its callers."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
+    return cast(Function, numba.njit(forceinline=True, **_OF_STEPS)(function))

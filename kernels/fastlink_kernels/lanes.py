@@ -1,4 +1,4 @@
-"""Numba types for lanes that live in vector registers: 32 unsigned 16-bit integers, or 8 doubles.
+"""Numba types for lanes that live in vector registers: 32 16-bit integers or floats, or 8 doubles.
 
 They map onto LLVM's vector types and name no instruction set, so they compile for any processor.
 """
@@ -8,7 +8,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 LANES, LANE_BITS = 32, 16
 DOUBLES = 8
@@ -21,11 +21,12 @@ class _LanesType(types.Type):
 
 
 _integers = _LanesType(types.uint16, LANES, ir.IntType(LANE_BITS))
+_floats = _LanesType(types.float32, LANES, ir.FloatType())
 _doubles = _LanesType(types.float64, DOUBLES, ir.DoubleType())
 
 
 def _lanes_of(element: Any) -> _LanesType:
-    return _doubles if isinstance(element, types.Float) else _integers
+    return {types.float32: _floats, types.float64: _doubles}.get(element, _integers)
 
 
 @register_model(_LanesType)
@@ -113,25 +114,37 @@ def popcount(_: Any, value: Any) -> Any:
     return value(value), generate
 
 
-def _define(symbol: Any, instruction: str, lanes: _LanesType = _integers) -> None:
-    @intrinsic
-    def apply(_: Any, left: Any, right: Any) -> Any:
-        return left(left, right), lambda context, builder, _, values: getattr(builder, instruction)(*values)
+@intrinsic
+def prefetch(_: Any, array: Any, place: Any) -> Any:
+    """Ask for the cache line of array[place], which need not exist."""
 
-    @overload(symbol, jit_options={"forceinline": True, "_nrt": False})
-    def choose(left: Any, right: Any) -> Any:
-        def implementation(left: Any, right: Any) -> Any:
-            return apply(left, right)
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        for_reading, keep_close, of_data = (cgutils.int32_t(own) for own in (0, 3, 1))
+        fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(fetch, [address, for_reading, keep_close, of_data])
 
-        return implementation if left == right == lanes else None
+    return types.void(array, types.intp), generate
 
 
-_define(operator.and_, "and_")
-_define(operator.or_, "or_")
-_define(operator.xor, "xor")
-_define(operator.add, "add")
-_define(operator.sub, "sub")
-_define(operator.rshift, "lshr")
+def _define(symbol: Any, instruction: str, *kinds: _LanesType) -> None:
+    @type_callable(symbol)
+    def typer(_: Any) -> Any:
+        return lambda left, right: left if left == right and left in kinds else None
+
+    for lanes in kinds:
+        lower_builtin(symbol, lanes, lanes)(lambda _, builder, __, pair: getattr(builder, instruction)(*pair))
+
+
+_define(operator.and_, "and_", _integers)
+_define(operator.or_, "or_", _integers)
+_define(operator.xor, "xor", _integers)
+_define(operator.add, "add", _integers)
+_define(operator.sub, "sub", _integers)
+_define(operator.rshift, "lshr", _integers)
 _define(operator.add, "fadd", _doubles)
-_define(operator.mul, "fmul", _doubles)
+_define(operator.sub, "fsub", _floats)
+_define(operator.mul, "fmul", _floats, _doubles)
 _define(operator.truediv, "fdiv", _doubles)

@@ -35,6 +35,13 @@ class Vocabulary(NamedTuple):
     siblings: Array  # rows of two fields whose values can end up in each other's place
 
 
+class _Space(NamedTuple):
+    """Of the first value of the pair in hand; zero at rest."""
+
+    masks: Array  # [symbol]: where it has this one
+    weights: Array  # [term]
+
+
 @inlined
 def _head(starts: Array, value: Number) -> slice:
     return slice(starts[value], min(starts[value + 1], starts[value] + _HEAD))
@@ -128,12 +135,14 @@ def _name_level(x: Array, y: Array, masks: Array) -> int:
 
 
 @inlined
-def _text_level(terms: Terms, x: Number, y: Number) -> int:
-    distance, at, other = 1.0, terms.starts[x], terms.starts[y]
-    while at < terms.starts[x + 1] and other < terms.starts[y + 1]:
-        left, right = terms.numbers[at], terms.numbers[other]
-        distance -= terms.weights[at] * terms.weights[other] * (left == right)
-        at, other = at + (left <= right), other + (right <= left)
+def _text_level(terms: Terms, x: Number, y: Number, weights: Array) -> int:
+    distance, own = 1.0, range(np.uint64(terms.starts[x]), np.uint64(terms.starts[x + 1]))
+    for at in own:
+        weights[terms.numbers[at]] = terms.weights[at]
+    for at in range(np.uint64(terms.starts[y]), np.uint64(terms.starts[y + 1])):
+        distance -= terms.weights[at] * weights[terms.numbers[at]]
+    for at in own:
+        weights[terms.numbers[at]] = 0
     level = 1
     for grade in DISTANCE_GRADES:
         level += distance > grade
@@ -192,11 +201,11 @@ def _date_level(x: Array, y: Array, edits: int) -> int:
 
 
 @step
-def _level(vocabulary: Vocabulary, kind: int, x: Number, y: Number, masks: Array) -> int:
+def _level(vocabulary: Vocabulary, kind: int, x: Number, y: Number, space: _Space) -> int:
     """The level of two values that are known and differ."""
     if kind == TEXT:
-        return _text_level(vocabulary.terms, x, y)
-    symbols, starts, _ = vocabulary.strings
+        return _text_level(vocabulary.terms, x, y, space.weights)
+    (symbols, starts, _), masks = vocabulary.strings, space.masks
     left, right = symbols[_head(starts, x)], symbols[_head(starts, y)]
     if kind == NAME:
         return _name_level(left, right, masks)
@@ -214,7 +223,7 @@ def _level(vocabulary: Vocabulary, kind: int, x: Number, y: Number, masks: Array
 
 @inlined
 def _cross(
-    vocabulary: Vocabulary, one: int, other: int, a: Array, b: Array, masks: Array, out: Array
+    vocabulary: Vocabulary, one: int, other: int, a: Array, b: Array, space: _Space, out: Array
 ) -> None:
     """Look for values in each other's place. A swap is one event, so the second field counts as missing."""
     first, hashes, kind = vocabulary.first, vocabulary.hashes, vocabulary.kinds[one]
@@ -230,7 +239,7 @@ def _cross(
     swapped = forth and back
     if not swapped and kind == NAME and UNLIKE_NAME <= out[one] <= FAR and UNLIKE_NAME <= out[other] <= FAR:
         left, right = (other_x, y) if forth else (x, other_y)
-        swapped = _level(vocabulary, kind, left, right, masks) <= CLOSE_NAME
+        swapped = _level(vocabulary, kind, left, right, space) <= CLOSE_NAME
     if swapped:
         out[one], out[other] = SWAPPED, MISSING
     elif kind in (NAME, TEXT):
@@ -239,7 +248,7 @@ def _cross(
 
 
 @kernel
-def _pair_levels(vocabulary: Vocabulary, codes_a: Array, codes_b: Array, masks: Array, out: Array) -> None:
+def _pair_levels(vocabulary: Vocabulary, codes_a: Array, codes_b: Array, space: _Space, out: Array) -> None:
     for pair in range(len(out)):
         a, b, levels = codes_a[pair], codes_b[pair], out[pair]
         for field in range(len(levels)):
@@ -253,14 +262,17 @@ def _pair_levels(vocabulary: Vocabulary, codes_a: Array, codes_b: Array, masks: 
                 levels[field] = 0
             else:
                 levels[field] = _level(
-                    vocabulary, vocabulary.kinds[field], first + a[field], first + b[field], masks
+                    vocabulary, vocabulary.kinds[field], first + a[field], first + b[field], space
                 )
         for k in range(len(vocabulary.siblings)):
-            _cross(vocabulary, vocabulary.siblings[k, 0], vocabulary.siblings[k, 1], a, b, masks, levels)
+            _cross(vocabulary, vocabulary.siblings[k, 0], vocabulary.siblings[k, 1], a, b, space, levels)
 
 
 def pair_levels(vocabulary: Vocabulary, codes_a: Array, codes_b: Array) -> Array:
     """[pair, field]: the levels, from each pair's two rows of codes."""
     out = np.empty(codes_a.shape, np.uint8)
-    _pair_levels(vocabulary, codes_a, codes_b, np.zeros(vocabulary.strings.alphabet, np.uint64), out)
+    space = _Space(
+        np.zeros(vocabulary.strings.alphabet, np.uint64), np.zeros(vocabulary.terms.distinct, np.float32)
+    )
+    _pair_levels(vocabulary, codes_a, codes_b, space, out)
     return out

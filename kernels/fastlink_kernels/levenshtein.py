@@ -15,7 +15,7 @@ State = tuple[Any, Any, Any, Any]  # the vertical deltas, up and down, of a low 
 
 LONGEST = 2**LANE_BITS - 1
 _MOST_WIPED = 1024  # masks that are quicker to wipe whole than to undo character by character
-_ROWS_AT_ONCE, _SORTED_LENGTHS = 512, 32
+_ROWS_AT_ONCE, _SORTED_LENGTHS = 512, 2 * LANE_BITS + 3
 
 
 class Strings(NamedTuple):
@@ -30,7 +30,7 @@ class EditSpace(NamedTuple):
     masks: Array  # [word * alphabet + symbol, lane]: where the lane's string has the symbol; zero at rest
     live: Array  # [word, lane]: the bits that stand for a character
     carries: Array  # [position, 2 * lane]: the horizontal deltas that left the word before
-    order: Array  # the rows in hand by length, each as its number and its start and end in the symbols
+    order: Array  # the rows in hand by length, each as its number, its start in the symbols and its length
     places: Array  # for sorting them
 
 
@@ -73,16 +73,17 @@ def levenshtein_matrix(strings: Strings, rows: Array, columns: Array) -> Array:
 
 
 @inlined
-def _advance(equal: Any, up: Any, down: Any, carry_up: Any, carry_down: Any) -> tuple[Any, Any, Any, Any]:
-    """Move one character on: the new vertical deltas, and the horizontal ones before their shift."""
-    ones = splat(0xFFFF)
-    vertical = equal | down
+def _advance(equal: Any, up: Any, down: Any, carry_flat: Any, carry_down: Any) -> tuple[Any, Any, Any, Any]:
+    """Move one character on: the new vertical deltas, and the horizontal ones before their shift.
+
+    Those are kept as where they do not rise, so that the first word's carries are both zero.
+    """
     equal = equal | carry_down
-    horizontal = (((equal & up) + up) ^ up) | equal
-    rises = down | ((horizontal | up) ^ ones)
-    falls = up & horizontal
-    shifted = (rises + rises) | carry_up
-    return (falls + falls) | carry_down | ((vertical | shifted) ^ ones), shifted & vertical, rises, falls
+    diagonal = (((equal & up) + up) ^ up) | equal | down
+    flat, falls = (diagonal | up) & (down ^ splat(0xFFFF)), diagonal & up
+    shifted = (flat + flat) | carry_flat
+    up = (falls + falls) | carry_down | (shifted & (diagonal ^ splat(0xFFFF)))
+    return up, diagonal & (shifted ^ splat(0xFFFF)), flat, falls
 
 
 @inlined
@@ -113,63 +114,63 @@ def _clear_masks(strings: Strings, group: Array, words: int, space: EditSpace) -
 
 
 @inlined
-def _distances(up: Any, down: Any, space: EditSpace, word: int) -> Any:
+def _distances(up: Any, down: Any, live: Array, word: int) -> Any:
     """What one word's vertical deltas add to the length of the other string."""
-    live = load(space.live, word, 0)
-    return popcount(up & live) - popcount(down & live)
+    return popcount(up & load(live, word, 0)) - popcount(down & load(live, word, 0))
 
 
 @inlined
-def _step(state: State, symbol: Number, wide: bool, alphabet: int, space: EditSpace) -> State:
+def _step(state: State, symbol: Number, wide: bool, alphabet: int, masks: Array) -> State:
     """One character on, for one word or for two, whose carries need not leave the registers."""
     up, down, high_up, high_down = state
-    up, down, rises, falls = _advance(load(space.masks, symbol, 0), up, down, splat(1), splat(0))
+    up, down, flat, falls = _advance(load(masks, symbol, 0), up, down, splat(0), splat(0))
     if wide:
-        equal, top = load(space.masks, alphabet + symbol, 0), splat(LANE_BITS - 1)
-        high_up, high_down, _, _ = _advance(equal, high_up, high_down, rises >> top, falls >> top)
+        equal, top = load(masks, alphabet + symbol, 0), splat(LANE_BITS - 1)
+        high_up, high_down, _, _ = _advance(equal, high_up, high_down, flat >> top, falls >> top)
     return up, down, high_up, high_down
 
 
 @inlined
-def _total(state: State, length: int, wide: bool, space: EditSpace) -> Any:
-    low = splat(length) + _distances(state[0], state[1], space, 0)
-    return low + _distances(state[2], state[3], space, 1) if wide else low
+def _total(state: State, length: int, wide: bool, live: Array) -> Any:
+    low = splat(length) + _distances(state[0], state[1], live, 0)
+    return low + _distances(state[2], state[3], live, 1) if wide else low
 
 
 @inlined
 def _few_words(strings: Strings, count: int, wide: bool, left: int, space: EditSpace, out: Array) -> None:
-    """Two rows at once, since each step of one has to wait for the step before."""
-    for k in range(0, count, 2):
-        one, other = space.order[k], space.order[min(k + 1, count - 1)]
-        text, other_text = strings.symbols[one[1] : one[2]], strings.symbols[other[1] : other[2]]
-        state = other_state = splat(0xFFFF), splat(0), splat(0xFFFF), splat(0)
-        both = min(len(text), len(other_text))
-        for at in range(both):
-            state = _step(state, text[at], wide, strings.alphabet, space)
-            other_state = _step(other_state, other_text[at], wide, strings.alphabet, space)
-        for at in range(both, len(text)):
-            state = _step(state, text[at], wide, strings.alphabet, space)
-        for at in range(both, len(other_text)):
-            other_state = _step(other_state, other_text[at], wide, strings.alphabet, space)
-        store(out, one[0], left, _total(state, len(text), wide, space))
-        store(out, other[0], left, _total(other_state, len(other_text), wide, space))
+    """Up to four rows of one length at once, since each step of a row has to wait for the step before."""
+    order, symbols, alphabet, k = space.order, strings.symbols, strings.alphabet, 0
+    while k < count:
+        length, last = order[k, 2], k
+        while last < min(k + 3, count - 1) and order[last + 1, 2] == length:
+            last += 1
+        w, x, y, z = order[k], order[min(k + 1, last)], order[min(k + 2, last)], order[last]
+        of_w = of_x = of_y = of_z = splat(0xFFFF), splat(0), splat(0xFFFF), splat(0)
+        for at in range(length):
+            of_w = _step(of_w, symbols[w[1] + at], wide, alphabet, space.masks)
+            of_x = _step(of_x, symbols[x[1] + at], wide, alphabet, space.masks)
+            of_y = _step(of_y, symbols[y[1] + at], wide, alphabet, space.masks)
+            of_z = _step(of_z, symbols[z[1] + at], wide, alphabet, space.masks)
+        for row, state in ((w[0], of_w), (x[0], of_x), (y[0], of_y), (z[0], of_z)):
+            store(out, row, left, _total(state, length, wide, space.live))
+        k = last + 1
 
 
 @inlined
 def _many_words(text: Array, alphabet: int, words: int, space: EditSpace) -> Any:
     carries, top = space.carries, splat(LANE_BITS - 1)
     for at in range(len(text)):
-        store(carries, at, 0, splat(1))
+        store(carries, at, 0, splat(0))
         store(carries, at, LANES, splat(0))
     distance = splat(len(text))
     for word in range(words):
         up, down = splat(0xFFFF), splat(0)
         for at in range(len(text)):
             equal = load(space.masks, word * alphabet + text[at], 0)
-            up, down, rises, falls = _advance(equal, up, down, load(carries, at, 0), load(carries, at, LANES))
-            store(carries, at, 0, rises >> top)
+            up, down, flat, falls = _advance(equal, up, down, load(carries, at, 0), load(carries, at, LANES))
+            store(carries, at, 0, flat >> top)
             store(carries, at, LANES, falls >> top)
-        distance = distance + _distances(up, down, space, word)
+        distance = distance + _distances(up, down, space.live, word)
     return distance
 
 
@@ -187,7 +188,7 @@ def _by_length(strings: Strings, rows: Array, first: int, space: EditSpace) -> N
         start, stop = strings.starts[rows[k]], strings.starts[rows[k] + 1]
         length = min(stop - start, len(places) - 2)
         line = space.order[places[length]]
-        line[0], line[1], line[2] = first + k, start, stop
+        line[0], line[1], line[2] = first + k, start, stop - start
         places[length] += 1
 
 
@@ -208,6 +209,6 @@ def fill_edits(strings: Strings, rows: Array, columns: Array, space: EditSpace, 
                 _few_words(strings, count, True, left, space, out)
             else:
                 for k in range(count):
-                    text = symbols[order[k, 1] : order[k, 2]]
+                    text = symbols[order[k, 1] : order[k, 1] + order[k, 2]]
                     store(out, order[k, 0], left, _many_words(text, strings.alphabet, words, space))
             _clear_masks(strings, group, words, space)

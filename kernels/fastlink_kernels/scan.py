@@ -11,6 +11,7 @@ from fastlink_kernels.levenshtein import aligned
 from fastlink_kernels.tiles import (
     TILE_COLUMNS,
     TILE_ROWS,
+    Bounds,
     Rectangles,
     Scoring,
     TileSpace,
@@ -24,6 +25,7 @@ from fastlink_kernels.tiles import (
 EXCLUDED = np.float32(-1e30)  # as a bonus, it takes a pair out of the scan
 UNSEEN = np.float32(-1e20)  # the best score of a record that has met no other yet
 _MOST_DOUBLINGS = 14
+_TILES_HELD = 16  # are scored before any pair of them is kept, so that most records' best is known by then
 _JITTER = 2.0**-13  # orders equal scores at random, so that identical records keep different partners
 
 
@@ -44,6 +46,7 @@ class Selection(NamedTuple):
     perfect: float  # a best that falls short of this score is doubtful, and its window wider by as much
     least: float  # nor is one that scores below this
     half: bool  # rows and columns are records of one file, in rising order, and a pair is taken once
+    packed: bool  # narrow rectangles may share a tile, as they have one set of weights and no histogram
     sample_limit: int  # a pair is sampled if the exclusive or of its keys is below this; see `doublings`
     bins: int  # of the histogram of scores from 0 to -1; 0 for none
 
@@ -70,10 +73,11 @@ class _Shortlists(NamedTuple):
 
 
 class _ScanSpace(NamedTuple):
-    scores: Array
+    scores: Array  # [tile, row, column]
     line: Array  # the columns' best scores, and bars
     line_keys: Array
     line_codes: Array
+    spans: Array  # [row, 2]: the first and last-plus-one columns of the tile that it pairs with
     wanted: Array
     bins: Array
     counts: Array
@@ -84,16 +88,18 @@ class _ScanSpace(NamedTuple):
 def scan(scoring: Scoring, rectangles: Rectangles, selection: Selection) -> Scanned:
     heights, widths = (rectangles.bounds[:, k + 1] - rectangles.bounds[:, k] for k in (0, 2))
     pairs = heights * widths
+    held = (-(-heights // TILE_ROWS) * -(-widths // TILE_COLUMNS)).max(initial=0).clip(1, _TILES_HELD)
     space = _ScanSpace(
-        aligned(TILE_ROWS, TILE_COLUMNS, np.float32),
+        aligned(held * TILE_ROWS, TILE_COLUMNS, np.float32).reshape(held, TILE_ROWS, TILE_COLUMNS),
         aligned(2, TILE_COLUMNS, np.float32),
         np.zeros(TILE_COLUMNS, np.uint32),
         np.zeros(TILE_COLUMNS, np.int32),
+        np.zeros((TILE_ROWS, 2), np.int32),
         aligned(1, TILE_COLUMNS, np.uint8),
         np.zeros(TILE_COLUMNS, np.uint32),
         np.zeros(selection.bins + 1, np.int64),
-        _shortlists(heights.max(initial=0), selection.keep),
-        _shortlists(widths.max(initial=0), selection.keep),
+        _shortlists(heights.max(initial=TILE_ROWS), selection.keep),
+        _shortlists(widths.max(initial=LANES), selection.keep),
     )
     most_kept = np.minimum(pairs, (heights + widths) * selection.keep).sum()
     most_bins = np.minimum(pairs, selection.bins + 1).sum() if selection.bins else 0
@@ -140,12 +146,57 @@ def _offer(lists: _Shortlists, record: int, partner: int, score: float, rank: Nu
         lists.bars[record] = ranks[keep - 1]
 
 
-@step
-def _finish_scores(selection: Selection, tile: tuple[int, ...], mirrored: int, space: _ScanSpace) -> int:
-    """Add the bonuses, raise the best scores and fill the histogram. Returns the pairs not excluded.
+@inlined
+def _last_packed(bounds: Array, first: Number) -> Number:
+    """Setting a tile up costs more than a small block's pairs, so neighbours share one."""
+    last = first
+    while last + 1 < len(bounds):
+        adjoins = (bounds[last + 1, 0] == bounds[last, 1]) & (bounds[last + 1, 2] == bounds[last, 3])
+        height, width = bounds[last + 1, 1] - bounds[first, 0], bounds[last + 1, 3] - bounds[first, 2]
+        if not adjoins or height > TILE_ROWS or width > LANES:
+            break
+        last += 1
+    return last
 
-    The first `mirrored` columns of the first row, and one more in each further row, are left out.
-    """
+
+@inlined
+def _tile(bounds: Bounds, number: int, pairs_before: Number, diagonal: bool) -> tuple[int, ...]:
+    """On the diagonal, it starts after the columns that none of its rows pairs with, and so may have none."""
+    tile = tile_at(bounds, number, pairs_before)
+    skipped = diagonal * max((tile[0] - bounds[0]) - (tile[2] - bounds[2]) + 1, 0)
+    return tile[0], tile[1], tile[2] + skipped, tile[3], tile[4] + skipped, tile[5]
+
+
+@inlined
+def _add_fields(
+    scoring: Scoring,
+    rectangles: Rectangles,
+    weights: Array,
+    tile: tuple[int, ...],
+    held: Array,
+    tiles: TileSpace,
+) -> None:
+    for field in range(len(scoring.sources)):
+        fill_field(scoring, field, rectangles, tile, tiles)
+        weight = weights[field]
+        for row in range(tile[1] - tile[0]):
+            scores, added = held[row], tiles.added[tiles.slots[row]]
+            for column in range(padded(tile[3] - tile[2])):
+                scores[column] = (scores[column] if field else np.float32(0)) + weight * added[column]
+
+
+@inlined
+def _set_spans(members: Array, tile: tuple[int, ...], diagonal: bool, spans: Array) -> None:
+    """A row pairs with the columns of its own rectangle; on the diagonal, with those after its own."""
+    for k in range(len(members)):
+        for i in range(max(members[k, 0], tile[0]), min(members[k, 1], tile[1])):
+            spans[i - tile[0], 0] = members[k, 2] + diagonal * (i - members[k, 0] + 1) - tile[2]
+            spans[i - tile[0], 1] = min(members[k, 3], tile[3]) - tile[2]
+
+
+@step
+def _finish_scores(selection: Selection, tile: tuple[int, ...], held: Array, space: _ScanSpace) -> int:
+    """Add the bonuses, raise the best scores and fill the histogram. Returns the pairs not excluded."""
     height, width = tile[1] - tile[0], tile[3] - tile[2]
     codes, best = space.line_codes, space.line[0]
     for number in range(len(selection.bonuses)):
@@ -153,22 +204,19 @@ def _finish_scores(selection: Selection, tile: tuple[int, ...], mirrored: int, s
         for column in range(width):
             codes[column] = selection.bonus_codes_b[number, tile[2] + column]
         for row in range(height):
-            scores, own = space.scores[row], selection.bonus_codes_a[number, tile[0] + row]
+            scores, own = held[row], selection.bonus_codes_a[number, tile[0] + row]
             for column in range(padded(width)):
                 scores[column] += bonus if codes[column] == own else np.float32(0)
     for column in range(width):
         best[column] = selection.best_b[tile[2] + column]
     pairs = 0
     for row in range(height):
-        scores = space.scores[row]
-        for column in range(width, padded(width)):
-            scores[column] = EXCLUDED
-        for column in range(min(mirrored + row, width)):
-            scores[column] = EXCLUDED
+        scores, first, stop = held[row], space.spans[row, 0], space.spans[row, 1]
         # Floats are ordered as integers here, since a float maximum would not vectorise.
         highest, counted = np.int32(-(2**31)), np.int32(0)
         for column in range(padded(width)):
-            score = scores[column]
+            inside = (np.int32(column) >= first) & (np.int32(column) < stop)
+            scores[column] = score = scores[column] if inside else EXCLUDED
             best[column] = max(best[column], score)
             counted = np.int32(counted + np.int32(score > UNSEEN))
             highest = max(highest, _ordered(np.float32(score).view(np.int32)))
@@ -225,7 +273,7 @@ def _column_floor(selection: Selection, j: Number) -> Number:
 
 @step
 def _select(
-    selection: Selection, bounds: Array, tile: tuple[int, ...], space: _ScanSpace, out: Scanned
+    selection: Selection, bounds: Bounds, tile: tuple[int, ...], held: Array, space: _ScanSpace, out: Scanned
 ) -> None:
     """Flag the pairs that may be kept or sampled in one vector loop, then visit only those."""
     width, left = tile[3] - tile[2], tile[2] - bounds[2]
@@ -236,7 +284,7 @@ def _select(
         keys[column] = selection.keys_b[tile[2] + column]
     limit = np.uint32(min(selection.sample_limit, 2**32 - 1))
     for i in range(tile[0], tile[1]):
-        scores, row, key = space.scores[i - tile[0]], i - bounds[0], selection.keys_a[i]
+        scores, row, key = held[i - tile[0]], i - bounds[0], selection.keys_a[i]
         row_lowest, row_bar = _row_floor(selection, i), space.by_row.bars[row]
         for column in range(padded(width)):
             score = scores[column]
@@ -268,7 +316,7 @@ def _append(pairs: Array, scores: Array, total: Array, i: Number, j: Number, sco
 
 
 @step
-def _empty_shortlists(selection: Selection, bounds: Array, space: _ScanSpace, out: Scanned) -> None:
+def _empty_shortlists(selection: Selection, bounds: Bounds, space: _ScanSpace, out: Scanned) -> None:
     """Write out each listed pair once, if it is still within the window."""
     by_row, by_column = space.by_row, space.by_column
     for i in range(bounds[0], bounds[1]):
@@ -295,34 +343,28 @@ def _scan(
     space: _ScanSpace,
     out: Scanned,
 ) -> None:
-    pairs_before = np.int64(0)
-    for k in range(len(rectangles.bounds)):
-        bounds = rectangles.bounds[k]
+    every, k, pairs_before = rectangles.bounds, np.int64(0), np.int64(0)
+    while k < len(every):
+        last = _last_packed(every, k) if selection.packed else k
+        bounds = every[k, 0], every[last, 1], every[k, 2], every[last, 3]
         for row in range(bounds[1] - bounds[0]):
             space.by_row.sizes[row], space.by_row.bars[row] = 0, UNSEEN
         for column in range(bounds[3] - bounds[2]):
             space.by_column.sizes[column], space.by_column.bars[column] = 0, UNSEEN
 
         diagonal = selection.half and rectangles.rows[bounds[0]] == rectangles.columns[bounds[2]]
-        for number in range(count_tiles(bounds)):
-            tile, mirrored = tile_at(bounds, number, pairs_before), -TILE_ROWS
-            if diagonal:
-                mirrored = (tile[0] - bounds[0]) - (tile[2] - bounds[2]) + 1
-                skipped = max(mirrored, 0)
-                tile = tile[0], tile[1], tile[2] + skipped, tile[3], tile[4] + skipped, tile[5]
-                mirrored -= skipped
-                if tile[2] >= tile[3]:
-                    continue
-            height, width = tile[1] - tile[0], padded(tile[3] - tile[2])
-            for field in range(len(scoring.sources)):
-                fill_field(scoring, field, rectangles, tile, tiles)
-                weight = selection.weights[k, field]
-                for row in range(height):
-                    scores, added = space.scores[row], tiles.added[tiles.slots[row]]
-                    for column in range(width):
-                        scores[column] = (scores[column] if field else np.float32(0)) + weight * added[column]
-            out.totals[3] += _finish_scores(selection, tile, mirrored, space)
-            _select(selection, bounds, tile, space, out)
+        count, room = count_tiles(bounds), len(space.scores)
+        for start in range(0, count, room):
+            for number in range(start, min(start + room, count)):
+                tile, held = _tile(bounds, number, pairs_before, diagonal), space.scores[number - start]
+                if tile[2] < tile[3]:
+                    _add_fields(scoring, rectangles, selection.weights[k], tile, held, tiles)
+                    _set_spans(every[k : last + 1], tile, diagonal, space.spans)
+                    out.totals[3] += _finish_scores(selection, tile, held, space)
+            for number in range(start, min(start + room, count)):
+                tile = _tile(bounds, number, pairs_before, diagonal)
+                if tile[2] < tile[3]:
+                    _select(selection, bounds, tile, space.scores[number - start], space, out)
 
         _empty_shortlists(selection, bounds, space, out)
         for place in range(len(space.counts) if selection.bins else 0):
@@ -332,3 +374,4 @@ def _scan(
                 space.counts[place] = 0
                 out.totals[2] += 1
         pairs_before += (bounds[1] - bounds[0]) * (bounds[3] - bounds[2])
+        k = last + 1

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastlink_kernels.jit import Array, Number, inlined, step
-from fastlink_kernels.lanes import LANES
+from fastlink_kernels.lanes import LANES, load, prefetch, splat, store
 from fastlink_kernels.levenshtein import EditSpace, Strings, aligned, edit_space, fill_edits
 
 TILE_ROWS = 256
@@ -18,9 +18,11 @@ TILE_COLUMNS = 416
 # Where a field's distances come from.
 TABLE, EDITS, TERMS, GIVEN = range(4)
 
+Bounds = Array | tuple[int, ...]  # of one rectangle
+
 
 class Terms(NamedTuple):
-    """Each value as a sparse vector of unit length, with its terms in rising order."""
+    """Each value as a sparse vector of unit length."""
 
     numbers: Array  # uint32
     weights: Array  # float32
@@ -63,14 +65,13 @@ class TileSpace(NamedTuple):
     edits: Array
     added: Array  # what the field in hand adds to the scores
     edit: EditSpace
-    posting_ends: Array  # [term]; zero at rest
-    posting_counts: Array
-    posting_columns: Array
-    posting_weights: Array
+    slot_of_term: Array  # its row of `term_weights`; zero at rest
+    slot_terms: Array
+    term_weights: Array  # [slot, lane]: of the columns in hand; zero at rest
 
 
 def tile_space(scoring: Scoring) -> TileSpace:
-    postings = TILE_COLUMNS * int(np.diff(scoring.terms.starts).max(initial=0))
+    slots = 1 + min(LANES * int(np.diff(scoring.terms.starts).max(initial=0)), scoring.terms.distinct)
     return TileSpace(
         np.zeros(scoring.first[-1], np.uint32),
         np.zeros(TILE_ROWS, np.uint32),
@@ -81,9 +82,8 @@ def tile_space(scoring: Scoring) -> TileSpace:
         aligned(TILE_ROWS, TILE_COLUMNS, np.float32),
         edit_space(scoring.strings),
         np.zeros(scoring.terms.distinct, np.uint32),
-        np.zeros(scoring.terms.distinct, np.uint32),
-        np.zeros(postings, np.uint32),
-        np.zeros(postings, np.float32),
+        np.zeros(slots + 1, np.uint32),
+        aligned(slots, LANES, np.float32),
     )
 
 
@@ -108,34 +108,40 @@ def _distinct_rows(scoring: Scoring, field: int, rows: Array, space: TileSpace) 
     return distinct
 
 
+@inlined
+def _fetch_terms(terms: Terms, values: Array) -> None:
+    """In small blocks the time goes on waiting for memory, and this way the waits overlap."""
+    for value in values:
+        for place in (terms.starts[value], terms.starts[value + 1] - 1):
+            prefetch(terms.numbers, place)
+            prefetch(terms.weights, place)
+
+
 @step
 def _cosine_distances(terms: Terms, rows: Array, columns: Array, space: TileSpace) -> None:
-    """One minus the cosine, through an index from each term to the columns that hold it."""
-    ends, counts = space.posting_ends, space.posting_counts
-    for value in columns:
-        for at in range(terms.starts[value], terms.starts[value + 1]):
-            counts[terms.numbers[at]] += 1
-    used = 0
-    for column in range(len(columns)):
-        for at in range(terms.starts[columns[column]], terms.starts[columns[column] + 1]):
-            term = terms.numbers[at]
-            if ends[term] == 0:
-                ends[term] = used
-                used += counts[term]
-            space.posting_columns[ends[term]] = column
-            space.posting_weights[ends[term]] = terms.weights[at]
-            ends[term] += 1
-    for slot in range(len(rows)):
-        distances = space.added[slot]
-        for column in range(padded(len(columns))):
-            distances[column] = 1
-        for at in range(terms.starts[rows[slot]], terms.starts[rows[slot] + 1]):
-            term, weight = terms.numbers[at], terms.weights[at]
-            for posting in range(np.uint64(ends[term] - counts[term]), np.uint64(ends[term])):
-                distances[space.posting_columns[posting]] -= weight * space.posting_weights[posting]
-    for value in columns:
-        for at in range(terms.starts[value], terms.starts[value + 1]):
-            ends[terms.numbers[at]] = counts[terms.numbers[at]] = 0
+    """One minus the cosine. Each term of 32 columns gets their weights side by side, and a row sums those."""
+    slot_of, weights = space.slot_of_term, space.term_weights
+    _fetch_terms(terms, columns)
+    _fetch_terms(terms, rows)
+    for left in range(0, len(columns), LANES):
+        free = np.uint32(1)
+        for lane, value in enumerate(columns[left : left + LANES]):
+            for at in range(np.uint64(terms.starts[value]), np.uint64(terms.starts[value + 1])):
+                term = terms.numbers[at]
+                known = slot_of[term]
+                slot_of[term] = slot = known if known else free
+                space.slot_terms[free], free = term, np.uint32(free + (known == 0))
+                weights[slot, lane] = terms.weights[at]
+        for row, value in enumerate(rows):
+            distances = splat(np.float32(1))
+            for at in range(np.uint64(terms.starts[value]), np.uint64(terms.starts[value + 1])):
+                distances = distances - splat(terms.weights[at]) * load(
+                    weights, slot_of[terms.numbers[at]], 0
+                )
+            store(space.added, row, left, distances)
+        for slot in range(1, free):
+            slot_of[space.slot_terms[slot]] = 0
+            store(weights, slot, 0, splat(np.float32(0)))
 
 
 @step
@@ -194,13 +200,13 @@ def fill_field(
 
 
 @inlined
-def count_tiles(bounds: Array) -> int:
+def count_tiles(bounds: Bounds) -> int:
     down = (bounds[1] - bounds[0] + TILE_ROWS - 1) // TILE_ROWS
     return down * ((bounds[3] - bounds[2] + TILE_COLUMNS - 1) // TILE_COLUMNS)
 
 
 @inlined
-def tile_at(bounds: Array, number: int, pairs_before: Number) -> tuple[int, ...]:
+def tile_at(bounds: Bounds, number: int, pairs_before: Number) -> tuple[int, ...]:
     """A rectangle's tiles are numbered row by row."""
     width = bounds[3] - bounds[2]
     down, across = divmod(number, (width + TILE_COLUMNS - 1) // TILE_COLUMNS)

@@ -3,13 +3,13 @@ from collections import Counter
 import numpy as np
 import pyarrow as pa
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from fastlink.compare.scoring import MOST_TABLE_VALUES
 from fastlink.fields.text import packed
 from fastlink_kernels.levels import DISTANCE_GRADES, FAR
-from fastlink_kernels.terms import hash_terms
+from fastlink_kernels.terms import number_terms
 from tests.kernels.graded import all_pairs, grader_of, meanings
 from tests.reference.edits import edits_with_swaps
 from tests.reference.text import cosine_distance, terms
@@ -80,8 +80,9 @@ def test_identifiers_count_the_textbooks_edits(one, swaps, end):
 
 
 @given(st.lists(_PHRASES, min_size=1, max_size=5))
+@example([" ".join(map(str, range(400))), "7 399"])  # more than the first table holds
 def test_terms_are_the_words_and_their_trigrams(texts):
-    sizes, hashes = hash_terms(packed(pa.array(texts)), np.arange(len(texts)), False)
+    sizes, numbers, _ = number_terms(packed(pa.array(texts)), False, np.zeros(0, np.uint64))
     owners = np.repeat(np.arange(len(texts)), sizes)
 
     def holders(owned):
@@ -91,7 +92,7 @@ def test_terms_are_the_words_and_their_trigrams(texts):
         )
 
     expected = [(owner, term) for owner, text in enumerate(texts) for term in set(terms(text))]
-    assert holders(list(zip(owners.tolist(), hashes.tolist(), strict=True))) == holders(expected)
+    assert holders(list(zip(owners.tolist(), numbers.tolist(), strict=True))) == holders(expected)
 
 
 @given(st.lists(_PHRASES, min_size=2, max_size=5, unique=True))

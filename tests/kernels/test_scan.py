@@ -106,6 +106,7 @@ def select(case, **changes):
         perfect=-np.inf,
         least=-np.inf,
         half=False,
+        packed=False,
         sample_limit=0,
         bins=0,
     )._replace(**changes)
@@ -263,3 +264,20 @@ def test_identical_records_keep_different_partners():
     found = scan(case.scoring, case.rectangles, select(case, keep=1))
     big = found.kept[case.rectangle[found.kept[:, 0], found.kept[:, 1]] == 1]
     assert np.bincount(big[:, 0]).max() < 30 and np.bincount(big[:, 1]).max() < 10
+
+
+@pytest.mark.parametrize("half", [False, True])
+def test_small_rectangles_that_share_a_tile_keep_to_their_own_pairs(half):
+    sides = [1, 2, 5, 3, 20, 4, 40, 2, 2, 31, 1, 1]
+    case = make_case(SOURCES[:3], shapes=list(zip(sides, sides if half else sides[::-1], strict=True)))
+    if half:
+        case.rectangles.columns[:] = case.rectangles.rows
+
+    def found(packed):
+        selection = select(case, sample_limit=2**30, half=half, packed=packed)
+        selection.weights[:] = 1
+        own = scan(case.scoring, case.rectangles, selection)
+        lists = ((own.kept, own.kept_scores), (own.sampled, own.sampled_scores))
+        return own.totals[3], [sorted(zip(pairs.tolist(), scores, strict=True)) for pairs, scores in lists]
+
+    assert found(packed=True) == found(packed=False)
