@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 
-from fastlink.clerical.nearest import nearest
+from fastlink.clerical.nearest import nearest, nominees
+from fastlink.finished.excerpt import excerpt, with_rivals
 from fastlink.finished.outcome import Outcome
-from fastlink.finished.reopen import Inputs
+from fastlink.finished.reopen import NO_IDS, Ids, Inputs, Originals
 from fastlink.quality.strata import draw
 from fastlink_kernels.jit import Array
 
@@ -23,15 +25,30 @@ class Question:
     doubt: float  # the errors that its verdict is expected to mend
 
 
-def doubtful_cases(outcome: Outcome, most: int) -> list[Question]:
-    side, pairs = outcome.case_side, outcome.pairs
-    doubt, taken_by = outcome.doubt(side), outcome.partners(1 - side)
+@dataclass(frozen=True)
+class Cases:
+    """Questions, with the excerpt of the run by which their records are numbered."""
+
+    outcome: Outcome
+    inputs: Inputs
+    side: int
+    questions: list[Question]
+
+
+def doubtful_cases(whole: Outcome, originals: Originals, doubt: Array, most: int) -> Cases:
+    """`doubt` is that of each record of the cases' file."""
+    side = whole.case_side
+    asked = (
+        _most_doubtful_pairs(whole, most) if whole.one_file else _most_doubtful_records(whole, doubt, most)
+    )
+    outcome, inputs = excerpt(originals, asked if whole.one_file else with_rivals(whole.run, asked))
+    pairs, ids, taken_by = outcome.pairs, inputs.texts[side].ids, outcome.partners(1 - side)
 
     def opinion(pair: int) -> str:
         holder = taken_by[pairs.of(1 - side)[pair]]
         state = "linked" if pairs.linked[pair] else "not linked"
         if holder >= 0 and 1 - side in outcome.single and not pairs.linked[pair]:
-            state = f"linked to {outcome.ids[side][holder].as_py()}"
+            state = f"linked to {ids[holder].as_py()}"
         return f"{pairs.probability[pair]:.1%}, {state}"
 
     def question(record: int, own: list[int], errors: float) -> Question:
@@ -40,26 +57,58 @@ def doubtful_cases(outcome: Outcome, most: int) -> list[Question]:
 
     if outcome.one_file:  # several candidates may be right, so each is a question of its own
         doubt = np.where(pairs.linked, 1 - pairs.probability, pairs.probability)
-        return [question(int(pairs.a[pair]), [pair], doubt[pair]) for pair in _most_doubtful(doubt, most)]
-    kept = _kept_pairs(outcome, side, _most_doubtful(doubt, most))
-    return [question(record, own, doubt[record]) for record, own in kept.items()]
+        questions = [
+            question(int(pairs.a[pair]), [pair], doubt[pair]) for pair in _most_doubtful(doubt, most)
+        ]
+    else:
+        doubt = doubt[whole.numbers(side, ids)]
+        kept = _kept_pairs(outcome, side, _most_doubtful(doubt, most))
+        questions = [question(record, own, doubt[record]) for record, own in kept.items()]
+    return Cases(outcome, inputs, side, questions)
+
+
+def _most_doubtful_records(whole: Outcome, doubt: Array, most: int) -> Ids:
+    """With all that tie for the last place, which goes by the order of the ids."""
+    side, least = whole.case_side, np.sort(doubt[doubt >= LEAST_DOUBT])[-most:].min(initial=np.inf)
+    ids = whole.ids_of(side, doubt >= least)
+    return (NO_IDS, ids) if side else (ids, NO_IDS)
+
+
+def _most_doubtful_pairs(whole: Outcome, most: int) -> Ids:
+    ids, doubt = [NO_IDS, NO_IDS], np.zeros(0)
+    for name in ("links", "candidates"):
+        for piece in whole.run._pieces(name):
+            probability = piece["probability"].to_numpy()
+            doubt = np.append(doubt, 1 - probability if name == "links" else probability)
+            kept = _most_doubtful(doubt, most)
+            ids = [
+                pa.concat_arrays([own, *piece[f"id_{k}"].chunks]).take(kept)
+                for own, k in zip(ids, "ab", strict=True)
+            ]
+            doubt = doubt[kept]
+    return ids[0], ids[1]
 
 
 def _most_doubtful(doubt: Array, most: int) -> Array:
     return np.argsort(-doubt, kind="stable")[: min(most, int((doubt >= LEAST_DOUBT).sum()))]
 
 
-def audit_cases(outcome: Outcome, inputs: Inputs, count: int, seed: int) -> list[Question]:
+def audit_cases(whole: Outcome, originals: Originals, doubt: Array, count: int, seed: int) -> Cases:
     """All cases have as many candidates, in random order, so none betrays whether it is linked."""
-    side, records = outcome.case_side, draw(outcome, count, seed)
-    closest = nearest(outcome, inputs, side, records, MOST_CANDIDATES)
-    rng, doubt, questions = np.random.default_rng(seed), outcome.doubt(side), []
+    side, drawn = whole.case_side, draw(whole, doubt, count, seed)
+    others = NO_IDS if originals.small else nominees(whole, originals, drawn, MOST_CANDIDATES)
+    asked = with_rivals(whole.run, (NO_IDS, drawn) if side else (drawn, NO_IDS))
+    a, b = (own if k == side else pa.concat_arrays([own, others]) for k, own in enumerate(asked))
+    outcome, inputs = excerpt(originals, (a, b))
+    records, doubts = outcome.numbers(side, drawn), iter(doubt[whole.numbers(side, drawn)].tolist())
+    closest = nearest(whole, inputs, records, MOST_CANDIDATES)
+    rng, questions = np.random.default_rng(seed), []
     for record, own in _kept_pairs(outcome, side, records).items():
         kept = outcome.pairs.of(1 - side)[own[: MOST_CANDIDATES // 2]].tolist()
         shown = list(dict.fromkeys([*kept, *closest[record]]))[:MOST_CANDIDATES]
         blind = dict.fromkeys(rng.permutation(shown).tolist(), "")
-        questions.append(Question(record, blind, float(doubt[record])))
-    return questions
+        questions.append(Question(record, blind, next(doubts)))
+    return Cases(outcome, inputs, side, questions)
 
 
 def _kept_pairs(outcome: Outcome, side: int, records: Array) -> dict[int, list[int]]:

@@ -46,6 +46,7 @@ def kept_pairs(outcome: Outcome, pair: Pairs) -> tuple[dict[str, Any] | None, li
 
 def fate(
     outcome: Outcome,
+    inputs: Inputs,
     pair: Pairs,
     ids: tuple[str, str],
     own: dict[str, Any] | None,
@@ -59,7 +60,7 @@ def fate(
             return "linked", "Linked by a clerk's verdict."
         return "linked", f"Linked by the {own['decided_by']}, with probability {own['probability']:.4f}.{tie}"
     if outcome.one_file and outcome.clusters[pair.a] == outcome.clusters[pair.b]:
-        name = outcome.ids[0][int(outcome.clusters[pair.a[0]])].as_py()
+        name = inputs.texts[0].ids[int(outcome.clusters[pair.a[0]])].as_py()
         return "linked", f"Both are in the cluster {name}, joined through its other records."
     for side, identifier in enumerate(ids):
         for reason in outcome.unlinked(side).filter(pc.field("id") == identifier)["reason"].to_pylist():

@@ -9,10 +9,8 @@ import numpy as np
 import xlsxwriter
 from xlsxwriter.utility import xl_rowcol_to_cell
 
-from fastlink.clerical.cases import Question
+from fastlink.clerical.cases import Cases
 from fastlink.clerical.display import Value, further_values, rosters, used_columns, values_of
-from fastlink.finished.outcome import Outcome
-from fastlink.finished.reopen import Inputs
 from fastlink.read.sheet import COLUMNS, NONE, SIDES, UNSURE, Stamp
 from fastlink_kernels.jit import Array
 
@@ -36,11 +34,10 @@ _STYLES = {
 }
 
 
-def workbook(
-    outcome: Outcome, inputs: Inputs, questions: Sequence[Question], stamp: Stamp, shown: Sequence[str]
-) -> bytes:
+def workbook(cases: Cases, stamp: Stamp, shown: Sequence[str]) -> bytes:
     """`shown` names further columns of the inputs. An audit hides whom the housemates are linked to."""
-    side, blind, housed = outcome.case_side, stamp.purpose == "audit", bool(inputs.partition.job.household)
+    outcome, inputs, questions = cases.outcome, cases.inputs, cases.questions
+    side, blind, housed = cases.side, stamp.purpose == "audit", bool(inputs.partition.job.household)
 
     def rows(side: int, records: Array) -> Iterator[tuple[str, tuple[Value, ...]]]:
         further = further_values(inputs, side, records, shown)

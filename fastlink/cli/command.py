@@ -36,6 +36,12 @@ def add_run(parser: ArgumentParser, inputs: bool = True) -> None:
         parser.add_argument(f"--{side}", metavar="FILE", help=f"input {side.upper()}, if it has moved")
 
 
+def add_memory(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--memory", metavar="SIZE", help="the budget, such as 8GB (default: what this process may use)"
+    )
+
+
 def add_audit(parser: ArgumentParser, purpose: str = "to correct the errors by") -> None:
     described = f"a filled sheet of `review --audit`, {purpose}; repeatable"
     parser.add_argument("--audit", metavar="SHEET", action="append", help=described)

@@ -4,7 +4,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 import fastlink
-from fastlink.cli.command import Command, Figures, add_audit, add_run, aligned, warned
+from fastlink.cli.command import Command, Figures, add_audit, add_memory, add_run, aligned, warned
 
 
 def _add_options(parser: ArgumentParser) -> None:
@@ -16,6 +16,7 @@ def _add_options(parser: ArgumentParser) -> None:
     )
     add_survey(parser)
     add_audit(parser)
+    add_memory(parser)
 
 
 def add_survey(parser: ArgumentParser) -> None:

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser
 
 import fastlink
-from fastlink.cli.command import Command, Figures, add_audit, add_run
+from fastlink.cli.command import Command, Figures, add_audit, add_memory, add_run
 from fastlink.cli.coverage import add_survey
 
 
@@ -46,6 +46,7 @@ def _add_review_options(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--show", metavar="C,C,…", help="further columns to show, that were not compared")
     parser.add_argument("--seed", metavar="N", type=int, help="of the audit's sample (default: 0)")
+    add_memory(parser)
 
 
 def _review_summary(figures: Figures) -> str:

@@ -4,7 +4,7 @@ from argparse import ArgumentParser
 from decimal import MIN_EMIN, Context, Decimal
 
 import fastlink
-from fastlink.cli.command import Command, Figures, add_audit, add_run, aligned
+from fastlink.cli.command import Command, Figures, add_audit, add_memory, add_run, aligned
 
 _MEASURES = {"precision": "precision", "recall": "recall", "f_measure": "F-measure"}
 _TESTS_OF_CHANCE = {
@@ -25,6 +25,7 @@ def _add_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--encoding", metavar="NAME", default="utf-8", help="of TRUTH or SHEET (default: utf-8)"
     )
+    add_memory(parser)
 
 
 def _share(value: float | None) -> str:

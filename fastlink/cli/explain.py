@@ -4,7 +4,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 import fastlink
-from fastlink.cli.command import Command, Figures, add_run, aligned
+from fastlink.cli.command import Command, Figures, add_memory, add_run, aligned
 from fastlink.page.waterfall import terms_beside_fields
 
 
@@ -17,6 +17,7 @@ def _add_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--out", metavar="PAGE", help="an .html file to write, with a waterfall of the weights"
     )
+    add_memory(parser)
 
 
 def _summary(figures: Figures) -> str:

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser
 
 import fastlink
-from fastlink.cli.command import Command, add_run, warned
+from fastlink.cli.command import Command, add_memory, add_run, warned
 
 
 def _add_options(parser: ArgumentParser) -> None:
@@ -12,9 +12,7 @@ def _add_options(parser: ArgumentParser) -> None:
     parser.add_argument("--unlinked", action="store_true", help="add the records with no link, and why")
     parser.add_argument("--evidence", action="store_true", help="add each field's part of the weight")
     parser.add_argument("--overwrite", action="store_true", help="replace FILE if it exists")
-    parser.add_argument(
-        "--memory", metavar="SIZE", help="the budget, such as 8GB (default: what this process may use)"
-    )
+    add_memory(parser)
     parser.add_argument("--work-dir", metavar="DIR", help="for work files (default: beside --out)")
 
 

@@ -1,19 +1,21 @@
 """The columns that an estimate reads beside the links: strata, areas and weights."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from fastlink.blocking.passes import derive
 from fastlink.errors import InputError, OptionError
-from fastlink.fields.columns import Column, encode, numbers_of
-from fastlink.fields.reading import recoded
-from fastlink.finished.reopen import Inputs
+from fastlink.estimation.keys import Reader, key_readers, labels_of, survey_reader
+from fastlink.fields.columns import Column, numbers_of, vocabulary
+from fastlink.finished.outcome import Outcome
+from fastlink.finished.reopen import NO_IDS, Originals, Texts
 from fastlink.job.checks import Options
-from fastlink.job.parse import parse_job
 from fastlink.job.settings import Field, Key
+from fastlink.read.cells import TEXT
 from fastlink_kernels.jit import Array
 
 
@@ -27,14 +29,21 @@ class Survey:
 
     @classmethod
     def simple(cls, within: Array) -> "Survey":
-        return cls(1.0 * within, np.zeros(len(within), np.int64), None)
+        return cls(within, np.zeros(len(within), np.int8), None)
 
-    @property
+    @cached_property
+    def stratum_of_areas(self) -> Array:
+        assert self.areas is not None
+        strata = np.zeros(self.areas.max() + 1, np.int64)
+        strata[self.areas] = self.strata
+        return strata
+
+    @cached_property
     def areas_by_stratum(self) -> Array:
         assert self.areas is not None
-        within = self.weights > 0
-        first = np.unique(self.areas[within], return_index=True)[1]
-        return np.bincount(self.strata[within][first], minlength=self.strata.max() + 1)
+        counted = np.zeros(len(self.stratum_of_areas), np.bool_)
+        counted[self.areas[self.weights > 0]] = True
+        return np.bincount(self.stratum_of_areas[counted], minlength=self.strata.max() + 1)
 
 
 @dataclass(frozen=True)
@@ -45,132 +54,105 @@ class Strata:
 
     @classmethod
     def single(cls, within: tuple[Array, Array]) -> "Strata":
-        return cls((within[0] - 1, within[1] - 1), [{}], np.ones((1, 1), np.int64))
+        return cls((within[0] - np.int8(1), within[1] - np.int8(1)), [{}], np.ones((1, 1), np.int64))
 
 
-def key_columns(inputs: Inputs, names: Sequence[str], of_survey: bool = False) -> dict[Key, Column]:
-    """The names are written as block keys are, and read as the run read them if it used them.
+class _Combinations:
+    """Of the values of some keys, numbered as they are met."""
 
-    Those that are only wanted `of_survey` need not be in the census.
-    """
-    job = inputs.partition.job
-    declared = [{"name": field.name, "a": field.a, "b": field.b} for field in job.declared]
-    [rule] = parse_job(Options({"block": [list(names)], "field": declared})).block or ()
-    if not rule:
-        raise OptionError(
-            "--by, --area and --design-strata take names of columns. For none, leave the option out."
-        )
-    fields, sources = (*job.declared, *(job.on or ())), [own.source for own in inputs.texts]
-    # A header that only one file has stands for the field that it was paired in.
-    known = {
-        own: field
-        for field in fields
-        for own in (field.a, field.b)
-        if not all(source.find(own) for source in sources)
-    }
-    known |= {field.name: field for field in fields}
-    columns = {}
-    for key in rule:
-        field, texts = known.get(key.field.name, key.field), inputs.texts
-        if of_survey and field is key.field and not sources[0].find(field.a):
-            field, texts = replace(field, a=field.b), (texts[1], texts[1])
-        used = (field.a, field.b) in inputs.partition.profile.places  # and so cleared of its placeholders
-        columns[key] = _banded(inputs.partition.column(field) if used else encode(*texts, field), key)
-    return columns
+    def __init__(self, readers: dict[Key, Reader]) -> None:
+        self._readers, self._met = readers, NO_IDS
+        self.values = dict.fromkeys(readers, NO_IDS)
+        self.labels: list[dict[str, str | None]] = []
 
+    def number(self, texts: Texts, side: int, counted: Array, labelled: bool = False) -> Array:
+        """For each of the `counted` records."""
+        columns, records = {key: read(texts) for key, read in self._readers.items()}, np.flatnonzero(counted)
+        joint = np.zeros(len(records), np.int64)
+        for column in columns.values():
+            joint = joint * len(column.values) + column.codes[side][records]
+            _, first, joint = np.unique(joint, return_index=True, return_inverse=True)
+        members = records[first]
+        values = [own.values.take(own.codes[side][members]).cast(TEXT) for own in columns.values()]
+        names = pc.binary_join_element_wise(*values, pa.scalar("\x1f", TEXT))
+        numbers = np.array(pc.index_in(names, self._met).fill_null(-1))
+        new = np.flatnonzero(numbers < 0)
+        numbers[new] = len(self._met) + np.arange(len(new))
+        self._met = pa.concat_arrays([self._met, names.take(new)])
+        for key, own in zip(columns, values, strict=True):
+            self.values[key] = pa.concat_arrays([self.values[key], own.take(new)])
+        if labelled and len(new):
+            spelt = {
+                key.field.name: labels_of(texts, side, key, own, members[new]) for key, own in columns.items()
+            }
+            self.labels += [dict(zip(spelt, row, strict=True)) for row in zip(*spelt.values(), strict=True)]
+        return numbers[joint]
 
-def _check_births(column: Column, key: Key) -> None:
-    """Ages must not be listed under the header of the births."""
-    field, name = column.field, key.field.name
-    births = [own for own, reading in zip((field.a, field.b), column.readings, strict=True) if reading.age_on]
-    if name in births and name != field.name:
-        raise OptionError(
-            f"{name} was read as ages, which is all that the other file has. Name {field.name}."
-        )
+    def lacking(self, keys: Sequence[Key]) -> Array:
+        return np.any([np.asarray(pc.equal(self.values[key], "")) for key in keys], axis=0)
 
 
-def _banded(column: Column, key: Key) -> Column:
-    _check_births(column, key)
-    if key.transform == "band" and column.form == "date":
-        column = replace(derive(column, Key(key.field, "year")), form="number")
-    needed = {"band": "number", "year": "date"}.get(key.transform or "", column.form)
-    if column.form != needed:
-        raise OptionError(
-            f"{key} needs {needed}s, and {key.field.name} holds none. Leave out :{key.transform}."
-        )
-    return derive(column, key)
+def _pieces(outcome: Outcome, originals: Originals, side: int) -> Iterator[tuple[Texts, Array]]:
+    """Each with its records' numbers."""
+    for piece in originals.pieces(side):
+        yield originals.sample.alone(side, piece), outcome.numbers(side, piece.ids)
 
 
-def stratify(inputs: Inputs, columns: dict[Key, Column], within: tuple[Array, Array]) -> Strata:
+def stratify(outcome: Outcome, originals: Originals, names: Sequence[str]) -> Strata:
     """One stratum for each combination of values that occurs."""
-    counted = np.flatnonzero(np.concatenate(within))
-    joint = np.zeros(len(counted), np.int64)
-    for column in columns.values():
-        ranked = joint * len(column.values) + _ranks(column)[np.concatenate(column.codes)[counted]]
-        joint = np.unique(ranked, return_inverse=True)[1]
-    members = counted[np.unique(joint, return_index=True)[1]]
-    labels = {key.field.name: _labels(inputs, key, column, members) for key, column in columns.items()}
-    numbers = np.full(sum(map(len, within)), -1)
-    numbers[counted] = joint
-    a, b = np.split(numbers, [len(within[0])])
-    codes = np.array([np.concatenate(column.codes)[members] for column in columns.values()], np.int64)
-    return Strata(
-        (a, b),
-        [{name: own[at] for name, own in labels.items()} for at in range(len(members))],
-        codes.reshape(len(columns), len(members)).T,
-    )
+    sample, files = originals.sample, range(len(originals.files))
+    met, within = _Combinations(key_readers(sample, names)), list(map(outcome.in_scope, files))
+    for (
+        side
+    ) in files:  # the sample is in the order of the ids, so the labels do not depend on that of the rows
+        met.number(sample.texts, side, within[side][outcome.numbers(side, sample.texts[side].ids)], True)
+    of = [np.full(len(own), -1, np.int32) for own in within]
+    for side in files:
+        for texts, records in _pieces(outcome, originals, side):
+            counted = within[side][records]
+            of[side][records[counted]] = met.number(texts, side, counted, True)
+    coded = [vocabulary(values) for values in met.values.values()]
+    order = np.lexsort([_ranks(values)[codes] for values, codes in reversed(coded)])
+    renumbered = np.append(np.argsort(order), -1).astype(np.min_scalar_type(-len(order) - 1))
+    of = [renumbered[own] for own in of]
+    codes = np.array([codes[order] for _, codes in coded], np.int64).T
+    return Strata((of[0], of[-1]), [met.labels[own] for own in order], codes)
 
 
-def _ranks(column: Column) -> Array:
+def _ranks(values: pa.Array) -> Array:
     """Numbers by size, then text, then the missing value."""
-    numbers = numbers_of(column).to_numpy(zero_copy_only=False)
+    none = np.zeros(0, np.uint32)
+    numbers = numbers_of(Column(Field("", "", ""), "text", values, (none, none), "")).to_numpy(False)
     return np.argsort(np.lexsort((numbers, np.arange(len(numbers)) == 0)))
 
 
-def _labels(inputs: Inputs, key: Key, column: Column, members: Array) -> list[str | None]:
-    """A plain value is spelt as a member has it. `members` count through the records of A, then of B."""
-    values = column.values.take(np.concatenate(column.codes)[members]).to_pylist()
-    if key.transform == "band" and (width := key.size or 1) > 1:
-        return [f"{value} to {float(value) + width - 1:.0f}" if value else None for value in values]
-    if key.transform or any(own.form != own.result for own in column.readings):
-        return [value or None for value in values]
-    spelt = []
-    for records, name, codes in zip(
-        inputs.texts, (column.field.a, column.field.b), column.field.codes, strict=True
-    ):
-        spelt.append(recoded(records.source.column(name).take(records.rows), codes))
-    texts = pa.concat_arrays(spelt).take(members).to_pylist()
-    return [text if value else None for text, value in zip(texts, values, strict=True)]
-
-
-def survey_design(inputs: Inputs, options: Options, within: Array) -> tuple[Survey, dict[str, int]]:
+def survey_design(outcome: Outcome, originals: Originals, options: Options) -> tuple[Survey, dict[str, int]]:
     """Also gives how many records lack their area, or their design stratum."""
-    weight, codes = options.text("weight"), {}
+    sample, within, weight = originals.sample, outcome.in_scope(1), options.text("weight")
+    keys: dict[str, dict[Key, Reader]] = {}
     for option in ("design_strata", "area"):
         if names := options.names(option):
             if option == "area" and len(names) > 1:
                 raise OptionError("--area takes one column, whose value tells each area from all others.")
-            codes[option] = [own.codes[1] for own in key_columns(inputs, names, of_survey=True).values()]
-
-    def numbered(*columns: Array) -> Array:
-        return np.unique([np.zeros(len(within), np.int64), *columns], axis=1, return_inverse=True)[1]
-
-    strata = numbered(*codes.get("design_strata", ()))
-    survey = Survey(
-        _weights(inputs, weight, within) if weight else 1.0 * within,
-        strata,
-        numbered(strata, *codes["area"]) if "area" in codes else None,
-    )
-    return survey, {name: int((within & ~np.all(own, axis=0)).sum()) for name, own in codes.items()}
-
-
-def _weights(inputs: Inputs, name: str, within: Array) -> Array:
-    survey = inputs.texts[1]
-    column = encode(survey, survey, Field(name, name, name, kind="number"))
-    weights = numbers_of(column).to_numpy(zero_copy_only=False)[column.codes[1]]
-    if (faulty := np.flatnonzero(within & ~(weights > 0))).size:
+            keys[option] = key_readers(sample, names, of_survey=True)
+    met = {option: _Combinations(keys.get("design_strata", {}) | own) for option, own in keys.items()}
+    numbers = {option: np.zeros(len(within), np.int32) for option in keys}
+    read = survey_reader(sample, Field(weight, weight, weight, kind="number")) if weight else None
+    weights = np.zeros(len(within)) if weight else within
+    for texts, records in _pieces(outcome, originals, 1) if weight or keys else ():
+        for option, own in met.items():
+            numbers[option][records] = own.number(texts, 1, np.ones(len(records), np.bool_))
+        if read:
+            column = read(texts)
+            weights[records] = np.where(
+                within[records], numbers_of(column).to_numpy(False)[column.codes[1]], 0
+            )
+    if (faulty := within & ~(weights > 0)).any():
+        label, example = sample.texts[1].source.label, pc.min(outcome.ids_of(1, faulty)).as_py()
         raise InputError(
-            f"{len(faulty):,} records of {survey.source.label} have no weight above 0 in the column "
-            f"{name!r}, such as {survey.ids[faulty[0]].as_py()!r}. Give them one, or exclude them."
+            f"{faulty.sum():,} records of {label} have no weight above 0 in the column {weight!r}, such as "
+            f"{example!r}. Give them one, or exclude them."
         )
-    return np.where(within, weights, 0)
+    survey = Survey(weights, numbers.get("design_strata", Survey.simple(within).strata), numbers.get("area"))
+    lacking = {option: met[option].lacking(list(own))[numbers[option]] for option, own in keys.items()}
+    return survey, {option: int((within & own).sum()) for option, own in lacking.items()}

@@ -25,7 +25,7 @@ def by_group(outcome: Outcome, strata: Strata, false: float, missed: float) -> l
         return np.bincount(strata.of[side][within], of_records[within], len(strata.labels))
 
     records = np.array([sums(side, outcome.in_scope(side)) for side, _ in files])
-    linked = np.array([sums(side, outcome.total(side, outcome.pairs.linked) > 0) for side, _ in files])
+    linked = np.array([sums(side, outcome.total(side, lambda pairs: pairs.linked) > 0) for side, _ in files])
     errors = [sums(outcome.case_side, own) for own in _errors_by_record(outcome, false, missed)]
     if (hidden := to_hide(records, strata.codes.T == 0)).all():
         return []
@@ -64,11 +64,13 @@ def _small(records: Array) -> Array:
 
 def _errors_by_record(outcome: Outcome, false: float, missed: float) -> tuple[Array, Array]:
     """For the file that audits are drawn from: a census has many records where its survey never went."""
-    side, linked, chance = outcome.case_side, outcome.pairs.linked, outcome.chance
+    side, chance = outcome.case_side, outcome.chance_of
     within, has_link = outcome.in_scope(side), outcome.partners(side) >= 0
     return (
-        _shared_out(false, outcome.total(side, (1 - chance).clip(0) * linked), has_link, within),
-        _shared_out(missed, outcome.total(side, chance * ~linked), ~has_link, within),
+        _shared_out(
+            false, outcome.total(side, lambda own: (1 - chance(own)).clip(0) * own.linked), has_link, within
+        ),
+        _shared_out(missed, outcome.total(side, lambda own: chance(own) * ~own.linked), ~has_link, within),
     )
 
 

@@ -7,7 +7,7 @@ from scipy.sparse import csr_array, diags_array, vstack
 
 from fastlink.errors import InputError
 from fastlink.estimation.columns import Strata
-from fastlink.estimation.shares import Shares
+from fastlink.estimation.tally import Tally
 from fastlink_kernels.jit import Array
 
 _PRIOR_LINKS = 5.0  # that place a label's records by its known values alone
@@ -17,13 +17,13 @@ _ROUNDS = 30
 @dataclass(frozen=True)
 class Placing:
     strata: Array  # their places among the labels: those of the census that lack no value
-    kind: Array  # of each share of the survey
+    kind: Array  # of each cell of the tally
     parts: csr_array  # [kind, stratum]; each row sums to 1
     census: Array  # [stratum]
     census_variance: Array  # [stratum], from its share of the records that lack a value
 
 
-def place(shares: Shares, weights: Array, strata: Strata) -> Placing:
+def place(tally: Tally, strata: Strata) -> Placing:
     """A pair goes by the census's values, and by the survey's where those are missing.
 
     Any other record that needs placing goes as the pairs with its label do.
@@ -40,23 +40,23 @@ def place(shares: Shares, weights: Array, strata: Strata) -> Placing:
             found += _fitting(rows, np.flatnonzero(found.sum(axis=1) == 0), codes[whole], in_census[whole])
         return _by_row(found)
 
-    paired, labels_b = shares.census >= 0, strata.of[1][shares.survey]
-    joint = strata.of[0][shares.census[paired]] * count + labels_b[paired]
+    paired, labels_b = tally.label_a >= 0, tally.label_b
+    joint = tally.label_a[paired] * count + labels_b[paired]
     joint, kind = np.unique(joint, return_inverse=True)
     a, b = np.divmod(joint, count)
     of_pairs = fitting(np.where(codes[a] > 0, codes[a], codes[b]), codes[a])
 
-    weight = weights[shares.survey] / weights[shares.survey].mean()
-    links, prior = np.bincount(kind, (weight * shares.size)[paired], len(joint)), fitting(codes)
+    weighted = tally.weighted / tally.mean_weight
+    links, prior = np.bincount(kind, weighted[paired], len(joint)), fitting(codes)
     seen_a, seen_b = (
         csr_array((links, (own, np.arange(len(joint)))), (count, len(joint))) @ of_pairs
         + _PRIOR_LINKS * prior
         for own in (a, b)
     )
     of_census = _shared_out(seen_a, in_census)
-    of_others = _shared_out(seen_b, np.bincount(labels_b, weight * shares.size * ~paired, count))
+    of_others = _shared_out(seen_b, np.bincount(labels_b, weighted * ~paired, count))
 
-    kinds, known = labels_b + len(joint), np.bincount(a[kind], shares.size[paired], count)
+    kinds, known = labels_b + len(joint), np.bincount(a[kind], tally.size[paired], count)
     kinds[paired] = kind
     doubt = in_census * (in_census - known).clip(0) / (known + _PRIOR_LINKS)
     variance = (doubt @ (of_census - of_census**2)).clip(0)

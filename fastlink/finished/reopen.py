@@ -1,27 +1,153 @@
-"""A finished run's inputs, read again and checked against their recorded hashes."""
+"""A finished run's inputs, checked against their recorded hashes, and read again a piece at a time."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from fastlink.errors import InputError
+from fastlink.fields.columns import Column, encode
+from fastlink.fields.text import hashed
 from fastlink.job.checks import Options
 from fastlink.job.options import Input
 from fastlink.job.parse import parse_job
-from fastlink.job.settings import Job, TextForm
+from fastlink.job.settings import Field, Job, TextForm
 from fastlink.journal import Journal
 from fastlink.partition import Partition
 from fastlink.read.files import Files, still_there
 from fastlink.read.formats import table_hash
 from fastlink.read.records import TextRecords, id_columns, identify
-from fastlink.read.source import Source, read_source
+from fastlink.read.source import Source, pieces_of, stream_files
+from fastlink.records import Records
 from fastlink.results.run import Run
-from fastlink.stages.profile import profile_sample
+from fastlink.stages import read
+from fastlink.stages.profile import _with_gaps, profile_sample
 from fastlink.tasks.threads import local_threads, parallel_map
+from fastlink_kernels.jit import Array
+
+Ids = tuple[pa.Array, pa.Array]
+Texts = tuple[TextRecords, TextRecords]
+NO_IDS = pa.array([], pa.large_string())
 
 
 @dataclass(frozen=True)
 class Inputs:
-    texts: tuple[TextRecords, TextRecords]
-    partition: Partition  # all records, as the run compared them
+    """As many records as fit in memory."""
+
+    texts: Texts
+    partition: Partition  # as the run compared them
+
+    def alone(self, side: int, piece: TextRecords) -> Texts:
+        """A piece of one file, and none of any other."""
+        return self.partition.relation.sides(
+            lambda own: piece if own == side else some_of(self.texts[own], np.zeros(0, np.int64))
+        )
+
+    def encoded(self, texts: Texts, fields: Sequence[Field]) -> list[Column]:
+        """Fields of the run, for other records."""
+        profile = self.partition.profile
+        places, named = list(map(profile.place, fields)), set().union(*profile.job.placeholders or ())
+        needed = {k: own for k, own in enumerate(profile.spellings) if k in places or own[0].name in named}
+        columns = [encode(texts[0], texts[1], *spelling) for spelling in needed.values()]
+        columns = _with_gaps(replace(profile, spellings=tuple(needed.values())), columns)[0]
+        return [columns[list(needed).index(place)] for place in places]
+
+    def of_others(self, texts: Texts) -> "Inputs":
+        profile, job = self.partition.profile, self.partition.job
+        columns = _with_gaps(
+            profile, [encode(texts[0], texts[1], *spelling) for spelling in profile.spellings]
+        )[0]
+        return Inputs(texts, Partition.of(profile, Records.of(texts, columns, job.relation, job.seed)))
+
+
+@dataclass(frozen=True)
+class Originals:
+    run: Run
+    job: Job
+    files: list[Files | Source]
+
+    @property
+    def _sizes(self) -> list[int]:
+        return [own["records"] for own in self.run.summary["inputs"].values()]
+
+    @property
+    def small(self) -> bool:
+        """Whether the sample is the whole, as in a job of one partition."""
+        return read.count_partitions(self._sizes[0] + self._sizes[-1]) == 1
+
+    @cached_property
+    def sample(self) -> Inputs:
+        return self.sample_with((NO_IDS, NO_IDS))
+
+    def sample_with(self, ids: Ids | None) -> Inputs:
+        """The run's own sample and these records; or, with None, all."""
+
+        def of_file(side: int) -> TextRecords:
+            kept = joined(
+                [
+                    own if ids is None or self.small else some_of(own, self.taken(side, own.ids, ids))
+                    for own in self._read(side)
+                ]
+            )
+            column = self._id_column(side, kept.source)
+            return identify(kept.source, column, None if column else kept.ids.cast("int64").to_numpy() - 1)
+
+        with local_threads():
+            texts = parallel_map(of_file, range(len(self.files)))
+            partition = profile_sample(self.job, texts, Journal())
+        offsets = {field["name"]: field["offset"] for field in self.run.model.get("fields", ())}
+        return Inputs(
+            (texts[0], texts[-1]), replace(partition, profile=replace(partition.profile, offsets=offsets))
+        )
+
+    def taken(self, side: int, ids: pa.Array, wanted: Ids) -> Array:
+        """Which of these ids are wanted, or in the sample that `cut_by_id` drew."""
+        file = min(side, len(self.files) - 1)
+        share = read.PARTITION_RECORDS / 2 / max(self._sizes[file], 1)
+        return (hashed(ids, -1 - file) <= share * 2.0**64) | np.asarray(pc.is_in(ids, wanted[side]))
+
+    def pieces(self, side: int) -> Iterator[TextRecords]:
+        """All records of a file, in any order."""
+        pieces = [self.sample.texts[side]] if self.small else self._read(side)
+        return filter(len, pieces)
+
+    def _id_column(self, side: int, source: Source) -> str | None:
+        return id_columns(self.job.id, [source, source])[side]
+
+    def _read(self, side: int) -> Iterator[TextRecords]:
+        first = 0
+        for source in source_pieces(self.files[side]):
+            ids = read.ids_of(source.table, first, source, self._id_column(side, source))
+            yield TextRecords(source, ids, np.arange(len(ids)))
+            first += len(ids)
+
+
+def source_pieces(given: Files | Source) -> Iterator[Source]:
+    """Each with some of the rows. The last has none, and alone is sure to know about the whole."""
+    if isinstance(given, Source):
+        yield from (replace(given, table=own) for own in pieces_of(given.table.to_batches()))
+        yield replace(given, table=given.table[:0])
+        return
+    for own in stream_files(given):
+        if not isinstance(own, Source):
+            own = Source(given.label, own, own.column_names, len(own), given.path, given.sha256, "", (), 0)
+        yield own
+
+
+def some_of(records: TextRecords, which: Array) -> TextRecords:
+    """By a mask, or by their places."""
+    places = np.arange(len(records))[which]
+    source = replace(records.source, table=records.source.table.take(records.rows[places]))
+    return TextRecords(source, records.ids.take(places), np.arange(len(places)))
+
+
+def joined(parts: Sequence[TextRecords]) -> TextRecords:
+    """Of parts whose records stand as their rows do."""
+    source = replace(parts[-1].source, table=pa.concat_tables(own.source.table for own in parts))
+    return TextRecords(source, pa.concat_arrays([own.ids for own in parts]), np.arange(len(source.table)))
 
 
 def find_inputs(run: Run, a: Input = None, b: Input = None) -> dict[str, Input]:
@@ -69,18 +195,14 @@ def check_unchanged(run: Run, side: str, given: Files | Source) -> None:
         )
 
 
-def reopen(run: Run, a: Input = None, b: Input = None) -> Inputs:
+def reopen(run: Run, a: Input = None, b: Input = None) -> Originals:
     inputs, job = needed_inputs(run, a, b), stored_job(run)
     forms = TextForm.of_files(job.relation.files, job.encoding, job.layouts)
-    sources = [read_source(inputs[side], side.upper(), own) for side, own in zip(inputs, forms, strict=True)]
-    for side, source in zip(inputs, sources, strict=True):
-        check_unchanged(run, side, source)
     with local_threads():
-        texts = parallel_map(
-            lambda own: identify(*own), list(zip(sources, id_columns(job.id, sources), strict=True))
+        files = parallel_map(
+            lambda own: read.locate(*own),
+            list(zip(inputs.values(), map(str.upper, inputs), forms, strict=True)),
         )
-        partition = profile_sample(job, texts, Journal())
-    offsets = {field["name"]: field["offset"] for field in run.model.get("fields", ())}
-    return Inputs(
-        (texts[0], texts[-1]), replace(partition, profile=replace(partition.profile, offsets=offsets))
-    )
+    for side, own in zip(inputs, files, strict=True):
+        check_unchanged(run, side, own)
+    return Originals(run, job, files)

@@ -1,30 +1,19 @@
 """A run's own tables, cut into pieces without being read whole."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastlink.read.formats import refusing
-from fastlink.read.source import pieces_of
 from fastlink.results.folder import read_manifest
-from fastlink.results.formats import open_stored
-from fastlink.results.run import Run
+from fastlink.results.run import Run, TableFile, in_pieces
 from fastlink.results.tables import PRIOR
 from fastlink.tasks.scheduler import Scheduler, Stored
 
 # Plain `weight` would be taken for a survey's own, and `reason` is as likely in an input.
 _NAMES = {"weight": "match_weight", PRIOR: "prior_weight", "reason": "unlinked_reason"}
-
-
-@dataclass(frozen=True)
-class TableFile:
-    path: Path
-    types: dict[str, str]
 
 
 RunTable: TypeAlias = TableFile | pa.Table
@@ -68,8 +57,4 @@ def _with_evidence(links: pa.Table, parts: pa.Table) -> pa.Table:
 
 
 def _pieces(table: RunTable, rows: int) -> Iterator[pa.Table]:
-    label = str(table.path) if isinstance(table, TableFile) else "the run"
-    with refusing(label, "The run folder is damaged; run the job again."):
-        reader = open_stored(table.path, table.types) if isinstance(table, TableFile) else table.to_reader()
-        pieces = pieces_of(reader, rows)
-        yield from chain([next(pieces, reader.schema.empty_table())], pieces)
+    return table.pieces(rows) if isinstance(table, TableFile) else in_pieces(table.to_reader(), rows)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from markupsafe import Markup
 
-from fastlink.finished.outcome import Outcome, run_ids
+from fastlink.finished.outcome import Outcome
 from fastlink.page import bars, model_charts, run_charts
 from fastlink.page.answers import Answers, of_register, of_run
 from fastlink.page.canvas import svg
@@ -87,7 +87,7 @@ def notebook_view(run: Run) -> str:
     if run.summary["verb"] == "reidentify":
         title = "Re-identification between {a} and {b}".format(**_file_names(run))
         return render("reidentified.html", title=title, run=run, drawing=svg(run_charts.confidences, run))
-    outcome = Outcome(run, run_ids(run))
+    outcome = Outcome.of(run)
     return render("notebook.html", **_main_parts(outcome, of_run(outcome, Headline(run))))
 
 

@@ -25,8 +25,8 @@ _UNSHOWN = 0.5
 def audited(outcome: Outcome, sheets: Input | Sequence[Input], encoding: str = "utf-8") -> dict[str, Any]:
     listed = sheets if isinstance(sheets, list | tuple) else [sheets]
     cases = [case for sheet in listed for case in read_cases(read_rows(sheet, "of the audit", encoding))]
-    design, judged = Design.of(outcome), _judged(outcome, cases)
-    side, links = design.side, len(outcome.run.links)
+    design, judged = Design.of(outcome, outcome.doubt(outcome.case_side)), _judged(outcome, cases)
+    side, links = design.side, sum(map(len, outcome.run._pieces("links")))
     records = _numbers(outcome, side, {case.record: case for case in judged})
     choices = {case.candidates[case.verdict]: case for case in judged if case.verdict in case.candidates}
     number = dict(zip(choices, _numbers(outcome, 1 - side, choices), strict=True))

@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 
 from fastlink.errors import InputError, OptionError
 from fastlink.fields.text import hashed
-from fastlink.finished.outcome import Outcome
+from fastlink.finished.outcome import Outcome, id_pieces
+from fastlink.finished.reopen import NO_IDS
 from fastlink_kernels.jit import Array
 
 # A filled sheet is weighed by the strata that it was drawn from, so to change them is to change its format.
@@ -24,12 +26,16 @@ class Design:
     doubt: Array  # each stratum's mean
 
     @classmethod
-    def of(cls, outcome: Outcome) -> "Design":
+    def of(cls, outcome: Outcome, doubt: Array) -> "Design":
+        """`doubt` is that of each record of the cases' file."""
         side = outcome.case_side
-        doubt, within = outcome.doubt(side), outcome.in_scope(side)
-        stratum = np.digitize(doubt, _DOUBTS) + len(_GRADES) * (outcome.partners(side) < 0)
-        sizes, doubts = (np.bincount(stratum[within], own, len(STRATA)) for own in (None, doubt[within]))
-        return cls(side, np.where(within, stratum, -1), sizes, doubts / sizes.clip(1))
+        stratum = (outcome.partners(side) < 0) * np.int8(len(_GRADES))
+        for limit in _DOUBTS:
+            stratum += doubt >= limit
+        stratum[~outcome.in_scope(side)] = -1
+        sizes = np.array([np.count_nonzero(stratum == own) for own in range(len(STRATA))])
+        doubts = np.array([doubt.sum(where=stratum == own) for own in range(len(STRATA))])
+        return cls(side, stratum, sizes, doubts / sizes.clip(1))
 
     def allocate(self, cases: int) -> Array:
         """Neyman's allocation, with a case for each stratum first.
@@ -48,10 +54,13 @@ class Design:
         return taken
 
 
-def draw(outcome: Outcome, cases: int, seed: int) -> Array:
-    """The sampled records in random order, so that the top of an unfinished sheet is a fair sample too."""
-    design = Design.of(outcome)
-    ids = outcome.ids[design.side]
-    queue = np.argsort(hashed(ids, _SALT + seed), kind="stable")
-    drawn = [queue[design.stratum[queue] == own][:count] for own, count in enumerate(design.allocate(cases))]
-    return np.random.default_rng(seed).permutation(np.concatenate(drawn))
+def draw(outcome: Outcome, doubt: Array, cases: int, seed: int) -> pa.Array:
+    """The sample's ids in random order, so that the top of an unfinished sheet is a fair sample too."""
+    design, drawn = Design.of(outcome, doubt), NO_IDS
+    counts = design.allocate(cases)
+    for piece in id_pieces(outcome.run, design.side):
+        ids = pa.concat_arrays([drawn, piece])
+        queue = np.argsort(hashed(ids, _SALT + seed))
+        stratum = design.stratum[outcome.numbers(design.side, ids)[queue]]
+        drawn = ids.take(np.concatenate([queue[stratum == own][:count] for own, count in enumerate(counts)]))
+    return drawn.take(np.random.default_rng(seed).permutation(len(drawn)))

@@ -1,35 +1,46 @@
 """The known pairs, and the measures of links and of clusters against them."""
 
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fastlink.decide.links import OTHER_FINDERS
 from fastlink.errors import InputError
+from fastlink.fields.text import hashed
+from fastlink.finished.index import Index, distinct, flat, places_in
+from fastlink.finished.outcome import Outcome
+from fastlink.finished.reopen import source_pieces
 from fastlink.job.options import Input
 from fastlink.job.settings import TextForm
+from fastlink.pairs import Pairs
 from fastlink.read.cells import joined
-from fastlink.read.source import read_source
+from fastlink.read.source import Source
 from fastlink.results.tables import HOUSEHOLDS
+from fastlink.stages.read import locate
 from fastlink_kernels.graph import first_connected
 from fastlink_kernels.jit import Array
 
 _IDS = ("id_a", "id_b")
+_AT_ONCE = 1_000_000  # records
 
 
-def read_truth(given: Input, encoding: str, by_source: bool = False) -> pa.Table:
-    """Distinct pairs, from the columns id_a and id_b, or from a file that has only two.
+def read_truth(given: Input, encoding: str, by_source: bool = False) -> Iterator[pa.Table]:
+    """One piece at least, of id_a and id_b: from columns so named, or from a file that has only two.
 
-    The columns id and cluster give the pairs of each record with the first of its cluster. Pairs of
-    households keep their own headers. `by_source`, a column source makes each id `source:id`.
+    The columns id and cluster give records as id_a and id_b, with their `cluster`. Pairs of households keep
+    their own headers. `by_source`, a column source makes each id `source:id`.
     """
-    source = read_source(given, "truth", TextForm(encoding))
+    return (_true_rows(own, by_source) for own in source_pieces(locate(given, "truth", TextForm(encoding))))
+
+
+def _true_rows(source: Source, by_source: bool) -> pa.Table:
     if source.find("id") and source.find("cluster"):
         ids, clusters = (source.column(name) for name in ("id", "cluster"))
         ids = joined(source.column("source"), ":", ids) if by_source and source.find("source") else ids
-        pairs = pa.table([ids, ids.take(pc.index_in(clusters, clusters))], _IDS)
-        return pairs.filter(pc.not_equal(clusters, ""))
+        return pa.table([ids, ids, clusters], [*_IDS, "cluster"]).filter(pc.not_equal(clusters, ""))
     if all(map(source.find, HOUSEHOLDS)):
         return pa.table(list(map(source.column, HOUSEHOLDS)), HOUSEHOLDS)
     headers = [source.find(name) for name in _IDS]
@@ -39,20 +50,65 @@ def read_truth(given: Input, encoding: str, by_source: bool = False) -> pa.Table
                 f"{source.label} must have the columns id_a and id_b, with one true pair in each row."
             )
         headers = source.table.column_names
-    pairs = pa.table([source.column(header or "").cast(pa.large_string()) for header in headers], _IDS)
-    return pairs.group_by(_IDS, use_threads=False).aggregate([])
+    return pa.table([source.column(header or "") for header in headers], _IDS)
 
 
-def places(ids: pa.Array | pa.ChunkedArray, known: pa.Array, side: str) -> Array:
-    """Where each id of the truth stands among a file's ids."""
-    found = pc.index_in(ids, known)
-    if found.null_count:
-        example = ids.filter(found.is_null())[0].as_py()
-        raise InputError(
-            f"the truth names {found.null_count:,} ids that input {side} does not have, such as {example!r}. "
-            "Check that id_a and id_b are the right way round, and spelt as in the inputs."
-        )
-    return np.asarray(found)
+def true_pairs(truth: Iterable[pa.Table], ids: Sequence[Index], excluded: Sequence[Array] = ()) -> Array:
+    """The `numbers` of the distinct pairs, in order. A record of a cluster is paired with the first.
+
+    `ids` has an index for each file, and `excluded` a mask of the records whose pairs do not count.
+    """
+    numbers, clusters = [], []
+    unknown: list[list[tuple[int, str]]] = [[], []]
+    for piece in truth:
+        pairs = Pairs(ids[0].numbers(piece["id_a"]), ids[-1].numbers(piece["id_b"]))
+        kept = np.ones(len(pairs), np.bool_)
+        for side, gone in enumerate(excluded):
+            known = pairs.of(side) >= 0
+            kept[known] &= ~gone[pairs.of(side)[known]]
+        for side, name in enumerate(_IDS):
+            if len(lacking := piece[name].filter(kept & (pairs.of(side) < 0))):
+                unknown[side].append((len(lacking), lacking[0].as_py()))
+        numbers.append(pairs[kept].numbers)
+        if "cluster" in piece.column_names:
+            clusters.append(hashed(flat(piece["cluster"]), 0)[kept])
+    for file, own in zip("AB" if len(ids) > 1 else "AA", unknown, strict=True):
+        if own:
+            raise InputError(
+                f"the truth names {sum(count for count, _ in own):,} ids that input {file} does not have, "
+                f"such as {own[0][1]!r}. Check that id_a and id_b are the right way round, and spelt as in "
+                "the inputs."
+            )
+    if clusters:
+        _pair_with_firsts(numbers, clusters)
+    return distinct(np.concatenate(numbers))
+
+
+def _pair_with_firsts(numbers: list[Array], clusters: list[Array]) -> None:
+    labels = distinct(np.concatenate(clusters))
+    firsts = np.full(len(labels), -1, np.int32)
+    for own, hashes in zip(numbers, clusters, strict=True):
+        pairs, cluster = as_pairs(own), places_in(labels, hashes)
+        met, first = np.unique(cluster, return_index=True)
+        firsts[met] = np.where(firsts[met] < 0, pairs.b[first], firsts[met])
+        own[:] = Pairs(pairs.a, firsts[cluster]).numbers
+
+
+def as_pairs(numbers: Array) -> Pairs:
+    return Pairs((numbers >> 32).astype(np.int32), numbers.astype(np.int32))
+
+
+def find_links(outcome: Outcome, true: Array) -> tuple[int, int, Array]:
+    """How many links there are, how many are among the `true` pairs, and which of those a pass found."""
+    links, correct, by_pass = 0, 0, np.zeros(len(true), np.bool_)
+    for piece in outcome.run._pieces("links"):
+        pairs = Pairs(outcome.numbers(0, piece["id_a"]), outcome.numbers(1, piece["id_b"]))
+        places = places_in(true, pairs.numbers)
+        links, correct = links + len(piece), correct + int((places >= 0).sum())
+        if "found_by" in piece.column_names:
+            otherwise = np.asarray(pc.is_in(piece["found_by"], pa.array(OTHER_FINDERS)))
+            by_pass[places[(places >= 0) & ~otherwise]] = True
+    return links, correct, by_pass
 
 
 def measures(correct: float, links: int, true_pairs: float) -> dict[str, float | None]:
@@ -75,53 +131,52 @@ def score_links(correct: int, links: int, true_pairs: int) -> dict[str, Any]:
     }
 
 
-def score_households(links: pa.Table, true_pairs: pa.Table, one_file: bool) -> dict[str, Any]:
+def score_households(links: pa.Table, truth: pa.Table, one_file: bool) -> dict[str, Any]:
     found, true = (
         {
             tuple(sorted(pair)) if one_file else pair
             for pair in zip(*own.select(HOUSEHOLDS).to_pydict().values(), strict=True)
         }
-        for own in (links, true_pairs)
+        for own in (links, truth)
     )
     return score_links(len(found & true), len(found), len(true))
 
 
-def score_clusters(clusters: pa.Table, true_pairs: pa.Table) -> dict[str, Any]:
+def score_clusters(found: Array, pairs: Pairs) -> dict[str, Any]:
     """Pairwise measures, in which large clusters count most, and B-cubed, in which each record counts once.
 
-    Records that the true pairs join, directly or through others, are one person.
+    `found` has each record's cluster. Records that the true pairs join, directly or through others, are one
+    person.
     """
-    ids = clusters["id"].combine_chunks()
-    found = places(clusters["cluster"], ids, "A").astype(np.int64)
-    a, b = (places(true_pairs[name], ids, "A") for name in ("id_a", "id_b"))
-    true = first_connected(a, b, len(ids))
-    with_found, with_true, with_both = map(_companions, (found, true, found * len(ids) + true))
-    joined, due, right = (int((own - 1).sum()) // 2 for own in (with_found, with_true, with_both))
-    precision, recall = (
-        float((with_both / own).mean()) if len(ids) else 1.0 for own in (with_found, with_true)
-    )
+    both, count = first_connected(pairs.a, pairs.b, len(found)), len(found)
+    sizes = [np.bincount(own).astype(np.int32) for own in (found, both)]
+    both <<= 32
+    both |= found
+    both.sort()
+    right, shares = 0, np.zeros(2)
+    for start in range(0, count, _AT_ONCE):
+        cells = both[start : start + _AT_ONCE]
+        with_both = np.searchsorted(both, cells, "right") - np.searchsorted(both, cells)
+        own = as_pairs(cells)
+        right += int((with_both - 1).sum())
+        shares += (with_both / sizes[0][own.b]).sum(), (with_both / sizes[1][own.a]).sum()
+    joined, due = (int((own[own > 1].astype(np.int64) * (own[own > 1] - 1)).sum()) // 2 for own in sizes)
+    precision, recall = (shares / count).tolist() if count else (1.0, 1.0)
     return {
-        **score_links(right, joined, due),
+        **score_links(right // 2, joined, due),
         "b_cubed": {"precision": precision, "recall": recall, "f_measure": 2 / (1 / precision + 1 / recall)},
-        "clusters": len(np.unique(found)),
-        "true_clusters": len(np.unique(true)),
+        "clusters": int(np.count_nonzero(sizes[0])),
+        "true_clusters": int(np.count_nonzero(sizes[1])),
     }
 
 
-def score_people(people: pa.Table, true_pairs: pa.Table) -> dict[str, Any]:
+def score_people(people: pa.Table, truth: pa.Table) -> dict[str, Any]:
     """Of `resolve`. The truth may leave out the sources, if no id is in two of them."""
     ids, persons = joined(people["source"], ":", people["id"]), people["person"].combine_chunks()
-    bare = len(true_pairs) and not pc.any(pc.is_in(true_pairs["id_a"], ids.combine_chunks())).as_py()
+    bare = len(truth) and not pc.any(pc.is_in(truth["id_a"], ids.combine_chunks())).as_py()
     if bare and len((ids := people["id"]).unique()) < len(ids):
         raise InputError(
             "some ids are in two sources, so the truth needs the columns source, id and cluster."
         )
-    return score_clusters(
-        pa.table({"id": ids, "cluster": ids.take(pc.index_in(persons, persons))}), true_pairs
-    )
-
-
-def _companions(labels: Array) -> Array:
-    """For each record, how many have its label."""
-    _, which, counts = np.unique(labels, return_inverse=True, return_counts=True)
-    return counts[which]
+    true = true_pairs([truth], [Index.listing(flat(ids))])
+    return score_clusters(np.asarray(pc.index_in(persons, persons)), as_pairs(true))

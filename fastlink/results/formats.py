@@ -68,10 +68,6 @@ def _as_csv(table: pa.Table, header: bool = False) -> pa.Buffer:
     return sink.getvalue()
 
 
-def read_table(path: Path, types: dict[str, str]) -> pa.Table:
-    return open_stored(path, types).read_all()
-
-
 def open_stored(path: Path, types: dict[str, str]) -> pa.RecordBatchReader:
     """`types` are those that the table was written with, which CSV does not keep."""
     if path.suffix == ".csv":

@@ -4,9 +4,11 @@ import hashlib
 import json
 import os
 import platform
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import cached_property, partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -18,10 +20,37 @@ from fastlink.errors import InputError, OptionError
 from fastlink.job.files import MODEL_FORMAT, job_file_text, read_job_file
 from fastlink.job.options import FORMATS, Input
 from fastlink.journal import Journal
-from fastlink.read.source import Source
+from fastlink.read.source import Source, pieces_of
 from fastlink.results.folder import RUN_FORMAT, publishing, read_manifest
-from fastlink.results.formats import Pieces, read_table, write_tables
+from fastlink.results.formats import Pieces, open_stored, write_tables
 from fastlink.version import __version__
+
+
+@dataclass(frozen=True)
+class TableFile:
+    """A table in a run folder. A call reads it whole, once."""
+
+    path: Path
+    types: dict[str, str]
+
+    def __call__(self) -> pa.Table:
+        return self._whole
+
+    @cached_property
+    def _whole(self) -> pa.Table:
+        with _reading(self.path):
+            return open_stored(self.path, self.types).read_all()
+
+    def pieces(self, rows: int | None = None) -> Iterator[pa.Table]:
+        with _reading(self.path):
+            held = "_whole" in vars(self)  # and then the folder may be gone
+            yield from in_pieces(self().to_reader() if held else open_stored(self.path, self.types), rows)
+
+
+def in_pieces(reader: pa.RecordBatchReader, rows: int | None = None) -> Iterator[pa.Table]:
+    """One at least."""
+    pieces = pieces_of(reader, rows)
+    return chain([next(pieces, reader.schema.empty_table())], pieces)
 
 
 @dataclass(frozen=True)
@@ -70,6 +99,11 @@ class Run:
         if name not in self._tables:
             raise AttributeError(f"a run of {self.summary['verb']} has no {name}")
         return pa.concat_tables(piece() for piece in self._tables[name])
+
+    def _pieces(self, name: str) -> Iterator[pa.Table]:
+        """One at least, and only one in memory."""
+        for part in self._tables[name]:
+            yield from part.pieces() if isinstance(part, TableFile) else in_pieces(part().to_reader())
 
     @property
     def links(self) -> pa.Table:
@@ -156,10 +190,11 @@ def load(folder: str | os.PathLike[str]) -> Run:
     path = Path(folder).absolute()
     summary = read_manifest(Path(folder))
     tables = {
-        name: [cache(partial(_read, read_table, path / table["file"], table["columns"]))]
+        name: [TableFile(path / table["file"], table["columns"])]
         for name, table in summary.pop("tables").items()
     }
-    model = _read(lambda file: json.loads(file.read_bytes()), path / "model.json")
+    with _reading(path / "model.json"):
+        model = json.loads((path / "model.json").read_bytes())
     job = {
         name: str(value) if isinstance(value, Path) else value
         for name, value in read_job_file(path / "job.toml").items()
@@ -171,9 +206,10 @@ def in_memory(table: pa.Table) -> Pieces:
     return [partial(pa.Table.slice, table)]
 
 
-def _read(reader: Any, path: Path, *arguments: Any) -> Any:
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
     try:
-        return reader(path, *arguments)
+        yield
     except (OSError, ValueError) as error:
         raise InputError(
             f"cannot read {path}: {error}. The run folder is damaged; run the job again."

@@ -7,11 +7,12 @@ import numpy as np
 
 from fastlink.errors import InputError
 from fastlink.estimation.cautions import about_gaps, about_run, about_strata, about_survey
-from fastlink.estimation.columns import Strata, Survey, key_columns, stratify, survey_design
+from fastlink.estimation.columns import Strata, Survey, stratify, survey_design
 from fastlink.estimation.dual_system import Estimate, estimate
 from fastlink.estimation.placing import place
-from fastlink.estimation.shares import Shares, corrected_shares, plain_shares
-from fastlink.finished.outcome import GivenRun, Outcome, linked_run, relation_of, run_ids
+from fastlink.estimation.shares import corrected_shares, plain_shares
+from fastlink.estimation.tally import Tally
+from fastlink.finished.outcome import GivenRun, Outcome, check_memory, linked_run, relation_of
 from fastlink.finished.reopen import reopen
 from fastlink.job.checks import Options
 from fastlink.job.options import Input, Names
@@ -38,6 +39,7 @@ def coverage(
     audit: Input | Sequence[Input] = None,
     a: Input = None,
     b: Input = None,
+    memory: int | str | None = None,
 ) -> dict[str, Any]:
     """The dual-system estimate, A being the census and B the survey, overall and in the strata `by`.
 
@@ -49,26 +51,28 @@ def coverage(
     given = {"by": by, "weight": weight, "area": area, "design_strata": design_strata}
     options = Options(given)
     run = linked_run(run, "coverage")
+    check_memory(run, memory)
     if relation_of(run) != ONE_TO_ONE:
         raise InputError(
             "coverage needs a one-to-one run of `link`, in which each person counts once. Run `fastlink "
             "dedupe` on the census, then link with --exclude-a and its surplus."
         )
-    inputs = reopen(run, a, b) if any(own is not None for own in (*given.values(), a, b)) else None
-    outcome = Outcome.beside(run, inputs) if inputs else Outcome(run, run_ids(run))
+    originals = reopen(run, a, b) if any(own is not None for own in (*given.values(), a, b)) else None
+    outcome = Outcome.of(run)
     within = outcome.in_scope(0), outcome.in_scope(1)
     if not (within[0].any() and within[1].any()):
         raise InputError("an estimate needs records in both files, and one has none. Check the inputs.")
-    survey, unplaced = survey_design(inputs, options, within[1]) if inputs else (Survey.simple(within[1]), {})
+    survey, unplaced = (
+        survey_design(outcome, originals, options) if originals else (Survey.simple(within[1]), {})
+    )
     found = None if audit is None else audited(outcome, audit)
-    shares = plain_shares(outcome), corrected_shares(outcome, found)
     warnings = [*about_run(outcome, bool(found)), *about_survey(survey, within[0].sum(), unplaced)]
 
-    (overall, _), more = _rows(shares, survey, Strata.single(within))
+    (overall, _), more = _rows(outcome, found, survey, Strata.single(within))
     figures = {name: value for name, value in overall.items() if name != "by"}
-    if inputs and (names := options.names("by")):
-        strata = stratify(inputs, key_columns(inputs, names), within)
-        (*rows, total), of_strata = _rows(shares, survey, strata)
+    if originals and (names := options.names("by")):
+        strata = stratify(outcome, originals, names)
+        (*rows, total), of_strata = _rows(outcome, found, survey, strata)
         figures |= {
             "strata": rows,
             "sum_of_strata": total["population"],
@@ -80,11 +84,14 @@ def coverage(
 
 
 def _rows(
-    shares: tuple[Shares, Shares], survey: Survey, strata: Strata
+    outcome: Outcome, audit: dict[str, Any] | None, survey: Survey, strata: Strata
 ) -> tuple[list[dict[str, Any]], list[str]]:
     """One for each stratum and one for their sum, and the warnings."""
-    placings = [place(own, survey.weights, strata) for own in shares]
-    plain, corrected = map(estimate, shares, (survey, survey), placings)
+    tallies = [
+        Tally.of(own, survey, strata) for own in (plain_shares(outcome), corrected_shares(outcome, audit))
+    ]
+    placings = [place(own, strata) for own in tallies]
+    plain, corrected = map(estimate, tallies, (survey, survey), placings)
     labels = [strata.labels[number] for number in placings[0].strata]
     of_all: dict[str, str | None] = {}
     rows = [

@@ -1,29 +1,35 @@
 """Score a run against all known pairs, or against a sample that clerks have judged."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastlink.errors import OptionError
-from fastlink.finished.outcome import GivenRun, Outcome, linked_run, run_ids
-from fastlink.finished.reopen import find_inputs, reopen
+from fastlink.finished.outcome import GivenRun, Outcome, check_memory, linked_run
+from fastlink.finished.reopen import Originals, find_inputs, reopen
 from fastlink.job.options import Input
 from fastlink.pairs import Pairs
 from fastlink.quality.chance import by_formula, by_permutation
 from fastlink.quality.otfs import best_threshold
+from fastlink.quality.reach import count_reached
 from fastlink.quality.truth import (
-    places,
+    as_pairs,
+    find_links,
     read_truth,
     score_clusters,
     score_households,
     score_links,
     score_people,
+    true_pairs,
 )
 from fastlink.reidentification.attack import MISSING_VALUE
 from fastlink.results.run import Run, load
 from fastlink.results.tables import HOUSEHOLDS
+from fastlink_kernels.jit import Array
 
 
 def evaluate(
@@ -34,6 +40,7 @@ def evaluate(
     a: Input = None,
     b: Input = None,
     encoding: str = "utf-8",
+    memory: int | str | None = None,
 ) -> dict[str, Any]:
     """Precision, recall and F against `truth`, a file or table of `id_a`, `id_b`.
 
@@ -54,69 +61,72 @@ def evaluate(
         raise OptionError(
             "evaluate needs either a table of the true pairs or --audit SHEET. Give one of them."
         )
+    run = run if isinstance(run, Run) else load(run)
+    check_memory(run, memory)
     if audit is not None:
         from fastlink.quality.audit import audited  # scipy is slow to import, and the demo needs none of it
 
-        run = linked_run(run, "an audit")
-        return audited(Outcome(run, run_ids(run)), audit, encoding)
-    run = run if isinstance(run, Run) else load(run)
-    if run.summary["verb"] == "resolve":
-        return score_people(run.people, read_truth(truth, encoding, by_source=True))
-    pairs, links = read_truth(truth, encoding), run.links
-    if HOUSEHOLDS[0] in pairs.column_names:
+        return audited(Outcome.of(linked_run(run, "an audit")), audit, encoding)
+    verb = run.summary["verb"]
+    rest = read_truth(truth, encoding, by_source=verb == "resolve")
+    pieces = chain([first := next(rest)], rest)
+    if verb == "resolve":
+        return score_people(run.people, pa.concat_tables(pieces))
+    if HOUSEHOLDS[0] in first.column_names:
         if "household" not in run.job:
             raise OptionError("the truth is of households, and this run has none. Link with --household.")
-        return score_households(run.households, pairs, run.summary["verb"] == "dedupe")
-    if run.summary["verb"] == "dedupe":
-        return score_clusters(run.clusters, pairs)
-    for name, left in (("id_a", run.unlinked_a), ("id_b", run.unlinked_b)):
-        excluded = left.filter(pc.field("reason") == "excluded")["id"]
-        pairs = pairs.filter(pc.invert(pc.is_in(pairs[name], excluded.combine_chunks())))
-    # A linked record of A has the number of its link. Several links can share a record of B.
-    ids_a, ids_b = run_ids(run)
-    row_a, row_b = places(pairs["id_a"], ids_a, "A"), places(pairs["id_b"], ids_b, "B")
-    linked = row_a < len(links)
-    correct = int((places(links["id_b"], ids_b, "B")[row_a[linked]] == row_b[linked]).sum())
-    scores = score_links(correct, len(links), len(pairs))
-    if run.summary["verb"] == "reidentify":
-        chance = _chance(run, pairs.filter(linked), correct)
-        return scores | {"chance": chance, "caution": run.summary["caution"]}
-    return scores | _against_inputs(run, pairs, scores, a, b)
+        return score_households(run.households, pa.concat_tables(pieces), verb == "dedupe")
+    outcome = Outcome.of(run)
+    if verb == "dedupe":
+        return score_clusters(outcome.clusters, as_pairs(true_pairs(pieces, outcome.ids[:1])))
+    true = true_pairs(pieces, outcome.ids, [~outcome.in_scope(side) for side in (0, 1)])
+    links, correct, by_pass = find_links(outcome, true)
+    scores = score_links(correct, links, len(true))
+    if verb == "reidentify":
+        return scores | {
+            "chance": _chance(outcome, as_pairs(true), correct),
+            "caution": run.summary["caution"],
+        }
+    if not len(true) or any(given is None for given in find_inputs(run, a, b).values()):
+        return scores | {"blocking_recall": None}
+    originals = reopen(run, a, b)
+    reached = int(by_pass.sum()) + count_reached(outcome, originals, true[~by_pass])
+    return scores | {"blocking_recall": reached / len(true)} | _yardstick(outcome, originals, true, scores)
 
 
-def _chance(run: Run, pairs: pa.Table, hits: int) -> dict[str, Any]:
-    """`pairs` are the true ones whose record of A has a link. Incomplete records were never in the draw."""
-    links = run.links
+def _places(outcome: Outcome, side: int, records: Array, ids: pa.Array) -> Array:
+    """Where these records stand among the ids; -1 if they do not."""
+    places = np.full(len(outcome.ids[side]), -1)
+    places[outcome.numbers(side, ids)] = np.arange(len(ids))
+    return places[records]
+
+
+def _chance(outcome: Outcome, true: Pairs, hits: int) -> dict[str, Any]:
+    """Of the true pairs whose record of A has a link. Incomplete records were never in the draw."""
+    run, links = outcome.run, outcome.run.links
     spare_a, spare_b = (
         left.filter(pc.field("reason") != MISSING_VALUE)["id"] for left in (run.unlinked_a, run.unlinked_b)
     )
     drawn_b = pa.concat_arrays(links["id_b"].chunks + spare_b.chunks).unique()
-    pairs = pairs.filter(pc.is_in(pairs["id_b"], drawn_b)).sort_by(
-        [("id_a", "ascending"), ("id_b", "ascending")]
-    )
-    sizes = {len(links) + len(spare_a), len(drawn_b), *(len(ids.unique()) for ids in pairs.columns)}
+    pairs = Pairs(_places(outcome, 0, true.a, links["id_a"]), _places(outcome, 1, true.b, drawn_b))
+    pairs = pairs[(pairs.a >= 0) & (pairs.b >= 0)]
+    sizes = {len(links) + len(spare_a), len(drawn_b), len(np.unique(pairs.a)), len(np.unique(pairs.b))}
     if sizes == {len(pairs)}:
         return by_formula(hits, len(pairs))
-    guessed = links["id_b"].take(places(pairs["id_a"], links["id_a"].combine_chunks(), "A"))
-    return by_permutation(places(guessed, drawn_b, "B"), places(pairs["id_b"], drawn_b, "B"), len(drawn_b))
+    return by_permutation(np.asarray(pc.index_in(links["id_b"], drawn_b))[pairs.a], pairs.b, len(drawn_b))
 
 
-def _against_inputs(run: Run, pairs: pa.Table, scores: dict[str, Any], a: Input, b: Input) -> dict[str, Any]:
-    if not len(pairs) or any(given is None for given in find_inputs(run, a, b).values()):
-        return {"blocking_recall": None}
-    inputs = reopen(run, a, b)
-    true_a, true_b = (
-        places(pairs[f"id_{side}"], records.ids, side.upper())
-        for side, records in zip("ab", inputs.texts, strict=True)
-    )
-    reached = inputs.partition.reaches(Pairs(true_a, true_b))
-    figures: dict[str, Any] = {"blocking_recall": float(reached.mean())}
+def _yardstick(outcome: Outcome, originals: Originals, true: Array, scores: dict[str, Any]) -> dict[str, Any]:
+    """It compares all pairs, so a run that has one is small enough to be held whole."""
+    run = outcome.run
     functions_lost = any("distance" in table for table in run.job.get("field", [])) and not run._call
-    if inputs.partition.job.method == "beta" and inputs.partition.job.block == ((),) and not functions_lost:
-        otfs = best_threshold(inputs.partition, true_a, true_b)
-        ratios = {
-            name: scores[name] / best if best and scores[name] is not None else None
-            for name, best in otfs.items()
-        }
-        figures |= {"otfs": otfs, "lambda": ratios}
-    return figures
+    if originals.job.method != "beta" or originals.job.block != ((),) or functions_lost:
+        return {}
+    inputs, pairs = originals.sample if originals.small else originals.sample_with(None), as_pairs(true)
+    true_a, true_b = (_places(outcome, side, pairs.of(side), inputs.texts[side].ids) for side in (0, 1))
+    otfs = best_threshold(inputs.partition, true_a, true_b)
+    ratios = {
+        name: scores[name] / best if best and scores[name] is not None else None
+        for name, best in otfs.items()
+    }
+    return {"otfs": otfs, "lambda": ratios}

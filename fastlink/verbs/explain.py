@@ -9,7 +9,8 @@ from fastlink.clerical.evidence import field_evidence
 from fastlink.clerical.fate import fate, kept_pairs, passes_of
 from fastlink.clerical.register import explain_records
 from fastlink.errors import InputError
-from fastlink.finished.outcome import GivenRun, Outcome, linked_run
+from fastlink.finished.excerpt import excerpt
+from fastlink.finished.outcome import GivenRun, check_memory, linked_run
 from fastlink.finished.reopen import reopen
 from fastlink.job.options import Input
 from fastlink.pairs import Pairs
@@ -35,6 +36,7 @@ def explain(
     out: str | os.PathLike[str] | None = None,
     a: Input = None,
     b: Input = None,
+    memory: int | str | None = None,
 ) -> dict[str, Any]:
     """The pair's `outcome` and `reason`, its `fields` side by side, its `rivals`, and the `passes`.
 
@@ -42,6 +44,7 @@ def explain(
     A notebook draws the result as a waterfall of weights, and `out` is an HTML file to write that to.
     """
     run = linked_run(run, "explain", or_register=True)
+    check_memory(run, memory)
     path = None if out is None else document_path(out, ".html", ".htm")
     ids = str(id_a).strip(), str(id_b).strip()
     explained = Explanation(
@@ -53,9 +56,9 @@ def explain(
 
 
 def _explain_pair(run: Run, ids: tuple[str, str], a: Input, b: Input) -> dict[str, Any]:
-    inputs = reopen(run, a, b)
-    outcome = Outcome.beside(run, inputs)
-    records = [outcome.numbers(side, pa.array([own], TEXT)) for side, own in enumerate(ids)]
+    asked = pa.array(ids[:1], TEXT), pa.array(ids[1:], TEXT)
+    outcome, inputs = excerpt(reopen(run, a, b), asked)
+    records = [outcome.numbers(side, own) for side, own in enumerate(asked)]
     files = "AA" if outcome.one_file else "AB"
     for side, own, [record] in zip(files, ids, records, strict=True):
         if record < 0:
@@ -65,7 +68,7 @@ def _explain_pair(run: Run, ids: tuple[str, str], a: Input, b: Input) -> dict[st
         raise InputError(f"{ids[0]!r} is named twice. Give the ids of two records.")
     pair = Pairs(*records)
     (kept, rivals), passes = kept_pairs(outcome, pair), passes_of(inputs, pair)
-    word, reason = fate(outcome, pair, ids, kept, rivals, passes)
+    word, reason = fate(outcome, inputs, pair, ids, kept, rivals, passes)
     fields, prior = field_evidence(outcome, inputs, pair)
     return {
         "id_a": ids[0],

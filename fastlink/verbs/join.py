@@ -9,10 +9,9 @@ import pyarrow as pa
 
 from fastlink.errors import InputError
 from fastlink.finished.outcome import GivenRun
-from fastlink.finished.reopen import check_unchanged, needed_inputs, stored_job
+from fastlink.finished.reopen import reopen
 from fastlink.job.checks import Options
 from fastlink.job.options import Input, PathName
-from fastlink.job.settings import TextForm
 from fastlink.joining.column_types import survey
 from fastlink.joining.output import check_place, output_path, write_joined
 from fastlink.joining.records import InputRecords
@@ -21,9 +20,8 @@ from fastlink.joining.table import side_by_side, with_clusters
 from fastlink.journal import Journal
 from fastlink.read.records import id_columns
 from fastlink.results.run import Run, fingerprint, load
-from fastlink.stages.read import count_partitions, locate, rough_bytes, stream
+from fastlink.stages.read import count_partitions, rough_bytes, stream
 from fastlink.tasks.resources import Resources, open_scheduler
-from fastlink.tasks.threads import local_threads, parallel_map
 
 
 def join(
@@ -56,14 +54,8 @@ def join(
     resources = Resources.of(Options({"memory": memory, "work_dir": work_dir}))
     folder, run = (None, run) if isinstance(run, Run) else (Path(run), load(run))
     tables = {name: find_table(run, folder, name) for name in _table_names(run, unlinked, evidence)}
-    given, job = needed_inputs(run, a, b), stored_job(run)
-    forms = TextForm.of_files(job.relation.files, job.encoding, job.layouts)
-    with local_threads(resources.workers):
-        located = parallel_map(
-            lambda own: locate(*own), list(zip(given.values(), map(str.upper, given), forms, strict=True))
-        )
-    for side, own in zip(given, located, strict=True):
-        check_unchanged(run, side, own)
+    originals = reopen(run, a, b)
+    job, located = originals.job, originals.files
     if path:
         check_place(path, run, located, overwrite)
     # Only files are known to be the same when a killed call is repeated: a table's hash ignores its types.
@@ -83,7 +75,7 @@ def join(
         ids = id_columns(job.id, [file.source for file in files])
         inputs = [
             InputRecords(side, file, id_column, survey(file, scheduler))
-            for side, file, id_column in zip(given, files, ids, strict=True)
+            for side, file, id_column in zip(job.relation.files, files, ids, strict=True)
         ]
         pieces = (with_clusters if job.relation.one_file else side_by_side)(scheduler, inputs, tables)
         return write_joined(pieces, path, overwrite) if path else pa.concat_tables(own() for own in pieces)

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from fastlink.errors import OptionError
-from fastlink.estimation.columns import key_columns, stratify
+from fastlink.estimation.columns import stratify
 from fastlink.estimation.groups import by_group, without_hidden
-from fastlink.finished.outcome import GivenRun, Outcome, linked_run, relation_of, run_ids
+from fastlink.finished.outcome import GivenRun, Outcome, linked_run, relation_of
 from fastlink.finished.reopen import reopen
 from fastlink.job.checks import Options
 from fastlink.job.options import Input, Names
@@ -49,20 +49,20 @@ def report(
         html = register_page(answers := of_register(Headline(run)))
     else:
         headline = Headline(run, evaluate(run, audit=sheets) if sheets else None)
-        outcome = Outcome(run, run_ids(run))
+        outcome = Outcome.of(run)
         # Where a survey is declared and there can be no estimate, `coverage` says why.
         if surveyed or (relation_of(run) == ONE_TO_ONE and all(outcome.in_scope(k).any() for k in (0, 1))):
             estimate = coverage(run, by=names, audit=sheets, a=a, b=b, **survey)
         if names is not None:
-            groups = _groups(headline, names, a, b)
+            groups = _groups(outcome, headline, names, a, b)
             estimate = estimate and without_hidden(estimate, groups)
         html = run_page(outcome, answers := of_run(outcome, headline, groups or ()), groups, estimate, survey)
     write_document(path, html.encode(), replace=True)
     return {"page": str(path), **answers.words(), **({} if groups is None else {"groups": groups})}
 
 
-def _groups(headline: Headline, names: list[str], a: Input, b: Input) -> list[dict[str, Any]]:
-    inputs = reopen(headline.run, a, b)
-    outcome = Outcome.beside(headline.run, inputs)
-    strata = stratify(inputs, key_columns(inputs, names), (outcome.in_scope(0), outcome.in_scope(1)))
+def _groups(
+    outcome: Outcome, headline: Headline, names: list[str], a: Input, b: Input
+) -> list[dict[str, Any]]:
+    strata = stratify(outcome, reopen(outcome.run, a, b), names)
     return by_group(outcome, strata, *(own.estimate for own in headline.errors.values()))

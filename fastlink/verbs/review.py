@@ -7,7 +7,7 @@ from fastlink.clerical.cases import audit_cases, doubtful_cases
 from fastlink.clerical.register import review_register
 from fastlink.clerical.workbook import MOST_CASES, workbook
 from fastlink.errors import OptionError, OutputError
-from fastlink.finished.outcome import GivenRun, Outcome, linked_run
+from fastlink.finished.outcome import GivenRun, Outcome, check_memory, linked_run
 from fastlink.finished.reopen import reopen
 from fastlink.job.checks import Options
 from fastlink.job.options import Input, Names
@@ -27,6 +27,7 @@ def review(
     show: Names | None = None,
     a: Input = None,
     b: Input = None,
+    memory: int | str | None = None,
 ) -> dict[str, Any]:
     """Write the most doubtful `cases` (1,000 at most by default) to the new workbook `out`.
 
@@ -45,6 +46,7 @@ def review(
         linked_run(run, "review" if audit is None else "an audit", or_register=audit is None),
         document_path(out, ".xlsx"),
     )
+    check_memory(run, memory)
     if path.exists():
         raise OutputError(f"{path} exists, and may hold a clerk's work. Choose another --out.")
     stamp = Stamp.of("review" if audit is None else "audit", run.summary["fingerprint"])
@@ -52,22 +54,19 @@ def review(
         content, figures = review_register(run, count, stamp)
         write_document(path, content, replace=False)
         return {"sheet": str(path), "purpose": stamp.purpose, **figures}
-    inputs = reopen(run, a, b)
-    outcome = Outcome.beside(run, inputs)
+    originals, whole = reopen(run, a, b), Outcome.of(run)
+    side, shown = whole.case_side, options.names("show") or ()
+    doubt = whole.doubt(side)
     if audit is None:
-        questions = doubtful_cases(outcome, count)
+        found = doubtful_cases(whole, originals, doubt, count)
     else:
-        questions = audit_cases(outcome, inputs, count, options.whole("seed", 0, least=0))
-    side = outcome.case_side
-    write_document(
-        path, workbook(outcome, inputs, questions, stamp, options.names("show") or ()), replace=False
-    )
-    doubt = outcome.doubt(side)
+        found = audit_cases(whole, originals, doubt, count, options.whole("seed", 0, least=0))
+    write_document(path, workbook(found, stamp, shown), replace=False)
     return {
         "sheet": str(path),
         "purpose": stamp.purpose,
-        "cases": len(questions),
+        "cases": len(found.questions),
         "file": SIDES[side],
-        "expected_errors": float(doubt.sum() + outcome.unlisted),
-        "expected_errors_in_sheet": float(sum(question.doubt for question in questions)),
+        "expected_errors": float(doubt.sum() + whole.unlisted),
+        "expected_errors_in_sheet": float(sum(question.doubt for question in found.questions)),
     }

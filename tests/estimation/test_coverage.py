@@ -12,6 +12,7 @@ from fastlink.estimation.columns import Strata, Survey
 from fastlink.estimation.dual_system import estimate
 from fastlink.estimation.placing import place
 from fastlink.estimation.shares import Shares
+from fastlink.estimation.tally import Tally
 
 
 def people(numbers, **columns):
@@ -74,7 +75,8 @@ def estimated(in_census, in_survey, survey, labels=None):
     strata = Strata.single((in_census[a], in_survey[b]))
     if labels:
         strata = Strata((labels[0][a], labels[1][b]), [], np.arange(max(map(max, labels)) + 1)[:, None])
-    return estimate(shares, survey, place(shares, survey.weights, strata))
+    tally = Tally.of([shares], survey, strata)
+    return estimate(tally, survey, place(tally, strata))
 
 
 @pytest.mark.parametrize("blank", [(0.2, 0.2), (0.3, 0.0)], ids=["at random", "of one sex"])

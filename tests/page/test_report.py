@@ -3,7 +3,7 @@ import pyarrow as pa
 import pytest
 
 import fastlink
-from fastlink.finished.outcome import Outcome, run_ids
+from fastlink.finished.outcome import Outcome
 from fastlink.page.run_charts import expected_errors
 from tests.page.browser import CHROMIUM, open_tab
 
@@ -69,7 +69,7 @@ def test_a_run_without_links_says_so(method, block, tmp_path):
 
 def test_the_trade_off_passes_through_the_runs_own_figures(census):
     run = fastlink.link(census.a, census.b, on="surname,sex,birth_year,birth_month", block="area")
-    false, missed = expected_errors(Outcome(run, run_ids(run)), np.array([0.1, 1, 10]))
+    false, missed = expected_errors(Outcome.of(run), np.array([0.1, 1, 10]))
     assert false[0] > false[1] > false[2] and missed[0] < missed[1] < missed[2]
     summary = run.summary
     own = (

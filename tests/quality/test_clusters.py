@@ -1,11 +1,13 @@
 """The verbs on a finished run of dedupe."""
 
+import numpy as np
 import pyarrow as pa
 import pytest
 
 import fastlink
 from bench.clerk import filled
 from fastlink.census.files import make_census
+from fastlink.pairs import Pairs
 from fastlink.quality.truth import score_clusters
 
 
@@ -27,8 +29,7 @@ def both_ways(town):
 
 
 def test_the_measures_of_a_small_case():
-    clusters = pa.table({"id": list("abcde"), "cluster": list("aaaae")})
-    scores = score_clusters(clusters, pa.table({"id_a": list("acd"), "id_b": list("bbe")}))
+    scores = score_clusters(np.array([0, 0, 0, 0, 4]), Pairs(np.array([0, 2, 3]), np.array([1, 1, 4])))
     assert (scores["links"], scores["true_pairs"], scores["correct_links"]) == (6, 4, 3)
     assert scores["b_cubed"]["precision"] == pytest.approx((3 * 3 / 4 + 1 / 4 + 1) / 5)
     assert scores["b_cubed"]["recall"] == pytest.approx((3 + 1 / 2 + 1 / 2) / 5)

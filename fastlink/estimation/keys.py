@@ -1,0 +1,100 @@
+"""The columns that strata and areas are named by, read alike in every piece of the files."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+from fastlink.blocking.passes import derive
+from fastlink.errors import OptionError
+from fastlink.fields.columns import Column, encode
+from fastlink.fields.reading import recoded
+from fastlink.finished.reopen import Inputs, Texts
+from fastlink.job.checks import Options
+from fastlink.job.parse import parse_job
+from fastlink.job.settings import Field, Key
+from fastlink_kernels.jit import Array
+
+Reader = Callable[[Texts], Column]
+
+
+def key_readers(inputs: Inputs, names: Sequence[str], of_survey: bool = False) -> dict[Key, Reader]:
+    """The names are written as block keys are, and read as the run read them if it used them.
+
+    Those that are only wanted `of_survey` need not be in the census.
+    """
+    job = inputs.partition.job
+    declared = [{"name": field.name, "a": field.a, "b": field.b} for field in job.declared]
+    [rule] = parse_job(Options({"block": [list(names)], "field": declared})).block or ()
+    if not rule:
+        raise OptionError(
+            "--by, --area and --design-strata take names of columns. For none, leave the option out."
+        )
+    fields, sources = (*job.declared, *(job.on or ())), [own.source for own in inputs.texts]
+    # A header that only one file has stands for the field that it was paired in.
+    known = {
+        own: field
+        for field in fields
+        for own in (field.a, field.b)
+        if not all(source.find(own) for source in sources)
+    }
+    known |= {field.name: field for field in fields}
+    readers: dict[Key, Reader] = {}
+    for key in rule:
+        field = known.get(key.field.name, key.field)
+        if of_survey and field is key.field and not sources[0].find(field.a):
+            read = survey_reader(inputs, replace(field, a=field.b))
+        elif (field.a, field.b) in inputs.partition.profile.places:  # and so cleared of its placeholders
+            read = partial(_used, inputs, field)
+        else:
+            read = partial(_like, encode(*inputs.texts, field))
+        readers[key] = partial(_banded, read, key)
+    return readers
+
+
+def survey_reader(inputs: Inputs, field: Field) -> Reader:
+    """For a column that only B need have."""
+    sampled = encode(inputs.texts[1], inputs.texts[1], field)
+    return lambda texts: _like(sampled, (texts[1], texts[1]))
+
+
+def _used(inputs: Inputs, field: Field, texts: Texts) -> Column:
+    return inputs.encoded(texts, [field])[0]
+
+
+def _like(sampled: Column, texts: Texts) -> Column:
+    return encode(*texts, sampled.field, sampled.readings, sampled.kind)
+
+
+def _check_births(column: Column, key: Key) -> None:
+    """Ages must not be listed under the header of the births."""
+    field, name = column.field, key.field.name
+    births = [own for own, reading in zip((field.a, field.b), column.readings, strict=True) if reading.age_on]
+    if name in births and name != field.name:
+        raise OptionError(
+            f"{name} was read as ages, which is all that the other file has. Name {field.name}."
+        )
+
+
+def _banded(read: Reader, key: Key, texts: Texts) -> Column:
+    column = read(texts)
+    _check_births(column, key)
+    if key.transform == "band" and column.form == "date":
+        column = replace(derive(column, Key(key.field, "year")), form="number")
+    needed = {"band": "number", "year": "date"}.get(key.transform or "", column.form)
+    if column.form != needed:
+        raise OptionError(
+            f"{key} needs {needed}s, and {key.field.name} holds none. Leave out :{key.transform}."
+        )
+    return derive(column, key)
+
+
+def labels_of(texts: Texts, side: int, key: Key, column: Column, members: Array) -> list[str | None]:
+    """A plain value is spelt as a member has it. `members` are records of one side."""
+    values = column.values.take(column.codes[side][members]).to_pylist()
+    if key.transform == "band" and (width := key.size or 1) > 1:
+        return [f"{value} to {float(value) + width - 1:.0f}" if value else None for value in values]
+    if key.transform or any(own.form != own.result for own in column.readings):
+        return [value or None for value in values]
+    records, name = texts[side], (column.field.a, column.field.b)[side]
+    spelt = recoded(records.source.column(name).take(records.rows[members]), column.field.codes[side])
+    return [text if value else None for text, value in zip(spelt.to_pylist(), values, strict=True)]
