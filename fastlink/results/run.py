@@ -28,12 +28,13 @@ from fastlink.version import __version__
 
 @dataclass(frozen=True)
 class TableFile:
-    """A table in a run folder. A call reads it whole, once."""
+    """A table in a run folder."""
 
     path: Path
     types: dict[str, str]
 
-    def __call__(self) -> pa.Table:
+    def read(self) -> pa.Table:
+        """Whole, and only once."""
         return self._whole
 
     @cached_property
@@ -44,7 +45,9 @@ class TableFile:
     def pieces(self, rows: int | None = None) -> Iterator[pa.Table]:
         with _reading(self.path):
             held = "_whole" in vars(self)  # and then the folder may be gone
-            yield from in_pieces(self().to_reader() if held else open_stored(self.path, self.types), rows)
+            yield from in_pieces(
+                self._whole.to_reader() if held else open_stored(self.path, self.types), rows
+            )
 
 
 def in_pieces(reader: pa.RecordBatchReader, rows: int | None = None) -> Iterator[pa.Table]:
@@ -74,8 +77,9 @@ class Run:
         model: dict[str, Any],
         job: dict[str, Any],
         call: Mapping[str, Any] | None = None,
+        files: Mapping[str, TableFile] | None = None,
     ) -> None:
-        self._tables = tables
+        self._tables, self._files = tables, files or {}
         self._call = call or {}  # the inputs and functions of the call, which no file can hold
         self.summary = summary
         """What run.json holds."""
@@ -102,8 +106,9 @@ class Run:
 
     def _pieces(self, name: str) -> Iterator[pa.Table]:
         """One at least, and only one in memory."""
-        for part in self._tables[name]:
-            yield from part.pieces() if isinstance(part, TableFile) else in_pieces(part().to_reader())
+        if name in self._files:
+            return self._files[name].pieces()
+        return (piece for part in self._tables[name] for piece in in_pieces(part().to_reader()))
 
     @property
     def links(self) -> pa.Table:
@@ -170,9 +175,10 @@ class Run:
 
     def _kept_in(self, folder: Path | None) -> "Run":
         """This run with its tables in the folder that it was saved to, or else in memory."""
-        tables = (
-            load(folder)._tables if folder else {name: in_memory(self._table(name)) for name in self._tables}
-        )
+        if folder:
+            saved = load(folder)
+            return Run(saved._tables, self.summary, self.model, self.job, self._call, saved._files)
+        tables = {name: in_memory(self._table(name)) for name in self._tables}
         return Run(tables, self.summary, self.model, self.job, self._call)
 
     def __repr__(self) -> str:
@@ -189,8 +195,8 @@ def load(folder: str | os.PathLike[str]) -> Run:
     """Open a run folder. Its tables are read on first use."""
     path = Path(folder).absolute()
     summary = read_manifest(Path(folder))
-    tables = {
-        name: [TableFile(path / table["file"], table["columns"])]
+    files = {
+        name: TableFile(path / table["file"], table["columns"])
         for name, table in summary.pop("tables").items()
     }
     with _reading(path / "model.json"):
@@ -199,7 +205,7 @@ def load(folder: str | os.PathLike[str]) -> Run:
         name: str(value) if isinstance(value, Path) else value
         for name, value in read_job_file(path / "job.toml").items()
     }
-    return Run(tables, summary, model, job)
+    return Run({name: [file.read] for name, file in files.items()}, summary, model, job, files=files)
 
 
 def in_memory(table: pa.Table) -> Pieces:
