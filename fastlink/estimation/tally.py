@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
 from fastlink.estimation.columns import Strata, Survey
@@ -28,61 +30,36 @@ class Tally:
     luck: Array  # the variance of what is matched
     leeway: Array  # see Shares
     mean_weight: float  # of the shares
-    by_area: tuple[csr_array, ...]  # [area, cell]: lacking and holding, if the survey took whole areas
+    by_area: list[csr_array]  # [area, cell]: lacking and holding, if the survey took whole areas
 
     @classmethod
     def of(cls, pieces: Iterable[Shares], survey: Survey, strata: Strata) -> "Tally":
-        labels = len(strata.codes) + 1, len(strata.codes)
-        shape, areas = (*labels, int(survey.strata.max()) + 1), survey.areas
-        area_shape = (*labels, 0 if areas is None else int(areas.max()) + 1)
-        cells, by_area, weights, count = _Sums(), _Sums(), 0.0, 0
+        shape = len(strata.codes) + 1, len(strata.codes), int(survey.strata.max()) + 1
+        keys, sums, weights, count = np.zeros(0, np.int64), np.zeros((12, 0)), 0.0, 0
+        areas = 0 if survey.areas is None else len(survey.stratum_of_areas)
+        by_area = [csr_array((areas, 0)), csr_array((areas, 0))]
         for own in pieces:
-            weight = survey.weights[own.survey].astype(np.float64)
             a = np.where(own.census >= 0, strata.of[0][own.census].astype(np.int64) + 1, 0)
-            b = strata.of[1][own.survey]
+            met = np.ravel_multi_index((a, strata.of[1][own.survey], survey.strata[own.survey]), shape)
+            keys = pc.unique(pa.array(np.append(keys, met))).to_numpy()  # earlier cells keep their places
+            cells = pc.index_in(pa.array(met), pa.array(keys)).to_numpy()
+            weight = survey.weights[own.survey].astype(np.float64)
+            weights, count = weights + weight.sum(), count + len(weight)
             lacking, holding = weight * (own.size - own.matched), weight * own.matched
             squares = weight * lacking, weight * holding, weight * holding * (1 - own.matched).clip(0)
             leeway = (weight * end for ends in own.leeway for end in ends)
-            keys = np.ravel_multi_index((a, b, survey.strata[own.survey]), shape)
-            cells.add(keys, own.size, own.matched, weight * own.size, lacking, holding, *squares, *leeway)
-            if areas is not None:
-                by_area.add(np.ravel_multi_index((a, b, areas[own.survey]), area_shape), lacking, holding)
-            weights, count = weights + weight.sum(), count + len(weight)
-        keys, sums = cells.merged()
-        matrices: tuple[csr_array, ...] = ()
-        if areas is not None:
-            entries, of_areas = by_area.merged()
-            joint, area = np.divmod(entries, area_shape[2])
-            cell = np.searchsorted(keys, joint * shape[2] + survey.stratum_of_areas[area])
-            matrices = tuple(csr_array((own, (area, cell)), (area_shape[2], len(keys))) for own in of_areas)
+            columns = own.size, own.matched, weight * own.size, lacking, holding, *squares, *leeway
+            sums = np.pad(sums, ((0, 0), (0, len(keys) - sums.shape[1])))
+            sums += [np.bincount(cells, column, len(keys)) for column in columns]
+            if survey.areas is not None:
+                for k, column in enumerate((lacking, holding)):
+                    by_area[k].resize(areas, len(keys))
+                    by_area[k] += csr_array((column, (survey.areas[own.survey], cells)), by_area[k].shape)
         a, b, stratum = np.unravel_index(keys, shape)
-        size, matched, weighted, lacking, holding, lacking_squares, holding_squares, luck, *ends = sums
+        size, matched, weighted, lacking, holding, lacking_squares, holding_squares, luck = sums[:8]
         return cls(
             *(a - 1, b, stratum, size, matched, weighted, lacking, holding),
-            *(lacking_squares, holding_squares, luck, np.reshape(ends, (2, 2, -1))),
+            *(lacking_squares, holding_squares, luck, sums[8:].reshape(2, 2, -1)),
             mean_weight=weights / count,
-            by_area=matrices,
+            by_area=by_area,
         )
-
-
-class _Sums:
-    """Of several columns, by key."""
-
-    def __init__(self) -> None:
-        self._parts: list[tuple[Array, list[Array]]] = []
-
-    def add(self, keys: Array, *columns: Array) -> None:
-        self._parts.append(_summed(keys, columns))
-        # Not after every piece, which would sort the same keys again and again.
-        if 2 * sum(len(own) for own, _ in self._parts[1:]) > len(self._parts[0][0]):
-            self._parts = [self.merged()]
-
-    def merged(self) -> tuple[Array, list[Array]]:
-        """The keys in order, and the sums."""
-        keys, columns = zip(*self._parts, strict=True)
-        return _summed(np.concatenate(keys), map(np.concatenate, zip(*columns, strict=True)))
-
-
-def _summed(keys: Array, columns: Iterable[Array]) -> tuple[Array, list[Array]]:
-    keys, places = np.unique(keys, return_inverse=True)
-    return keys, [np.bincount(places, own, len(keys)) for own in columns]

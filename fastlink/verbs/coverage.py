@@ -1,6 +1,6 @@
 """Estimate the population, and the census's undercount."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from fastlink.estimation.cautions import about_gaps, about_run, about_strata, ab
 from fastlink.estimation.columns import Strata, Survey, stratify, survey_design
 from fastlink.estimation.dual_system import Estimate, estimate
 from fastlink.estimation.placing import place
-from fastlink.estimation.shares import corrected_shares, plain_shares
+from fastlink.estimation.shares import Shares, corrected_shares, plain_shares
 from fastlink.estimation.tally import Tally
 from fastlink.finished.outcome import GivenRun, Outcome, check_memory, linked_run, relation_of
 from fastlink.finished.reopen import reopen
@@ -18,6 +18,7 @@ from fastlink.job.checks import Options
 from fastlink.job.options import Input, Names
 from fastlink.job.settings import ONE_TO_ONE
 from fastlink.quality.audit import audited
+from fastlink_kernels.jit import Array
 
 _FIGURES = (
     "population",
@@ -87,12 +88,16 @@ def _rows(
     outcome: Outcome, audit: dict[str, Any] | None, survey: Survey, strata: Strata
 ) -> tuple[list[dict[str, Any]], list[str]]:
     """One for each stratum and one for their sum, and the warnings."""
-    tallies = [
-        Tally.of(own, survey, strata) for own in (plain_shares(outcome), corrected_shares(outcome, audit))
-    ]
-    placings = [place(own, strata) for own in tallies]
-    plain, corrected = map(estimate, tallies, (survey, survey), placings)
-    labels = [strata.labels[number] for number in placings[0].strata]
+
+    def estimated(shares: Iterable[Shares]) -> tuple[Estimate, Array]:
+        tally = Tally.of(shares, survey, strata)
+        placing = place(tally, strata)
+        return estimate(tally, survey, placing), placing.strata
+
+    (plain, numbers), (corrected, _) = map(
+        estimated, (plain_shares(outcome), corrected_shares(outcome, audit))
+    )
+    labels = [strata.labels[number] for number in numbers]
     of_all: dict[str, str | None] = {}
     rows = [
         {
