@@ -73,7 +73,7 @@ def _closest(whole: Outcome, within: Array, inputs: Inputs, records: Array, coun
         for column in used_columns(inputs)
         if column.kind != "household"
     ]
-    sweep = replace(rough_sweep(partition, make_grader(columns, {})), shortlist=Shortlist(count))
+    sweep = replace(rough_sweep(partition, make_grader(columns, {})), shortlist=Shortlist((count, count)))
     if whole.one_file:
         clusters = whole.clusters[others]
         sweep = replace(sweep, bonuses=(*sweep.bonuses, Bonus((clusters, clusters), float(EXCLUDED))))
@@ -84,7 +84,7 @@ def _closest(whole: Outcome, within: Array, inputs: Inputs, records: Array, coun
 
 def _best_of_batch(sweep: Sweep, side: int, batch: Batch) -> Scored:
     """A sweep keeps the best of both files' records, and the other file's are many."""
-    return _best(sweep_batch(sweep, batch).kept, side, sweep.shortlist.keep)
+    return _best(sweep_batch(sweep, batch).kept, side, sweep.shortlist.keep[side])
 
 
 def _best(pairs: Scored, side: int, count: int) -> Scored:

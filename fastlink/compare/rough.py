@@ -72,18 +72,23 @@ def aligned_words(partition: Partition) -> dict[int, Words]:
 
 
 def shortlist_of(profile: Profile) -> Shortlist:
-    """A better pair rules another out only through a record that can have no second partner."""
+    """A better pair rules another out only through a record that can have no second partner.
+
+    Many to one, a record of B has no choice to make, and would only collect the records that nobody fits.
+    """
     relation, records, dependence = profile.job.relation, profile.totals[0], profile.dependence
     a, b = (_WINDOW if side in relation.exclusive else np.inf for side in (0, 1))
     if relation.exclusive:
         hopeless = np.log(max(profile.totals) + 1) - 2 * _HOPELESS
         return Shortlist(
-            _KEEP,
+            (_KEEP, _KEEP * (1 in relation.exclusive)),
             (a, b),
             least=-np.inf if overlap_by_block(profile) else float(hopeless),
             perfect=float(np.minimum(dependence.evidence, _HIGHEST_PEAK) @ dependence.own_shares) - _SLIPS,
         )
-    return Shortlist(_KEEP, least=float(np.log(records + 1)) - _HOPELESS if records > _FEW else -np.inf)
+    return Shortlist(
+        (_KEEP, _KEEP), least=float(np.log(records + 1)) - _HOPELESS if records > _FEW else -np.inf
+    )
 
 
 def prepared(partition: Partition) -> tuple[Grader, Sweep]:

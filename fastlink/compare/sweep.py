@@ -28,7 +28,7 @@ class Bonus:
 class Shortlist:
     """Which pairs a record keeps."""
 
-    keep: int
+    keep: tuple[int, int]  # for each record of A, and of B
     windows: tuple[float, float] = (np.inf, np.inf)  # how far a pair may lie below its record's best, by side
     least: float = -np.inf
     perfect: float = -np.inf  # a best that falls short of this may be a housemate, so it rules out less
@@ -87,7 +87,8 @@ def sweep_batch(sweep: Sweep, batch: Batch) -> Swept:
         keys_b=keys_b,
         best_a=best_a,
         best_b=best_b,
-        keep=sweep.shortlist.keep,
+        keep_a=sweep.shortlist.keep[0],
+        keep_b=sweep.shortlist.keep[1],
         window_a=float(sweep.shortlist.windows[0]),
         window_b=float(sweep.shortlist.windows[1]),
         perfect=float(sweep.shortlist.perfect),

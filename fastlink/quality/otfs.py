@@ -22,7 +22,7 @@ def best_threshold(partition: Partition, true_a: Array, true_b: Array) -> dict[s
     work = batches(blocking, longest_side(partition.compared))
     with local_threads():
         sweep = method.sweep(partition, blocking, [()], method.standardise(partition, blocking, work))
-        sweep = replace(sweep, shortlist=Shortlist(1))
+        sweep = replace(sweep, shortlist=Shortlist((1, 1)))
         every = sweep_batches(sweep, work).histogram
 
     # Each true pair as a rectangle of its own gets its distance from the same code.

@@ -40,7 +40,8 @@ class Selection(NamedTuple):
     keys_b: Array
     best_a: Array  # float32: each record's best score so far; the scan raises it
     best_b: Array
-    keep: int  # pairs kept for each row and for each column
+    keep_a: int  # pairs kept for each row
+    keep_b: int  # and for each column, which may keep none
     window_a: float  # a pair this far below the best of its row is not kept
     window_b: float
     perfect: float  # a best that falls short of this score is doubtful, and its window wider by as much
@@ -98,10 +99,10 @@ def scan(scoring: Scoring, rectangles: Rectangles, selection: Selection) -> Scan
         aligned(1, TILE_COLUMNS, np.uint8),
         np.zeros(TILE_COLUMNS, np.uint32),
         np.zeros(selection.bins + 1, np.int64),
-        _shortlists(heights.max(initial=TILE_ROWS), selection.keep),
-        _shortlists(widths.max(initial=LANES), selection.keep),
+        _shortlists(heights.max(initial=TILE_ROWS), selection.keep_a),
+        _shortlists(widths.max(initial=LANES), selection.keep_b),
     )
-    most_kept = np.minimum(pairs, (heights + widths) * selection.keep).sum()
+    most_kept = np.minimum(pairs, heights * selection.keep_a + widths * selection.keep_b).sum()
     most_bins = np.minimum(pairs, selection.bins + 1).sum() if selection.bins else 0
     most_sampled = 1024 + int(
         pairs.sum() * min(1, 4 * selection.sample_limit / 2**32)
@@ -344,13 +345,14 @@ def _scan(
     out: Scanned,
 ) -> None:
     every, k, pairs_before = rectangles.bounds, np.int64(0), np.int64(0)
+    column_bar = UNSEEN if selection.keep_b else np.float32(np.inf)
     while k < len(every):
         last = _last_packed(every, k) if selection.packed else k
         bounds = every[k, 0], every[last, 1], every[k, 2], every[last, 3]
         for row in range(bounds[1] - bounds[0]):
             space.by_row.sizes[row], space.by_row.bars[row] = 0, UNSEEN
         for column in range(bounds[3] - bounds[2]):
-            space.by_column.sizes[column], space.by_column.bars[column] = 0, UNSEEN
+            space.by_column.sizes[column], space.by_column.bars[column] = 0, column_bar
 
         diagonal = selection.half and rectangles.rows[bounds[0]] == rectangles.columns[bounds[2]]
         count, room = count_tiles(bounds), len(space.scores)

@@ -100,7 +100,8 @@ def select(case, **changes):
         keys_b=rng.integers(0, 2**32, width, np.uint32),
         best_a=np.full(height, UNSEEN),
         best_b=np.full(width, UNSEEN),
-        keep=3,
+        keep_a=3,
+        keep_b=3,
         window_a=np.inf,
         window_b=np.inf,
         perfect=-np.inf,
@@ -169,12 +170,19 @@ def test_every_pair_gets_its_score(sources):
 
 @pytest.mark.parametrize("keep", [1, 5])
 def test_the_best_few_of_each_row_and_column_are_kept(case, keep):
-    selection = select(case, keep=keep)
+    selection = select(case, keep_a=keep, keep_b=keep)
     found, scores = scan(case.scoring, case.rectangles, selection), all_scores(case, selection)
     kept = listed(found.kept, found.kept_scores, scores)
     assert kept[scores > ranked(scores, keep + 1) + CLOSE].all()
     assert not kept[scores < ranked(scores, keep) - CLOSE].any()
     assert len(found.sampled) == len(found.histogram) == 0
+
+
+def test_columns_that_keep_none_leave_each_row_its_best(case):
+    selection = select(case, keep_a=1, keep_b=0)
+    found, scores = scan(case.scoring, case.rectangles, selection), all_scores(case, selection)
+    assert sorted(found.kept[:, 0]) == list(np.flatnonzero((case.rectangle >= 0).any(axis=1)))
+    np.testing.assert_allclose(found.kept_scores, scores.max(axis=1)[found.kept[:, 0]], atol=1e-3)
 
 
 @pytest.mark.parametrize("earlier_best", [UNSEEN, 0.4])
@@ -261,7 +269,7 @@ def test_the_histogram_counts_every_pair_of_each_rectangle():
 def test_identical_records_keep_different_partners():
     case = make_case((TABLE,))
     case.scoring.tables[:] = -0.5
-    found = scan(case.scoring, case.rectangles, select(case, keep=1))
+    found = scan(case.scoring, case.rectangles, select(case, keep_a=1, keep_b=1))
     big = found.kept[case.rectangle[found.kept[:, 0], found.kept[:, 1]] == 1]
     assert np.bincount(big[:, 0]).max() < 30 and np.bincount(big[:, 1]).max() < 10
 

@@ -101,7 +101,7 @@ def sweep(partition: Partition, blocking: Pass, _: Sequence[Rule], sums: Array) 
     weights = (variances > _CONSTANT) / np.sqrt(variances.clip(_CONSTANT))
     weights[~weights.any(axis=1)] = 1
     weights /= weights.sum(axis=1, keepdims=True)
-    return Sweep(_scorer(partition), partition.records.keys, Shortlist(KEEP), weights, bins=BINS)
+    return Sweep(_scorer(partition), partition.records.keys, Shortlist((KEEP, KEEP)), weights, bins=BINS)
 
 
 def grade(partition: Partition, pairs: Found) -> Candidates:

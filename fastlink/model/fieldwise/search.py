@@ -36,7 +36,9 @@ def grade(partition: Partition, pairs: Found) -> Candidates:
     best = np.full(partition.records.sizes[0], UNSEEN), np.full(partition.records.sizes[1], UNSEEN)
     raise_best(best, pairs)
     kept = np.flatnonzero(~plain.shortlist.outranked(pairs.scores, (best[0][pairs.a], best[1][pairs.b])))
-    a, b = (_among_best(pairs.of(side)[kept], pairs.scores[kept], plain.shortlist.keep) for side in (0, 1))
+    a, b = (
+        _among_best(pairs.of(side)[kept], pairs.scores[kept], plain.shortlist.keep[side]) for side in (0, 1)
+    )
     pairs = pairs[kept[a | b]]
     if households := partition.households:
         pairs = Found.joined([pairs, _housemates(partition, households, pairs, best)])
@@ -65,6 +67,8 @@ def _housemates(partition: Partition, households: Households, pairs: Found, best
 
 def _among_best(records: Array, scores: Array, keep: int) -> Array:
     """Passes, and the parts of a giant block, each kept their own best few. Equal scores stay together."""
+    if not keep:
+        return np.zeros(len(records), np.bool_)
     crowded = np.flatnonzero(np.bincount(records)[records] > keep)
     crowded = crowded[np.lexsort((-scores[crowded], records[crowded]))]
     first = np.searchsorted(records[crowded], records[crowded])
