@@ -6,13 +6,11 @@ from typing import Any
 import numpy as np
 
 from fastlink.job.settings import Rule
-from fastlink.model.constants import FITTED_RECORDS
 from fastlink.model.method import Candidates, Fit, Sample, Sampled, Strata
 from fastlink.pairs import Sides
 from fastlink.partition import Partition, by_number, by_place
-from fastlink.stages import read
 from fastlink.stages.dataset import NOWHERE, Dataset, method_of
-from fastlink.stages.groups import ALONE, LOTS
+from fastlink.stages.groups import ALONE, LOTS, sample_size
 from fastlink.stages.search import Searched
 from fastlink.tasks.scheduler import Stored
 from fastlink_kernels.jit import Array
@@ -24,9 +22,8 @@ def fit(dataset: Dataset, searched: Searched, free: Sides, earlier: Fit | None =
         return None
     scheduler, first = dataset.scheduler, searched.passes[0]
     partition, candidates, sampled = searched.partitions[0], searched.candidates[0], searched.sampled
-    size = min(FITTED_RECORDS, read.PARTITION_RECORDS // len(dataset.job.relation.files))
-    if searched.lots and (len(searched.partitions) > 1 or sum(first.present) > 2 * size):
-        partition, candidates, sampled = _draw(dataset, searched, searched.lots, size, free)
+    if searched.lots:
+        partition, candidates, sampled = _draw(dataset, searched, searched.lots, sample_size(dataset), free)
     shared = {
         "rule": first.rule,
         "totals": first.present,

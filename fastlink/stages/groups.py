@@ -3,7 +3,7 @@
 A group's records share a lot, a small number by which samples are drawn.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -12,10 +12,12 @@ import numpy as np
 from fastlink.blocking.passes import key_hashes
 from fastlink.compare.rough import shortlist_of
 from fastlink.households import MOST_MEMBERS
+from fastlink.model.constants import FITTED_RECORDS
 from fastlink.model.method import NONE_FOUND, Found
 from fastlink.pairs import NO_PAIRS, Pairs, Scored, Sides
 from fastlink.partition import Partition, Profile
 from fastlink.records import Records
+from fastlink.stages import read
 from fastlink.stages.blocks import Blocking
 from fastlink.stages.dataset import NOWHERE, Dataset
 from fastlink.tasks.scheduler import Stored
@@ -35,9 +37,18 @@ _BANDS = (np.inf, 16.0, 10.0, 6.0, 3.0, 0.0, -4.0)  # a pair below the last is n
 class Cuts:
     """The pairs between groups. Those whose groups share a partition are kept, and stand for the others."""
 
-    likely: int = 0  # that are both records' best
+    likely: int = 0  # that are both records' best, and were dropped
     kept: Pairs = NO_PAIRS  # by records' numbers
     dropped_for_each: float = 0.0
+
+
+def sample_size(dataset: Dataset) -> int:
+    return min(FITTED_RECORDS, read.PARTITION_RECORDS // len(dataset.job.relation.files))
+
+
+def is_sampled(dataset: Dataset) -> bool:
+    """Whether the model is fitted on only some of the groups."""
+    return len(dataset.partitions) > 1 or sum(dataset.profile.totals) > 2 * sample_size(dataset)
 
 
 def _lots(leaders: Array, alone: Array) -> Array:
@@ -64,7 +75,7 @@ def group_rivals(
     bests = (_of_pairs(Found.joined([NONE_FOUND, *scheduler.values(own)]), best) for own in found)
     banded = scheduler.map("band", _band, found, bests, profile=dataset.profile)
     first_b = 0 if dataset.job.relation.one_file else len(best[0])
-    forest, cut = np.full(first_b + len(best[1]), -1, np.int32), 0
+    forest = np.full(first_b + len(best[1]), -1, np.int32)
     for pairs in (dataset.required, *scheduler.values(copies)) if not first_b else ():
         join_up_to(forest, pairs.a, pairs.b, len(forest))
     for side in range(len(dataset.job.relation.files) * bool(dataset.job.household)):
@@ -73,19 +84,17 @@ def group_rivals(
         )
         one, other = _housemates(np.concatenate(list(scheduler.values(homes)))) + side * first_b
         join_up_to(forest, one, other, LARGEST_GROUP)
-    # Within one file most records have no duplicate, so a record's best pair need not be a likely one.
-    likely = 0 if first_b else np.log(len(forest))
     drawn, parts = forest.copy(), [own.part(band) for band in _BANDS[1:] for own in banded]
+    refused = []
     for pairs in scheduler.values(parts):
         b = pairs.b.astype(np.int64) + first_b
         join_up_to(drawn, pairs.a, b, _LARGEST_DRAWN)
-        refused = pairs[join_up_to(forest, pairs.a, b, LARGEST_GROUP)]
-        cut += int((refused.scores >= np.maximum(*_of_pairs(refused, best)).clip(likely)).sum())
+        refused.append(pairs[join_up_to(forest, pairs.a, b, LARGEST_GROUP)])
     places, leaders, numbered = (slice(len(best[0])), slice(first_b, None)), roots(drawn), roots(forest)
     groups = sides(lambda side: numbered[places[side]])
     destinations = sides(lambda side: (groups[side] % count).astype(np.int16))
     lots = sides(lambda side: _lots(leaders[places[side]], drawn[places[side]] == -1))
-    cuts = _cuts(cut, scheduler.values(parts), groups, count)
+    cuts = _cuts(Scored.joined(refused), best, 0 if first_b else np.log(len(forest)), groups, count)
 
     def destinations_of(pairs: Found) -> Array:
         a, b = _of_pairs(pairs, destinations)
@@ -97,14 +106,13 @@ def group_rivals(
     return partitions, [[own.part(k) for own in sent] for k in range(count)], lots, cuts
 
 
-def _cuts(likely: int, parts: Iterable[Pairs], groups: Sides, partitions: int) -> Cuts:
-    kept, between = [NO_PAIRS], 0
-    for pairs in parts:
-        a, b = _of_pairs(pairs, groups)
-        kept.append(Pairs(pairs.a, pairs.b)[(a != b) & (a % partitions == b % partitions)])
-        between += int(np.count_nonzero(a != b))
-    together = Pairs.joined(kept)
-    return Cuts(likely, together, between / len(together) - 1 if len(together) else 0.0)
+def _cuts(refused: Scored, best: Sides, least: float, groups: Sides, partitions: int) -> Cuts:
+    """A record's best pair is likely from the score `least` on: in one file, most have no duplicate."""
+    a, b = _of_pairs(refused, groups)
+    together = a % partitions == b % partitions
+    kept, dropped = Pairs(refused.a, refused.b)[together], refused[~together]
+    likely = np.count_nonzero(dropped.scores >= np.maximum(*_of_pairs(dropped, best)).clip(least))
+    return Cuts(int(likely), kept, len(dropped) / len(kept) if len(kept) else 0.0)
 
 
 def _household_hashes(records: Records, profile: Profile, side: int) -> Array:

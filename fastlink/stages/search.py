@@ -17,7 +17,7 @@ from fastlink.pairs import Sides
 from fastlink.partition import Partition, Profile, by_number, by_place
 from fastlink.stages.blocks import Blocking, block
 from fastlink.stages.dataset import Dataset, method_of
-from fastlink.stages.groups import Cuts, group_rivals, lots_by_block
+from fastlink.stages.groups import Cuts, group_rivals, is_sampled, lots_by_block
 from fastlink.tasks.scheduler import Stored
 from fastlink_kernels.jit import Array
 from fastlink_kernels.scan import UNSEEN
@@ -29,7 +29,7 @@ class Searched:
     candidates: list[Stored[Candidates]]
     strata: list[Stored[Strata]]
     sampled: list[Stored[Sampled]]  # by records' numbers
-    lots: Sides | None  # see groups.py; None if the groups were not needed, as one partition holds them all
+    lots: Sides | None  # see groups.py; None if the job is small enough to be fitted whole
     passes: list[Blocking]
     compared: int
     histogram: Array  # [bin of the score]
@@ -38,8 +38,9 @@ class Searched:
 
 def search(dataset: Dataset, rules: Sequence[Rule], free: Sides, fates: Sides) -> Searched:
     scheduler, count = dataset.scheduler, len(dataset.partitions)
-    # A single partition parts no rivals, and nor do the blocks of a single pass.
-    regroup = count > 1 and (len(rules) > 1 or (dataset.job.relation.one_file and len(dataset.required) > 0))
+    # The blocks of a single pass part no rivals. A job that is fitted whole needs no groups.
+    tangled = len(rules) > 1 or (dataset.job.relation.one_file and len(dataset.required) > 0)
+    regroup = tangled and is_sampled(dataset)
     best, passes, compared, histogram = dataset.by_record(UNSEEN, np.float32), [], 0, np.zeros(1, np.int64)
     needed = dataset.by_record(NEVER, np.uint8)  # see differences_needed
     swept: list[list[Stored[Any]]] = [[] for _ in range(count)]
@@ -67,7 +68,7 @@ def search(dataset: Dataset, rules: Sequence[Rule], free: Sides, fates: Sides) -
             partitions, found, lots, cuts = group_rivals(dataset, found, best, free, passes[0].copies)
         else:
             partitions, cuts = passes[0].partitions, Cuts()
-            lots = lots_by_block(dataset, passes[0]) if len(rules) == 1 else None
+            lots = lots_by_block(dataset, passes[0]) if is_sampled(dataset) else None
         blocks: Sequence[Any] = (
             passes[0].passes if method_of(dataset.job).by_block(dataset.profile) else [None] * count
         )
