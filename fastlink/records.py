@@ -1,4 +1,4 @@
-"""Encoded records of both sides, and how they are cut into partitions and joined again."""
+"""Encoded records of both sides."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastlink.fields.columns import Column, vocabulary
+from fastlink.fields.columns import Column
 from fastlink.fields.text import hashed
 from fastlink.job.settings import Relation
 from fastlink.pairs import Sides
@@ -60,52 +60,3 @@ class Records:
         if not len(numbers) or (len(known) and known[-1] == len(known) - 1):  # a file, or its start
             return np.where(numbers < len(known), numbers.astype(np.int64), -1)
         return np.asarray(pc.index_in(numbers.astype(np.uint32), pa.array(known)).fill_null(-1))
-
-    def take(self, places: Sides) -> "Records":
-        """These records, in order, with only the values that they hold."""
-        if tuple(map(len, places)) == self.sizes:
-            return self
-        sides = self.relation.sides
-
-        def part(column: Column) -> Column:
-            codes = sides(lambda side: column.codes[side][places[side]])
-            used = np.zeros(len(column.values), np.bool_)
-            used[0] = used[codes[0]] = used[codes[1]] = True
-            kept, recoded = np.flatnonzero(used), np.empty(len(used), np.uint32)
-            recoded[kept] = np.arange(len(kept))
-            values = column.values.take(kept)
-            return Column(
-                column.field, column.form, values, sides(lambda side: recoded[codes[side]]), column.kind
-            )
-
-        return Records(
-            self.relation,
-            sides(lambda side: self.numbers[side][places[side]]),
-            sides(lambda side: self.ids[side].take(places[side])),
-            sides(lambda side: self.keys[side][places[side]]),
-            tuple(map(part, self.columns)),
-        )
-
-    @classmethod
-    def joined(cls, parts: Sequence["Records"]) -> "Records":
-        if len(parts) == 1:
-            return parts[0]
-        sides = parts[0].relation.sides
-
-        def merged(*columns: Column) -> Column:
-            values, recoded = vocabulary(pa.concat_arrays([column.values for column in columns]))
-            by_part = np.split(recoded, np.cumsum([len(column.values) for column in columns]))
-            codes = sides(
-                lambda side: np.concatenate(
-                    [new[old.codes[side]] for new, old in zip(by_part, columns, strict=False)]
-                )
-            )
-            return Column(columns[0].field, columns[0].form, values, codes, columns[0].kind)
-
-        return cls(
-            parts[0].relation,
-            sides(lambda side: np.concatenate([part.numbers[side] for part in parts])),
-            sides(lambda side: pa.concat_arrays([part.ids[side] for part in parts])),
-            sides(lambda side: np.concatenate([part.keys[side] for part in parts])),
-            tuple(map(merged, *(part.columns for part in parts))),
-        )

@@ -33,6 +33,13 @@ def whole_share(profile: Profile, rule: Rule) -> float:
     return min(max(_WHOLE_RECORDS / max(min(profile.totals), 1), by_blocks, _WHOLE_SHARE), 1)
 
 
+def staying(free: Sides, retired: Sides, hashes: Sides, share: float) -> Sides:
+    """Those of the free records that take part in a pass, by the `hashes` of its key and its whole share."""
+    limit = np.uint64(share * 2**24)
+    a, b = (free[side] & (~retired[side] | (hashes[side] >> np.uint64(40) < limit)) for side in (0, 1))
+    return a, b
+
+
 def least_differences(profile: Profile, rules: Sequence[Rule]) -> int:
     """The fewest fields in which a pair differs if none of these passes reaches it."""
     keys = [{profile.place(key.field) for key in rule} for rule in rules]

@@ -54,8 +54,8 @@ class Blocking:
 def block(dataset: Dataset, rule: Rule, free: Sides, fates: Sides, retired: Sides | None = None) -> Blocking:
     """Raises the `fates` of the records that it reaches."""
     scheduler, journal, first = dataset.scheduler, dataset.journal, rule == (dataset.job.block or [rule])[0]
-    pieces = dataset.split_by_key(free, rule, retired)
-    partitions = dataset.join(pieces)
+    pieces = dataset.split_by_key(free, rule, retired) if len(dataset.partitions) > 1 else []
+    partitions = dataset.join(pieces) if pieces else dataset.undivided(free, rule, retired)
     blocked = scheduler.map("block", _block, partitions, rule=rule, first=first)
     summaries, sizes, tasks = [own.part("summary") for own in blocked], [], []
     present, repeats = np.zeros((2, 2), np.int64)

@@ -3,11 +3,12 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from fastlink.blocking.passes import key_hashes
-from fastlink.compare.retirement import whole_share
+from fastlink.compare.retirement import staying, whole_share
 from fastlink.job.settings import Job, Rule
 from fastlink.journal import Journal
 from fastlink.model.beta.method import BETA
@@ -15,13 +16,12 @@ from fastlink.model.fieldwise.method import FIELDWISE
 from fastlink.model.method import Method
 from fastlink.pairs import NO_PAIRS, Pairs, Sides
 from fastlink.partition import Partition, Profile, key_column
+from fastlink.pieces import Piece, deal, join
 from fastlink.records import Records
 from fastlink.tasks.scheduler import Scheduler, Stored
-from fastlink_kernels.graph import group_by
 from fastlink_kernels.jit import Array
 
 NOWHERE = -1
-Piece = tuple[Records, Sides]  # and which of them are still to be linked
 
 
 def method_of(job: Job) -> Method:
@@ -37,6 +37,7 @@ class Dataset:
     journal: Journal
     forbidden: Pairs = NO_PAIRS  # see Partition
     required: Pairs = NO_PAIRS
+    with_ids: bool = True  # whether the records take them along when they are dealt
 
     @property
     def job(self) -> Job:
@@ -51,9 +52,8 @@ class Dataset:
 
     def split(self, free: Sides, destinations: Sides, count: int) -> list[list[Stored[Piece]]]:
         """The pieces of each of `count` new partitions. A record may also go NOWHERE."""
-        sent = self.scheduler.map(
-            "split", _split, self.partitions, self.slices(free), self.slices(destinations), count=count
-        )
+        columns = self.partitions, self.slices(free), self.slices(destinations)
+        sent = self.scheduler.map("split", _split, *columns, count=count, with_ids=self.with_ids)
         return [[own.part(k) for own in sent] for k in range(count)]
 
     def split_by_key(self, free: Sides, rule: Rule, retired: Sides | None) -> list[list[Stored[Piece]]]:
@@ -71,45 +71,65 @@ class Dataset:
             profile=self.profile,
             rule=rule,
             count=count,
+            with_ids=self.with_ids,
         )
         return [[own.part(k) for own in sent] for k in range(count)]
 
     def join(self, pieces: Sequence[list[Stored[Piece]]]) -> list[Stored[Partition]]:
-        shared = {"profile": self.profile, "forbidden": self.forbidden, "required": self.required}
-        return self.scheduler.map("join", _join, pieces, **shared)
+        return self.scheduler.map("join", _join, pieces, **self._common)
+
+    def undivided(
+        self, free: Sides, rule: Rule = (), retired: Sides | None = None
+    ) -> list[Stored[Partition]]:
+        """A job's only partition needs no dealing, and so keeps what was derived from its records."""
+        return self.scheduler.map(
+            "join", _undivided, self.partitions, free=free, rule=rule, retired=retired, **self._common
+        )
+
+    @property
+    def _common(self) -> dict[str, Any]:
+        return {"profile": self.profile, "forbidden": self.forbidden, "required": self.required}
+
+
+def _hashes(records: Records, profile: Profile, rule: Rule) -> Sides:
+    parts = [key_column(records, profile, key) for key in rule]
+    return records.relation.sides(lambda side: key_hashes(parts, side, records.sizes[side]))
+
+
+def _undivided(
+    records: Records, free: Sides, rule: Rule, retired: Sides | None, profile: Profile, **ruled: Pairs
+) -> Partition:
+    if retired:
+        free = staying(free, retired, _hashes(records, profile, rule), whole_share(profile, rule))
+    return Partition.of(profile, records, free, **ruled)
 
 
 def _split_by_key(
-    records: Records, free: Sides, retired: Sides | None, profile: Profile, rule: Rule, count: int
+    records: Records,
+    free: Sides,
+    retired: Sides | None,
+    profile: Profile,
+    rule: Rule,
+    count: int,
+    with_ids: bool,
 ) -> Iterator[tuple[int, Piece]]:
-    whole_job = count == 1 and records.sizes == profile.totals  # and keeps what was derived from it
-    parts = [key_column(records, profile, key) for key in rule if retired or not whole_job]
-    hashes = records.relation.sides(lambda side: key_hashes(parts, side, records.sizes[side]))
+    hashes = _hashes(records, profile, rule)
     if retired:
-        limit = np.uint64(whole_share(profile, rule) * 2**24)
-        a, b = (free[side] & (~retired[side] | (hashes[side] >> np.uint64(40) < limit)) for side in (0, 1))
-        free = a, b
+        free = staying(free, retired, hashes, whole_share(profile, rule))
 
     def destinations(side: int) -> Array:
         own = np.where(hashes[side] > 0, hashes[side] >> np.uint64(32), records.numbers[side])
         places = (own.astype(np.uint32) % count).astype(np.int32)
         return np.where(free[side], places, NOWHERE) if retired else places
 
-    if whole_job:
-        yield 0, (records, free)
-    else:
-        yield from _split(records, free, records.relation.sides(destinations), count)
+    yield from _split(records, free, records.relation.sides(destinations), count, with_ids)
 
 
-def _split(records: Records, free: Sides, destinations: Sides, count: int) -> Iterator[tuple[int, Piece]]:
-    groups = records.relation.sides(lambda side: group_by(destinations[side], count))
-    for k in range(count):
-        a, b = (order[starts[k] : starts[k + 1]] for order, starts in groups)
-        yield k, (records.take((a, b)), (free[0][a], free[1][b]))
+def _split(
+    records: Records, free: Sides, destinations: Sides, count: int, with_ids: bool
+) -> Iterator[tuple[int, Piece]]:
+    yield from enumerate(deal(records, free, destinations, count, with_ids))
 
 
 def _join(pieces: list[Piece], profile: Profile, forbidden: Pairs, required: Pairs) -> Partition:
-    a, b = (np.concatenate([free[side] for _, free in pieces]) for side in (0, 1))
-    return Partition.of(
-        profile, Records.joined([records for records, _ in pieces]), (a, b), forbidden, required
-    )
+    return Partition.of(profile, *join(pieces, profile), forbidden, required)

@@ -102,7 +102,9 @@ def group_rivals(
 
     kept = [own.part("all") for own in banded]
     sent = scheduler.map("send-pairs", _send, kept, map(destinations_of, scheduler.values(kept)), count=count)
-    partitions = dataset.join(dataset.split(free, destinations, count))
+    partitions = (
+        dataset.join(dataset.split(free, destinations, count)) if count > 1 else dataset.undivided(free)
+    )
     return partitions, [[own.part(k) for own in sent] for k in range(count)], lots, cuts
 
 

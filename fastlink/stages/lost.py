@@ -66,7 +66,7 @@ def _probe(dataset: Dataset, fit: Fit, fates: Sides) -> Loss:
     count = count_partitions(4 * len(others))
     destinations = job.relation.sides(lambda side: np.full(len(fates[side]), NOWHERE, np.int16))
     destinations[0][probed], destinations[1][others] = count, np.arange(len(others)) % count
-    *pieces, sample = dataset.split((a, b), destinations, count + 1)
+    *pieces, sample = replace(dataset, with_ids=False).split((a, b), destinations, count + 1)
     partitions = replace(dataset, forbidden=NO_PAIRS, required=NO_PAIRS).join(
         [[*sample, *own] for own in pieces]
     )

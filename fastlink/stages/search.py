@@ -47,7 +47,7 @@ def search(dataset: Dataset, rules: Sequence[Rule], free: Sides, fates: Sides) -
     for number, rule in enumerate(rules):
         with dataset.journal.stage("blocking"):
             retired = _retired(dataset.profile, rules[:number], rule, needed)
-            passes.append(block(dataset, rule, free, fates, retired))
+            passes.append(block(replace(dataset, with_ids=not regroup), rule, free, fates, retired))
         with dataset.journal.stage("compare"):
             for k, share in _sweep_pass(dataset, passes, rules, best, retired):
                 if len(rules) > 1 or regroup:

@@ -18,7 +18,7 @@ from fastlink.tasks.codec import Functions, read_value, write_value
 Parts = Iterable[tuple[str, Any]]
 
 _INDEX_SIZE, _CHECKSUM = struct.Struct("<Q"), struct.Struct("<I")
-_CHUNK = 1 << 24
+_CHUNK, _BUFFER = 1 << 24, 1 << 16
 
 
 class MemoryStore:
@@ -48,6 +48,9 @@ class _ChecksummedFile:
         self._file.write(data)
         self.checksum = zlib.crc32(data, self.checksum)
 
+    def close(self) -> None:
+        """The file stays open for the checksum."""
+
 
 @dataclass(frozen=True)
 class DiskStore:
@@ -63,13 +66,15 @@ class DiskStore:
     def put(self, task: str, parts: Parts) -> None:
         partial, starts = self.folder / f"{task}.{uuid.uuid4().hex}.partial", {}
         with open(partial, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            sink = _ChecksummedFile(file)
-            for name, value in parts:
-                starts[name] = file.tell()
-                write_value(value, sink, self.functions)
-            index = json.dumps({"identity": self.identity, "parts": starts}).encode()
-            sink.write(index + _INDEX_SIZE.pack(len(index)))
-            file.write(_CHECKSUM.pack(sink.checksum))
+            summed = _ChecksummedFile(file)
+            # Arrow writes every buffer and its padding apart, and each call into Python takes the GIL.
+            with pa.BufferedOutputStream(pa.PythonFile(summed, "w"), _BUFFER) as sink:
+                for name, value in parts:
+                    starts[name] = sink.tell()
+                    write_value(value, sink, self.functions)
+                index = json.dumps({"identity": self.identity, "parts": starts}).encode()
+                sink.write(index + _INDEX_SIZE.pack(len(index)))
+            file.write(_CHECKSUM.pack(summed.checksum))
         partial.replace(self.folder / task)
 
     def get(self, task: str, part: str) -> Any:

@@ -13,8 +13,8 @@ from fastlink.model.fieldwise.classes import Model, starting_classes
 from fastlink.model.fieldwise.method import FIELDWISE
 from fastlink.model.method import Candidates, Sample, Sampled, Strata, Weighed, logistic
 from fastlink.pairs import NO_PAIRS
+from fastlink.pieces import deal, join
 from fastlink.read.source import read_source
-from fastlink.records import Records
 from fastlink.results.tables import Fate, clerks_links, pair_rows
 from fastlink.stages.dataset import Dataset
 from fastlink.stages.fit import choose_groups
@@ -71,14 +71,21 @@ def test_profile_settles_the_fields_their_kinds_and_the_passes():
     assert surname.codes[0][0] == surname.codes[1][0] and partition.compared[0].codes[0][3] == 0
 
 
-def test_records_are_cut_and_joined_without_loss():
-    whole = partition_of(A, B).records
-    parts = [whole.take(places((0, 0))), whole.take(places((1, 1), (2, 2), (3, 3)))]
-    assert parts[0].columns[0].values.to_pylist() == ["", "rossi"]
-    assert parts[1].places(0, np.array([3, 0, 9])).tolist() == [2, -1, -1]
-    joined = Records.joined(parts)
-    assert joined.ids == whole.ids and np.array_equal(joined.keys, whole.keys)
-    for new, old in zip(joined.columns, whole.columns, strict=True):
+def dealt(whole, destinations, count):
+    free = (np.ones(len(destinations), bool),) * 2
+    return list(deal(whole.records, free, (np.array(destinations),) * 2, count, with_ids=True))
+
+
+def test_records_are_dealt_and_joined_without_loss():
+    whole = partition_of(A, B)
+    pieces = dealt(whole, [0, 2, 2, 2], 3)
+    first, none, rest = (join([piece], whole.profile)[0] for piece in pieces)
+    assert first.columns[0].values.to_pylist() == ["", "rossi"] and none.sizes == (0, 0)
+    assert rest.places(0, np.array([3, 0, 9])).tolist() == [2, -1, -1]
+    joined, free = join(pieces, whole.profile)
+    assert joined.ids == whole.records.ids and np.array_equal(joined.keys, whole.records.keys)
+    assert np.all(free) and np.shape(free) == (2, 4)
+    for new, old in zip(joined.columns, whole.records.columns, strict=True):
         assert new.values == old.values and np.array_equal(new.codes, old.codes)
 
 
@@ -87,7 +94,8 @@ def test_search_compares_each_pair_once_and_keeps_rivals_together(scheduler, cut
     # Others, who share no key, make these values rare.
     others = ([f"{file}x{n},,{file * 3}{n},{file * 4}{n}" for n in range(90)] for file in "ab")
     whole = partition_of(A + next(others), B + next(others), block=["area", "name"])
-    ranges = [whole.records.take((np.arange(*ends),) * 2) for ends in zip(cuts, cuts[1:], strict=False)]  # noqa: RUF007
+    pieces = dealt(whole, np.searchsorted(cuts, np.arange(94), "right") - 1, len(cuts) - 1)
+    ranges = [join([piece], whole.profile)[0] for piece in pieces]
     stored = scheduler.map("given", lambda records: records, ranges)
     dataset = Dataset(whole.profile, stored, (np.array(cuts),) * 2, scheduler, Journal())
     fates = dataset.by_record(0, np.uint8)
