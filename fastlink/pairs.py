@@ -11,6 +11,8 @@ from fastlink_kernels.jit import Array
 
 Sides = tuple[Array, Array]  # an array over the records of A, and one over those of B
 
+_RUN = 32_768
+
 
 @dataclass(frozen=True)
 class Pairs:
@@ -39,6 +41,10 @@ class Pairs:
 
     def __getitem__(self, which: Array | slice) -> Self:
         return type(self)(*(getattr(self, array.name)[which] for array in fields(self)))
+
+    def runs(self) -> list[slice]:
+        """One at least. Each is short enough that what is gathered for it stays in the processor's cache."""
+        return [slice(at, at + _RUN) for at in range(0, len(self) or 1, _RUN)]
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:

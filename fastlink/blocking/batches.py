@@ -11,6 +11,7 @@ from fastlink_kernels.jit import Array
 
 LONGEST_SIDE = 8192
 BATCH_PAIRS = 8_000_000
+_FEWEST_BATCHES, _LEAST_PAIRS = 4, 1_000_000  # a small pass is shared among threads too
 _SHARE = 8  # largest rectangles, which are worth setting a partition up for
 RECORD_COST = 100  # setting a record up in a tile takes about as long as this many pairs
 
@@ -57,7 +58,9 @@ def batches(blocking: Pass, longest_side: int = LONGEST_SIDE) -> list[Batch]:
     heights, widths = bounds[:, 1] - bounds[:, 0], bounds[:, 3] - bounds[:, 2]
     costs = heights * widths + RECORD_COST * (heights + widths)
     result = []
-    for own in spans(costs, min(BATCH_PAIRS, longest_side**2)):
+    for own in spans(
+        costs, min(BATCH_PAIRS, longest_side**2, max(costs.sum() / _FEWEST_BATCHES, _LEAST_PAIRS))
+    ):
         (top, _, left, _), (_, bottom, _, right) = bounds[own].min(axis=0), bounds[own].max(axis=0)
         shifted = bounds[own] - [top, top, left, left]
         result.append(

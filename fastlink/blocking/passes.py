@@ -102,19 +102,27 @@ def joint_codes(parts: Sequence[Column], present: Sequence[Array], most: int) ->
         own = np.concatenate(part.codes[: len(present)])
         keyed &= own > 0
         if count * len(part.values) >= 2**63:
-            codes, count = _dense(codes)
+            codes, count = _dense(codes, count)
         codes *= len(part.values)
         codes += own
         count *= len(part.values)
     if count > most:
-        codes[keyed], count = _dense(codes[keyed])
+        codes[keyed], count = _dense(codes[keyed], count)
     codes[~keyed] = -1
     return codes, count
 
 
-def _dense(codes: Array) -> tuple[Array, int]:
-    distinct, places = np.unique(codes, return_inverse=True)
-    return places, len(distinct)
+def _dense(codes: Array, count: int) -> tuple[Array, int]:
+    """Each code's rank among the distinct ones, and how many those are. All are below `count`."""
+    bits = len(codes).bit_length()
+    if count << bits < 2**63:  # a sort of codes that carry their places is several times as fast as argsort
+        carried = np.sort(codes << bits | np.arange(len(codes)))
+        order, ordered = carried & ((1 << bits) - 1), carried >> bits
+    else:
+        ordered = codes[order := np.argsort(codes)]
+    ranks = np.empty(len(codes), np.int64)
+    ranks[order] = np.cumsum(np.diff(ordered, prepend=ordered[:1]) > 0)
+    return ranks, int(ranks.max(initial=-1)) + 1
 
 
 def key_hashes(parts: Sequence[Column], side: int, records: int) -> Array:

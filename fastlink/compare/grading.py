@@ -14,7 +14,7 @@ from fastlink.fields.columns import Column, numbers_of
 from fastlink.fields.text import hashed, weigh_terms
 from fastlink.kinds import HOUSEMATES, KINDS, Kind
 from fastlink.pairs import Pairs
-from fastlink.tasks.threads import parallel_map
+from fastlink.tasks.threads import parallel_map, side_by_side
 from fastlink_kernels.alignment import WEAK, Words, word_levels
 from fastlink_kernels.jit import Array
 from fastlink_kernels.levels import (
@@ -30,7 +30,6 @@ from fastlink_kernels.levels import (
     pair_levels,
 )
 
-_PAIRS_AT_ONCE = 100_000
 _STEPS_IN_SPREAD = 200
 _MISTYPED = 3  # the last level at which two whole values are one
 
@@ -46,8 +45,7 @@ class Grader:
 
     def levels(self, pairs: Pairs) -> Array:
         """[pair, field]"""
-        work = [pairs[at : at + _PAIRS_AT_ONCE] for at in range(0, len(pairs) or 1, _PAIRS_AT_ONCE)]
-        return np.concatenate(parallel_map(self._levels, work))
+        return np.concatenate(parallel_map(lambda run: self._levels(pairs[run]), pairs.runs()))
 
     def _levels(self, pairs: Pairs) -> Array:
         codes_a, codes_b = (self.values.codes[side].take(pairs.of(side), axis=0) for side in (0, 1))
@@ -158,12 +156,9 @@ def level_table(column: Column) -> Array | None:
 
 
 def make_grader(columns: Sequence[Column], words: dict[int, Words]) -> Grader:
-    values, kinds, tables = (
-        _gathered(columns),
-        tuple(map(kind_of, columns)),
-        tuple(map(level_table, columns)),
-    )
-    bare, sizes = _vocabulary(values), np.array([0 if table is None else table.size for table in tables])
+    values, kinds = _gathered(columns), tuple(map(kind_of, columns))
+    bare, tables = side_by_side(lambda: _vocabulary(values), lambda: tuple(map(level_table, columns)))
+    sizes = np.array([0 if table is None else table.size for table in tables])
     vocabulary = bare._replace(
         tables=np.concatenate(
             [*(table.ravel() for table in tables if table is not None), bare.tables]

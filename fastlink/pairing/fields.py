@@ -48,7 +48,9 @@ def pair_fields(
     keyed = {headers(key.field, sources) for rule in job.block or () for key in rule}
     named = [own for own in needed if job.on or own in job.declared or headers(own, sources) in keyed]
     free = unused_columns(replace(job, on=tuple(fields)), sources) if not job.on else [[], []]
-    columns = parallel_map(lambda field: replace(read(field), field=field), needed)
+    columns = parallel_map(
+        lambda field: replace(read(field), field=field), needed, lambda field: sources[0].bytes_of(field.a)
+    )
     paired = pair_columns(files, columns, named, free)
     for field in (own for own in paired.fields if own.age_on and not paired.by_links):
         journal.warn(

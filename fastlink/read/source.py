@@ -53,6 +53,9 @@ class Source:
                 pa.chunked_array(map(as_text, cells.chunks), TEXT)
             ).combine_chunks()
 
+    def bytes_of(self, name: str) -> int:
+        return sum(self.table[part].nbytes for part in self.parts(name))
+
     def distinct(self, name: str) -> tuple[pa.Array, Array]:
         """A column's distinct cells as text, and each record's place among them."""
         with self._cells(name) as cells:

@@ -130,7 +130,11 @@ def _read_all(
     files: Sequence[TextRecords], fields: list[Field], read: Callable[[Field], Column]
 ) -> list[Column]:
     """A field's other values are read as its own are."""
-    columns = {own.field.name: own for own in parallel_map(read, [own for own in fields if not own.crosses])}
+    plain = [own for own in fields if not own.crosses]
+    columns = {
+        own.field.name: own
+        for own in parallel_map(read, plain, lambda field: files[0].source.bytes_of(field.a))
+    }
     return [
         encode(files[0], files[-1], field, columns[field.crosses].readings, columns[field.crosses].kind)
         if field.crosses

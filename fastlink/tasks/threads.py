@@ -48,13 +48,16 @@ def check_stopped() -> None:
         raise CancelledError
 
 
-def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+def parallel_map(
+    function: Callable[[Item], Result], items: Sequence[Item], cost: Callable[[Item], float] = lambda _: 0
+) -> list[Result]:
     """The results in the items' order. On a cluster's worker, which has its own tasks to run, it is a loop.
 
-    The caller works too, and waits only for helpers that have started, so nested calls cannot deadlock.
+    The costliest items start first, so that the threads end together. The caller works too, and waits only
+    for helpers that have started, so nested calls cannot deadlock.
     """
     results: list[Any] = [None] * len(items)
-    waiting = enumerate(items)
+    waiting = iter(sorted(enumerate(items), key=lambda own: -cost(own[1])))
 
     def work() -> None:
         try:
@@ -73,3 +76,9 @@ def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> l
         if not helper.cancel():
             helper.result()
     return results
+
+
+def side_by_side(one: Callable[[], Item], other: Callable[[], Result]) -> tuple[Item, Result]:
+    calls: list[Callable[[], Any]] = [one, other]
+    first, second = parallel_map(lambda call: call(), calls)
+    return first, second

@@ -12,6 +12,7 @@ from fastlink.model.fieldwise.verdicts import Verdicts
 from fastlink.model.fieldwise.word_weights import AlignedField
 from fastlink.model.method import Candidates, Strata
 from fastlink.pairs import Pairs
+from fastlink.tasks.threads import parallel_map
 from fastlink_kernels.evidence import MATCH, NO_PARENT, Observed, class_ratios
 from fastlink_kernels.jit import Array
 
@@ -116,12 +117,15 @@ class Expectation:
     def refit_partners(self) -> bool:
         """Returns whether the values were counted anew."""
         codes, strata = self.fields.codes, self.strata
-        partners = [
-            partner_odds(codes[side].T, self.partnered(side), strata.of[side] >= 0, self.fields.nominal)
-            if side in strata.relation.exclusive
-            else self._partners[side]
-            for side in (0, 1)
-        ]
+
+        def of_side(side: int) -> PartnerOdds:
+            if side not in strata.relation.exclusive:
+                return self._partners[side]
+            return partner_odds(
+                codes[side].T, self.partnered(side), strata.of[side] >= 0, self.fields.nominal
+            )
+
+        partners = parallel_map(of_side, (0, 1))
         if changed := any(own.log_odds.any() for own in (*partners, *self._partners)):
             self._partners = partners
             self._count_values()

@@ -16,6 +16,7 @@ from fastlink.kinds import Kind
 from fastlink.model.fieldwise.word_counts import WordCounts
 from fastlink.pairs import Pairs, Sides
 from fastlink.partition import Partition
+from fastlink.tasks.threads import parallel_map
 from fastlink_kernels.commonness import SHRINK, Frequencies, near_scales, raw_commonness, rescale
 from fastlink_kernels.counts import count_levels
 from fastlink_kernels.evidence import PARENT_ALIKE, PARENT_DIFFERS, Observed
@@ -40,10 +41,14 @@ class Commonness:
 
 
 def _raw(codes: Sides, fields: list[Frequencies], weights: Sides, pairs: Pairs, levels: Array) -> Array:
-    of_pairs = np.array([codes[side].take(pairs.of(side), axis=0) for side in (0, 1)])
-    return raw_commonness(
-        fields, of_pairs, np.array([weights[side][pairs.of(side)] for side in (0, 1)]), levels
-    )
+    def of_run(run: slice) -> Array:
+        records = [pairs.of(side)[run].astype(np.intp) for side in (0, 1)]
+        own_codes, own_weights = (
+            np.array([own[side].take(records[side], axis=0) for side in (0, 1)]) for own in (codes, weights)
+        )
+        return raw_commonness(fields, own_codes, own_weights, levels[run])
+
+    return np.concatenate(parallel_map(of_run, pairs.runs()))
 
 
 @dataclass(frozen=True)

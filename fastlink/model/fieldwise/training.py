@@ -12,6 +12,7 @@ from fastlink.model.fieldwise.frequencies import Fields
 from fastlink.model.fieldwise.search import other_pairs
 from fastlink.model.method import Sample
 from fastlink.pairs import Pairs
+from fastlink.tasks.threads import side_by_side
 from fastlink_kernels.counts import count_levels
 from fastlink_kernels.evidence import ClassCounts, Observed, Standing, count_classes
 from fastlink_kernels.jit import Array
@@ -45,8 +46,9 @@ class Pool:
     """The candidates, then a sample of all other pairs. Each keeps its lot, so draws differ little."""
 
     def __init__(self, sample: Sample, fields: Fields) -> None:
-        candidates, others, strata = sample.candidates, other_pairs(sample), sample.strata
-        levels = np.concatenate([candidates.levels, prepared(sample.partition)[0].levels(others)])
+        candidates, strata = sample.candidates, sample.strata
+        others, (grader, _) = side_by_side(lambda: other_pairs(sample), lambda: prepared(sample.partition))
+        levels = np.concatenate([candidates.levels, grader.levels(others)])
         self._pairs = Pairs.joined([candidates, others])
         self.expected = Expectation(fields, candidates, strata, self._pairs, levels)
         sampled_share = strata.sizes[0].sum() / strata.totals[0].sum()
