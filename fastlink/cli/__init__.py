@@ -58,6 +58,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = vars(parsed)
     command, as_json = _COMMANDS[options.pop("command")], options.pop("json")
     try:
+        if command in (LINK, DEDUPE, RESOLVE, DEMO):
+            from fastlink.cli.first_run import compile_side_by_side
+
+            compile_side_by_side()
         figures = command.run(options)
     except FastlinkError as error:
         print(f"fastlink: {error}", file=sys.stderr)

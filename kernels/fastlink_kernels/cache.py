@@ -73,6 +73,11 @@ class KernelCache(caching.FunctionCache):
         stamp = self._impl.locator.get_source_stamp()
         self._cache_file = _CheckedFiles(self._cache_path, self._impl.filename_base, stamp)
 
+    @property
+    def is_cold(self) -> bool:
+        """Whether it holds nothing yet, and can be written."""
+        return not isinstance(self._impl.locator, _ReadOnly) and not self._cache_file._load_index()
+
     def load_overload(self, signature: Any, context: Any) -> Any:
         # numba first imports all that it can compile, scipy.linalg included: a quarter of a second. Code
         # that is compiled already, and uses no runtime, needs none of that.

@@ -1,12 +1,13 @@
 """Levenshtein matrices: Myers' bit-parallel algorithm, with one string in each of 32 lanes.
 
-A lane holds 16 characters, and a longer string takes several words. Two advance together. Of more, each
+A lane holds 16 characters, and a longer string takes several words. Two words advance together. Of more, each
 runs over the whole of the other string with its state in registers, and hands the next word its carries.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba.core.codegen import get_host_cpu_features
 
 from fastlink_kernels.jit import Array, Number, inlined, kernel
 from fastlink_kernels.lanes import LANE_BITS, LANES, load, popcount, splat, store
@@ -15,6 +16,7 @@ State = tuple[Any, Any, Any, Any]  # the vertical deltas, up and down, of a low 
 
 LONGEST = 2**LANE_BITS - 1
 _MOST_WIPED = 1024  # masks that are quicker to wipe whole than to undo character by character
+_ABREAST = 4 if "+avx512bw" in get_host_cpu_features() else 2  # rows whose states fit the registers
 _ROWS_AT_ONCE, _SORTED_LENGTHS = 512, 2 * LANE_BITS + 3
 
 
@@ -138,20 +140,21 @@ def _total(state: State, length: int, wide: bool, live: Array) -> Any:
 
 @inlined
 def _few_words(strings: Strings, count: int, wide: bool, left: int, space: EditSpace, out: Array) -> None:
-    """Up to four rows of one length at once, since each step of a row has to wait for the step before."""
+    """Several rows of one length at once, since each step of a row has to wait for the step before."""
     order, symbols, alphabet, k = space.order, strings.symbols, strings.alphabet, 0
     while k < count:
         length, last = order[k, 2], k
-        while last < min(k + 3, count - 1) and order[last + 1, 2] == length:
+        while last < min(k + _ABREAST - 1, count - 1) and order[last + 1, 2] == length:
             last += 1
         w, x, y, z = order[k], order[min(k + 1, last)], order[min(k + 2, last)], order[last]
         of_w = of_x = of_y = of_z = splat(0xFFFF), splat(0), splat(0xFFFF), splat(0)
         for at in range(length):
             of_w = _step(of_w, symbols[w[1] + at], wide, alphabet, space.masks)
-            of_x = _step(of_x, symbols[x[1] + at], wide, alphabet, space.masks)
-            of_y = _step(of_y, symbols[y[1] + at], wide, alphabet, space.masks)
+            if _ABREAST > 2:
+                of_x = _step(of_x, symbols[x[1] + at], wide, alphabet, space.masks)
+                of_y = _step(of_y, symbols[y[1] + at], wide, alphabet, space.masks)
             of_z = _step(of_z, symbols[z[1] + at], wide, alphabet, space.masks)
-        for row, state in ((w[0], of_w), (x[0], of_x), (y[0], of_y), (z[0], of_z)):
+        for row, state in ((w[0], of_w), (z[0], of_z), (x[0], of_x), (y[0], of_y))[:_ABREAST]:
             store(out, row, left, _total(state, length, wide, space.live))
         k = last + 1
 

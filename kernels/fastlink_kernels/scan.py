@@ -125,6 +125,11 @@ def scan(scoring: Scoring, rectangles: Rectangles, selection: Selection) -> Scan
         most_sampled = sampled  # so many pairs scored well that the sample overflowed
 
 
+def awaits_compiling() -> bool:
+    """Whether another process could compile the scan for this one."""
+    return _scan._cache.is_cold and not _scan.signatures  # type: ignore[attr-defined]
+
+
 def _shortlists(records: int, keep: int) -> _Shortlists:
     lists = (np.empty((records, keep), dtype) for dtype in (np.uint32, np.float32, np.float32))
     return _Shortlists(*lists, np.empty(records, np.int32), np.empty(records, np.float32))  # type: ignore[call-arg]

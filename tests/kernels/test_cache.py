@@ -25,3 +25,10 @@ def test_a_damaged_file_is_compiled_again_and_replaced(ending, kept, tmp_path, m
     at = int(kept * len(whole))
     path.write_bytes(whole[:at] + b"\xff" * 40 + whole[at + 40 :] if kept else b"")
     assert [loaded(), loaded()] == [False, True]
+
+
+def test_a_cache_is_cold_until_it_holds_its_kernel(tmp_path, monkeypatch):
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    halve = kernel(lambda number: number // 2)
+    assert halve._cache.is_cold
+    assert halve(4) == 2 and not halve._cache.is_cold
