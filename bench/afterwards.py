@@ -1,13 +1,14 @@
 """Peak memory of the verbs on a finished run, and their time against a plain reading. It needs no peer."""
 
 import sys
+import tempfile
 from pathlib import Path
 
 from bench.process import BY_AREA, Stopwatch, warm_stopwatch
 from bench.report import make_parser, report
-from bench.scale import AREAS
+from bench.scale import census_of
+from bench.sets import census_folder
 from bench.timing import Usage, time_process
-from fastlink.census.files import write_census
 
 # Every cell as text, a batch at a time, and nothing done with it.
 READ = """
@@ -19,28 +20,26 @@ for path in sys.argv[1:]:
 """
 
 
-def finished(stopwatch: Stopwatch, data: Path, areas: int) -> Path:
-    """The run's folder, within that of the job. Each is made unless it is there."""
-    if not data.exists():
-        write_census(data, areas=areas)
+def finished(stopwatch: Stopwatch, data: Path) -> Path:
+    """The run's folder, within that of the job. It is made unless it is there."""
     if not (data / "run").exists():
         stopwatch.time("link", data / "a.csv", data / "b.csv", *BY_AREA, "--out", data / "run")
     return data / "run"
 
 
-def measure(stopwatch: Stopwatch, data: Path, areas: int, memory: str) -> dict[str, Usage]:
-    run, scratch = finished(stopwatch, data, areas), stopwatch.scratch
+def measure(stopwatch: Stopwatch, data: Path, memory: str) -> dict[str, Usage]:
+    run, scratch = finished(stopwatch, data), Path(tempfile.mkdtemp(dir=stopwatch.scratch))
     with (data / "truth.csv").open() as truth:
         truth.readline()
         pair = truth.readline().strip().split(",")
     commands: dict[str, tuple[object, ...]] = {
         "evaluate": (data / "truth.csv",),
         "explain": (*pair,),
-        "review": ("--out", scratch / f"{areas}.xlsx"),
-        "review --audit": (200, "--out", scratch / f"{areas}-audit.xlsx"),
+        "review": ("--out", scratch / "sheet.xlsx"),
+        "review --audit": (200, "--out", scratch / "audit.xlsx"),
         "coverage": (),
         "coverage --by": ("sex,birth_year:band(10)", "--area", "area"),
-        "join": ("--out", scratch / f"{areas}.arrow"),
+        "join": ("--out", scratch / "joined.arrow"),
     }
     reading = [sys.executable, "-c", READ, data / "a.csv", data / "b.csv"]
     # The first reading fills the disk's cache, for the verbs too.
@@ -58,10 +57,9 @@ def main() -> None:
     parser.add_argument("--memory", default="2GB", help="of each verb (default: 2GB)")
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
-    with warm_stopwatch(options.folder) as stopwatch:
-        measure(stopwatch, stopwatch.scratch / "small", 30, options.memory)  # compiles what only they use
-        data = options.folder / f"x{options.multiple}"
-        usages = measure(stopwatch, data, options.multiple * AREAS, options.memory)
+    with warm_stopwatch(options.folder) as stopwatch, census_folder(None, areas=30) as small:
+        measure(stopwatch, small, options.memory)  # compiles what only they use
+        usages = measure(stopwatch, census_of(options.folder, options.multiple), options.memory)
     reading = usages["plain reading"].seconds
     rows = [
         {

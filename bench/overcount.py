@@ -1,6 +1,7 @@
 """A census that counts some people twice: finding them, and the population without them. It needs no peer.
 
-Each job is a whole process on every column, with automatic passes. The first round compiles the kernels.
+Each job is a whole process on every column, with automatic passes, unless it is by area. The first
+round compiles the kernels.
 """
 
 import tempfile
@@ -11,7 +12,7 @@ from pathlib import Path
 from pyarrow import csv
 
 import fastlink
-from bench.process import Stopwatch
+from bench.process import BY_AREA, Stopwatch
 from bench.report import Row, make_parser, report
 from bench.scores import f_measure, pairwise_f_measure, true_pairs
 from bench.sets import ONE_PERCENT
@@ -46,8 +47,8 @@ class Jobs:
             "peak MB": round(usage.peak_mb),
         }
 
-    def dedupe(self, job: str, folder: Path) -> tuple["fastlink.Run", Row]:
-        run, row = self.run(f"dedupe, {job}", "dedupe", folder / "a.csv")
+    def dedupe(self, job: str, folder: Path, *options: object) -> tuple["fastlink.Run", Row]:
+        run, row = self.run(f"dedupe, {job}", "dedupe", folder / "a.csv", *options)
         return run, row | {"clusters": run.summary["clusters"], "surplus": len(run.surplus)}
 
     def link(self, job: str, folder: Path, *options: object) -> tuple["fastlink.Run", Row]:
@@ -65,7 +66,9 @@ def estimate(run: "fastlink.Run", population: int) -> Row:
 
 def clean(jobs: Jobs) -> Iterator[Row]:
     folder, population = jobs.census()
+    yield jobs.link("by area", folder, *BY_AREA)[1]
     yield jobs.dedupe("no duplicates", folder)[1] | {"true surplus": 0}
+    yield jobs.dedupe("by area", folder, *BY_AREA)[1] | {"true surplus": 0}
     run, row = jobs.link("no duplicates", folder)
     yield row | {"F": f_measure(run.links, true_pairs(folder))} | estimate(run, population)
 
@@ -81,10 +84,11 @@ def overcounted(jobs: Jobs) -> Iterator[Row]:
         yield row | estimate(run, population)
 
 
-def everyone_twice(jobs: Jobs) -> Row:
+def everyone_twice(jobs: Jobs) -> Iterator[Row]:
     folder, _ = jobs.census(duplicates=1, elsewhere=0)
-    run, row = jobs.link("many-to-one, everyone twice", folder, "--relation", "many-to-one")
-    return row | {"F": f_measure(run.links, true_pairs(folder))}
+    for job, options in (("many-to-one, everyone twice", ()), ("the same, by area", BY_AREA)):
+        run, row = jobs.link(job, folder, "--relation", "many-to-one", *options)
+        yield row | {"F": f_measure(run.links, true_pairs(folder))}
 
 
 def identical(jobs: Jobs) -> Row:
@@ -100,7 +104,8 @@ def main() -> None:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         jobs = Jobs(Stopwatch(Path(scratch)), options.areas, options.rounds)
-        rows = [*clean(jobs), *overcounted(jobs), everyone_twice(jobs), identical(jobs)]
+        rows = [*clean(jobs), *overcounted(jobs), *everyone_twice(jobs), identical(jobs)]
+    rows = [row | {"times link by area": row["seconds"] / rows[0]["seconds"]} for row in rows]
     report(rows, options.json, decimals=4)
 
 

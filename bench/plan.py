@@ -4,15 +4,16 @@ import json
 import subprocess
 import sys
 
-from bench.process import BY_AREA, UNBLOCKED, warm_stopwatch
+from bench.process import BY_AREA, warm_stopwatch
 from bench.report import make_parser, report
 from bench.sets import census_folder
 
 JOBS = (
-    ("all pairs", 30, UNBLOCKED),
+    ("all pairs", 30, ()),
     ("by area", 1098, BY_AREA),
-    ("automatic", 1098, UNBLOCKED),
+    ("no options", 1098, ()),
     ("by area", 5490, BY_AREA),
+    ("no options", 5490, ()),
 )
 
 

@@ -16,13 +16,13 @@ from bench.timing import Usage, time_process
 from fastlink.job.options import METHODS
 
 BY_AREA = ("--on", CENSUS.on, "--block", CENSUS.block)
-UNBLOCKED = ("--on", f"area,{CENSUS.on}")
 
 
 class Timed(NamedTuple):
     usage: Usage
     summary: dict[str, Any]
     f_measure: float
+    serial_seconds: float  # see clocked.py
 
 
 class Stopwatch:
@@ -34,13 +34,15 @@ class Stopwatch:
 
     def link(self, folder: Path, options: Sequence[object]) -> Timed:
         with tempfile.TemporaryDirectory(dir=self.scratch) as out:
-            files = folder / "a.csv", folder / "b.csv"
-            usage = self.time("link", *files, *options, "--out", Path(out) / "run")
+            files, clock = (folder / "a.csv", folder / "b.csv"), Path(out) / "clock"
+            command = [sys.executable, "-m", "bench.clocked", clock, "link", *files, *options]
+            usage = time_process([*command, "--out", Path(out) / "run"], self.bytecode)
             run = fastlink.load(Path(out) / "run")
             types = csv.ConvertOptions(default_column_type=pa.large_string())
             truth, links = csv.read_csv(folder / "truth.csv", convert_options=types), run.links.select([0, 1])
             correct = len(links.join(truth, ["id_a", "id_b"], join_type="left semi"))
-            return Timed(usage, run.summary, 2 * correct / (len(links) + len(truth)))
+            serial = usage.seconds - float(clock.read_text())
+            return Timed(usage, run.summary, 2 * correct / (len(links) + len(truth)), serial)
 
     def best(self, folder: Path, options: Sequence[object], rounds: int) -> Timed:
         return min((self.link(folder, options) for _ in range(rounds)), key=lambda timed: timed.usage.seconds)

@@ -8,17 +8,31 @@ from typing import Any
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from bench.process import BY_AREA, UNBLOCKED, Timed, warm_stopwatch
+from bench.process import BY_AREA, Timed, warm_stopwatch
 from bench.report import Row, make_parser, report
+from bench.sets import CENSUS
 from fastlink.census.files import write_census
 
 AREAS = 1098
-# In a job of several partitions, these stages have a task for each. All else counts as serial.
-PARALLEL = ("read", "blocking", "compare", "decide", "probe", "results")
 
 
-def write_register(folder: Path) -> None:
+def census_of(parent: Path, multiple: int) -> Path:
+    """So many times the census job. It is made unless it is there."""
+    if not (folder := parent / f"x{multiple}").exists():
+        write_census(folder, areas=multiple * AREAS)
+    return folder
+
+
+def one_block(parent: Path) -> Path:
+    if not (folder := parent / "block").exists():
+        write_census(folder, areas=304)
+    return folder
+
+
+def register(parent: Path) -> Path:
     """A register of five million, and a survey of one area in a hundred."""
+    if (folder := parent / "register").exists():
+        return folder
     write_census(folder, areas=30_300)
     text: Any = csv.ConvertOptions(column_types={"area": "string"})
     survey = csv.read_csv(folder / "b.csv", convert_options=text)
@@ -26,20 +40,20 @@ def write_register(folder: Path) -> None:
     truth = csv.read_csv(folder / "truth.csv")
     csv.write_csv(survey, folder / "b.csv")
     csv.write_csv(truth.filter(pc.is_in(truth["id_b"], survey["id"])), folder / "truth.csv")
+    return folder
 
 
-Data = tuple[str, Callable[[Path], object]]
-JOBS: dict[str, tuple[Data, tuple[str, ...]]] = {
-    **{f"{n}x": ((f"x{n}", partial(write_census, areas=n * AREAS)), BY_AREA) for n in (1, 10, 100)},
-    **{f"{n}x-passes": ((f"x{n}", partial(write_census, areas=n * AREAS)), UNBLOCKED) for n in (1, 10)},
-    "one-block": (("block", partial(write_census, areas=304)), (*UNBLOCKED, "--block", "none")),
-    "register": (("register", write_register), BY_AREA),
+JOBS: dict[str, tuple[Callable[[Path], Path], tuple[str, ...]]] = {
+    **{f"{n}x-by-area": (partial(census_of, multiple=n), BY_AREA) for n in (1, 10, 100)},
+    **{f"{n}x": (partial(census_of, multiple=n), ()) for n in (1, 10, 100)},
+    "one-block": (one_block, ("--on", f"area,{CENSUS.on}", "--block", "none")),
+    "register": (register, BY_AREA),
 }
 
 
-def describe(name: str, timed: Timed) -> Row:
+def describe(name: str, timed: Timed, tenth: Timed | None) -> Row:
     usage, summary = timed.usage, timed.summary
-    serial = usage.seconds - sum(summary["timings"].get(stage, 0) for stage in PARALLEL)
+    serial = timed.serial_seconds if summary["shards"] > 1 else None
     return {
         "job": name,
         "records": " × ".join(f"{given['records']:,}" for given in summary["inputs"].values()),
@@ -47,10 +61,11 @@ def describe(name: str, timed: Timed) -> Row:
         "pairs": summary["pairs_compared"],
         "F": timed.f_measure,
         "seconds": usage.seconds,
+        "times a tenth of it": tenth and usage.seconds / tenth.usage.seconds,
         "peak MB": round(usage.peak_mb),
-        "cores busy": usage.cpu_seconds / usage.seconds,
-        "serial seconds": serial if summary["shards"] > 1 else None,
-        "serial / CPU time": serial / usage.cpu_seconds if summary["shards"] > 1 else None,
+        "CPU seconds": usage.cpu_seconds,
+        "serial seconds": serial,
+        "serial / CPU time": serial and serial / usage.cpu_seconds,
     }
 
 
@@ -60,14 +75,17 @@ def main() -> None:
     parser.add_argument("--jobs", nargs="+", choices=JOBS, default=list(JOBS))
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
-    rows = []
+    runs = {}
     with warm_stopwatch(options.folder) as stopwatch:
         for name in options.jobs:
-            (data, write), flags = JOBS[name]
-            if not (options.folder / data).exists():
-                write(options.folder / data)
-            rounds = 3 if name.startswith("1x") else 1
-            rows.append(describe(name, stopwatch.best(options.folder / data, flags, rounds)))
+            folder_within, flags = JOBS[name]
+            runs[name] = stopwatch.best(
+                folder_within(options.folder), flags, 3 if name.startswith("1x") else 1
+            )
+    rows = [
+        describe(name, own, runs.get(name.replace("0x", "x")) if "0x" in name else None)
+        for name, own in runs.items()
+    ]
     report(rows, options.json, decimals=4)
 
 

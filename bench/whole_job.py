@@ -5,17 +5,17 @@ Every contender may use all cores, and first runs on a small census, which compi
 
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from bench.process import BY_AREA
 from bench.report import Row, make_parser, report
 from bench.scores import f_measure, read_pairs, true_pairs
-from bench.sets import CENSUS, add_census, census_folder
+from bench.sets import add_census, census_folder
 from bench.splink_peer import Splink
 from bench.timing import Usage, time_process
-from fastlink.job.options import METHODS
 
 BIRTH = ["birth_day", "birth_month", "birth_year"]
 
@@ -34,17 +34,17 @@ TIGHT_RULES = replace(SAME_PAIRS, blocking=[["area", "surname"], ["area", "name"
 Command = Callable[[Path, Path], list[object]]  # from the folder of the files, and the links.csv to write
 
 
-def fastlink_command(method: str, folder: Path, out: Path) -> list[object]:
-    job = "--method", method, "--on", CENSUS.on, "--block", CENSUS.block
+def fastlink_command(options: Sequence[str], folder: Path, out: Path) -> list[object]:
     output = "--out", out.parent, "--format", "csv", "--quiet"
-    return [sys.executable, "-m", "fastlink", "link", folder / "a.csv", folder / "b.csv", *job, *output]
+    return [sys.executable, "-m", "fastlink", "link", folder / "a.csv", folder / "b.csv", *options, *output]
 
 
-def run_once(command: Command, folder: Path, scratch: Path) -> tuple[Usage, float]:
+def run_once(command: Command, folder: Path, scratch: Path) -> tuple[Usage, Row]:
     with tempfile.TemporaryDirectory(dir=scratch) as out:
-        links = Path(out) / "links.csv"
-        usage = time_process(command(folder, links), scratch / "bytecode")
-        return usage, f_measure(read_pairs(links), true_pairs(folder))
+        usage = time_process(command(folder, Path(out) / "links.csv"), scratch / "bytecode")
+        links, truth = read_pairs(Path(out) / "links.csv"), true_pairs(folder)
+    f = f_measure(links, truth)
+    return usage, {"F": f, "false and missed links": round((1 - f) * (len(links) + len(truth)))}
 
 
 def measure(peers: dict[str, Command], ours: dict[str, Command], folder: Path, rounds: int) -> list[Row]:
@@ -60,7 +60,7 @@ def measure(peers: dict[str, Command], ours: dict[str, Command], folder: Path, r
     rows: dict[str, Row] = {
         name: {
             "job": name,
-            "F": runs[0][1],
+            **runs[0][1],
             "seconds": min(usage.seconds for usage, _ in runs),
             "peak MB": round(max(usage.peak_mb for usage, _ in runs)),
         }
@@ -79,7 +79,10 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3, help="runs of each contender (default: 3)")
     options = parser.parse_args()
     peers: dict[str, Command] = {"Splink": SAME_PAIRS.command, "Splink, tight rules": TIGHT_RULES.command}
-    ours: dict[str, Command] = {f"fastlink {method}": partial(fastlink_command, method) for method in METHODS}
+    jobs = {"by area": BY_AREA, "no options": (), "by area, beta": (*BY_AREA, "--method", "beta")}
+    ours: dict[str, Command] = {
+        f"fastlink, {job}": partial(fastlink_command, own) for job, own in jobs.items()
+    }
     with census_folder(options.census, options.areas) as folder:
         report(measure(peers, ours, folder, options.rounds), options.json, ["splink", "duckdb"], decimals=4)
 

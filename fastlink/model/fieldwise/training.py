@@ -47,7 +47,7 @@ class Pool:
 
     def __init__(self, sample: Sample, fields: Fields) -> None:
         candidates, strata = sample.candidates, sample.strata
-        others, (grader, _) = side_by_side(lambda: other_pairs(sample), lambda: prepared(sample.partition))
+        others, grader = side_by_side(lambda: other_pairs(sample), lambda: prepared(sample.partition)[0])
         levels = np.concatenate([candidates.levels, grader.levels(others)])
         self._pairs = Pairs.joined([candidates, others])
         self.expected = Expectation(fields, candidates, strata, self._pairs, levels)
