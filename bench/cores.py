@@ -6,12 +6,20 @@ Both parts are measured on one thread. It needs no peer.
 from collections.abc import Iterator
 from pathlib import Path
 
+import dask
 from distributed import LocalCluster
 
 from bench.process import BY_AREA, Stopwatch, Timed, warm_stopwatch
 from bench.report import Row, make_parser, report
 from bench.scale import census_of
 from fastlink.tasks.threads import usable_cores
+
+# As docs/production.md advises.
+WORKERS_SETTINGS = {
+    "MALLOC_TRIM_THRESHOLD_": 128 << 20,
+    "MALLOC_MMAP_THRESHOLD_": 32 << 20,
+    "OMP_NUM_THREADS": 1,
+}
 
 
 def setups(
@@ -21,9 +29,12 @@ def setups(
     for cores in counts:
         yield "threads", cores, stopwatch.best(folder, [*flags, "--workers", cores], rounds)
     for cores in counts:
-        with LocalCluster(
-            n_workers=cores, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
-        ) as cluster:
+        with (
+            dask.config.set({"distributed.nanny.pre-spawn-environ": WORKERS_SETTINGS}),
+            LocalCluster(
+                n_workers=cores, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+            ) as cluster,
+        ):
             yield (
                 "processes",
                 cores,

@@ -68,7 +68,7 @@ def join(
     }
     identity, size = fingerprint("join", located, call), sum(map(rough_bytes, located))
     with open_scheduler(resources, path, size, identity, (), Journal()) as scheduler:
-        files = stream(located, scheduler)
+        files = stream(located, scheduler, resources.memory)
         records = files[0].source.records + files[-1].source.records
         if count_partitions(records) > 1:
             scheduler.at_once = resources.partitions_at_once(records)
