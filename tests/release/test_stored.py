@@ -12,6 +12,7 @@ import pytest
 import fastlink
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/job.toml"))
+RUNS = sorted(path.parent for path in Path(__file__).parent.glob("*/*/run.json"))
 
 
 @pytest.fixture(params=RELEASES, ids=lambda path: path.name)
@@ -24,14 +25,19 @@ def inputs(release):
     return {"a": release / "a.csv", "b": release / "b.csv"}
 
 
-@pytest.mark.parametrize("name", ["link", "beta", "dedupe", "reidentify"])
-def test_every_table_loads_and_is_saved_again(release, name, tmp_path):
-    run, stored = fastlink.load(release / name), json.loads((release / name / "run.json").read_text())
+def table_of(run, name):
+    """Some tables are only for fastlink's own verbs. surface.txt says which are public."""
+    return getattr(run, name) if hasattr(fastlink.Run, name) else run._table(name)
+
+
+@pytest.mark.parametrize("folder", RUNS, ids=lambda path: f"{path.parent.name}-{path.name}")
+def test_every_table_loads_and_is_saved_again(folder, tmp_path):
+    run, stored = fastlink.load(folder), json.loads((folder / "run.json").read_text())
     run.save(tmp_path / "again", format="arrow")
     again = fastlink.load(tmp_path / "again")
     for table, described in stored.pop("tables").items():
-        assert set(getattr(run, table).column_names) >= set(described["columns"])
-        assert getattr(again, table).equals(getattr(run, table))
+        assert set(table_of(run, table).column_names) >= set(described["columns"])
+        assert table_of(again, table).equals(table_of(run, table))
     assert len(run.links) == stored["links"] > 0
     assert stored.items() <= run.summary.items()
 
@@ -64,13 +70,43 @@ def test_job_files_replay(release, inputs):
     assert len(fastlink.dedupe(inputs["a"], config=release / "dedupe" / "job.toml").surplus) > 0
 
 
+def fixed_rates(model, stored):
+    """With classes of matches, a level's overall share also depends on chance, which each run fits anew."""
+    if "match_classes" not in stored:
+        return [[level["match"] for level in field["levels"]] for field in model["fields"]]
+    names = [field["name"] for field in model["fields"]]
+    return [[(own["shared"][name], own["levels"][name]) for name in names] for own in model["match_classes"]]
+
+
 def test_a_model_is_reused(release):
     stored = json.loads((release / "link" / "model.json").read_text())
     run = fastlink.link(config=release / "job.toml", model=release / "link" / "model.json")
-    for used, kept in zip(run.model["fields"], stored["fields"], strict=True):
-        assert [own["match"] for own in used["levels"]] == [own["match"] for own in kept["levels"]]
+    assert fixed_rates(run.model, stored) == fixed_rates(stored, stored)
 
 
 def test_a_filled_review_is_honoured(release):
     run = fastlink.link(config=release / "job.toml", decisions=release / "review.xlsx")
     assert "clerk" in run.links["decided_by"].to_pylist()
+
+
+@pytest.fixture(params=[own for own in RELEASES if (own / "register").exists()], ids=lambda path: path.name)
+def register(request):
+    return request.param / "register"
+
+
+def test_the_verbs_on_a_register(register, tmp_path):
+    run, stored = fastlink.load(register), json.loads((register / "run.json").read_text())
+    assert len(run.people) == sum(source["records"] for source in stored["sources"].values())
+    assert len(set(run.people["person"].to_pylist())) == stored["people"]
+    [link] = run.links[:1].to_pylist()
+    assert fastlink.explain(register, link["id_a"], link["id_b"])["outcome"] == "linked"
+    assert fastlink.report(register, out=tmp_path / "page.html")["verdict"]
+
+
+def test_a_register_is_updated_and_its_people_keep_their_ids(register):
+    before = fastlink.load(register).people.to_pylist()
+    after = fastlink.resolve({"again": register.parent / "b.csv"}, register=register).people.to_pylist()
+    assert sum(row in after for row in before) > 0.95 * len(before)
+    persons = {(row["source"], row["id"]): row["person"] for row in after}
+    again = [persons["survey", id] == person for (source, id), person in persons.items() if source == "again"]
+    assert sum(again) > 0.95 * len(again) > 0
