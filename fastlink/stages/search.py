@@ -65,7 +65,9 @@ def search(dataset: Dataset, rules: Sequence[Rule], free: Sides, fates: Sides) -
         )
         lots: Sides | None
         if regroup:
-            partitions, found, lots, cuts = group_rivals(dataset, found, best, free, passes[0].copies)
+            # Copies that lack one pass's key are spread over its partitions, and meet only in another's.
+            copies = [own for blocking in passes for own in blocking.copies]
+            partitions, found, lots, cuts = group_rivals(dataset, found, best, free, copies)
         else:
             partitions, cuts = passes[0].partitions, Cuts()
             lots = lots_by_block(dataset, passes[0]) if is_sampled(dataset) else None

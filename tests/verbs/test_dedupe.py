@@ -159,6 +159,14 @@ def test_thousands_of_identical_records_are_one_cluster_for_few_comparisons(town
     assert_consistent(run, table)
 
 
+@pytest.mark.parametrize("records", [500_000, 1000], ids=["whole", "partitioned"])
+def test_identical_records_that_lack_the_first_key_are_one_cluster(town, records):
+    table = with_records(town.a[:2000], *(f"x{n},,DOE,JANE,F,1,2,1990,1 HIGH ROAD" for n in range(16)))
+    with partitions_of(records):
+        clusters = cluster_of(fastlink.dedupe(table, block=["area", "surname,birth_year"]))
+    assert {clusters[f"x{n}"] for n in range(16)} == {"x0"}
+
+
 @pytest.mark.parametrize("rows", [[], ["ann,lee"], ["ann,lee", ","], ["ann,lee", "bob,ray"]], ids=len)
 def test_a_file_with_next_to_nothing_in_it(rows, tmp_path):
     lines = ["id,name,surname", *(f"{number},{row}" for number, row in enumerate(rows))]
