@@ -84,14 +84,8 @@ def _maximise(sample: Sample, most_share: float, work: Array) -> bool:
     afresh whenever the set of such variables changes.
     """
     point, low, high, gradient, trial = work[0], work[1], work[2], work[3], work[4]
-    new_gradient, direction, moved, turned, bent, inverse = (
-        work[5],
-        work[6],
-        work[7],
-        work[8],
-        work[9],
-        work[10:],
-    )
+    new_gradient, direction, moved, turned, bent = work[5], work[6], work[7], work[8], work[9]
+    inverse = work[10:]
     value = log_likelihood(sample, most_share, point, gradient)
     held_before, fresh = -1, True
     for _ in range(_MOST_STEPS):
@@ -193,12 +187,8 @@ def _fit(
         _start(work, 1, log_alpha + math.log(10), max(log_alpha, log_beta), largest)  # (23), (20)
         _start(work, 2, 0.5, _SMALLEST_SHARE, 1.0)  # (24), (21)
         converged &= _maximise(sample, most_shares[block], work)
-        fit[ALPHA_M], fit[BETA_M], fit[ALPHA_U], fit[BETA_U] = (
-            math.exp(work[0, 0]),
-            math.exp(work[0, 1]),
-            alpha,
-            beta,
-        )
+        fit[ALPHA_M], fit[BETA_M] = math.exp(work[0, 0]), math.exp(work[0, 1])
+        fit[ALPHA_U], fit[BETA_U] = alpha, beta
         fit[SHARE], fit[CONVERGED] = work[0, 2] * most_shares[block], converged
 
 

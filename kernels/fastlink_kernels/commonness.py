@@ -39,10 +39,8 @@ def _fill(
             out[pair, field] = math.sqrt(ratio / ((due[0, level] + SHRINK) * (due[1, level] + SHRINK)))
         elif near[level]:
             # A typo is as telling as the name that it came from, unless other people bear it too.
-            others_x, others_y = (
-                max(mass[0, x] + mass[1, x] - own_a, 0),
-                max(mass[0, y] + mass[1, y] - own_b, 0),
-            )
+            others_x = max(mass[0, x] + mass[1, x] - own_a, 0)
+            others_y = max(mass[0, y] + mass[1, y] - own_b, 0)
             floor = 1 + 0.1 * (due[0, 0] + due[1, 0])
             out[pair, field] = floor + max(others_x, others_y) + _RIVALRY * min(others_x, others_y)
 

@@ -41,8 +41,8 @@ def _count_together(
 def count_together(cells: Array, weights: Array, happens: Array, due: Array) -> Array:
     """[3, field, later event]: the weights of the pairs that have both, their squares, and their excess.
 
-    `happens` (0 or 1) and its chance `due` are [event, cell]. Each field has one event, or a second further
-    on.
+    `happens` (0 or 1) and its chance `due` are [event, cell]. There is an event for each field, and then
+    perhaps a second for each.
     """
     out = np.zeros((3, cells.shape[1], len(happens)))
     _count_together(cells, weights, happens, due, np.empty((2, len(happens))), out)

@@ -10,11 +10,12 @@ from fastlink_kernels.lanes import lowest_bit
 def _recode(
     codes: Array, starts: Array, first: Array, held: Array, new: Array, kept: Array, sizes: Array
 ) -> None:
+    """`held` has a bit for each code that the group holds, and is zero at rest."""
     total = 0
     for group in range(len(starts) - 1):
         for column in range(len(codes)):
             own, before = codes[column, starts[group] : starts[group + 1]], total
-            held[0] = 1
+            held[0] = 1  # code 0 stays the missing value
             for code in own:
                 held[code >> 6] |= 1 << (code & 63)
             for word in range((first[column + 1] - first[column] + 63) >> 6):

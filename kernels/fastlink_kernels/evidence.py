@@ -16,7 +16,7 @@ STATES = NO_PARENT, PARENT_ALIKE, PARENT_DIFFERS = range(3)
 CELLS = len(STATES) * LEVELS
 # A class is of one person; or of different people, who may be met anywhere, or only where neither has a
 # partner.
-ROLES = MATCH, IMPOSTOR, STRANGER = range(3)
+MATCH, IMPOSTOR, STRANGER = range(3)
 
 _TINY = 1e-300
 
@@ -70,10 +70,8 @@ def _densities(observed: Observed, pair: int, packed: _Packed, work: Array) -> N
     for lane in range(0, packed.classes, DOUBLES):
         density = gaps = load(packed.sizes, 0, lane)
         for field in range(observed.cells.shape[1]):
-            row, common = (
-                field * CELLS + observed.cells[pair, field],
-                splat(np.float64(observed.commonness[pair, field])),
-            )
+            row = field * CELLS + observed.cells[pair, field]
+            common = splat(np.float64(observed.commonness[pair, field]))
             density = density * (load(packed.if_shared, row, lane) + load(packed.if_not, row, lane) * common)
             gaps = gaps * load(packed.gaps, row, lane)
         store(work, 0, lane, density)
@@ -150,10 +148,8 @@ def _count_classes(
         for lane in range(0, packed.classes, DOUBLES):
             member = load(members, pair, lane)
             for field in range(observed.cells.shape[1]):
-                row, common = (
-                    field * CELLS + observed.cells[pair, field],
-                    splat(np.float64(observed.commonness[pair, field])),
-                )
+                row = field * CELLS + observed.cells[pair, field]
+                common = splat(np.float64(observed.commonness[pair, field]))
                 if_shared = load(packed.if_shared, row, lane)
                 either = if_shared + load(packed.if_not, row, lane) * common
                 store(seen, row, lane, load(seen, row, lane) + member)

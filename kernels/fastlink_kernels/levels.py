@@ -96,12 +96,8 @@ def _words_found(x: Array, y: Array) -> tuple[int, int, int]:
             same |= shared == len(word) == len(rival) and shared > 1
             initial |= shared == 1 and min(len(word), len(rival)) == 1
             other += len(rival) + 1
-        words, whole, partly, start = (
-            words + 1,
-            whole + same,
-            partly + (same or initial),
-            start + len(word) + 1,
-        )
+        words, whole, partly = words + 1, whole + same, partly + (same or initial)
+        start += len(word) + 1
     return words, whole, partly
 
 
@@ -227,12 +223,8 @@ def _cross(
 ) -> None:
     """Look for values in each other's place. A swap is one event, so the second field counts as missing."""
     first, hashes, kind = vocabulary.first, vocabulary.hashes, vocabulary.kinds[one]
-    x, y, other_x, other_y = (
-        first[one] + a[one],
-        first[one] + b[one],
-        first[other] + a[other],
-        first[other] + b[other],
-    )
+    x, y = first[one] + a[one], first[one] + b[one]
+    other_x, other_y = first[other] + a[other], first[other] + b[other]
     forth, back = a[one] > 0 and hashes[x] == hashes[other_y], b[one] > 0 and hashes[other_x] == hashes[y]
     if not (forth or back) or out[one] in (0, SWAPPED) or out[other] in (0, SWAPPED):
         return

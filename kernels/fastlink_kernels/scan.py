@@ -43,9 +43,9 @@ class Selection(NamedTuple):
     keep_a: int  # pairs kept for each row
     keep_b: int  # and for each column, which may keep none
     window_a: float  # a pair this far below the best of its row is not kept
-    window_b: float
+    window_b: float  # or of its column
     perfect: float  # a best that falls short of this score is doubtful, and its window wider by as much
-    least: float  # nor is one that scores below this
+    least: float  # no pair that scores below this is kept
     half: bool  # rows and columns are records of one file, in rising order, and a pair is taken once
     packed: bool  # narrow rectangles may share a tile, as they have one set of weights and no histogram
     sample_limit: int  # a pair is sampled if the exclusive or of its keys is below this; see `doublings`
@@ -253,15 +253,14 @@ def doublings(scores: Array) -> Array:
 
 @inlined
 def _doublings(score: Number) -> np.uint32:
-    return np.uint32(
-        np.int32(
-            min(max(score * np.float32(0.5) + np.float32(3), np.float32(0)), np.float32(_MOST_DOUBLINGS))
-        )
-    )
+    """As `doublings`, for one pair. The two must agree, or sampled pairs would get the wrong weights."""
+    count = min(max(score * np.float32(0.5) + np.float32(3), np.float32(0)), np.float32(_MOST_DOUBLINGS))
+    return np.uint32(np.int32(count))
 
 
 @inlined
 def _trusted(selection: Selection, best: Number) -> Number:
+    """A record's best score, less what it falls short of a perfect one."""
     return best - max(np.float32(selection.perfect) - best, np.float32(0))
 
 
