@@ -84,17 +84,15 @@ class Growth:
             for k, role in enumerate(roles)
             if room.get(role, 0) > 0 and not model.classes.most[k]
         }
+        telling, loose = kinship.telling_levels(model.chance), kinship.loose_levels(model.chance)
         for k, split in sorted(splits.items(), key=lambda own: -own[1].surprise):
             old = role = roles[k]
             if split.surprise <= SURPRISE or room[old] <= 0 or split.events in self._splits[old]:
                 continue
             self._splits[old].add(split.events)
-            telling = kinship.telling_levels(model.chance)
             [likeness] = kinship.judge(*closeness_of(split.members, training, model, telling))
-            if old == MATCH and kinship.has_decoys:  # as in `judged`: they may only be badly written
-                loosely = closeness_of(split.members, training, model, telling | kinship.near)
-                if kinship.judge(*loosely)[0] == Likeness.ONE_PERSON:
-                    likeness = Likeness.ONE_PERSON
+            if old == MATCH and kinship.badly_written(*closeness_of(split.members, training, model, loose)):
+                likeness = Likeness.ONE_PERSON
             few = split.members.sum() < MOST_NAMESAKES * training.matches
             if likeness <= Likeness.OTHER_NAME:
                 role = int(self._role_of(likeness)) if old == MATCH else STRANGER
@@ -114,19 +112,13 @@ class Growth:
         """Without the classes that are empty or mimic the matches, and with no other people among those."""
         kinship, classes, members = self._kinship, model.classes, counts.sizes
         known = by_state(counts.seen)[..., :MISSING].sum(axis=(2, 3))
-        shared, telling = by_state(counts.shared).sum(axis=2), kinship.telling_levels(model.chance)
+        shared, known_share = by_state(counts.shared).sum(axis=2), known / (members[:, None] + 1e-9)
         closeness, loosely = (
-            (shared * own).sum(axis=2) / (known + 1e-9) for own in (telling, telling | kinship.near)
+            (shared * levels).sum(axis=2) / (known + 1e-9)
+            for levels in (kinship.telling_levels(model.chance), kinship.loose_levels(model.chance))
         )
-        likeness, if_mistyped = (
-            kinship.judge(own, known / (members[:, None] + 1e-9)) for own in (closeness, loosely)
-        )
-        # Kin differ outright in a name or in birth. Pairs that are nearly alike in all were badly written.
-        careless = (if_mistyped == Likeness.ONE_PERSON) & kinship.has_decoys
-        likeness, closeness = (
-            np.where(careless, if_mistyped, likeness),
-            np.where(careless[:, None], loosely, closeness),
-        )
+        closeness = np.where(kinship.badly_written(loosely, known_share)[:, None], loosely, closeness)
+        likeness = kinship.judge(closeness, known_share)
         strayed = (classes.roles == MATCH) & (likeness <= Likeness.OTHER_NAME)
         roles = np.where(strayed, self._role_of(likeness), classes.roles)
         strangers, fitted = roles == STRANGER, (classes.most == 0) & classes.sharing.any(axis=(1, 2))

@@ -73,7 +73,7 @@ class Kinship:
         self._start, self._records = fields.start, int(partition.present[0].sum())
         self.close = np.cumsum(self._start, axis=1) - self._start < CLOSE  # [field, level]
         self.close[:, SWAPPED] = True
-        self.near = np.array([np.isin(np.arange(LEVELS), kind.near) for kind in fields.kinds])
+        self._near = np.array([np.isin(np.arange(LEVELS), kind.near) for kind in fields.kinds])
         files = range(len(partition.relation.files))
         codes = np.concatenate([fields.codes[side][partition.present[side]] for side in files])
         self.evidence = np.array(list(map(_worth, codes.T))) * fields.dependence.own_shares
@@ -106,6 +106,14 @@ class Kinship:
         """[field, level]: the close levels, and in a birth all that speak for a match."""
         speaking = (self._start > 1.5 * chance[:, NO_PARENT]) & (np.arange(LEVELS) < FAR)
         return self.close | (self._maybe_birth[:, None] & speaking)
+
+    def loose_levels(self, chance: Array) -> Array:
+        """[field, level]: the telling levels, and those at which a value was mistyped or shortened."""
+        return self.telling_levels(chance) | self._near
+
+    def badly_written(self, loose_closeness: Array, known: Array) -> Array:
+        """Which classes are alike in all at the loose levels. Kin differ outright in a name or birth."""
+        return (self.judge(loose_closeness, known) == Likeness.ONE_PERSON) & self.has_decoys
 
     def judge(self, closeness: Array, known: Array) -> Array:
         """The Likeness of each class or pair. `known` is the share of each that has each field."""
