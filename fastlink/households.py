@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastlink.fields.columns import Column
-from fastlink.pairs import Pairs, Sides
+from fastlink.pairs import Pairs, Sides, grid_cells
 from fastlink_kernels.graph import group_by
 from fastlink_kernels.jit import Array
 from fastlink_kernels.levels import FAR, MISSING
@@ -42,14 +42,8 @@ class Households:
         (of_a, starts_a), (of_b, starts_b) = (
             group_by(self.of[side] * wanted[side], self.count) for side in (0, 1)
         )
-        widths = np.diff(starts_b)[b]
-        counts = np.diff(starts_a)[a] * widths
-        home = np.repeat(np.arange(len(a)), counts)
-        down, across = np.divmod(np.arange(len(home)) - (np.cumsum(counts) - counts)[home], widths[home])
-        x, y = (
-            of_a[starts_a[a][home] + down].astype(np.uint32),
-            of_b[starts_b[b][home] + across].astype(np.uint32),
-        )
+        home, down, across = grid_cells(np.diff(starts_a)[a], np.diff(starts_b)[b])
+        x, y = of_a[starts_a[a][home] + down], of_b[starts_b[b][home] + across]
         if self.one_file:
             x, y = np.divmod(np.unique(Pairs(np.minimum(x, y), np.maximum(x, y)).numbers), 1 << 32)
         return Pairs(x.astype(np.uint32), y.astype(np.uint32))

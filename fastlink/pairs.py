@@ -59,6 +59,14 @@ class Scored(Pairs):
     scores: Array
 
 
+def grid_cells(heights: Array, widths: Array) -> tuple[Array, Array, Array]:
+    """Every cell of some grids, row by row: the number of its grid, its row and its column."""
+    sizes = heights * widths
+    grid = np.repeat(np.arange(len(sizes)), sizes)
+    row, column = np.divmod(np.arange(len(grid)) - (np.cumsum(sizes) - sizes)[grid], widths[grid])
+    return grid, row, column
+
+
 def spans(costs: Array, budget: float) -> list[slice]:
     """Consecutive runs of items that cost about `budget` each; a costlier item ends its run."""
     before = np.cumsum(costs) - costs

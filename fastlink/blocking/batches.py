@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fastlink.blocking.passes import Pass
-from fastlink.pairs import spans
+from fastlink.pairs import grid_cells, spans
 from fastlink_kernels.graph import group_by
 from fastlink_kernels.jit import Array
 
@@ -43,9 +43,7 @@ def batches(blocking: Pass, longest_side: int = LONGEST_SIDE) -> list[Batch]:
         group_by(np.maximum(blocks, -1), count) for blocks in blocking.blocks
     )
     cuts = -(-blocking.sizes // longest_side)
-    pieces = cuts[0] * cuts[1]
-    block = np.repeat(np.arange(count), pieces)
-    down, across = np.divmod(np.arange(len(block)) - (np.cumsum(pieces) - pieces)[block], cuts[1][block])
+    block, down, across = grid_cells(*cuts)
     if blocking.relation.one_file:
         block, down, across = (own[down <= across] for own in (block, down, across))
     bounds = np.column_stack(

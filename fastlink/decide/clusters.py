@@ -11,7 +11,7 @@ import numpy as np
 from fastlink.decide.links import AS_COPY, AS_RULED, BY_CLERK, BY_MODEL, Decided, gains_of
 from fastlink.model.constants import LEAST_PROBABILITY
 from fastlink.model.method import GroupWeigher, Weighed, logistic
-from fastlink.pairs import Pairs, spans
+from fastlink.pairs import Pairs, grid_cells, spans
 from fastlink.partition import Partition
 from fastlink.tasks.threads import parallel_map
 from fastlink_kernels.graph import first_connected, group_by
@@ -115,9 +115,8 @@ class _Clusters:
 
         def weigh(own: slice) -> None:
             a, b = edges.a[own], edges.b[own]
-            counts = sizes[a] * sizes[b]
-            first, edge = np.cumsum(counts) - counts, np.repeat(np.arange(len(a)), counts)
-            down, across = np.divmod(np.arange(len(edge)) - first[edge], sizes[b][edge])
+            edge, down, across = grid_cells(sizes[a], sizes[b])
+            first = np.searchsorted(edge, np.arange(len(a)))
             x, y = members[starts[a][edge] + down], members[starts[b][edge] + across]
             edges.weight[own], edges.evidence[own] = self._weigh(
                 Pairs(np.minimum(x, y), np.maximum(x, y)), first
