@@ -8,9 +8,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from fastlink.decide.links import AS_COPY, AS_RULED, BY_CLERK, BY_MODEL, Decided, gains_of
+from fastlink.decide.links import BY_CLERK, BY_MODEL, Decided, gains_of
 from fastlink.model.constants import LEAST_PROBABILITY
-from fastlink.model.method import GroupWeigher, Weighed, logistic
+from fastlink.model.method import AS_COPY, AS_RULED, GroupWeigher, Weighed, logistic
 from fastlink.pairs import Pairs, grid_cells, spans
 from fastlink.partition import Partition
 from fastlink.tasks.threads import parallel_map

@@ -22,9 +22,6 @@ _LEAN = 1e-6  # of tied pairs, towards the one whose other record is less likely
 _BREAK_EVEN = 1e-12  # rules (30) and (32) link a pair whose gain is exactly zero
 DECIDERS = ("model", "solver", "clerk")
 BY_MODEL, BY_SOLVER, BY_CLERK = range(3)
-# What found a pair that no pass did, numbered back from the last pass.
-OTHER_FINDERS = ("household", "copy", "clerk")
-AS_COPY, AS_RULED = -2, -1
 _IN_THE_RUNNING = (
     0.1  # of the likeliest tied pair's probability; below it, a pair's record is taken elsewhere
 )

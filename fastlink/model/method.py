@@ -25,7 +25,9 @@ class Found(Scored):
     block: Array  # numbered through all passes and partitions
 
 
-AS_HOUSEMATE = -3  # what found a pair that no pass kept; see OTHER_FINDERS
+# What found a pair that no pass did. In `found_by` they count back from the end of this list.
+OTHER_FINDERS = ("household", "copy", "clerk")
+AS_HOUSEMATE, AS_COPY, AS_RULED = range(-len(OTHER_FINDERS), 0)
 NONE_FOUND = Found(*(np.zeros(0, dtype) for dtype in (np.uint32, np.uint32, np.float32, np.int16, np.int64)))
 
 
@@ -61,6 +63,11 @@ class Strata:
         return cls(
             partition.relation, (a, b), sizes, np.reshape(totals, (2, 1)), False, np.zeros((0, 3), np.int64)
         )
+
+
+def room_for_matches(sizes: Array, relation: Relation) -> Array:
+    """The most matches that each stratum can hold, given its [side, stratum] records."""
+    return sizes[list(relation.exclusive or (0, 1))].min(axis=0)
 
 
 @dataclass(frozen=True)
@@ -123,7 +130,7 @@ class Method:
     by_block: Callable[[Profile], bool]  # whether the strata are blocks
     # Sums over some batches of a pass that `sweep` needs beforehand, if any.
     standardise: Callable[[Partition, Pass, Sequence[Batch]], Array] | None
-    # For the last of the passes, given all rules of the round and those sums.
+    # How one pass is swept, given all rules of its round and those sums.
     sweep: Callable[[Partition, Pass, Sequence[Rule], Any], Sweep]
     grade: Callable[[Partition, Found], Candidates]
     fit: Callable[[Sample], Fit]

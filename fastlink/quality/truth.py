@@ -7,7 +7,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastlink.decide.links import OTHER_FINDERS
 from fastlink.errors import InputError
 from fastlink.fields.text import hashed
 from fastlink.finished.index import Index, distinct, flat, places_in
@@ -15,6 +14,7 @@ from fastlink.finished.outcome import Outcome
 from fastlink.finished.reopen import source_pieces
 from fastlink.job.options import Input
 from fastlink.job.settings import TextForm
+from fastlink.model.method import OTHER_FINDERS
 from fastlink.pairs import Pairs
 from fastlink.read.cells import joined
 from fastlink.read.source import Source

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from fastlink.decide.links import DECIDERS, OTHER_FINDERS, Decided
+from fastlink.decide.links import DECIDERS, Decided
 from fastlink.job.settings import spell
+from fastlink.model.method import OTHER_FINDERS
 from fastlink.pairs import Pairs
 from fastlink.partition import Partition, by_number
 from fastlink_kernels.jit import Array

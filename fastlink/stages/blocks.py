@@ -12,7 +12,7 @@ from fastlink.compare.scoring import longest_side
 from fastlink.fields.review import count_repeats, warn_of_repeats
 from fastlink.job.settings import Relation, Rule, spell
 from fastlink.journal import Journal
-from fastlink.model.fieldwise.partners import room_for_matches
+from fastlink.model.method import room_for_matches
 from fastlink.pairs import Pairs, Sides
 from fastlink.partition import Partition, by_number
 from fastlink.results.tables import Fate

@@ -11,8 +11,7 @@ import pyarrow.compute as pc
 
 from fastlink.job.settings import Relation, spell
 from fastlink.model.constants import LOW_OVERLAP_SIGMAS, TAKEN_FOR_KIN
-from fastlink.model.fieldwise.partners import room_for_matches
-from fastlink.model.method import Fit
+from fastlink.model.method import Fit, room_for_matches
 from fastlink.model.ranges import error_range
 from fastlink.pairing.fields import describe_pairs
 from fastlink.pairs import Pairs, Sides

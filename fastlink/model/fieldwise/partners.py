@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastlink.job.settings import Relation
 from fastlink.model.constants import (
     PARTNER_SIGMAS,
     PARTNER_TRUST,
@@ -14,15 +13,10 @@ from fastlink.model.constants import (
     SAMPLED_SPREAD,
     SURPRISE,
 )
-from fastlink.model.method import Strata
+from fastlink.model.method import Strata, room_for_matches
 from fastlink.pairs import Pairs
 from fastlink_kernels.jit import Array
 from fastlink_kernels.levels import FAR, LEVELS
-
-
-def room_for_matches(sizes: Array, relation: Relation) -> Array:
-    """The most matches that each stratum can hold, given its [side, stratum] records."""
-    return sizes[list(relation.exclusive or (0, 1))].min(axis=0)
 
 
 def log_priors(strata: Strata, matches: Array) -> Array:

@@ -11,8 +11,7 @@ from fastlink.compare.sweep import Sweep, raise_best
 from fastlink.households import Households
 from fastlink.job.settings import Rule
 from fastlink.model.constants import BORROWED_PAIRS, LEAST_PAIRS, MOST_WAYS, SAMPLED_PAIRS, UNREACHED_PAIRS
-from fastlink.model.fieldwise.partners import room_for_matches
-from fastlink.model.method import AS_HOUSEMATE, Candidates, Found, Sample, Sampled
+from fastlink.model.method import AS_HOUSEMATE, Candidates, Found, Sample, Sampled, room_for_matches
 from fastlink.pairs import Pairs, Sides
 from fastlink.partition import Partition
 from fastlink_kernels.graph import group_by

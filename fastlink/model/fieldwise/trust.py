@@ -24,9 +24,8 @@ from fastlink.model.constants import (
 from fastlink.model.fieldwise.classes import Classes
 from fastlink.model.fieldwise.frequencies import Fields
 from fastlink.model.fieldwise.kinship import Kinship
-from fastlink.model.fieldwise.partners import room_for_matches
 from fastlink.model.fieldwise.saved import all_fields
-from fastlink.model.method import Fit, Strata
+from fastlink.model.method import Fit, Strata, room_for_matches
 from fastlink.partition import Profile
 from fastlink_kernels.jit import Array
 
