@@ -12,7 +12,7 @@ from fastlink_kernels.jit import Array
 LONGEST_SIDE = 8192
 BATCH_PAIRS = 8_000_000
 _FEWEST_BATCHES, _LEAST_PAIRS = 4, 1_000_000  # a small pass is shared among threads too
-_SHARE = 8  # largest rectangles, which are worth setting a partition up for
+_TASK_RECTANGLES = 8  # of the largest size; fewer are not worth setting a partition up for
 RECORD_COST = 100  # setting a record up in a tile takes about as long as this many pairs
 
 
@@ -67,7 +67,8 @@ def batches(blocking: Pass, longest_side: int = LONGEST_SIDE) -> list[Batch]:
     return result
 
 
-def shares(blocking: Pass, longest_side: int) -> list[list[Batch]]:
-    """The batches of each task. One will do unless a block is giant, and then a cluster can share it out."""
+def batches_by_task(blocking: Pass, longest_side: int) -> list[list[Batch]]:
+    """One task will do unless a block is giant, and then a cluster can share it out."""
     work = batches(blocking, longest_side)
-    return [work[own] for own in spans(np.array([batch.pairs for batch in work]), _SHARE * longest_side**2)]
+    pairs = np.array([batch.pairs for batch in work])
+    return [work[own] for own in spans(pairs, _TASK_RECTANGLES * longest_side**2)]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fastlink.blocking.batches import shares
+from fastlink.blocking.batches import batches_by_task
 from fastlink.blocking.passes import NO_KEY, Pass
 from fastlink.compare.scoring import longest_side
 from fastlink.fields.review import count_repeats, warn_of_repeats
@@ -35,7 +35,7 @@ class BlockedRecords:
     sizes: Array  # [side, block]
     present: tuple[int, int]
     repeats: tuple[int, int]  # see count_repeats
-    shares: list[int]  # the pairs of each task that will sweep it
+    task_pairs: list[int]  # of each task that will sweep it
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Blocking:
     summaries: list[Stored[BlockedRecords]]
     copies: list[Stored[Pairs]]  # see Partition.copy_of
     counts: list[int]  # of each partition's blocks
-    shares: list[list[int]]
+    task_pairs: list[list[int]]  # [partition][task]
     present: Array  # [side]: the records that take part
     room: int  # the most matches that its blocks can hold
 
@@ -63,25 +63,16 @@ def block(dataset: Dataset, rule: Rule, free: Sides, fates: Sides, retired: Side
         raise_fates(fates, own.numbers, own.fates)
         present, repeats = present + own.present, repeats + own.repeats
         sizes.append(own.sizes)
-        tasks.append(own.shares)
+        tasks.append(own.task_pairs)
     scheduler.discard(piece for own in pieces for piece in own)
     together = np.hstack(sizes)
     _announce(rule, together, dataset.job.relation, bool(present.all()) and not retired, journal)
     for side in (0, 1):
         warn_of_repeats(side, repeats[side], journal)
+    room = int(room_for_matches(together, dataset.job.relation).sum())
     passes, copies = ([own.part(name) for own in blocked] for name in ("pass", "copies"))
     counts = [own.shape[1] for own in sizes]
-    return Blocking(
-        rule,
-        partitions,
-        passes,
-        summaries,
-        copies,
-        counts,
-        tasks,
-        present,
-        int(room_for_matches(together, dataset.job.relation).sum()),
-    )
+    return Blocking(rule, partitions, passes, summaries, copies, counts, tasks, present, room)
 
 
 def raise_fates(fates: Sides, numbers: Sides, reached: Sides) -> None:
@@ -105,17 +96,15 @@ def _block(partition: Partition, rule: Rule, first: bool) -> Iterator[tuple[str,
         counted = first and 1 - side in partition.relation.exclusive
         return count_repeats(records.columns, side, partition.present[side], totals[side]) if counted else 0
 
-    sides, work = partition.relation.sides, shares(blocking, longest_side(partition.compared))
+    sides, work = partition.relation.sides, batches_by_task(blocking, longest_side(partition.compared))
     present = sides(lambda side: int(partition.present[side].sum()))
-    pairs = [sum(batch.compared for batch in share) for share in work]
+    pairs = [sum(batch.compared for batch in task) for task in work]
+    summary = BlockedRecords(
+        records.numbers, sides(fates), blocking.blocks, blocking.sizes, present, sides(repeats), pairs
+    )
     yield "pass", blocking
     yield "copies", by_number(Pairs(copies, partition.copy_of[copies]), records)
-    yield (
-        "summary",
-        BlockedRecords(
-            records.numbers, sides(fates), blocking.blocks, blocking.sizes, present, sides(repeats), pairs
-        ),
-    )
+    yield "summary", summary
 
 
 def _announce(rule: Rule, sizes: Array, relation: Relation, has_records: bool, journal: Journal) -> None:

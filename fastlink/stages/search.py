@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fastlink.blocking.batches import shares
+from fastlink.blocking.batches import batches_by_task
 from fastlink.blocking.passes import Pass
 from fastlink.compare.retirement import NEVER, RETIRED, differences_needed, least_differences, whole_share
 from fastlink.compare.scoring import longest_side
@@ -49,19 +49,19 @@ def search(dataset: Dataset, rules: Sequence[Rule], free: Sides, fates: Sides) -
             retired = _retired(dataset.profile, rules[:number], rule, needed)
             passes.append(block(replace(dataset, with_ids=not regroup), rule, free, fates, retired))
         with dataset.journal.stage("compare"):
-            for k, share in _sweep_pass(dataset, passes, rules, best, retired):
+            for k, task in _sweep_pass(dataset, passes, rules, best, retired):
                 if len(rules) > 1 or regroup:
-                    raise_best(best, scheduler.get(share.part("found")))
-                for side, (numbers, own) in enumerate(scheduler.get(share.part("sure"))):
+                    raise_best(best, scheduler.get(task.part("found")))
+                for side, (numbers, own) in enumerate(scheduler.get(task.part("needed"))):
                     needed[side][numbers] = np.minimum(needed[side][numbers], own)
-                pairs, bins = scheduler.get(share.part("counts"))
+                pairs, bins = scheduler.get(task.part("counts"))
                 compared, histogram = compared + pairs, histogram + bins
-                swept[k].append(share)
+                swept[k].append(task)
             scheduler.discard(passes[-1].partitions if regroup else ())
 
     with dataset.journal.stage("compare"):
         found, histograms = (
-            [[share.part(name) for share in own] for own in swept] for name in ("found", "histogram")
+            [[task.part(name) for task in own] for own in swept] for name in ("found", "histogram")
         )
         lots: Sides | None
         if regroup:
@@ -85,7 +85,7 @@ def search(dataset: Dataset, rules: Sequence[Rule], free: Sides, fates: Sides) -
         )
         scheduler.run(graded)
     candidates, strata = ([own.part(name) for own in graded] for name in ("candidates", "strata"))
-    sampled = [share.part("sampled") for own in swept for share in own]
+    sampled = [task.part("sampled") for own in swept for task in own]
     return Searched(partitions, candidates, strata, sampled, lots, passes, compared, histogram, cuts)
 
 
@@ -102,12 +102,12 @@ def _sweep_pass(
 ) -> list[tuple[int, Stored[Any]]]:
     """Sweep the last of the passes. Gives each task with the number of its partition."""
     scheduler, blocking = dataset.scheduler, passes[-1]
-    tasks = [(k, share) for k, own in enumerate(blocking.shares) for share in range(len(own))]
+    tasks = [(k, task) for k, own in enumerate(blocking.task_pairs) for task in range(len(own))]
     owners = [k for k, _ in tasks]
     columns = (
         [blocking.partitions[k] for k in owners],
         [blocking.passes[k] for k in owners],
-        [share for _, share in tasks],
+        [task for _, task in tasks],
     )
     sums = scheduler.map("standardise", _standardise, *columns) if method_of(dataset.job).standardise else []
     sums_of = ([own for own, owner in zip(sums, owners, strict=False) if owner == k] for k in owners)
@@ -118,31 +118,31 @@ def _sweep_pass(
     firsts = np.cumsum([0, *(count for own in passes for count in own.counts)])[-1 - len(blocking.counts) :]
     shared = {"rules": rules, "stands_for": len(dataset.partitions) / len(blocking.partitions)}
     swept = scheduler.map("sweep", _sweep, *columns, sums_of, bests, firsts[owners], **shared)
-    with dataset.journal.counting("comparing", [pairs for own in blocking.shares for pairs in own]) as done:
+    with dataset.journal.counting("comparing", [blocking.task_pairs[k][task] for k, task in tasks]) as done:
         scheduler.run(swept, done)
     return list(zip(owners, swept, strict=True))
 
 
-def _standardise(partition: Partition, blocking: Pass, share: int) -> Array:
+def _standardise(partition: Partition, blocking: Pass, task: int) -> Array:
     standardise = method_of(partition.job).standardise
     assert standardise
-    return standardise(partition, blocking, shares(blocking, longest_side(partition.compared))[share])
+    return standardise(partition, blocking, batches_by_task(blocking, longest_side(partition.compared))[task])
 
 
 def _sweep(
     partition: Partition,
     blocking: Pass,
-    share: int,
+    task: int,
     sums: list[Array],
     best: Sides | None,
     first_block: int,
     rules: Sequence[Rule],
     stands_for: float,
 ) -> Iterator[tuple[str, Any]]:
-    """A partition of a pass that many have left `stands_for` several, and samples as many pairs as they."""
+    """Where many have retired, a partition `stands_for` several, and samples as many pairs as they would."""
     sweep = method_of(partition.job).sweep(partition, blocking, rules, sum(sums))
     sweep = replace(sweep, best=best, sample_rate=min(sweep.sample_rate * stands_for, 1))
-    swept = sweep_batches(sweep, shares(blocking, longest_side(partition.compared))[share])
+    swept = sweep_batches(sweep, batches_by_task(blocking, longest_side(partition.compared))[task])
     kept, number = swept.kept, (partition.job.block or ()).index(blocking.rule)
     blocks = blocking.blocks[0][kept.a].astype(np.int64) + first_block
     found = Found(kept.a, kept.b, kept.scores, np.full(len(kept), number, np.int16), blocks)
@@ -152,20 +152,13 @@ def _sweep(
         chances[of_retired] *= whole_share(partition.profile, blocking.rule)
     sampled = Sampled(**vars(swept.sampled), stands_for=1 / chances)
     needed = differences_needed(partition, sweep, kept) if blocking.rule != rules[-1] else ()
-    sure = (np.flatnonzero(own != NEVER) for own in needed)
-    yield "sure", [(partition.records.numbers[side][own], needed[side][own]) for side, own in enumerate(sure)]
-    yield from (
-        ("found", by_number(found, partition.records)),
-        ("sampled", by_number(sampled, partition.records)),
-    )
+    records, sure = partition.records, (np.flatnonzero(own != NEVER) for own in needed)
+    by_bin = np.bincount(swept.histogram[:, 1], swept.histogram[:, 2], sweep.bins + 1).astype(np.int64)
+    yield "needed", [(records.numbers[side][own], needed[side][own]) for side, own in enumerate(sure)]
+    yield "found", by_number(found, records)
+    yield "sampled", by_number(sampled, records)
     yield "histogram", swept.histogram
-    yield (
-        "counts",
-        (
-            swept.compared,
-            np.bincount(swept.histogram[:, 1], swept.histogram[:, 2], sweep.bins + 1).astype(np.int64),
-        ),
-    )
+    yield "counts", (swept.compared, by_bin)
 
 
 def _grade(
