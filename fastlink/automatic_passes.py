@@ -77,9 +77,8 @@ class Choices:
         # So do gaps, as they do in the files.
         a, b = (rng.choice(np.flatnonzero(side), _IMAGINED) for side in partition.present)
         changed = rng.random((len(dependence.parents), _IMAGINED)) < _CHANGED
-        for number, field in enumerate(
-            np.argsort(list(map(_chance_of_agreeing, columns)), kind="stable")[:_MOST_FIELDS]
-        ):
+        most_telling = np.argsort(list(map(_chance_of_agreeing, columns)), kind="stable")[:_MOST_FIELDS]
+        for number, field in enumerate(most_telling):
             column, luck = columns[field], rng.random(_IMAGINED)
             lucks = [luck, *(rng.random(_IMAGINED) for _ in _WORDS if KINDS[column.kind].by_words)]
             kind, known = KINDS[column.kind], (column.codes[0][a] > 0) & (column.codes[1][b] > 0)
@@ -119,6 +118,8 @@ class Choices:
         current = parts
         for length in range(1, _MOST_PARTS + 1):
             yield from (choice for choice in current if choice.pairs <= self._budget)
+            if length == _MOST_PARTS:
+                return
             costly = [choice for choice in current if choice.pairs > self._budget / self._passes]
             current = [
                 self._choice(
@@ -131,9 +132,7 @@ class Choices:
                     ),
                     choice.reaches & part.reaches,
                 )
-                for choice in sorted(costly, key=lambda choice: choice.pairs)[
-                    : _MOST_EXTENDED * (length < _MOST_PARTS)
-                ]
+                for choice in sorted(costly, key=lambda choice: choice.pairs)[:_MOST_EXTENDED]
                 for part in parts
                 if part.field > choice.field
             ]

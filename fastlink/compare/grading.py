@@ -57,10 +57,8 @@ class Grader:
             rows = np.flatnonzero(
                 (levels[:, field] > 0) & (levels[:, field] != MISSING) & (levels[:, field] != SWAPPED)
             )
-            whole, aligned = (
-                levels[rows, field],
-                word_levels(words, codes_a[rows, field], codes_b[rows, field]),
-            )
+            whole = levels[rows, field]
+            aligned = word_levels(words, codes_a[rows, field], codes_b[rows, field])
             # Where no word agrees, the spelling of the whole may still say something.
             unaligned = np.where(whole == MOVED, whole, np.where(whole < UNLIKE_NAME, WEAK, aligned))
             levels[rows, field] = np.where(aligned < WEAK, aligned, unaligned)

@@ -20,11 +20,9 @@ _PAIRS_AT_ONCE = {"exact": 200_000, "evolution": 4_000}
 _JITTER = 1e-9  # breaks ties by the records' hashes; the order of the ids might carry the truth
 _LEAN = 1e-6  # of tied pairs, towards the one whose other record is less likely to be taken
 _BREAK_EVEN = 1e-12  # rules (30) and (32) link a pair whose gain is exactly zero
+_IN_THE_RUNNING = 0.1  # of the likeliest tied pair's probability; below it, a record is taken elsewhere
 DECIDERS = ("model", "solver", "clerk")
 BY_MODEL, BY_SOLVER, BY_CLERK = range(3)
-_IN_THE_RUNNING = (
-    0.1  # of the likeliest tied pair's probability; below it, a pair's record is taken elsewhere
-)
 
 
 @dataclass(frozen=True)
@@ -57,9 +55,7 @@ def decide_links(candidates: Weighed, keys: tuple[Array, Array], job: Job, summe
     disputed = np.flatnonzero(contested)
     pairs = candidates[disputed]
     keys_of_pairs = _pair_keys(pairs, keys)
-    if (
-        1 not in job.relation.exclusive
-    ):  # a record of B that is never used up is as good as a new one each time
+    if 1 not in job.relation.exclusive:  # a record of B that is never used up is as good as a new one
         pairs = replace(pairs, b=np.arange(len(pairs)))
     groups = components(pairs.a, pairs.b) if job.solver == "exact" else pairs.group
     order = np.argsort(groups, kind="stable")

@@ -89,8 +89,6 @@ FEW_MATCHES = 30  # too few to learn error rates from
 LOW_OVERLAP = 0.05  # of the smaller file
 DOUBTFUL_SHARE = 0.1  # expected errors for each link, above which their estimate tends to be too low
 FEWEST_NOTABLE, NOTABLE_SHARE = 20, 0.0025  # errors; England's 2021 census allowed that share of its links
-USUAL_KIN = (
-    0.015  # pairs for each record; no population has so many twins, or sons at home with fathers' names
-)
+USUAL_KIN = 0.015  # pairs for each record; no population has so many twins, or namesakes in one home
 IDLE = 0.05  # what a field gives an average match, if its two columns hardly hold the same thing
 LOW_OVERLAP_SIGMAS = 6.0  # by which a block must fall short of the usual share of matches

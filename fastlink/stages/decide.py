@@ -38,7 +38,6 @@ class Round:
 def weigh_and_decide(dataset: Dataset, searched: Searched, fitted: Stored[Fit] | None, fates: Sides) -> Round:
     """Raises the `fates` of the records that have a likely pair."""
     scheduler, journal = dataset.scheduler, dataset.journal
-    shared = {"fit": fitted, "starts": dataset.starts[0], "first_blocks": first_blocks(searched.passes)}
     decided = scheduler.map(
         "decide",
         _weigh_and_decide,
@@ -46,14 +45,15 @@ def weigh_and_decide(dataset: Dataset, searched: Searched, fitted: Stored[Fit] |
         searched.candidates,
         searched.strata,
         cuts=searched.cuts,
-        **shared,
+        fit=fitted,
+        starts=dataset.starts[0],
+        first_blocks=first_blocks(searched.passes),
     )
     sums: Any = Counter()
     tallies: Any = Counter()
+    summaries = [own.part("summary") for own in decided]
     with journal.stage("decide"):
-        for numbers, reached, own_sums, own_tallies in scheduler.values(
-            [own.part("summary") for own in decided]
-        ):
+        for numbers, reached, own_sums, own_tallies in scheduler.values(summaries):
             raise_fates(fates, numbers, reached)
             sums.update(own_sums)
             tallies.update(own_tallies)
@@ -78,21 +78,13 @@ def _weigh_and_decide(
     starts: Array,
     first_blocks: Array,
 ) -> Iterator[tuple[str, Any]]:
-    method, count, parts = (
-        method_of(partition.job),
-        len(starts) - 1,
-        evidence_parts(fit.described if fit else {}),
-    )
+    method, count = method_of(partition.job), len(starts) - 1
+    parts = evidence_parts(fit.described if fit else {})
     if fit and partition.relation.pairs(*strata.sizes).any():
         weights = method.weigh(fit.model, partition, candidates, strata)
     else:
-        none = np.zeros(0)
-        weights = Weights(
-            weighed_pairs(
-                candidates[:0], candidates.a[:0], none, none, np.zeros((0, len(parts)), np.float32)
-            ),
-            {},
-        )
+        none, evidence = np.zeros(0), np.zeros((0, len(parts)), np.float32)
+        weights = Weights(weighed_pairs(candidates[:0], candidates.a[:0], none, none, evidence), {})
     pairs = weights.pairs
     undecided = partition.verdicts(pairs) == 0
     listed = undecided & (pairs.probability >= LEAST_PROBABILITY)
@@ -132,15 +124,8 @@ def _weigh_and_decide(
         "expected_false_links": float((1 - decided.probability[decided.linked]).sum()),
         "expected_missed_links": float(missed),
     }
-    yield (
-        "summary",
-        (
-            partition.records.numbers,
-            (_fates(partition, decided, 0), _fates(partition, decided, 1)),
-            sums,
-            weights.tallies,
-        ),
-    )
+    fates = _fates(partition, decided, 0), _fates(partition, decided, 1)
+    yield "summary", (partition.records.numbers, fates, sums, weights.tallies)
 
 
 def _fates(partition: Partition, decided: Decided, side: int) -> Array:

@@ -24,12 +24,6 @@ def fit(dataset: Dataset, searched: Searched, free: Sides, earlier: Fit | None =
     partition, candidates, sampled = searched.partitions[0], searched.candidates[0], searched.sampled
     if searched.lots:
         partition, candidates, sampled = _draw(dataset, searched, searched.lots, sample_size(dataset), free)
-    shared = {
-        "rule": first.rule,
-        "totals": first.present,
-        "histogram": searched.histogram,
-        "room": first.room,
-    }
     with dataset.journal.stage("model"):
         fitted = scheduler.call(
             "fit",
@@ -37,8 +31,11 @@ def fit(dataset: Dataset, searched: Searched, free: Sides, earlier: Fit | None =
             partition=partition,
             candidates=candidates,
             sampled=sampled,
+            rule=first.rule,
+            totals=first.present,
+            histogram=searched.histogram,
+            room=first.room,
             earlier=earlier and earlier.model,
-            **shared,
         )
         scheduler.run([fitted])
     scheduler.discard({partition, candidates} - {*searched.partitions, *searched.candidates})
@@ -55,7 +52,7 @@ def _draw(
     candidates = scheduler.map(
         "draw", _drawn_candidates, searched.partitions, searched.candidates, side=small, numbers=numbers
     )
-    sampled = scheduler.map("draw-pairs", _drawn, searched.sampled, side=small, numbers=numbers)
+    sampled = scheduler.map("draw-pairs", _drawn_pairs, searched.sampled, side=small, numbers=numbers)
     destinations = dataset.job.relation.sides(
         lambda side: np.where(chosen[side], np.int8(0), np.int8(NOWHERE))
     )
@@ -80,7 +77,7 @@ def choose_groups(lots: Sides, small: int, records: int) -> Sides:
     return a, b
 
 
-def _drawn(pairs: Any, side: int, numbers: Array) -> Any:
+def _drawn_pairs(pairs: Sampled, side: int, numbers: Array) -> Sampled:
     return pairs[np.isin(pairs.of(side), numbers)]
 
 

@@ -25,7 +25,7 @@ from fastlink_kernels.graph import group_by, join_up_to, roots
 from fastlink_kernels.jit import Array
 
 LARGEST_GROUP = 20_000
-# The doubtful records gather in a few of those, so a sample of them would hold too many such records or none.
+# Doubtful records gather in a few large groups. A sample of whole ones would hold too many of them, or none.
 _LARGEST_DRAWN = 300
 LOTS = 1 << 15
 ALONE = LOTS  # added to the lot of a record that is in no pair
@@ -74,16 +74,16 @@ def group_rivals(
     scheduler, count, sides = dataset.scheduler, len(dataset.partitions), dataset.job.relation.sides
     bests = (_of_pairs(Found.joined([NONE_FOUND, *scheduler.values(own)]), best) for own in found)
     banded = scheduler.map("band", _band, found, bests, profile=dataset.profile)
-    first_b = 0 if dataset.job.relation.one_file else len(best[0])
+    one_file = dataset.job.relation.one_file
+    first_b = 0 if one_file else len(best[0])  # B's records follow A's in the forest
     forest = np.full(first_b + len(best[1]), -1, np.int32)
-    for pairs in (dataset.required, *scheduler.values(copies)) if not first_b else ():
-        join_up_to(forest, pairs.a, pairs.b, len(forest))
-    for side in range(len(dataset.job.relation.files) * bool(dataset.job.household)):
-        homes = scheduler.map(
-            "homes", _household_hashes, dataset.partitions, profile=dataset.profile, side=side
-        )
-        one, other = _housemates(np.concatenate(list(scheduler.values(homes)))) + side * first_b
-        join_up_to(forest, one, other, LARGEST_GROUP)
+    if one_file:
+        for pairs in (dataset.required, *scheduler.values(copies)):
+            join_up_to(forest, pairs.a, pairs.b, len(forest))
+    if dataset.job.household:
+        for side in range(len(dataset.job.relation.files)):
+            one, other = _housemates(dataset, side) + side * first_b
+            join_up_to(forest, one, other, LARGEST_GROUP)
     drawn, parts = forest.copy(), [own.part(band) for band in _BANDS[1:] for own in banded]
     refused = []
     for pairs in scheduler.values(parts):
@@ -94,7 +94,7 @@ def group_rivals(
     groups = sides(lambda side: numbered[places[side]])
     destinations = sides(lambda side: (groups[side] % count).astype(np.int16))
     lots = sides(lambda side: _lots(leaders[places[side]], drawn[places[side]] == -1))
-    cuts = _cuts(Scored.joined(refused), best, 0 if first_b else np.log(len(forest)), groups, count)
+    cuts = _cuts(Scored.joined(refused), best, np.log(len(forest)) if one_file else 0, groups, count)
 
     def destinations_of(pairs: Found) -> Array:
         a, b = _of_pairs(pairs, destinations)
@@ -122,8 +122,11 @@ def _household_hashes(records: Records, profile: Profile, side: int) -> Array:
     return key_hashes([records.columns[profile.place(profile.job.household)]], side, records.sizes[side])
 
 
-def _housemates(hashes: Array) -> Array:
+def _housemates(dataset: Dataset, side: int) -> Array:
     """Two rows of records, each with the next of its household."""
+    scheduler = dataset.scheduler
+    parts = scheduler.map("homes", _household_hashes, dataset.partitions, profile=dataset.profile, side=side)
+    hashes = np.concatenate(list(scheduler.values(parts)))
     order = np.argsort(hashes, kind="stable")
     homes, sizes = np.unique(hashes, return_counts=True)
     together = np.repeat((sizes <= MOST_MEMBERS) & (homes > 0), sizes)[1:] & (np.diff(hashes[order]) == 0)

@@ -148,20 +148,14 @@ def range_tables(
     yield from (("links evidence", links.select(parts)), ("candidates evidence", rivals.select(parts)))
     if records.relation.one_file:
         ids, surplus = records.ids[0], fates[0] == Fate.linked
-        yield (
-            "clusters",
-            pa.table(
-                {"id": ids, "cluster": pc.replace_with_mask(ids, surplus, links[CLUSTER].combine_chunks())}
-            ),
-        )
+        heads = pc.replace_with_mask(ids, surplus, links[CLUSTER].combine_chunks())
+        yield "clusters", pa.table({"id": ids, "cluster": heads})
         yield "surplus", pa.table({"id": ids.filter(surplus)})
         fates = (np.maximum(*fates),) * 2
     for file, ids, fate in zip(records.relation.files, records.ids, fates, strict=False):
         left = np.flatnonzero(fate != Fate.linked)
-        yield (
-            f"unlinked_{file}",
-            pa.table({"id": ids.take(left), "reason": labels([reason.name for reason in Fate], fate[left])}),
-        )
+        reasons = labels([reason.name for reason in Fate], fate[left])
+        yield f"unlinked_{file}", pa.table({"id": ids.take(left), "reason": reasons})
 
 
 def _blocks(dataset: Dataset, rounds: Sequence[Round]) -> list[Stored[pa.Table]]:
@@ -223,9 +217,7 @@ def _block_tables(
     for number, sizes in ((k, own.sizes) for k, own in enumerate(passes) if own):
         count, places = sizes.shape[1], blocks - firsts[number]
         own = (places >= 0) & (places < count)
-        expected = np.bincount(places[own], matches[own], count).astype(
-            np.float64
-        )  # an empty sum is an integer
+        expected = np.bincount(places[own], matches[own], count).astype(float)  # an empty sum is an integer
         due = room_for_matches(sizes, relation) * usual_share
         low = (expected < due / 2) & (due - expected > LOW_OVERLAP_SIGMAS * np.sqrt(due))
         columns = {

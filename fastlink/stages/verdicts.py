@@ -18,13 +18,8 @@ from fastlink_kernels.jit import Array
 
 def apply_verdicts(lists: Lists, dataset: Dataset) -> tuple[Dataset, Sides, pa.Table]:
     """The dataset with the clerks' pairs, each record's fate so far, and the links that need no comparing."""
-    verdicts, relation, fates, ruled = (
-        lists.verdicts,
-        dataset.job.relation,
-        dataset.by_record(0, np.uint8),
-        [],
-    )
-    match = verdicts["match"].to_numpy()
+    verdicts, relation, fates = lists.verdicts, dataset.job.relation, dataset.by_record(0, np.uint8)
+    match, ruled = verdicts["match"].to_numpy(), []
     for side, file in enumerate(relation.sides(relation.files.__getitem__)):
         fates[side][_numbers(lists.excluded["ab".index(file)], "id", dataset, file)] = Fate.excluded
         ruled.append(_numbers(verdicts, f"id_{'ab'[side]}", dataset, file))

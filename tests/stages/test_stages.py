@@ -170,7 +170,6 @@ def test_results_are_in_the_order_of_the_ids_and_account_for_every_record():
     fates = np.array([Fate.linked, Fate.no_match, Fate.linked, Fate.no_key], np.uint8)
     ruled = clerks_links(rows[:0], NO_PAIRS)
     tables = dict(range_tables(partition.records, [rows], ruled, (fates, fates), []))
-    assert tables["links"]["id_a"].to_pylist() == ["a1", "a3"] and tables["candidates"][
-        "id_b"
-    ].to_pylist() == ["b1"]
+    assert tables["links"]["id_a"].to_pylist() == ["a1", "a3"]
+    assert tables["candidates"]["id_b"].to_pylist() == ["b1"]
     assert tables["unlinked_b"].to_pydict() == {"id": ["b2", "b4"], "reason": ["no_match", "no_key"]}

@@ -98,6 +98,5 @@ def _agreement(old: Classes, counts: ClassCounts, prior: Prior) -> tuple[Array, 
     levels[same] += ANCHOR_OF_LEVELS * anchor * clean
     of_matches = (kept + PRIOR_PAIRS * usual_sharing + anchor * UNCHANGED) / (known + PRIOR_PAIRS + anchor)
     sharing = np.where(same[:, None, None], of_matches, (kept + 1e-3 * old.sharing) / (known + 1e-3))
-    return sharing.clip((same[:, None] * prior.least_sharing)[..., None], MOST_SHARING), shares(
-        levels + PRIOR_PAIRS * usual_levels
-    )
+    least = (same[:, None] * prior.least_sharing)[..., None]
+    return sharing.clip(least, MOST_SHARING), shares(levels + PRIOR_PAIRS * usual_levels)

@@ -132,10 +132,8 @@ class Expectation:
         return changed
 
     def _count_values(self) -> None:
-        one_file, weights = (
-            self.strata.relation.one_file,
-            (self._partners[0].weights, self._partners[1].weights),
-        )
+        one_file = self.strata.relation.one_file
+        weights = self._partners[0].weights, self._partners[1].weights
         if one_file:  # copies that were set aside would make their own values common
             weights = (weights[0] * (self.strata.of[0] >= 0),) * 2
         self.commonness, self._common = count_values(

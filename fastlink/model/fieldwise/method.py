@@ -18,12 +18,7 @@ from fastlink.model.fieldwise.saved import describe, saved_classes
 from fastlink.model.fieldwise.search import grade, sweep
 from fastlink.model.fieldwise.selftest import self_test
 from fastlink.model.fieldwise.training import Pool
-from fastlink.model.fieldwise.trust import (
-    doubts_of_fit,
-    doubts_of_kin,
-    tally,
-    warn_of_doubts,
-)
+from fastlink.model.fieldwise.trust import doubts_of_fit, doubts_of_kin, tally, warn_of_doubts
 from fastlink.model.fieldwise.verdicts import Verdicts
 from fastlink.model.method import Candidates, Fit, Method, Sample, Strata, Weights, weighed_pairs
 from fastlink.pairs import Pairs
@@ -38,13 +33,9 @@ def fit(sample: Sample) -> Fit:
     fields = Fields.of(partition)
     pool, kinship, start = Pool(sample, fields), Kinship(fields, partition), starting_classes(fields.start)
     classes, fixed = saved_classes(partition.job.model, fields, start)
-    model, converged = fit_model(
-        pool,
-        classes,
-        Prior(start, fixed, kinship.anchor, kinship.least_sharing, kinship.apart_at_home),
-        kinship,
-        verdicts := Verdicts.of(partition, sample.candidates),
-    )
+    prior = Prior(start, fixed, kinship.anchor, kinship.least_sharing, kinship.apart_at_home)
+    verdicts = Verdicts.of(partition, sample.candidates)
+    model, converged = fit_model(pool, classes, prior, kinship, verdicts)
     model = replace(model, known_share=pool.expected.verdicts.share)
     if verdicts.refused.any():
         expected = _settled(model, fields, sample.candidates, sample.strata, verdicts)
@@ -56,16 +47,12 @@ def fit(sample: Sample) -> Fit:
     numbers = [
         column for column in partition.compared if column.kind == "number" and not column.field.distance
     ]
-    return Fit(
-        model,
-        described := describe(model, fields, partition.profile),
-        (
-            *doubts_of_kin(kinship, model.classes, fields, partition.profile.totals[0]),
-            *doubts_of_fit(described, converged) * (len(links) >= FEW_MATCHES),
-        ),
-        {column.field.name: offset for column in numbers if (offset := find_offset(column, links))},
-        self_test(model, pool.draw(), pool.expected, kinship),
-    )
+    offsets = {column.field.name: offset for column in numbers if (offset := find_offset(column, links))}
+    described = describe(model, fields, partition.profile)
+    doubts = tuple(doubts_of_kin(kinship, model.classes, fields, partition.profile.totals[0]))
+    if len(links) >= FEW_MATCHES:
+        doubts += doubts_of_fit(described, converged)
+    return Fit(model, described, doubts, offsets, self_test(model, pool.draw(), pool.expected, kinship))
 
 
 def _settled(

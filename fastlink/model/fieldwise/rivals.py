@@ -18,10 +18,8 @@ class Rivals:
 
     def __init__(self, pairs: Pairs, relation: Relation) -> None:
         self._a, self._b = pairs.a.astype(np.uint32), pairs.b.astype(np.uint32)
-        self._exclusive, self._records = (
-            len(relation.exclusive),
-            int(np.max([self._a, self._b], initial=0)) + 1,
-        )
+        self._exclusive = len(relation.exclusive)
+        self._records = int(np.max([self._a, self._b], initial=0)) + 1
         self._last, self._messages = np.zeros(len(pairs)), np.ones(len(pairs))
         self.freedom = np.ones(len(pairs))  # each pair's chance that neither record has another partner
 

@@ -110,11 +110,8 @@ def _unreached(sample: Sample, records: Sequence[Array], rng: np.random.Generato
         sizes = np.diff(starts) * (np.arange(len(column.values)) > 0)
         a = rng.choice(records[0], UNREACHED_PAIRS)
         a = a[sizes[column.codes[0][a]] > 0]
-        drawn.append(
-            Pairs(
-                a, records[1][members[starts[column.codes[0][a]] + rng.integers(sizes[column.codes[0][a]])]]
-            )
-        )
+        values = column.codes[0][a]
+        drawn.append(Pairs(a, records[1][members[starts[values] + rng.integers(sizes[values])]]))
         ways.append(np.where(sizes > 0, UNREACHED_PAIRS / len(records[0]) / sizes.clip(1), 0))
     pairs = Pairs.joined([*drawn, Pairs(*(rng.choice(own, 4 * UNREACHED_PAIRS) for own in records))])
     pairs = pairs[~partition.reaches(pairs)]

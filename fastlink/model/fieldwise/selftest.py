@@ -41,8 +41,7 @@ def self_test(model: Model, training: Training, expected: Expectation, kinship: 
         free, decoys = _free_and_decoys(training, expected)
         false, unexplained = decoys * (weight > 0), free - decoys
     else:
-        # Pairs refused for one group alone stand in: as many again slip through as chance lets that group
-        # pass.
+        # The pairs refused for one group alone stand in: others like them agree in that group by chance.
         passing = [np.average(~differs[:, group].any(axis=1), weights=training.weights) for group in groups]
         false = training.weights * sum(
             own * min(share / (1 - share + 1e-9), 1) for own, share in zip(refused, passing, strict=True)
@@ -73,13 +72,11 @@ def _unmet(expected: Expectation) -> Finding:
         own = [codes[side].clip(0) * (strata.of[side] >= 0) for side in (0, 1)]
         size = int(max(own[0].max(), own[1].max())) + 1
         room = np.minimum(*(np.bincount(values, minlength=size) for values in own))[1:]
-        linked = np.maximum(*(np.bincount(own[side], partnered[side], size) for side in (0, 1)))[1:].clip(
-            max=room
-        )
+        linked = np.maximum(*(np.bincount(own[side], partnered[side], size) for side in (0, 1)))
+        linked = linked[1:].clip(max=room)
         due = room * linked.sum() / max(room.sum(), 1)
-        low = (linked < 0.75 * due) & (
-            due - linked > LOW_OVERLAP_SIGMAS * np.sqrt(due * (1 - due / room.clip(1)) + 1)
-        )
+        deviation = np.sqrt(due * (1 - due / room.clip(1)) + 1)
+        low = (linked < 0.75 * due) & (due - linked > LOW_OVERLAP_SIGMAS * deviation)
         usual = linked[~low].sum() / max(room[~low].sum(), 1)
         suspect = np.append(False, low)[own[0][links.a]]
         # If other people took their place, the links that remain are as good as any.

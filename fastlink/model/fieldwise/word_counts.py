@@ -94,10 +94,8 @@ class WordCounts:
         targets = (names.astype(np.int64) ^ 1) << 32 | aligned.met
         met, sought = np.sort(targets), names.astype(np.int64) << 32 | aligned.places
         meetings = np.searchsorted(met, sought, "right") - np.searchsorted(met, sought)
-        initials, longer = (
-            np.isin(fates, (INITIALS, SOME_INITIALS)),
-            self._lengths[word] > self._lengths[other],
-        )
+        initials = np.isin(fates, (INITIALS, SOME_INITIALS))
+        longer = self._lengths[word] > self._lengths[other]
         cases = (
             (initials & ((meetings > 1) | ~longer), own / LETTER_SHARE ** (self._lengths[word] - meetings)),
             (initials, self._letter_shares[side, word]),
@@ -106,9 +104,8 @@ class WordCounts:
             (fates == MISTYPED, near),
             (fates == LOOSE, NEAR_WORDS * near + LOOSE_SHARE),
         )
-        return np.select([where for where, _ in cases], [chance for _, chance in cases], 2 * theirs).clip(
-            max=1
-        )
+        chances = np.select([where for where, _ in cases], [chance for _, chance in cases], 2 * theirs)
+        return chances.clip(max=1)
 
 
 def _by_side(codes: Array, weights: Array, size: int) -> Array:
