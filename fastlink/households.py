@@ -13,7 +13,8 @@ from fastlink_kernels.jit import Array
 from fastlink_kernels.levels import FAR, MISSING
 
 MOST_MEMBERS = 20  # people in a larger home say little about each other, and are taken to have none
-SEVERAL_HERE, ONE_HERE, PERHAPS_HERE, NOWHERE, ONE_ELSEWHERE = range(5)  # levels; FAR is for both elsewhere
+# The levels, by where a pair's housemates are linked to. FAR is for those of both records being elsewhere.
+SEVERAL_HERE, ONE_HERE, PERHAPS_HERE, NONE_LINKED, ONE_ELSEWHERE = range(5)
 _LEAST_PROBABILITY = 0.01
 
 
@@ -108,6 +109,6 @@ class Housemates:
             PERHAPS_HERE: here > 0.15,
             FAR: gone_a & gone_b,
             ONE_ELSEWHERE: gone_a | gone_b,
-            NOWHERE: both,
+            NONE_LINKED: both,
         }
         return np.select(list(cases.values()), list(cases), MISSING).astype(np.uint8)

@@ -38,7 +38,7 @@ class Kind:
     far: float = 0.55  # the scan's distance from which on two values are simply different
     # For automatic passes: transforms, each with its size and the share of a field's errors that it survives.
     looser_keys: tuple[tuple[str, int | None, float], ...] = ()
-    equal: float = 0.8  # the chance, also for them, that a match has one value
+    equal: float = 0.8  # the chance that automatic passes assume for a match's two values being equal
     by_words: bool = False  # whether its levels are those of the alignment kernel
 
     @property
@@ -234,7 +234,7 @@ KINDS = {
     ),
 }
 
-# The evidence of --household. No column is of this kind, and its levels are those of fastlink.households.
+# The evidence of --household. No input column is of this kind; see fastlink.households for its levels.
 HOUSEMATES = Kind(
     levels.CATEGORY,
     lambda values: False,

@@ -33,7 +33,7 @@ class Piece:
 
 
 def deal(records: Records, free: Sides, destinations: Sides, count: int, with_ids: bool) -> Iterator[Piece]:
-    """A piece for each destination. One of -1 is none."""
+    """A piece for each of `count` destinations. A record whose destination is -1 is left out."""
     files, columns = len(records.relation.files), records.columns
     order, starts = group_by(np.concatenate(destinations[:files]), count)
     places = order.astype(np.intp)
@@ -93,7 +93,7 @@ def join(pieces: Sequence[Piece], profile: Profile) -> tuple[Records, Sides]:
 
 
 def _merged(strings: pa.Array, records: int) -> tuple[pa.Array, Array]:
-    """As `vocabulary`."""
+    """The same as `vocabulary`, and quicker where the pieces hold mostly the same values."""
     if len(strings) > _REPEATING * records:
         return vocabulary(strings)
     distinct = strings.dictionary_encode()

@@ -1,7 +1,8 @@
 """A record that has met a sure partner retires from the later passes.
 
 A rival that the passes so far have missed differs from the record in so many fields that it would lose to
-that partner. In a keyed share of the later blocks everybody stays, so the strangers are still sampled fairly.
+that partner. Some of the later blocks, drawn by their keys, stay whole: nobody retires from them, so the
+strangers are still sampled fairly.
 """
 
 from collections.abc import Sequence
@@ -21,7 +22,8 @@ NEVER = 255  # differences; the record has no sure partner
 RETIRED = np.float32(1e20)  # as a record's best score, it leaves the record no further candidate
 
 _SURE = 12.0  # nats beyond what singles a record out of its file
-_EXACT, _EACH_DIFFERENCE = 1.0, 4.0  # nats that a partner may fall short of the record's own copy
+# Nats by which a partner may fall short of the record's own copy: at first, and for each further difference.
+_EXACT, _EACH_DIFFERENCE = 1.0, 4.0
 _MOST_DIFFERENCES = 3
 # What the whole blocks must hold at least: records of the smaller file, typical blocks, and a share of all.
 _WHOLE_RECORDS, _WHOLE_BLOCKS, _WHOLE_SHARE = 20_000, 100, 1 / 16

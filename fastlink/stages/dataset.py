@@ -21,7 +21,7 @@ from fastlink.records import Records
 from fastlink.tasks.scheduler import Scheduler, Stored
 from fastlink_kernels.jit import Array
 
-NOWHERE = -1
+NOWHERE = -1  # the destination of a record that is left out
 
 
 def method_of(job: Job) -> Method:
@@ -118,6 +118,7 @@ def _split_by_key(
         free = staying(free, retired, hashes, whole_share(profile, rule))
 
     def destinations(side: int) -> Array:
+        """Records that lack the key are spread evenly, and so still get their fates."""
         own = np.where(hashes[side] > 0, hashes[side] >> np.uint64(32), records.numbers[side])
         places = (own.astype(np.uint32) % count).astype(np.int32)
         return np.where(free[side], places, NOWHERE) if retired else places

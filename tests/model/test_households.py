@@ -55,7 +55,7 @@ def test_a_pair_is_graded_by_the_links_of_neither_of_its_records(of_a, of_b, par
                 if here
                 else (FAR, households.ONE_ELSEWHERE)[gone == 1]
             )
-        return households.NOWHERE if of_a[a] and of_b[b] else MISSING
+        return households.NONE_LINKED if of_a[a] and of_b[b] else MISSING
 
     homes = households.Households((np.array(of_a), np.array(of_b)), 3, False)
     mates = households.Housemates(homes, Pairs(*np.array(links, int).reshape(-1, 2).T), np.ones(count))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fastlink.fields.dependence import HOUSEMATES
-from fastlink.households import NOWHERE
+from fastlink.households import NONE_LINKED
 from fastlink.job.settings import MANY_TO_ONE, Relation
 from fastlink.journal import Journal
 from fastlink.model.constants import (
@@ -60,7 +60,7 @@ def doubts_of_fit(model: Mapping[str, Any], converged: bool) -> tuple[str, ...]:
     for field in fields:
         if (
             field["kind"] == HOUSEMATES
-            and sum(own["match"] for own in field["levels"][:NOWHERE]) < LEAST_TOGETHER
+            and sum(own["match"] for own in field["levels"][:NONE_LINKED]) < LEAST_TOGETHER
         ):
             doubts.append(
                 "linked records hardly ever have housemates who are linked to the same household. Check that "
