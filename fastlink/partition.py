@@ -71,12 +71,13 @@ class Partition:
         )
         a, b = filled if free is None else (filled[0] & free[0], filled[1] & free[1])
         settled = tuple(np.isin(records.numbers[side], required.of(side)) for side in (0, 1))
-        forbidden, required = (by_place(pairs, records) for pairs in (forbidden, required))
         copy_of = np.full(len(a), -1, np.int32)
         if records.relation.one_file:
+            # By number, so that the same records are set aside wherever the verdict's other record is.
             ruled = np.concatenate([forbidden.a, forbidden.b, required.a, required.b])
-            _find_copies(records, np.flatnonzero(a & (np.bincount(ruled, minlength=len(a)) == 0)), copy_of)
+            _find_copies(records, np.flatnonzero(a & ~np.isin(records.numbers[0], ruled)), copy_of)
             a, b = a & (copy_of < 0), b & (copy_of < 0)
+        forbidden, required = (by_place(pairs, records) for pairs in (forbidden, required))
         return cls(profile, records, filled, (a, b), copy_of, forbidden, required, (settled[0], settled[1]))
 
     @property

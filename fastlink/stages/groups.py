@@ -80,6 +80,8 @@ def group_rivals(
     if one_file:
         for pairs in (dataset.required, *scheduler.values(copies)):
             join_up_to(forest, pairs.a, pairs.b, len(forest))
+        # However many copies a record has, its group keeps room for the few of them that were compared.
+        np.maximum(forest, -(LARGEST_GROUP // 2), out=forest)
     if dataset.job.household:
         for side in range(len(dataset.job.relation.files)):
             one, other = _housemates(dataset, side) + side * first_b

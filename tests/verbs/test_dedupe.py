@@ -159,12 +159,28 @@ def test_thousands_of_identical_records_are_one_cluster_for_few_comparisons(town
     assert_consistent(run, table)
 
 
-@pytest.mark.parametrize("records", [500_000, 1000], ids=["whole", "partitioned"])
-def test_identical_records_that_lack_the_first_key_are_one_cluster(town, records):
-    table = with_records(town.a[:2000], *(f"x{n},,DOE,JANE,F,1,2,1990,1 HIGH ROAD" for n in range(16)))
-    with partitions_of(records):
-        clusters = cluster_of(fastlink.dedupe(table, block=["area", "surname,birth_year"]))
-    assert {clusters[f"x{n}"] for n in range(16)} == {"x0"}
+def clusters_of_copies(town, count, area="000001", **options):
+    """The clusters that so many identical records fall into, in a partitioned job of two passes."""
+    copies = (f"x{n},{area},DOE,JANE,F,1,2,1990,1 HIGH ROAD" for n in range(count))
+    with partitions_of(1000):
+        run = fastlink.dedupe(
+            with_records(town.a[:2000], *copies), block=["area", "surname,birth_year"], **options
+        )
+    return {cluster for record, cluster in cluster_of(run).items() if record.startswith("x")}
+
+
+def test_identical_records_that_lack_the_first_key_are_one_cluster(town):
+    assert clusters_of_copies(town, 16, area="") == {"x0"}
+
+
+def test_more_identical_records_than_a_group_holds_are_one_cluster(town, monkeypatch):
+    monkeypatch.setattr("fastlink.stages.groups.LARGEST_GROUP", 100)
+    assert clusters_of_copies(town, 200) == {"x0"}
+
+
+@pytest.mark.parametrize("other", ["a700", "a1200", "a1700"])
+def test_a_verdict_on_one_of_many_identical_records_leaves_them_one_cluster(town, other):
+    assert clusters_of_copies(town, 16, decisions=verdicts(("x0", other, "match"))) == {other}
 
 
 @pytest.mark.parametrize("rows", [[], ["ann,lee"], ["ann,lee", ","], ["ann,lee", "bob,ray"]], ids=len)
