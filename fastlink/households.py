@@ -7,13 +7,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastlink.fields.columns import Column
-from fastlink.pairs import Pairs, Sides
+from fastlink.pairs import Pairs, Sides, grid_cells
 from fastlink_kernels.graph import group_by
 from fastlink_kernels.jit import Array
 from fastlink_kernels.levels import FAR, MISSING
 
 MOST_MEMBERS = 20  # people in a larger home say little about each other, and are taken to have none
-SEVERAL_HERE, ONE_HERE, PERHAPS_HERE, NOWHERE, ONE_ELSEWHERE = range(5)  # levels; FAR is for both elsewhere
+# The levels, by where a pair's housemates are linked to. FAR is for those of both records being elsewhere.
+SEVERAL_HERE, ONE_HERE, PERHAPS_HERE, NONE_LINKED, ONE_ELSEWHERE = range(5)
 _LEAST_PROBABILITY = 0.01
 
 
@@ -42,14 +43,8 @@ class Households:
         (of_a, starts_a), (of_b, starts_b) = (
             group_by(self.of[side] * wanted[side], self.count) for side in (0, 1)
         )
-        widths = np.diff(starts_b)[b]
-        counts = np.diff(starts_a)[a] * widths
-        home = np.repeat(np.arange(len(a)), counts)
-        down, across = np.divmod(np.arange(len(home)) - (np.cumsum(counts) - counts)[home], widths[home])
-        x, y = (
-            of_a[starts_a[a][home] + down].astype(np.uint32),
-            of_b[starts_b[b][home] + across].astype(np.uint32),
-        )
+        home, down, across = grid_cells(np.diff(starts_a)[a], np.diff(starts_b)[b])
+        x, y = of_a[starts_a[a][home] + down], of_b[starts_b[b][home] + across]
         if self.one_file:
             x, y = np.divmod(np.unique(Pairs(np.minimum(x, y), np.maximum(x, y)).numbers), 1 << 32)
         return Pairs(x.astype(np.uint32), y.astype(np.uint32))
@@ -114,6 +109,6 @@ class Housemates:
             PERHAPS_HERE: here > 0.15,
             FAR: gone_a & gone_b,
             ONE_ELSEWHERE: gone_a | gone_b,
-            NOWHERE: both,
+            NONE_LINKED: both,
         }
         return np.select(list(cases.values()), list(cases), MISSING).astype(np.uint8)

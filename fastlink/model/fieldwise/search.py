@@ -11,8 +11,7 @@ from fastlink.compare.sweep import Sweep, raise_best
 from fastlink.households import Households
 from fastlink.job.settings import Rule
 from fastlink.model.constants import BORROWED_PAIRS, LEAST_PAIRS, MOST_WAYS, SAMPLED_PAIRS, UNREACHED_PAIRS
-from fastlink.model.fieldwise.partners import room_for_matches
-from fastlink.model.method import AS_HOUSEMATE, Candidates, Found, Sample, Sampled
+from fastlink.model.method import AS_HOUSEMATE, Candidates, Found, Sample, Sampled, room_for_matches
 from fastlink.pairs import Pairs, Sides
 from fastlink.partition import Partition
 from fastlink_kernels.graph import group_by
@@ -111,11 +110,8 @@ def _unreached(sample: Sample, records: Sequence[Array], rng: np.random.Generato
         sizes = np.diff(starts) * (np.arange(len(column.values)) > 0)
         a = rng.choice(records[0], UNREACHED_PAIRS)
         a = a[sizes[column.codes[0][a]] > 0]
-        drawn.append(
-            Pairs(
-                a, records[1][members[starts[column.codes[0][a]] + rng.integers(sizes[column.codes[0][a]])]]
-            )
-        )
+        values = column.codes[0][a]
+        drawn.append(Pairs(a, records[1][members[starts[values] + rng.integers(sizes[values])]]))
         ways.append(np.where(sizes > 0, UNREACHED_PAIRS / len(records[0]) / sizes.clip(1), 0))
     pairs = Pairs.joined([*drawn, Pairs(*(rng.choice(own, 4 * UNREACHED_PAIRS) for own in records))])
     pairs = pairs[~partition.reaches(pairs)]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fastlink.fields.dependence import HOUSEMATES
-from fastlink.households import NOWHERE
+from fastlink.households import NONE_LINKED
 from fastlink.job.settings import MANY_TO_ONE, Relation
 from fastlink.journal import Journal
 from fastlink.model.constants import (
@@ -24,9 +24,8 @@ from fastlink.model.constants import (
 from fastlink.model.fieldwise.classes import Classes
 from fastlink.model.fieldwise.frequencies import Fields
 from fastlink.model.fieldwise.kinship import Kinship
-from fastlink.model.fieldwise.partners import room_for_matches
 from fastlink.model.fieldwise.saved import all_fields
-from fastlink.model.method import Fit, Strata
+from fastlink.model.method import Fit, Strata, room_for_matches
 from fastlink.partition import Profile
 from fastlink_kernels.jit import Array
 
@@ -61,7 +60,7 @@ def doubts_of_fit(model: Mapping[str, Any], converged: bool) -> tuple[str, ...]:
     for field in fields:
         if (
             field["kind"] == HOUSEMATES
-            and sum(own["match"] for own in field["levels"][:NOWHERE]) < LEAST_TOGETHER
+            and sum(own["match"] for own in field["levels"][:NONE_LINKED]) < LEAST_TOGETHER
         ):
             doubts.append(
                 "linked records hardly ever have housemates who are linked to the same household. Check that "
