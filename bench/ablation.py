@@ -60,7 +60,7 @@ def _names_by_edits(vocabulary: Vocabulary, a: Array, b: Array) -> Array:
 
 
 WITHOUT: dict[str, Callable[[], AbstractContextManager[Any]]] = {
-    "placeholders": lambda: patch.object(profile, "find_placeholders", lambda *_: []),
+    "placeholders": lambda: patch.object(profile, "named_placeholders", lambda *_: []),
     "parents": lambda: patch.object(profile, "find_dependence", _independent),
     "match classes": lambda: patch.object(growth, "MOST_MATCH_CLASSES", 1),
     "class mix": lambda: patch.object(expectation, "class_odds", lambda *_: 1),

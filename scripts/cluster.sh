@@ -14,6 +14,8 @@ case "${1:-} ${2:+given}" in
 "workers given")
     # Compiled once here, or every worker would compile the same kernels at the same time.
     "$(dirname "$0")/compile.sh"
+    # Dask has its workers hand freed memory back at once, which makes a job half as long again.
+    export MALLOC_TRIM_THRESHOLD_=134217728 MALLOC_MMAP_THRESHOLD_=33554432
     exec dask worker "$2" --nworkers "$(getconf _NPROCESSORS_ONLN)" --nthreads 1 \
         --no-dashboard --dashboard-address 127.0.0.1:0 "${@:3}"
     ;;

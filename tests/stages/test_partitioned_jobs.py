@@ -136,7 +136,8 @@ def test_a_group_that_is_too_large_is_cut_and_reported(country, monkeypatch):
     twice = pa.concat_tables([country.b, country.b.set_column(0, "id", pc.utf8_upper(country.b["id"]))])
     monkeypatch.setattr("fastlink.stages.groups.LARGEST_GROUP", 2)
     run = link_in_partitions(country.a, twice, 6000, block=PASSES)
-    assert run.summary["pairs_cut"] > 4000
+    # Each match has a copy in another group, and two in three of those lie in another partition.
+    assert run.summary["pairs_cut"] == pytest.approx(2 / 3 * len(country.truth), rel=0.05)
     assert any("decided in parts" in warning for warning in run.summary["warnings"])
     assert len(run.links) > 0.98 * len(country.truth)
 
