@@ -35,6 +35,8 @@ def read_job_file(path: Path) -> dict[str, Any]:
     options = {name.replace("-", "_"): value for name, value in options.items()}
     if options.pop("format_version", JOB_FORMAT) != JOB_FORMAT:
         raise OptionError(f"the job file {path} was written by a later fastlink. Upgrade to read it.")
+    if isinstance(layout := options.get("layout"), str) and not (path.parent / layout).exists():
+        options["layout"] = layout.split("=")  # of_a=of_b, each of which is a path
     for name in _PATHS:
         if name in _SEVERAL and isinstance(options.get(name), list):
             options[name] = [str(path.parent / str(own)) if own else "" for own in options[name]]

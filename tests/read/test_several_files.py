@@ -112,6 +112,14 @@ def test_a_layout_applies_to_the_input_that_needs_it(layout, tmp_path, command):
     assert "no input seems to be fixed-width" in command("plan", paths[1], paths[1], "--layout", layout)[2]
 
 
+@pytest.mark.parametrize("given", ["=layout.csv", "layout.csv"])
+def test_the_layouts_of_a_job_file_lie_beside_it(given, layout, tmp_path):
+    a, b = town()
+    paths = saved(tmp_path / "a.txt", text(a)), saved(tmp_path / "b.txt", fixed(b))
+    config = saved(tmp_path / "job.toml", f'layout = "{given}"')
+    assert fastlink.link(*paths, config=config).links.equals(link(a, b).links)
+
+
 @pytest.mark.parametrize(
     ("spoil", "words"),
     [
