@@ -98,6 +98,11 @@ def _earlier(given: Any, out: Path | None) -> Run | None:
 
 
 def _job(given: Options, earlier: Run | None) -> dict[str, Any]:
+    if len(set(given.encodings())) > 1 or len(given.layouts()) > 1:
+        raise OptionError(
+            "resolve has no A and B, so it takes one --encoding and one --layout. Add a file that needs "
+            "another in a second call, with --register."
+        )
     inherited = {name: earlier.job[name] for name in _INHERITED if earlier and name in earlier.job}
     job = {
         "id": given.text("id", inherited.get("id")),
@@ -113,6 +118,7 @@ def _job(given: Options, earlier: Run | None) -> dict[str, Any]:
 def _read(given: Options, job: Mapping[str, Any], earlier: Run | None, journal: Journal) -> dict[str, Source]:
     """By name, in order."""
     files, sources = given.get("files", []), {}
+    form = TextForm(job["encoding"], next(iter(given.layouts()), ""), shared=True)
     named = files.items() if isinstance(files, Mapping) else map(_named, given.several("files"))
     for name, own in sorted(named, key=lambda item: str(item[0])):
         if not isinstance(name, str) or not re.fullmatch(r"[^\s:=,*?]([^:=,*?]*[^\s:=,*?])?", name):
@@ -121,8 +127,7 @@ def _read(given: Options, job: Mapping[str, Any], earlier: Run | None, journal: 
             raise OptionError(
                 f"two files are the source {name!r}. Name each as NAME=FILE, or put both in one folder."
             )
-        layout = given.layouts()
-        sources[name] = read_source(own, name, TextForm(job["encoding"], "".join(layout[:1]), shared=True))
+        sources[name] = read_source(own, name, form)
         describe_source(name, sources[name], journal)
     if not sources and not earlier:
         raise OptionError("resolve needs some files, or a --register.")
@@ -155,6 +160,8 @@ def _paths(given: Options, sources: Mapping[str, Source]) -> dict[str, Any]:
         for name in ("withdraw", "decisions")
         if given.get(name) is not None
     }
-    return paths | {
-        name: recorded_path(given.get(name)) for name in ("register", "layout") if given.get(name) is not None
-    }
+    if given.get("register") is not None:
+        paths["register"] = recorded_path(given.get("register"))
+    if layouts := given.layouts():
+        paths["layout"] = layouts[0]
+    return paths

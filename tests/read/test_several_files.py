@@ -120,6 +120,15 @@ def test_the_layouts_of_a_job_file_lie_beside_it(given, layout, tmp_path):
     assert fastlink.link(*paths, config=config).links.equals(link(a, b).links)
 
 
+def test_resolve_takes_one_layout_and_one_encoding(layout, tmp_path):
+    path = saved(tmp_path / "a.txt", fixed(town()[0]))
+    run = fastlink.resolve([path], layout=[layout])
+    assert len(run.people) == 60 and run.job["layout"] == str(layout)
+    for two in ({"layout": f"={layout}"}, {"encoding": "windows-1252=utf-8"}):
+        with pytest.raises(fastlink.OptionError, match="one --encoding and one --layout"):
+            fastlink.resolve([path], **two)
+
+
 @pytest.mark.parametrize(
     ("spoil", "words"),
     [
