@@ -8,8 +8,8 @@ from typing import Any
 
 from fastlink.errors import OptionError
 from fastlink.job.checks import Options, split_names
-from fastlink.job.files import read_model
 from fastlink.job.options import FORMATS, METHODS, SOLVERS
+from fastlink.job.saved_model import read_model
 from fastlink.job.settings import (
     BETWEEN_FILES,
     ONE_TO_ONE,

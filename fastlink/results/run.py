@@ -17,8 +17,9 @@ import numpy as np
 import pyarrow as pa
 
 from fastlink.errors import InputError, OptionError
-from fastlink.job.files import MODEL_FORMAT, job_file_text, read_job_file
+from fastlink.job.files import job_file_text, read_job_file
 from fastlink.job.options import FORMATS, Input
+from fastlink.job.saved_model import MODEL_FORMAT
 from fastlink.journal import Journal
 from fastlink.read.source import Source, pieces_of
 from fastlink.results.folder import RUN_FORMAT, publishing, read_manifest

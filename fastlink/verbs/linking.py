@@ -1,14 +1,12 @@
 """The verbs that compare fields: link, dedupe and plan."""
 
-import os
 import uuid
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, Unpack
 
 from fastlink import driver
-from fastlink.job.files import LISTS
+from fastlink.job.files import LISTS, recorded_path
 from fastlink.job.options import DedupeOptions, Input, LinkOptions, PlanOptions, TwoFiles, names_of, takes
 from fastlink.job.parse import job_options, parse_job
 from fastlink.job.settings import Job
@@ -105,8 +103,3 @@ def _run_job(call: Call, job: Job) -> Run:
             driver.link(dataset, lists), job=job_options(dataset.job) | recorded, distances=distances
         )
         return call.publish(sources, identity, findings)
-
-
-def recorded_path(given: Any) -> str:
-    """A list's path for job.toml. A table has none, and its stand-in makes a replay fail, not differ."""
-    return str(Path(given).resolve()) if isinstance(given, str | os.PathLike) else "(a table; pass it again)"

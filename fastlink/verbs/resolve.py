@@ -10,7 +10,7 @@ from typing import Any, Unpack
 from fastlink.errors import OptionError
 from fastlink.fields.review import describe_source
 from fastlink.job.checks import Options
-from fastlink.job.files import with_job_file
+from fastlink.job.files import recorded_path, with_job_file
 from fastlink.job.options import FORMATS, Input, ResolveOptions, names_of, takes
 from fastlink.job.settings import TextForm
 from fastlink.journal import Journal
@@ -26,7 +26,7 @@ from fastlink.results.folder import check_writable, fingerprint_in
 from fastlink.results.run import Findings, Run, fingerprint, in_memory, load, summarise
 from fastlink.tasks.resources import Resources
 from fastlink.tasks.threads import local_threads
-from fastlink.verbs.linking import dedupe, link, recorded_path
+from fastlink.verbs.linking import dedupe, link
 
 _INHERITED = ("id", "ignore", "encoding", "format", "seed")  # by an update, unless it gives them
 _PASSED_ON = ("seed", "workers", "scheduler", "client", "work_dir", "memory")
