@@ -13,10 +13,12 @@ import pyarrow.compute as pc
 
 from fastlink.errors import InputError
 from fastlink.read.byte_ranges import byte_range
-from fastlink.read.cells import TEXT
+from fastlink.read.cells import TEXT, as_text
 from fastlink.read.delimited import SEPARATORS, text_lines
-from fastlink.read.stream import Share, Stream, caseless
+from fastlink.read.formats import check_file, open_file, refusing
+from fastlink.read.stream import WHOLE, Share, Stream, caseless
 
+_LAYOUT_COLUMNS = ("name", "start", "width")
 _TITLE_LINES, _HEAD_LINES, _BATCH_LINES = 10, 1000, 50_000
 _MOSTLY = 0.9
 _LINE_BYTES = 1 << 16  # in which a cut is sought; any line end will do, since quotes mean nothing here
@@ -29,15 +31,32 @@ class Span:
     stop: int
 
 
-def spans_of(rows: Sequence[Sequence[str]], label: str) -> tuple[Span, ...]:
-    """From the rows of a layout: each one's place in words, then its name, start and width."""
-    for place, name, *numbers in rows:
-        if not name or not all(re.fullmatch(r"0*[1-9][0-9]{0,8}(\.0*)?", own) for own in numbers):
-            raise InputError(f"{place} needs a name, and a start and a width of 1 or more. Count from 1.")
-    if not rows:
-        raise InputError(f"the layout {label} has no rows. Give it one for each column.")
-    counted = [(name, int(float(start)) - 1, int(float(width))) for _, name, start, width in rows]
-    return tuple(Span(name, start, start + width) for name, start, width in counted)
+def read_layout(path: str) -> tuple[Span, ...]:
+    """The columns that a table of name, start and width describes. It counts from 1."""
+    with refusing(path):
+        check_file(Path(path))
+        stream = open_file(Path(path), "utf-8", WHOLE)
+        table = pa.Table.from_batches(stream.batches, stream.schema)
+    headers = list(map(caseless, table.column_names))
+    if not set(_LAYOUT_COLUMNS) <= set(headers):
+        raise InputError(f"the layout {path} must be a table with the columns {', '.join(_LAYOUT_COLUMNS)}.")
+    columns = (as_text(table[headers.index(own)].combine_chunks()).to_pylist() for own in _LAYOUT_COLUMNS)
+    rows = ([cell.strip() for cell in row] for row in zip(*columns, strict=True))
+    spans = tuple(
+        _span(f"{path} row {number}", *row)
+        for number, row in enumerate(rows, stream.header_row + 1)
+        if any(row)
+    )
+    if not spans:
+        raise InputError(f"the layout {path} has no rows. Give it one for each column.")
+    return spans
+
+
+def _span(place: str, name: str, start: str, width: str) -> Span:
+    if not name or not all(re.fullmatch(r"0*[1-9][0-9]{0,8}(\.0*)?", own) for own in (start, width)):
+        raise InputError(f"{place} needs a name, and a start and a width of 1 or more. Count from 1.")
+    first = int(float(start)) - 1
+    return Span(name, first, first + int(float(width)))
 
 
 def seems_delimited(path: Path, encoding: str) -> bool:
@@ -74,21 +93,22 @@ def open_fixed_width(path: Path, encoding: str, spans: Sequence[Span], share: Sh
         while batch := list(islice(lines, _BATCH_LINES)):
             text = pc.utf8_rtrim(pa.array(batch, TEXT), "\r\n\x1a")
             text = pc.if_else(pc.equal(text, header), "", text)  # files that were joined have it again
-            if (
-                length
-                and (
-                    long := pc.greater(pc.utf8_length(pc.utf8_rtrim(text, " ")), max(length, end))
-                ).true_count
-            ):
-                raise InputError(
-                    f"line {done + pc.index(long, True).as_py() + 1:,} of {path} is longer than the {length} "
-                    "characters of the others, so its columns may have shifted. Mend it."
-                )
+            if length:
+                _check_lengths(text, length, end, done, path)
             done += len(batch)
             yield _cut(text, spans, length, encoding)
 
     schema = pa.schema([(span.name, TEXT) for span in spans])
     return Stream(schema, batches(), "fixed-width text", header_row=skipped)
+
+
+def _check_lengths(lines: pa.Array, usual: int, layout_end: int, lines_before: int, path: Path) -> None:
+    long = pc.greater(pc.utf8_length(pc.utf8_rtrim(lines, " ")), max(usual, layout_end))
+    if long.true_count:
+        raise InputError(
+            f"line {lines_before + pc.index(long, True).as_py() + 1:,} of {path} is longer than the {usual} "
+            "characters of the others, so its columns may have shifted. Mend it."
+        )
 
 
 def _usual(counts: Sequence[int]) -> int:

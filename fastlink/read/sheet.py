@@ -15,10 +15,11 @@ from fastlink.job.options import Input
 from fastlink.job.settings import TextForm
 from fastlink.read.cells import as_text
 from fastlink.read.delimited import LENIENT, UNREADABLE
-from fastlink.read.files import find_files, open_files
+from fastlink.read.files import find_files
 from fastlink.read.formats import refusing
 from fastlink.read.source import read_source
 from fastlink.read.stream import caseless
+from fastlink.read.union import open_files
 
 SHEET_FORMAT = 1
 COLUMNS = ("case", "verdict", "record", "id", "fastlink")  # the records' own columns follow

@@ -15,9 +15,10 @@ from fastlink.job.options import Input
 from fastlink.job.settings import TextForm
 from fastlink.read.cells import TEXT, as_text, without_views
 from fastlink.read.columnar import open_table
-from fastlink.read.files import Files, Section, Union, find_files, on_disk, open_files, open_section
+from fastlink.read.files import Files, Section, find_files, on_disk
 from fastlink.read.formats import refusing, table_hash
 from fastlink.read.stream import Stream, caseless, named_columns
+from fastlink.read.union import Union, open_files, open_section
 from fastlink_kernels.jit import Array
 
 PIECE_ROWS = 250_000

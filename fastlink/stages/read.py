@@ -15,10 +15,11 @@ from fastlink.fields.text import hashed
 from fastlink.job.options import Input
 from fastlink.job.settings import Job, TextForm
 from fastlink.read.cells import TEXT
-from fastlink.read.files import Files, Section, Union, find_files, on_disk, unite
+from fastlink.read.files import Files, Section, find_files, on_disk
 from fastlink.read.records import TextRecords, id_columns, identify
 from fastlink.read.sections import sections_of, unpacked_bytes
 from fastlink.read.source import Source, pieces_of, read_source, stream_files, stream_section
+from fastlink.read.union import Union, unite
 from fastlink.tasks.scheduler import Scheduler, Stored
 from fastlink.tasks.threads import parallel_map
 from fastlink_kernels.graph import group_by
