@@ -18,9 +18,9 @@ from fastlink.job.settings import Field, Job, TextForm
 from fastlink.journal import Journal
 from fastlink.partition import Partition
 from fastlink.read.files import Files, still_there
-from fastlink.read.formats import table_hash
 from fastlink.read.records import TextRecords, id_columns, identify
 from fastlink.read.source import Source, pieces_of, stream_files
+from fastlink.read.table_hash import table_hash
 from fastlink.records import Records
 from fastlink.results.run import Run
 from fastlink.stages import read

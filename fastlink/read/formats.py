@@ -1,17 +1,11 @@
-"""An input file: which reader it needs, and the one message for one that cannot be read; a table's hash."""
+"""An input file: which reader it needs, and the one message for one that cannot be read."""
 
-import hashlib
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import numpy as np
-import pyarrow as pa
-
 from fastlink.errors import FastlinkError, InputError
 from fastlink.read.byte_ranges import keeps_ascii
-from fastlink.read.cells import as_text, bytes_and_starts
 from fastlink.read.columnar import open_arrow, open_parquet
 from fastlink.read.delimited import COMPRESSED, open_delimited
 from fastlink.read.statistical import PACKAGES, open_statistical
@@ -74,27 +68,3 @@ def refusing(label: str, cure: str = _CURE) -> Iterator[None]:
     except Exception as error:
         cause = " ".join(str(error).split()).rstrip(".")
         raise InputError(f"cannot read {label}: {cause}. {cure}") from error
-
-
-def table_hash(headers: list[str], pieces: list[pa.Table], as_of_old: bool = False) -> str:
-    """Of the cells as text, so that neither their layout in memory nor Arrow's version plays a part.
-
-    `as_of_old`, columns of lists and of UUIDs are left out, as release 1.0 left them.
-    """
-    digest = hashlib.sha256(json.dumps(headers).encode())
-    for header in headers:
-        kinds = [piece[header].type for piece in pieces]
-        if as_of_old and any(pa.types.is_large_list(own) or own == pa.uuid() for own in kinds):
-            continue
-        lengths, characters = hashlib.sha256(), hashlib.sha256()
-        for cells in (chunk for piece in pieces for chunk in piece[header].chunks):
-            try:
-                text = as_text(cells)
-            except pa.ArrowException:  # a picture, say, which cannot be compared either
-                break
-            data, starts = bytes_and_starts(text)
-            lengths.update(np.diff(starts).astype("<i8").data)
-            characters.update(data.data)
-        else:
-            digest.update(lengths.digest() + characters.digest())
-    return digest.hexdigest()

@@ -16,8 +16,9 @@ from fastlink.job.settings import TextForm
 from fastlink.read.cells import TEXT, as_text, without_views
 from fastlink.read.columnar import open_table
 from fastlink.read.files import Files, Section, find_files, on_disk
-from fastlink.read.formats import refusing, table_hash
+from fastlink.read.formats import refusing
 from fastlink.read.stream import Stream, caseless, named_columns
+from fastlink.read.table_hash import table_hash
 from fastlink.read.union import Union, open_files, open_section
 from fastlink_kernels.jit import Array
 

@@ -17,9 +17,9 @@ from pyarrow import feather, parquet
 
 import fastlink
 from fastlink.job.settings import TextForm
-from fastlink.read.formats import table_hash
 from fastlink.read.source import read_source
 from fastlink.read.statistical import _records_encoding
+from fastlink.read.table_hash import table_hash
 
 
 def cells(path, column, encoding="utf-8"):
