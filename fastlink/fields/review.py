@@ -24,7 +24,7 @@ _CHANCE = 0.001  # of having a double, below which a record is distinctive
 
 def describe_source(name: str, source: Source, journal: Journal) -> None:
     empty = f", empty rows skipped: {source.empty_rows:,}" if source.empty_rows else ""
-    journal.say(f"{name}: {source.label}, {source.records:,} records ({source.layout}{empty})")
+    journal.say(f"{name}: {source.label}, {source.records:,} records ({source.description}{empty})")
     for warning in source.warnings:
         journal.warn(warning)
     if not source.records:

@@ -34,7 +34,7 @@ codecs.register_error(LENIENT[1:], lambda error: (UNREADABLE, cast(UnicodeDecode
 
 
 @dataclass(frozen=True)
-class Layout:
+class Dialect:
     encoding: str
     separator: str
     headers: tuple[str, ...]
@@ -43,17 +43,17 @@ class Layout:
 
 
 def open_delimited(path: Path, encoding: str, share: Share) -> Stream:
-    whole = find_layout(path, encoding)
+    whole = _find_dialect(path, encoding)
     extent = byte_range(path, share, whole.separator, 2 * _BLOCK_BYTES)
-    layout = replace(whole, extent=extent, header_line=0 if share.number else whole.header_line)
-    if re.search("[\r\n]", "".join(layout.headers)):
-        _check_rows(path, layout)
-    words = f"text separated by {SEPARATORS[layout.separator]}, header on line {whole.header_line}"
-    schema = pa.schema([(header, pa.string()) for header in layout.headers])
-    return Stream(schema, read_batches(path, layout), words, header_row=whole.header_line)
+    dialect = replace(whole, extent=extent, header_line=0 if share.number else whole.header_line)
+    if re.search("[\r\n]", "".join(dialect.headers)):
+        _check_rows(path, dialect)
+    words = f"text separated by {SEPARATORS[dialect.separator]}, header on line {whole.header_line}"
+    schema = pa.schema([(header, pa.string()) for header in dialect.headers])
+    return Stream(schema, _batches(path, dialect), words, header_row=whole.header_line)
 
 
-def find_layout(path: Path, encoding: str) -> Layout:
+def _find_dialect(path: Path, encoding: str) -> Dialect:
     """The separator is the one that cuts most rows into the same number of cells.
 
     csv.Sniffer does not serve: a title or decimal commas mislead it, and it cannot place the header.
@@ -76,27 +76,27 @@ def find_layout(path: Path, encoding: str) -> Layout:
         raise InputError(f"{path} is empty. It needs a header row, and a row for each record.")
     reader = cut(separator)
     headers = next(islice(reader, header_row(rows[separator]), None))
-    return Layout(encoding, separator, tuple(headers), reader.line_num)
+    return Dialect(encoding, separator, tuple(headers), reader.line_num)
 
 
-def read_batches(path: Path, layout: Layout) -> Iterator[pa.RecordBatch]:
+def _batches(path: Path, dialect: Dialect) -> Iterator[pa.RecordBatch]:
     """Every row below the header, the empty ones too."""
-    if not any(islice(text_lines(path, layout.encoding, extent=layout.extent), layout.header_line, None)):
+    if not any(islice(text_lines(path, dialect.encoding, extent=dialect.extent), dialect.header_line, None)):
         return
     done, checked = 0, False
     try:
-        for batch in _parsed(path, layout):
-            if not checked and any(_may_hide_rows(cells, layout) for cells in batch.columns):
-                _check_rows(path, layout)
+        for batch in _parsed(path, dialect):
+            if not checked and any(_may_hide_rows(cells, dialect) for cells in batch.columns):
+                _check_rows(path, dialect)
                 checked = True
             done += len(batch)
             yield batch
     except (pa.ArrowInvalid, UnicodeError):
-        _check_rows(path, layout)
-        yield from _past_blank_lines(path, layout, done)
+        _check_rows(path, dialect)
+        yield from _past_blank_lines(path, dialect, done)
 
 
-def _past_blank_lines(path: Path, layout: Layout, done: int) -> Iterator[pa.RecordBatch]:
+def _past_blank_lines(path: Path, dialect: Dialect, done: int) -> Iterator[pa.RecordBatch]:
     """The rows after the first `done`, in a file whose only fault is blank rows of the wrong width.
 
     Not the first resort, since Arrow prints a traceback when it has to pass its handler undecodable text.
@@ -105,12 +105,12 @@ def _past_blank_lines(path: Path, layout: Layout, done: int) -> Iterator[pa.Reco
 
     def on_ragged(row: Any) -> str:
         blank.append(row)
-        return "error" if filled(row.text.split(layout.separator)) else "skip"
+        return "error" if filled(row.text.split(dialect.separator)) else "skip"
 
-    for batch in _parsed(path, layout, on_ragged):
+    for batch in _parsed(path, dialect, on_ragged):
         yield batch[done:]
         done = max(done - len(batch), 0)
-    yield pa.record_batch([pa.repeat("", len(blank))] * len(layout.headers), list(layout.headers))
+    yield pa.record_batch([pa.repeat("", len(blank))] * len(dialect.headers), list(dialect.headers))
 
 
 class _Blocks(io.RawIOBase):
@@ -133,41 +133,42 @@ class _Blocks(io.RawIOBase):
         return block
 
 
-def _parsed(path: Path, layout: Layout, on_ragged: Callable[[Any], str] | None = None) -> Any:
+def _parsed(path: Path, dialect: Dialect, on_ragged: Callable[[Any], str] | None = None) -> Any:
     return pyarrow.csv.open_csv(
-        _Blocks(path, layout.encoding, layout.extent),
+        _Blocks(path, dialect.encoding, dialect.extent),
         pyarrow.csv.ReadOptions(
-            skip_rows=layout.header_line,
-            column_names=layout.headers,
+            skip_rows=dialect.header_line,
+            column_names=dialect.headers,
             block_size=_BLOCK_BYTES,
         ),
         pyarrow.csv.ParseOptions(
-            delimiter=layout.separator,
+            delimiter=dialect.separator,
             newlines_in_values=True,
             ignore_empty_lines=False,
             invalid_row_handler=on_ragged,
         ),
-        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(layout.headers, pa.string())),
+        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(dialect.headers, pa.string())),
     )
 
 
-def _may_hide_rows(cells: pa.Array, layout: Layout) -> bool:
+def _may_hide_rows(cells: pa.Array, dialect: Dialect) -> bool:
     """Arrow lets a stray quote swallow rows in silence, which leaves their separators in a cell."""
     raw = bytes(cells.buffers()[2] or b"")
     if b"\n" not in raw and b"\r" not in raw:
         return False
     broken = cells.filter(pc.match_substring_regex(cells, "[\r\n]"))
     return (
-        pc.greater_equal(pc.count_substring(broken, layout.separator), len(layout.headers) - 1).true_count > 0
+        pc.greater_equal(pc.count_substring(broken, dialect.separator), len(dialect.headers) - 1).true_count
+        > 0
     )
 
 
-def _check_rows(path: Path, layout: Layout) -> None:
+def _check_rows(path: Path, dialect: Dialect) -> None:
     """Refuse the first faulty row by its line, which Arrow cannot give. Slow, so run only on suspicion."""
-    width = len(layout.headers)
-    after = f" after byte {layout.extent.start:,}" if layout.extent and layout.extent.start else ""
-    lines, again = tee(text_lines(path, layout.encoding, extent=layout.extent))
-    reader = csv.reader(lines, delimiter=layout.separator)
+    width = len(dialect.headers)
+    after = f" after byte {dialect.extent.start:,}" if dialect.extent and dialect.extent.start else ""
+    lines, again = tee(text_lines(path, dialect.encoding, extent=dialect.extent))
+    reader = csv.reader(lines, delimiter=dialect.separator)
     while True:
         start, row = reader.line_num + 1, None
         with suppress(csv.Error):
@@ -176,28 +177,28 @@ def _check_rows(path: Path, layout: Layout) -> None:
         if not own:
             return
         where = f"line {start:,}{after} of {path}"
-        if len(own) > 1 and (row is None or _left_open(own, row, layout, start)):
+        if len(own) > 1 and (row is None or _left_open(own, row, dialect, start)):
             raise InputError(
                 f"{where} opens a quote that it does not close: {own[0].strip()[:200]!r}. "
                 "Close the quote, or remove it."
             )
         if len(own[0]) > _BLOCK_BYTES:
             raise InputError(f"{where} is over a million characters long. Shorten or remove its long value.")
-        if start > layout.header_line and row and filled(row) and len(row) != width:
+        if start > dialect.header_line and row and filled(row) and len(row) != width:
             raise InputError(
                 f"{where} has {len(row)} cells under a header of {width}: {own[0].strip()[:200]!r}. "
                 "Mend the row, or put quotes around a value that holds the separator."
             )
 
 
-def _left_open(lines: list[str], row: list[str], layout: Layout, start: int) -> bool:
+def _left_open(lines: list[str], row: list[str], dialect: Dialect, start: int) -> bool:
     """Whether a stray quote made these lines one row.
 
     A row that would raise no suspicion itself passes, so that its fate does not depend on its neighbours.
     """
-    separator, width = layout.separator, len(layout.headers)
+    separator, width = dialect.separator, len(dialect.headers)
     hiding = any(re.search("[\r\n]", cell) and cell.count(separator) >= width - 1 for cell in row)
-    if start > layout.header_line and len(row) == width and not hiding:
+    if start > dialect.header_line and len(row) == width and not hiding:
         return False
     try:
         next(csv.reader(lines, delimiter=separator, strict=True))

@@ -33,7 +33,7 @@ class Source:
     records: int
     path: str | list[str] | None
     sha256: str
-    layout: str  # see Stream
+    description: str  # see Stream
     warnings: tuple[str, ...]
     empty_rows: int
     row_index: str | None = None  # see Stream
@@ -152,26 +152,26 @@ def _streamed(
             for place, cells in enumerate(batch.columns):
                 if _is_banded(cells.type):
                     batch = batch.set_column(place, schema.field(place), cells.dictionary_decode())
-            yield without_empty_rows(batch if batch.schema == schema else batch.cast(schema))
+            yield _without_empty_rows(batch if batch.schema == schema else batch.cast(schema))
 
     for piece in pieces_of(tidied()):
         records += len(piece)
         yield piece
     unnamed = len(stream.schema) - len(named)
-    layout = stream.layout + (f", unnamed columns left out: {unnamed}" if unnamed else "")
+    description = stream.description + (f", unnamed columns left out: {unnamed}" if unnamed else "")
     own_types = {name: stream.own_types[place] for name, place in named.items() if stream.own_types}
     yield Source(
-        label,
-        empty,
-        list(named),
-        records,
-        path,
-        sha256,
-        layout,
-        stream.warnings,
-        rows - records,
-        stream.row_index,
-        {name: kind for name, kind in own_types.items() if kind not in ("string", "null")},
+        label=label,
+        table=empty,
+        headers=list(named),
+        records=records,
+        path=path,
+        sha256=sha256,
+        description=description,
+        warnings=stream.warnings,
+        empty_rows=rows - records,
+        row_index=stream.row_index,
+        own_types={name: kind for name, kind in own_types.items() if kind not in ("string", "null")},
     )
 
 
@@ -207,7 +207,7 @@ def pieces_of(batches: Iterable[pa.RecordBatch], rows: int | None = None) -> Ite
         yield pa.Table.from_batches(waiting)
 
 
-def without_empty_rows(batch: pa.RecordBatch) -> pa.RecordBatch:
+def _without_empty_rows(batch: pa.RecordBatch) -> pa.RecordBatch:
     empty = pa.repeat(True, len(batch))
     for cells in batch.columns:
         try:

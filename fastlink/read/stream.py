@@ -26,7 +26,7 @@ class Stream:
 
     schema: pa.Schema
     batches: Iterable[pa.RecordBatch]
-    layout: str  # how the input was understood, in words
+    description: str  # how the input was understood, in words
     warnings: tuple[str, ...] = ()
     header_row: int = 0  # its number as an editor shows it; 0 if the format has no such row
     row_index: str | None = None  # a column that only numbers the rows, and is compared only if named

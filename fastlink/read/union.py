@@ -26,7 +26,7 @@ class Union:
 
     table: pa.Table  # with no rows
     keys: list[str]  # of its columns, in each file's Columns
-    layout: str
+    description: str
     warnings: tuple[str, ...]
     row_index: str | None
     own_types: tuple[str, ...]
@@ -62,7 +62,12 @@ def open_section(files: Files, union: Union | None, section: Section) -> Stream:
                     yield pa.record_batch([_cells(batch, *source) for source in sources], schema)
 
     return Stream(
-        schema, batches(), union.layout, union.warnings, row_index=union.row_index, own_types=union.own_types
+        schema,
+        batches(),
+        union.description,
+        union.warnings,
+        row_index=union.row_index,
+        own_types=union.own_types,
     )
 
 
@@ -89,12 +94,12 @@ def _union(files: Files, first: Path) -> Union:
         *_check_columns(files, columns, types),
     ]
     empty = pa.Table.from_batches([], pa.schema(types.values()))
-    layout = f"{len(files.parts):,} files; the first is {heads[first].layout}"
+    description = f"{len(files.parts):,} files; the first is {heads[first].description}"
     own_types = tuple(
         common_type({_own_type(heads[path], own[name].place) for path, own in columns.items() if name in own})
         for name in types
     )
-    return Union(empty, list(types), layout, tuple(warnings), heads[first].row_index, own_types)
+    return Union(empty, list(types), description, tuple(warnings), heads[first].row_index, own_types)
 
 
 def _own_type(head: Stream, place: int | None) -> str:

@@ -56,8 +56,8 @@ def open_workbook(path: Path) -> Stream:
         _own_type(list(compress(cells[at + 1 :], (row[column] for row in rows[at + 1 :]))))
         for column, cells in enumerate(found[name][2])
     )
-    layout = f"sheet {name!r}, header in row {at + 1}"
-    return Stream(batch.schema, [batch], layout, tuple(warnings), at + 1, own_types=types)
+    description = f"sheet {name!r}, header in row {at + 1}"
+    return Stream(batch.schema, [batch], description, tuple(warnings), at + 1, own_types=types)
 
 
 def _own_type(filled: list[Any]) -> str:
