@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from fastlink.errors import InputError
 from fastlink.read.cells import TEXT, as_text
-from fastlink.read.day_counts import count_of
+from fastlink.read.day_counts import Count, count_of
 from fastlink.read.stream import Stream, optional_reader
 
 PACKAGES = {
@@ -27,6 +27,7 @@ PACKAGES = {
 _BATCH_ROWS = 500_000
 _MEMBER = re.compile(rb"HEADER RECORD\*{7}MEMB(?:ER|V8)  HEADER RECORD!{7}")
 _DATE_TYPES = {"day": "date32", "moment": "timestamp[us]"}
+_SPSS_ASCII = (2, 3)  # of 7 bits and of 8, which say nothing of the other letters
 _ICONV_NAMES = {"mac-roman": "macintosh"}
 
 
@@ -65,19 +66,25 @@ def open_statistical(path: Path, encoding: str) -> Stream:
     return Stream(schema, batches(), package, tuple(warnings), row_index=row_index, own_types=types)
 
 
+def _date_count(name: str, package: str, described: Any) -> Count | None:
+    """What the column counts, if it holds dates or times as numbers."""
+    if described.readstat_variable_types[name] == "string":
+        return None
+    return count_of(package, described.original_variable_types[name] or "")
+
+
 def _own_type(name: str, package: str, described: Any) -> str:
     """Arrow calls the numbers as ReadStat does. It has no type for a month."""
-    stored = described.readstat_variable_types[name]
-    counted = count_of(package, described.original_variable_types[name] or "")
-    return _DATE_TYPES.get(counted.shown, "string") if counted and stored != "string" else stored
+    counted = _date_count(name, package, described)
+    return _DATE_TYPES.get(counted.shown, "string") if counted else described.readstat_variable_types[name]
 
 
 def _text(name: str, cells: Any, package: str, described: Any) -> pa.Array:
-    stored = described.readstat_variable_types[name]
     # Widened to a double, Stata's float 793.35 would be 793.3499755859375.
-    values = pa.array(cells, pa.float32() if stored == "float" else None, from_pandas=True)
-    counted = count_of(package, described.original_variable_types[name] or "")
-    return counted.text(values) if counted and stored != "string" else as_text(values)
+    single = described.readstat_variable_types[name] == "float"
+    values = pa.array(cells, pa.float32() if single else None, from_pandas=True)
+    counted = _date_count(name, package, described)
+    return counted.text(values) if counted else as_text(values)
 
 
 def _check_transport(content: mmap.mmap, path: Path) -> None:
@@ -104,10 +111,7 @@ def _records_encoding(package: str, content: mmap.mmap) -> bool:
         return content[70] not in (0, 28, 204)
     order = "<" if content[64] else ">"
     at = content.find(struct.pack(f"{order}4i", 7, 3, 4, 8))  # the record of eight facts about the machine
-    return at >= 0 and struct.unpack_from(f"{order}i", content, at + 44)[0] not in (
-        2,
-        3,
-    )  # ASCII, of 7 or 8 bits
+    return at >= 0 and struct.unpack_from(f"{order}i", content, at + 44)[0] not in _SPSS_ASCII
 
 
 def _possible_row_index(read: Callable[..., Any], described: Any) -> Any:

@@ -5,7 +5,7 @@ from datetime import date, datetime, time
 from decimal import Decimal
 from itertools import compress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
@@ -16,26 +16,31 @@ from fastlink.read.stream import Stream, common_type, header_row
 _TYPES = {bool: "bool", int: "int64", float: "double", date: "date32", datetime: "timestamp[us]"}
 
 
+class _Sheet(NamedTuple):
+    rows: list[list[str]]
+    lost_dates: list[int]  # in each column
+    stored: list[tuple[object, ...]]  # the columns, with their own types
+
+
 def open_workbook(path: Path) -> Stream:
     """The longest sheet holds the records; the others are taken for notes."""
     import python_calamine as calamine
 
     with calamine.CalamineWorkbook.from_path(path) as book:
-        found = {
-            sheet.name: _rows(book.get_sheet_by_name(sheet.name).to_python(False))
+        sheets = {
+            sheet.name: _sheet(book.get_sheet_by_name(sheet.name).to_python(False))
             for sheet in book.sheets_metadata
             if sheet.typ == calamine.SheetTypeEnum.WorkSheet
             and sheet.visible == calamine.SheetVisibleEnum.Visible
         }
-    sheets = {name: rows for name, (rows, *_) in found.items()}
-    lengths = {name: length for name, rows in sheets.items() if (length := sum(map(any, rows)))}
+    lengths = {name: length for name, own in sheets.items() if (length := sum(map(any, own.rows)))}
     if not lengths:
         raise InputError(f"{path} is empty. It needs a header row, and a row for each record.")
     name, *others = sorted(lengths, key=lambda name: -lengths[name])
-    rows = sheets[name]
+    rows, lost_dates, stored = sheets[name]
     at = header_row(rows)
     for other in others:
-        if rows[at] in sheets[other]:
+        if rows[at] in sheets[other].rows:
             raise InputError(
                 f"{path} has records on the sheets {name!r} and {other!r}. Put them on one sheet, or save "
                 "the one to link as a file of its own."
@@ -49,12 +54,12 @@ def open_workbook(path: Path) -> Stream:
     warnings = [passed_over] * bool(others) + [
         f"{count:,} cells of {header!r} in {path} are dates before the workbook's calendar begins, in 1900 "
         "or 1904, and were taken for gaps. To keep them, save the sheet as .ods or CSV with LibreOffice."
-        for header, count in zip(rows[at], found[name][1], strict=True)
+        for header, count in zip(rows[at], lost_dates, strict=True)
         if count
     ]
     types = tuple(
         _own_type(list(compress(cells[at + 1 :], (row[column] for row in rows[at + 1 :]))))
-        for column, cells in enumerate(found[name][2])
+        for column, cells in enumerate(stored)
     )
     description = f"sheet {name!r}, header in row {at + 1}"
     return Stream(batch.schema, [batch], description, tuple(warnings), at + 1, own_types=types)
@@ -66,15 +71,14 @@ def _own_type(filled: list[Any]) -> str:
     return "int64" if kind == "double" and all(own % 1 == 0 and abs(own) < 2**53 for own in filled) else kind
 
 
-def _rows(cells: Sequence[Sequence[object]]) -> tuple[list[list[str]], list[int], list[tuple[object, ...]]]:
-    """The rows as text, how many dates each column lost, and the columns as they are stored."""
+def _sheet(cells: Sequence[Sequence[object]]) -> _Sheet:
     rows = [list(map(_text, row)) for row in cells]
     stored = list(zip(*cells, strict=True))
     lost = list(map(_lost_dates, stored))
     for column, places in enumerate(lost):
         for place in places:
             rows[place][column] = ""
-    return rows, list(map(len, lost)), stored
+    return _Sheet(rows, list(map(len, lost)), stored)
 
 
 def _lost_dates(column: Sequence[object]) -> list[int]:
