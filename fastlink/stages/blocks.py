@@ -9,7 +9,7 @@ import numpy as np
 from fastlink.blocking.batches import shares
 from fastlink.blocking.passes import NO_KEY, Pass
 from fastlink.compare.scoring import longest_side
-from fastlink.fields.review import count_repeats, warn_of_repeats
+from fastlink.fields.diagnostics import count_repeats, warn_of_repeats
 from fastlink.job.settings import Relation, Rule, spell
 from fastlink.journal import Journal
 from fastlink.model.fieldwise.partners import room_for_matches

@@ -16,8 +16,8 @@ from fastlink.errors import OptionError
 from fastlink.fields.choose import find_composites, headers, needed_fields
 from fastlink.fields.columns import Column, encode
 from fastlink.fields.dependence import find_dependence
+from fastlink.fields.diagnostics import describe_unused, review_columns
 from fastlink.fields.placeholders import named_placeholders, without_placeholders
-from fastlink.fields.review import describe_unused, review_columns
 from fastlink.fields.words import find_short_forms
 from fastlink.households import MOST_MEMBERS
 from fastlink.job.settings import Field, Job, spell

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from fastlink.errors import OptionError
-from fastlink.fields.review import describe_source
+from fastlink.fields.diagnostics import describe_source
 from fastlink.job.checks import Options
 from fastlink.job.files import with_job_file
 from fastlink.job.options import Input

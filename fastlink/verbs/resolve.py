@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from fastlink.errors import OptionError
-from fastlink.fields.review import describe_source
+from fastlink.fields.diagnostics import describe_source
 from fastlink.job.checks import Options
 from fastlink.job.files import recorded_path, with_job_file
 from fastlink.job.options import FORMATS, Input, ResolveOptions, names_of, takes
