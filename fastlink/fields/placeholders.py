@@ -15,36 +15,35 @@ import pyarrow.compute as pc
 
 from fastlink.fields.columns import Column, numbers_of
 from fastlink.fields.placeholder_words import UNKNOWN, suspect_words, without_words
+from fastlink.fields.recurrence import FLEETING, SurePairs
 from fastlink.tasks.threads import parallel_map
 from fastlink_kernels.jit import Array
 
 Codes = dict[int, int]  # a placeholder, as the code that it has in each of its columns
 
 _FEWEST_RECORDS = 10
-_MOST_RECORDS = 40_000  # that are searched for pairs, or for values that go together
+_MOST_RECORDS = 40_000  # that are searched for values that go together
 _MOST_COLUMNS = 24  # that are searched for values that go together
 _COMMONEST = 63  # values of each, in that search
 _MOSTLY = 0.8
 _HEAPED = 5  # times the records that would be expected
 _MOST_HEAPS = 4  # two fields with more are simply related
-_FEWEST_PAIRS, _FLEETING = 8, 0.5  # a value is fleeting if it recurs half as often as its field's others
-_STABLE = 0.6  # how often those others must recur, for that to tell
 _RAREST = 0.001  # of the records; fewer do no harm, and a few people are really called so
 
 
 def find_placeholders(columns: Sequence[Column], files: int) -> list[Codes]:
     """Those of several columns come first, since they hold values that are placeholders alone."""
     codes = np.array([np.concatenate(column.codes[:files]) for column in columns])
-    people = _People(columns, codes, len(columns[0].codes[0]) if files > 1 else 0)
+    sure = SurePairs(columns, codes, len(columns[0].codes[0]) if files > 1 else 0)
 
     def of_field(field: int) -> Array:
         counts = np.bincount(codes[field], minlength=len(columns[field].values))
         heaps = [
             code
             for code in _heaps(columns[field], counts)
-            if people.recurrence({field: code}).get(field, 0) < _MOSTLY
+            if sure.recurrence({field: code}).get(field, 0) < _MOSTLY
         ]
-        return np.unique([*_words(columns[field], counts), *heaps, *people.fleeting(field, counts)])
+        return np.unique([*_words(columns[field], counts), *heaps, *sure.fleeting(field, counts)])
 
     alone = [
         {field: int(code)}
@@ -56,18 +55,19 @@ def find_placeholders(columns: Sequence[Column], files: int) -> list[Codes]:
     for found in alone:
         grown, [field] = _with_companions(found, codes), found
         # One careless enumerator's area is no placeholder: it recurs where they do not.
-        recurs = people.recurrence(grown) if len(grown) > 1 else {}
+        recurs = sure.recurrence(grown) if len(grown) > 1 else {}
         grown = {
-            own: code for own, code in grown.items() if not recurs or recurs[own] < recurs[field] + _FLEETING
+            own: code for own, code in grown.items() if not recurs or recurs[own] < recurs[field] + FLEETING
         }
-        together += [grown] * (len(grown) > 1)
+        if len(grown) > 1:
+            together.append(grown)
     for found in (*together, *alone):
         codes[np.ix_(np.array([*found]), _holders(found, codes))] = 0
     for heap in _heaps_across(columns, codes[:, :: codes.shape[1] // _MOST_RECORDS + 1]):
-        holders = _holders(heap, codes)
-        if len(holders) >= max(_FEWEST_RECORDS, _RAREST * codes.shape[1]) and _is_placeholder(
-            own := _with_companions(heap, codes), columns, codes, people
-        ):
+        if len(_holders(heap, codes)) < max(_FEWEST_RECORDS, _RAREST * codes.shape[1]):
+            continue
+        own = _with_companions(heap, codes)
+        if _is_placeholder(own, columns, codes, sure):
             together.append(own)
             codes[np.ix_(np.array([*own]), _holders(own, codes))] = 0
     return [dict(own) for own in dict.fromkeys(tuple(sorted(own.items())) for own in (*together, *alone))]
@@ -110,20 +110,22 @@ def without_placeholders(
         if not others and re.fullmatch(r"\*.*\w.*\*", typed):
             blanked[field], counts[number] = without_words(blanked[field], spellings)
             continue
-        has = [
-            (
-                np.asarray(pc.is_in(blanked[field].values, pa.array(spellings, columns[field].values.type))),
-                blanked[field],
-            )
-            for field, spellings in placeholder.items()
-        ]
-        holders = [np.all([listed[column.codes[side]] for listed, column in has], axis=0) for side in (0, 1)]
+        holders = _holders_by_side(blanked, placeholder)
         counts[number] = list(map(np.count_nonzero, holders))
         for field in placeholder:
             a, b = (codes * ~own for codes, own in zip(blanked[field].codes, holders, strict=True))
             shared = blanked[field].codes[0] is blanked[field].codes[1]
             blanked[field] = replace(blanked[field], codes=(a, a if shared else b))
     return list(map(_with_counts, columns, blanked)), counts
+
+
+def _holders_by_side(columns: Sequence[Column], placeholder: Mapping[int, Sequence[str]]) -> list[Array]:
+    """For A and for B, a mask of the records that have one of its spellings in each of its columns."""
+    listed = {
+        field: np.asarray(pc.is_in(columns[field].values, pa.array(spellings, columns[field].values.type)))
+        for field, spellings in placeholder.items()
+    }
+    return [np.all([own[columns[k].codes[side]] for k, own in listed.items()], axis=0) for side in (0, 1)]
 
 
 def _with_counts(read: Column, blanked: Column) -> Column:
@@ -162,9 +164,8 @@ def _heaps(column: Column, counts: Array) -> Array:
         numbers = numbers_of(column).to_numpy(zero_copy_only=False)
         known = np.flatnonzero(np.isfinite(numbers) & (counts > 0))
         known = known[np.argsort(numbers[known])]
-        for end, rest in (
-            ((known[0], known[1:]), (known[-1], known[:-1])) if len(known) > _FEWEST_RECORDS else ()
-        ):
+        ends = [(known[0], known[1:]), (known[-1], known[:-1])] if len(known) > _FEWEST_RECORDS else []
+        for end, rest in ends:
             # Strays do not bridge the gap.
             low, high = np.quantile(
                 numbers[rest], [0.002, 0.998], weights=counts[rest], method="inverted_cdf"
@@ -201,9 +202,8 @@ def _heaps_across(columns: Sequence[Column], codes: Array) -> Iterator[Codes]:
         ranks[field] = rank[codes[field]]
     size = _COMMONEST + 2
     for one, other in combinations(fields, 2):
-        table = np.bincount(ranks[one] * size + ranks[other], minlength=size * size).reshape(size, size)[
-            :-1, :-1
-        ]
+        cells = np.bincount(ranks[one] * size + ranks[other], minlength=size * size)
+        table = cells.reshape(size, size)[:-1, :-1]  # without the gaps
         rows, across = table.sum(axis=1, keepdims=True) - table, table.sum(axis=0) - table
         due = (rows + 1.0) * (across + 1) / (table.sum() - rows - across - table + 1)
         outstanding = (table > _HEAPED * (due + np.sqrt(due))) & (np.maximum(rows, across) < table.sum() / 4)
@@ -216,13 +216,13 @@ def _heaps_across(columns: Sequence[Column], codes: Array) -> Iterator[Codes]:
     return (heap for _, heap in sorted(heaps, key=lambda own: -own[0]))
 
 
-def _is_placeholder(heap: Codes, columns: Sequence[Column], codes: Array, people: "_People") -> bool:
+def _is_placeholder(heap: Codes, columns: Sequence[Column], codes: Array, sure: SurePairs) -> bool:
     """Its holders must be different people, and not the records of one."""
     rest = np.delete(codes[:, _holders(heap, codes)], list(heap), axis=0)
     if not any(len(np.unique(own[own > 0])) > min(len(own), 40) / 2 for own in rest):
         return False
-    if recurs := people.recurrence(heap):
-        return max(recurs.values()) < _FLEETING
+    if recurs := sure.recurrence(heap):
+        return max(recurs.values()) < FLEETING
     gaps = np.delete((codes == 0).mean(axis=1), list(heap))
     lacking = ((rest == 0).mean(axis=1) > _MOSTLY) & (gaps < 1 - _MOSTLY)
     return bool(lacking.any()) or (
@@ -237,83 +237,3 @@ def _stands_out(codes: Array, code: int) -> bool:
     others = np.delete(counts, code)
     usual = np.median(others[others > 0]) if others.any() else 0
     return bool(counts[code] > others.max() and others.max() < 1.2 * usual + 4 * np.sqrt(usual))
-
-
-class _People:
-    """Pairs of records that are surely one person, since they alone are equal in all fields but some."""
-
-    def __init__(self, columns: Sequence[Column], codes: Array, first_of_b: int) -> None:
-        """`first_of_b` is 0 within one file."""
-        self._columns, self._codes, self._first_of_b = columns, codes.copy(), first_of_b
-        self._digests = np.zeros(codes.shape[1], np.uint64)
-        for field in range(len(codes)):
-            self._digests += self._digest(field)
-
-    def _digest(self, field: int) -> Array:
-        values = np.random.default_rng(field).integers(
-            2**64, size=len(self._columns[field].values), dtype=np.uint64
-        )
-        return values[self._codes[field]]
-
-    def _pairs(self, fields: Sequence[int]) -> tuple[Array, Array]:
-        """Each pair from both its ends."""
-        digests = self._digests - sum(map(self._digest, fields))
-        records = np.flatnonzero(digests <= (2**64 - 1) // max(len(digests) // _MOST_RECORDS, 1))
-        records = records[np.argsort(digests[records])]
-        same = np.concatenate([[False], np.diff(digests[records]) == 0, [False]])
-        firsts = np.flatnonzero(same[1:-1] & ~same[:-2] & ~same[2:])
-        one, other = np.sort([records[firsts], records[firsts + 1]], axis=0)
-        across = (other >= self._first_of_b) & ((one < self._first_of_b) | (self._first_of_b == 0))
-        return np.append(one[across], other[across]), np.append(other[across], one[across])
-
-    def fleeting(self, field: int, counts: Array) -> Array:
-        """The codes that a person's other record seldom has, and that say nothing of the value there."""
-        one, other = (self._codes[field][end] for end in self._pairs([field]))
-        one, other = one[(one > 0) & (other > 0)], other[(one > 0) & (other > 0)]
-        seen, kept = np.bincount(one, minlength=len(counts)), np.bincount(one, one == other, len(counts))
-        # People who are in one file only are paired seldom, and then with strangers.
-        paired = seen * counts[1:].sum() > _FLEETING * counts * len(one)
-        usual = (kept.sum() - kept) / (seen.sum() - seen).clip(1)
-        due = seen * (usual + seen / max(len(one), 1)) * _FLEETING
-        suspects = np.flatnonzero(
-            (seen >= _FEWEST_PAIRS) & paired & (usual > _STABLE) & (kept < due - np.sqrt(due))
-        )
-        return np.array(
-            [
-                code
-                for code in suspects
-                if _unrelated(
-                    self._columns[field], other[(one == code) & (other != code)], other[other != code]
-                )
-            ],
-            np.int64,
-        )
-
-    def recurrence(self, placeholder: Codes) -> dict[int, float]:
-        """For each value, how often a holder's other record has it too; empty if too few pairs tell.
-
-        What the field usually loses to errors is added back.
-        """
-        one, other = (
-            self._codes[np.ix_(np.array([*placeholder]), end)] for end in self._pairs(list(placeholder))
-        )
-        known, holds = (one > 0) & (other > 0), (np.equal(one.T, list(placeholder.values()))).all(axis=1)
-        own, usual = (
-            ((one == other) & known & among).sum(axis=1) / (known & among).sum(axis=1).clip(1)
-            for among in (holds, ~holds)
-        )
-        enough = (known & holds).sum(axis=1).min() >= _FEWEST_PAIRS
-        return dict(zip(placeholder, (own + 1 - usual), strict=True)) if enough else {}
-
-
-def _unrelated(column: Column, partners: Array, everyone: Array) -> bool:
-    """Whether the values in place of this one are like any others, as those of an initial are not."""
-    if column.form == "text":
-        groups = pc.utf8_slice_codeunits(column.values, 0, 1).dictionary_encode().indices.to_numpy()
-    else:
-        order = np.argsort(np.argsort(numbers_of(column).to_numpy(zero_copy_only=False)))
-        groups = np.searchsorted(np.quantile(order[everyone], np.arange(1, 8) / 8), order)
-    own, usual = (
-        np.bincount(groups[codes], minlength=groups.max() + 1) / len(codes) for codes in (partners, everyone)
-    )
-    return bool((own - usual).max() < 0.3 + 0.5 / np.sqrt(len(partners)))
