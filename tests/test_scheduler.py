@@ -84,7 +84,7 @@ def test_the_users_functions_travel_to_the_cluster(census, client):
 
 
 def test_an_unreachable_scheduler(files, command, tmp_path, monkeypatch):
-    monkeypatch.setattr("fastlink.tasks.resources.CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr("fastlink.tasks.cluster.CONNECT_SECONDS", 0.3)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))  # held, so that nobody else can listen there
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"

@@ -21,7 +21,7 @@ from fastlink.tasks.resources import Resources
 
 
 def test_a_worker_with_another_version_is_refused(census, client, monkeypatch):
-    monkeypatch.setattr("fastlink.tasks.resources.__version__", "99")
+    monkeypatch.setattr("fastlink.tasks.cluster.__version__", "99")
     with pytest.raises(fastlink.ClusterError, match="same version"):
         fastlink.link(census.a, census.b, client=client)
 
