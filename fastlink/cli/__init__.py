@@ -8,12 +8,13 @@ from collections.abc import Sequence
 
 from fastlink.cli.coverage import COVERAGE
 from fastlink.cli.demo import DEMO
-from fastlink.cli.documents import REPORT, REVIEW
 from fastlink.cli.evaluate import EVALUATE
 from fastlink.cli.explain import EXPLAIN
 from fastlink.cli.join import JOIN
 from fastlink.cli.linking import DEDUPE, LINK, PLAN, REIDENTIFY
+from fastlink.cli.report import REPORT
 from fastlink.cli.resolve import RESOLVE
+from fastlink.cli.review import REVIEW
 from fastlink.errors import FastlinkError
 from fastlink.version import __version__
 

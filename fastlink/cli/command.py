@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from fastlink.job.options import flags_of
+from fastlink.job.options import LinkOptions, flags_of
 
 Figures = dict[str, Any]
 
@@ -37,14 +37,19 @@ def add_run(parser: ArgumentParser, inputs: bool = True) -> None:
 
 
 def add_memory(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--memory", metavar="SIZE", help="the budget, such as 8GB (default: what this process may use)"
-    )
+    flag = flags_of(LinkOptions)["memory"]
+    parser.add_argument("--memory", metavar=flag.metavar, help=flag.help)
 
 
 def add_audit(parser: ArgumentParser, purpose: str = "to correct the errors by") -> None:
     described = f"a filled sheet of `review --audit`, {purpose}; repeatable"
     parser.add_argument("--audit", metavar="SHEET", action="append", help=described)
+
+
+def add_survey(parser: ArgumentParser) -> None:
+    parser.add_argument("--weight", metavar="COL", help="the survey's weights")
+    parser.add_argument("--area", metavar="COL", help="the areas, if the survey took a sample of them")
+    parser.add_argument("--design-strata", metavar="COL", help="the strata in which the survey was drawn")
 
 
 def warned(figures: Figures) -> Figures:

@@ -4,7 +4,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 import fastlink
-from fastlink.cli.command import Command, Figures, add_audit, add_memory, add_run, aligned, warned
+from fastlink.cli.command import Command, Figures, add_audit, add_memory, add_run, add_survey, aligned, warned
 
 
 def _add_options(parser: ArgumentParser) -> None:
@@ -17,12 +17,6 @@ def _add_options(parser: ArgumentParser) -> None:
     add_survey(parser)
     add_audit(parser)
     add_memory(parser)
-
-
-def add_survey(parser: ArgumentParser) -> None:
-    parser.add_argument("--weight", metavar="COL", help="the survey's weights")
-    parser.add_argument("--area", metavar="COL", help="the areas, if the survey took a sample of them")
-    parser.add_argument("--design-strata", metavar="COL", help="the strata in which the survey was drawn")
 
 
 def _summary(figures: Figures) -> str:

@@ -72,9 +72,11 @@ def error_lines(figures: Figures, blocked: bool = False) -> list[str]:
             "{:,} to {:,}".format(*figures[f"{kind}_links_range"]) for kind in ("false", "missed")
         )
         lines.append(f"95% ranges, after the self-test: {false} false, {missed} missed in all")
-    if figures["warnings"]:
-        lines.append(f"warnings: {len(figures['warnings'])}, kept in run.json")
-    return lines
+    return [*lines, *_warning_lines(figures)]
+
+
+def _warning_lines(figures: Figures) -> list[str]:
+    return [f"warnings: {len(figures['warnings'])}, kept in run.json"] if figures["warnings"] else []
 
 
 def _dedupe_summary(figures: Figures) -> str:
@@ -133,9 +135,7 @@ def _reidentify_summary(figures: Figures) -> str:
     lines = [f"{figures['links']:,} links between {a:,} and {b:,} records, the most confident first"]
     if any((incomplete := figures["incomplete_records"]).values()):
         lines.append(f"unlinked for a missing value: {incomplete['a']:,} of A, {incomplete['b']:,} of B")
-    if figures["warnings"]:
-        lines.append(f"warnings: {len(figures['warnings'])}, kept in run.json")
-    return "\n".join([*lines, figures["caution"]])
+    return "\n".join([*lines, *_warning_lines(figures), figures["caution"]])
 
 
 LINK = _command("link", "ab", LinkOptions, _link_summary, "Link two files.")
