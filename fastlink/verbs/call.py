@@ -73,9 +73,7 @@ class Call:
                 files = stream(inputs, scheduler, resources.memory)
             for name, file in zip(self.files.upper(), files, strict=True):
                 describe_source(name, file.source, journal)
-            records = files[0].source.records + files[-1].source.records
-            if count_partitions(records) > 1 and not resources.remote:
-                scheduler.at_once = resources.partitions_at_once(records)
+            keep_within_memory(scheduler, resources, files)
             yield files, scheduler
 
     def claim(self, sources: Sequence[Source], settings: Mapping[str, Any]) -> str:
@@ -99,3 +97,10 @@ class Call:
         if self.out:
             run.save(self.out, overwrite=bool(self.options.get("overwrite")))
         return run._kept_in(self.out)
+
+
+def keep_within_memory(scheduler: Scheduler, resources: Resources, files: Sequence[Streamed]) -> None:
+    """Limit the partitions that this machine works on at once."""
+    records = files[0].source.records + files[-1].source.records
+    if count_partitions(records) > 1 and not resources.remote:
+        scheduler.at_once = resources.partitions_at_once(records)

@@ -1,6 +1,5 @@
 """Say why one pair was or was not linked."""
 
-import os
 from typing import Any
 
 import pyarrow as pa
@@ -12,7 +11,7 @@ from fastlink.errors import InputError
 from fastlink.finished.excerpt import excerpt
 from fastlink.finished.outcome import GivenRun, check_memory, linked_run
 from fastlink.finished.reopen import reopen
-from fastlink.job.options import Input
+from fastlink.job.options import Input, PathName
 from fastlink.pairs import Pairs
 from fastlink.read.cells import TEXT
 from fastlink.results.formats import document_path, write_document
@@ -33,7 +32,7 @@ def explain(
     id_a: str | int,
     id_b: str | int,
     *,
-    out: str | os.PathLike[str] | None = None,
+    out: PathName | None = None,
     a: Input = None,
     b: Input = None,
     memory: int | str | None = None,

@@ -20,8 +20,9 @@ from fastlink.joining.table import side_by_side, with_clusters
 from fastlink.journal import Journal
 from fastlink.read.records import id_columns
 from fastlink.results.run import Run, fingerprint, load
-from fastlink.stages.read import count_partitions, rough_bytes, stream
+from fastlink.stages.read import rough_bytes, stream
 from fastlink.tasks.resources import Resources, open_scheduler
+from fastlink.verbs.call import keep_within_memory
 
 
 def join(
@@ -69,9 +70,7 @@ def join(
     identity, size = fingerprint("join", located, call), sum(map(rough_bytes, located))
     with open_scheduler(resources, path, size, identity, (), Journal()) as scheduler:
         files = stream(located, scheduler, resources.memory)
-        records = files[0].source.records + files[-1].source.records
-        if count_partitions(records) > 1:
-            scheduler.at_once = resources.partitions_at_once(records)
+        keep_within_memory(scheduler, resources, files)
         ids = id_columns(job.id, [file.source for file in files])
         inputs = [
             InputRecords(side, file, id_column, survey(file, scheduler))

@@ -1,6 +1,5 @@
 """Write one HTML page that says how a run went."""
 
-import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,7 +9,7 @@ from fastlink.estimation.groups import by_group, without_hidden
 from fastlink.finished.outcome import GivenRun, Outcome, linked_run, relation_of
 from fastlink.finished.reopen import reopen
 from fastlink.job.checks import Options
-from fastlink.job.options import Input, Names
+from fastlink.job.options import Input, Names, PathName
 from fastlink.job.settings import ONE_TO_ONE
 from fastlink.page.answers import of_register, of_run
 from fastlink.page.headline import Headline
@@ -23,7 +22,7 @@ from fastlink.verbs.evaluate import evaluate
 def report(
     run: GivenRun,
     *,
-    out: str | os.PathLike[str],
+    out: PathName,
     by: Names | None = None,
     audit: Input | Sequence[Input] = None,
     weight: str | None = None,
@@ -46,7 +45,8 @@ def report(
     if run.summary["verb"] == "resolve":
         if names is not None or sheets or surveyed:
             raise OptionError("the report of a register takes no groups, audit or survey. Give only --out.")
-        html = register_page(answers := of_register(Headline(run)))
+        answers = of_register(Headline(run))
+        html = register_page(answers)
     else:
         headline = Headline(run, evaluate(run, audit=sheets) if sheets else None)
         outcome = Outcome.of(run)
@@ -56,7 +56,8 @@ def report(
         if names is not None:
             groups = _groups(outcome, headline, names, a, b)
             estimate = estimate and without_hidden(estimate, groups)
-        html = run_page(outcome, answers := of_run(outcome, headline, groups or ()), groups, estimate, survey)
+        answers = of_run(outcome, headline, groups or ())
+        html = run_page(outcome, answers, groups, estimate, survey)
     write_document(path, html.encode(), replace=True)
     return {"page": str(path), **answers.words(), **({} if groups is None else {"groups": groups})}
 

@@ -1,6 +1,5 @@
 """Write a workbook for clerks."""
 
-import os
 from typing import Any
 
 from fastlink.clerical.cases import audit_cases, doubtful_cases
@@ -10,7 +9,7 @@ from fastlink.errors import OptionError, OutputError
 from fastlink.finished.outcome import GivenRun, Outcome, check_memory, linked_run
 from fastlink.finished.reopen import reopen
 from fastlink.job.checks import Options
-from fastlink.job.options import Input, Names
+from fastlink.job.options import Input, Names, PathName
 from fastlink.read.sheet import SIDES, Stamp
 from fastlink.results.formats import document_path, write_document
 
@@ -20,7 +19,7 @@ _CASES = 1000
 def review(
     run: GivenRun,
     *,
-    out: str | os.PathLike[str],
+    out: PathName,
     cases: int | None = None,
     audit: int | None = None,
     seed: int | None = None,
@@ -35,17 +34,14 @@ def review(
     `link(decisions=...)` reads either kind back, and `evaluate(audit=...)` the second. `a` and `b` pass the
     run's inputs again if they moved. `show` names further columns for the clerks to see.
     """
-    given = {"cases": cases, "audit": audit, "seed": seed, "show": show}
-    options = Options(given)
+    options = Options({"cases": cases, "audit": audit, "seed": seed, "show": show})
     if audit is not None and cases is not None:
         raise OptionError("--cases is for doubtful cases, and --audit for a random sample. Give one of them.")
     count = options.whole("cases" if audit is None else "audit", _CASES, least=1)
     if count > MOST_CASES:
         raise OptionError(f"a sheet holds {MOST_CASES:,} cases at most. Ask for fewer.")
-    run, path = (
-        linked_run(run, "review" if audit is None else "an audit", or_register=audit is None),
-        document_path(out, ".xlsx"),
-    )
+    run = linked_run(run, "review" if audit is None else "an audit", or_register=audit is None)
+    path = document_path(out, ".xlsx")
     check_memory(run, memory)
     if path.exists():
         raise OutputError(f"{path} exists, and may hold a clerk's work. Choose another --out.")
