@@ -49,8 +49,8 @@ def encode(
     """Without `readings` and a `kind`, the values themselves decide how they are read and what they are."""
     raw_a, places_a = _distinct(a.source, field.a, field)
     raw_b, places_b = (raw_a, places_a) if b is a else _distinct(b.source, field.b, field)
-    check_lengths(raw_a, places_a, field.a, a)
-    check_lengths(raw_b, places_b, field.b, b)
+    _check_lengths(raw_a, places_a, field.a, a)
+    _check_lengths(raw_b, places_b, field.b, b)
     doubts: tuple[str, ...] = ()
     if not readings:
         found = understand(field, raw_a, raw_b, (np.bincount(places_a), np.bincount(places_b)))
@@ -114,15 +114,15 @@ def vocabulary(*strings: pa.Array) -> tuple[pa.Array, Array]:
     return together.take(holders).combine_chunks(), places[:-1]
 
 
-def check_lengths(values: pa.Array, places: Array, column: str, records: TextRecords) -> None:
+def _check_lengths(values: pa.Array, places: Array, column: str, records: TextRecords) -> None:
     """`places` gives each record's place among the distinct `values`."""
     lengths = pc.utf8_length(values).to_numpy()
     if lengths.max(initial=0) > MOST_CHARACTERS:
         record = records.ids[int(lengths[places][records.rows].argmax())]
         raise InputError(
             f"record {record} of {records.source.label} has {lengths.max():,} characters in column "
-            f"{column!r}, and the "
-            f"limit is {MOST_CHARACTERS:,}. Shorten the value, or leave the column out with --ignore."
+            f"{column!r}, and the limit is {MOST_CHARACTERS:,}. Shorten the value, or leave the column out "
+            "with --ignore."
         )
 
 

@@ -49,7 +49,7 @@ class Reading:
         if self.form == "label":
             typed = pc.utf8_trim_whitespace(as_text(values))
             return (
-                pc.if_else(pc.equal(without_markers(plain(typed), self.missing), ""), "", typed)
+                pc.if_else(pc.equal(_without_markers(plain(typed), self.missing), ""), "", typed)
                 if self.missing
                 else typed
             )
@@ -121,7 +121,7 @@ def plain(values: pa.Array) -> pa.Array:
     return pc.utf8_trim_whitespace(rewrite(text, pc.invert(pc.string_is_ascii(text)), caseless))
 
 
-def without_markers(text: pa.Array, markers: tuple[str, ...]) -> pa.Array:
+def _without_markers(text: pa.Array, markers: tuple[str, ...]) -> pa.Array:
     text = rewrite(
         text, pc.starts_with(text, "#"), lambda odd: pc.replace_substring_regex(odd, _FORMULA_ERRORS, "")
     )
@@ -133,7 +133,7 @@ def without_markers(text: pa.Array, markers: tuple[str, ...]) -> pa.Array:
 
 def tidy(values: pa.Array, markers: tuple[str, ...], codes: Codes) -> pa.Array:
     """Plain text, with the user's markers made gaps and the codes replaced."""
-    text = without_markers(plain(values), markers)
+    text = _without_markers(plain(values), markers)
     return plain(recoded(text, codes)) if codes else text
 
 

@@ -50,12 +50,12 @@ class Contents:
         return pa.DictionaryArray.from_arrays(codes, known, ordered=field.type.ordered)
 
 
-def survey(file: Streamed, scheduler: Scheduler) -> Contents:
-    seen = scheduler.map("survey", _survey, file.pieces, own_types=file.source.own_types)
+def find_contents(file: Streamed, scheduler: Scheduler) -> Contents:
+    seen = scheduler.map("contents", _contents, file.pieces, own_types=file.source.own_types)
     return reduce(_both, scheduler.values(seen))
 
 
-def _survey(piece: pa.Table, own_types: dict[str, str]) -> Contents:
+def _contents(piece: pa.Table, own_types: dict[str, str]) -> Contents:
     columns, fitting, categories = dict(zip(piece.column_names, piece.columns, strict=True)), {}, {}
     for name, kind in own_types.items():
         try:

@@ -24,7 +24,7 @@ def _count_partitions(inputs: Sequence[InputRecords]) -> int:
     return max(count_partitions(records * 2 // len(inputs)), -(-size // _PIECE_BYTES))
 
 
-def side_by_side(
+def with_links(
     scheduler: Scheduler, inputs: Sequence[InputRecords], tables: Mapping[str, RunTable]
 ) -> Pieces:
     """The links, and then the rows of any tables of unlinked records."""

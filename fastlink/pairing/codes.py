@@ -11,7 +11,7 @@ from fastlink.job.settings import Codes
 from fastlink.pairing.linked import Linked, Pairing, beyond_chance, shuffled
 from fastlink_kernels.jit import Array
 
-FORETOLD = 0.7  # of the links, beyond chance, that a table must get right; and of those of one code
+_PREDICTED = 0.7  # of the links, beyond chance, that a table must get right; and of those of one code
 _MOST_CODES = 5000
 _FEWEST_BEARERS = 3  # linked, of a code that gets a meaning
 _COVERED = 0.9  # of the links must have such a code; names and household numbers fall short
@@ -19,12 +19,12 @@ _EITHER_WAY = 0.02  # B is recoded unless the other way is this much better
 
 
 def pair_codes(source: Linked, free: Sequence[Linked]) -> Pairing | None:
-    """With the column of the other file that it foretells best. The finer coding is read as the coarser."""
-    fits = {own: foretells(source.codes, own.codes) for own in free if _go_together(source, own)}
-    if not fits or max(fits.values()) < FORETOLD:
+    """With the column of the other file that it predicts best. The finer coding is read as the coarser."""
+    fits = {own: predictability(source.codes, own.codes) for own in free if _go_together(source, own)}
+    if not fits or max(fits.values()) < _PREDICTED:
         return None
     target = max(fits, key=fits.__getitem__)
-    if foretells(target.codes, source.codes) > fits[target] + _EITHER_WAY * (1 if source.side else -1):
+    if predictability(target.codes, source.codes) > fits[target] + _EITHER_WAY * (1 if source.side else -1):
         source, target = target, source
     table = _table(source, target)
     codes = ((), table) if source.side else (table, ())
@@ -39,8 +39,8 @@ def _go_together(source: Linked, target: Linked) -> bool:
     return bool(np.count_nonzero(one == other) > np.count_nonzero(one == shuffled(other)) + len(one) / 50)
 
 
-def foretells(source: Array, target: Array) -> float:
-    """How well, beyond chance, a link's target is foretold by the other links with its source."""
+def predictability(source: Array, target: Array) -> float:
+    """How well, beyond chance, a link's target is predicted by the other links with its source."""
     known = (source > 0) & (target > 0)
     source, target = source[known], target[known]
     bearers = np.bincount(source, minlength=1)
@@ -76,7 +76,7 @@ def _table(source: Linked, target: Linked) -> Codes:
     spelling = _commonest(target.codes, new)[0]  # of each value, as most links have it
     known = (source.codes > 0) & (target.codes > 0)
     commonest, best, _ = _commonest(old[known], target.codes[known])
-    sure = np.flatnonzero((best >= _FEWEST_BEARERS) & (best >= FORETOLD * np.bincount(old[known])))
+    sure = np.flatnonzero((best >= _FEWEST_BEARERS) & (best >= _PREDICTED * np.bincount(old[known])))
     meanings = news.take(spelling[commonest[sure]])
     same = np.asarray(pc.equal(olds.take(sure), as_codes(meanings)))
     table = dict(zip(olds.take(sure).to_pylist(), meanings.to_pylist(), strict=True))

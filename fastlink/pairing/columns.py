@@ -13,7 +13,7 @@ from fastlink.fields.columns import Column
 from fastlink.job.settings import Field
 from fastlink.pairing.births import day_by_medians, pair_ages, pair_date, pair_shifted, pair_year
 from fastlink.pairing.by_values import alike_in_values
-from fastlink.pairing.codes import foretells, pair_codes
+from fastlink.pairing.codes import pair_codes, predictability
 from fastlink.pairing.lines import pair_line
 from fastlink.pairing.linked import AGREEING, Linked, Pairing
 from fastlink.pairing.spellings import pair_spellings, says_nothing
@@ -229,4 +229,6 @@ class _Pool:
     def _follows_from(self, pairing: Pairing) -> str | None:
         """A weight of each area, or its interviewer, would pair with anything else that the area decides."""
         causes = product(self._groupings.items(), pairing.columns)
-        return next((name for (name, codes), own in causes if foretells(codes, own.codes) > _SETTLED), None)
+        return next(
+            (name for (name, codes), own in causes if predictability(codes, own.codes) > _SETTLED), None
+        )

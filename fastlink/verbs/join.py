@@ -12,11 +12,11 @@ from fastlink.finished.outcome import GivenRun
 from fastlink.finished.reopen import reopen
 from fastlink.job.checks import Options
 from fastlink.job.options import Input, PathName
-from fastlink.joining.column_types import survey
+from fastlink.joining.column_types import find_contents
 from fastlink.joining.output import check_place, output_path, write_joined
 from fastlink.joining.records import InputRecords
 from fastlink.joining.run_tables import find_table
-from fastlink.joining.table import side_by_side, with_clusters
+from fastlink.joining.table import with_clusters, with_links
 from fastlink.journal import Journal
 from fastlink.read.records import id_columns
 from fastlink.results.run import Run, fingerprint, load
@@ -73,10 +73,10 @@ def join(
         keep_within_memory(scheduler, resources, files)
         ids = id_columns(job.id, [file.source for file in files])
         inputs = [
-            InputRecords(side, file, id_column, survey(file, scheduler))
+            InputRecords(side, file, id_column, find_contents(file, scheduler))
             for side, file, id_column in zip(job.relation.files, files, ids, strict=True)
         ]
-        pieces = (with_clusters if job.relation.one_file else side_by_side)(scheduler, inputs, tables)
+        pieces = (with_clusters if job.relation.one_file else with_links)(scheduler, inputs, tables)
         return write_joined(pieces, path, overwrite) if path else pa.concat_tables(own() for own in pieces)
 
 
