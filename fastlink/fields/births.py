@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from fastlink.fields.columns import Column, numbers_of
+from fastlink.fields.dates import YEARS
 from fastlink_kernels.jit import Array
 
 _LEAST_SPAN = 15  # years from the first decile to the ninth; the dates of an office's own acts span fewer
-_YEARS, _OLDEST = (1000, 2700), 120  # of any calendar in use
+_OLDEST = 120
 
 
 def birth_fields(columns: Sequence[Column]) -> Array:
@@ -16,12 +17,13 @@ def birth_fields(columns: Sequence[Column]) -> Array:
 
     A cohort's births span few years, so any date or year will do where there is nothing better.
     """
+    aged = np.array([bool(own.field.age_on) for own in columns])
+    if aged.any():
+        return aged
     low, high = np.array(list(map(_deciles, columns))).reshape(-1, 2).T
     dates, numbers = (np.array([own.kind == kind for own in columns]) for kind in ("date", "number"))
-    years = numbers & (low > _YEARS[0]) & (high < _YEARS[1])
+    years = numbers & (low > YEARS[0]) & (high < YEARS[1])
     ages = numbers & (low >= 0) & (high <= _OLDEST) & (high > 31)
-    if (aged := np.array([bool(own.field.age_on) for own in columns])).any():
-        return aged
     wide = high - low >= _LEAST_SPAN
     if (dates & wide).any() or not (years | ages & wide).any():
         among = dates & wide if (dates & wide).any() else dates

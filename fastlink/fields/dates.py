@@ -16,6 +16,8 @@ ORDERS = (DAY_FIRST, MONTH_FIRST)
 BEYOND_A_YEAR = r"\d{7}|\d[-/?x]|\d[. ]+\d+[. ]+\d|[a-z].*\d\d$"
 DAY_NUMBER = r"^([1-6]\d{4}|[3-9]\d{3}|2[1-9]\d\d)([.,]\d+)?$"
 _DAY_NUMBER_OF_1970 = 25_569
+_POSSIBLE = r"^(0000|1\d{3}|20\d\d)(0\d|1[012])([012]\d|3[01])$"
+YEARS = (1000, 2700)  # of any calendar in use
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _YEAR, _SHORT_YEAR = r"(?P<year>\d{4}|[-?x]{4})", r"(?P<year>\d{4}|[-?x]{4}|\d\d)"
@@ -91,9 +93,7 @@ def ages(births: Array, day: int) -> Array:
 
 def possible(dates: pa.Array) -> pa.Array:
     """Which could be real. A number that only looks like a date seldom passes."""
-    return pc.match_substring_regex(dates, r"^(0000|1\d{3}|20\d\d)(0\d|1[012])([012]\d|3[01])$").fill_null(
-        False
-    )
+    return pc.match_substring_regex(dates, _POSSIBLE).fill_null(False)
 
 
 def _pattern(date_format: str) -> str:

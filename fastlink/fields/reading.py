@@ -48,11 +48,9 @@ class Reading:
         """
         if self.form == "label":
             typed = pc.utf8_trim_whitespace(as_text(values))
-            return (
-                pc.if_else(pc.equal(_without_markers(plain(typed), self.missing), ""), "", typed)
-                if self.missing
-                else typed
-            )
+            if not self.missing:
+                return typed
+            return pc.if_else(pc.equal(_without_markers(plain(typed), self.missing), ""), "", typed)
         respelt = self._respelt(tidy(values, self.missing, self.codes))
         if self.missing and self.form != "text":
             markers = self._respelt(plain(pa.array(self.missing, TEXT)))

@@ -8,9 +8,9 @@ from typing import Any
 from fastlink.errors import OptionError
 from fastlink.job.settings import SavedModel
 from fastlink.kinds import KINDS
+from fastlink_kernels.levels import LEVELS, MISSING
 
 MODEL_FORMAT = 1
-_LEVELS = 15
 
 
 def read_model(given: Any) -> SavedModel:
@@ -41,7 +41,7 @@ def _is_field(saved: dict[str, Any]) -> bool:
         all(isinstance(saved[name], str) for name in ("name", "a", "b"))
         and saved["kind"] in KINDS
         and isinstance(saved["own_distance"], bool)
-        and all(level["level"] in range(_LEVELS) and 0 < level["match"] <= 1 for level in saved["levels"])
+        and all(level["level"] in range(MISSING) and 0 < level["match"] <= 1 for level in saved["levels"])
     )
 
 
@@ -49,6 +49,6 @@ def _is_class(saved: dict[str, Any], fields: list[dict[str, Any]]) -> bool:
     for name in (field["name"] for field in fields):
         shares = [saved[key][name] for key in ("shared", "shared_if_parent_differs", "missing")]
         levels = saved["levels"][name]
-        if len(levels) != _LEVELS + 1 or not all(0 <= share <= 1 for share in (*shares, *levels)):
+        if len(levels) != LEVELS or not all(0 <= share <= 1 for share in (*shares, *levels)):
             return False
     return bool(saved["share"] > 0)

@@ -5,10 +5,11 @@ from datetime import date, timedelta
 
 import numpy as np
 
+from fastlink.fields.dates import YEARS
 from fastlink.pairing.linked import AGREEING, Linked, Pairing, beyond_chance, shuffled
 from fastlink_kernels.jit import Array
 
-_YEARS, _AGES, _MONTHS, _DAYS = (1000, 2700), (0, 125), (1, 12), (1, 31)
+_AGES, _MONTHS, _DAYS = (0, 125), (1, 12), (1, 31)
 _RECENT = (1700, 2100)  # with no links to confirm it, a day must lie in these years
 _MOST_CODES = 15  # a column of numbers with no more values may be a category
 _FEWER_MISFITS = 4.0  # standard errors, by which a month or a day must explain the ages better
@@ -27,9 +28,11 @@ def pair_year(dates: Linked, free: Sequence[Linked]) -> Pairing | None:
 
 def _parts_of(dates: Linked, free: Sequence[Linked]) -> tuple[list[Linked], float]:
     """The columns of the year, the month and the day, as far as there are any; and the year's agreement."""
+    if dates.column.form != "date":
+        return [], 0.0
     parts: dict[Linked, float] = {}
     numbers = dates.numbers
-    for wanted in (numbers // 10_000, numbers // 100 % 100, numbers % 100) * (dates.column.form == "date"):
+    for wanted in (numbers // 10_000, numbers // 100 % 100, numbers % 100):
         fits = {own: _near(own.numbers, -wanted, 1, exactly=0)[0] for own in free if own not in parts}
         if not fits or max(fits.values()) < AGREEING:
             break
@@ -54,16 +57,15 @@ def pair_ages(ages: Linked, free: Sequence[Linked]) -> Pairing | None:
     if not ages.lies_within(*_AGES):
         return None
     years = {own: own.numbers // 10_000 for own in free if own.column.form == "date"}
-    years |= {own: own.numbers for own in free if own.lies_within(*_YEARS)}
+    years |= {own: own.numbers for own in free if own.lies_within(*YEARS)}
     fits = {own: _near(ages.numbers, numbers, 2) for own, numbers in years.items()}
     if not fits or max(fits.values())[0] < AGREEING:
         return None
     births = max(fits, key=fits.__getitem__)
     agreement, first = fits[births]
     # A year and an age add up to the year of the survey, or to one less where the birthday was yet to come.
-    late = np.where(
-        np.isin(sums := ages.numbers + years[births], (first, first + 1)), first + 1 - sums, np.nan
-    )
+    sums = ages.numbers + years[births]
+    late = np.where(np.isin(sums, (first, first + 1)), first + 1 - sums, np.nan)
     parts, birthdays = (
         ([], births.numbers % 10_000) if births.column.form == "date" else _birthdays(late, free)
     )
@@ -127,19 +129,16 @@ def _threshold(late: Array, birthdays: Array) -> tuple[int, float]:
     misfits = of_late + of_early[-1] - of_early
     unknown = np.count_nonzero(np.isfinite(late) & ~known)
     best = np.flatnonzero(misfits == misfits.min())
-    return (1231 if best[-1] == 1231 else 0 if best[0] == 0 else int(best[0])), float(
-        misfits.min() + unknown / 2
-    )
+    last = 1231 if best[-1] == 1231 else int(best[0])
+    return last, float(misfits.min() + unknown / 2)
 
 
 def _day_of_ages(year: int, late: Array, birthdays: Array | None) -> date:
     if birthdays is None:  # errors apart, as many birthdays were late as there was of the year to come
         share = float(np.nanmean(late))
-        return (
-            date(year - (share > 0.5), 12, 31)
-            if min(share, 1 - share) < 0.05
-            else _part_way(year + 1 - share)
-        )
+        if min(share, 1 - share) < 0.05:
+            return date(year - (share > 0.5), 12, 31)
+        return _part_way(year + 1 - share)
     month, day = divmod(_threshold(late, birthdays)[0], 100)
     return date(year, month, 1) + timedelta(min(max(day, 1), 31) - 1) if month else date(year - 1, 12, 31)
 

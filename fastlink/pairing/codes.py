@@ -27,10 +27,10 @@ def pair_codes(source: Linked, free: Sequence[Linked]) -> Pairing | None:
     if predictability(target.codes, source.codes) > fits[target] + _EITHER_WAY * (1 if source.side else -1):
         source, target = target, source
     table = _table(source, target)
+    if not table:
+        return None
     codes = ((), table) if source.side else (table, ())
-    return (
-        Pairing((target, source), max(fits.values()), {"kind": "category", "codes": codes}) if table else None
-    )
+    return Pairing((target, source), max(fits.values()), {"kind": "category", "codes": codes})
 
 
 def _go_together(source: Linked, target: Linked) -> bool:
@@ -55,11 +55,8 @@ def _commonest(source: Array, target: Array) -> tuple[Array, Array, Array]:
     """For each code of the source: the commonest of the target, its count, and that of the next."""
     cells, counts = np.unique(source.astype(np.int64) << 32 | target, return_counts=True)
     order = np.lexsort((counts, cells >> 32))
-    codes, counts, (commonest, best, runner_up) = (
-        cells[order] >> 32,
-        counts[order],
-        np.zeros((3, source.max() + 1), np.int64),
-    )
+    codes, counts = cells[order] >> 32, counts[order]
+    commonest, best, runner_up = np.zeros((3, source.max() + 1), np.int64)
     last = np.diff(codes, append=-1) != 0
     commonest[codes[last]], best[codes[last]] = cells[order][last] & 0xFFFFFFFF, counts[last]
     np.maximum.at(runner_up, codes[~last], counts[~last])

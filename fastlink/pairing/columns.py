@@ -201,19 +201,18 @@ class _Pool:
 
     def _adopt(self, pairing: Pairing) -> None:
         a, b = pairing.headers(0), pairing.headers(1)
-        held, field = (
-            [own.field for own in self._holders(pairing)],
-            Field("=".join(dict.fromkeys((a, b))), a, b),
-        )
+        held = [own.field for own in self._holders(pairing)]
+        field = Field("=".join(dict.fromkeys((a, b))), a, b)
         same = [own for own in held if self._headers(own) == self._headers(field)]
         cause = self._follows_from(pairing) if "codes" in pairing.keys and not same else None
         for column in pairing.columns:
             del self._free[column]
-            self._paired.reasons[column.side] |= {column.header: f"follows from {cause}"} if cause else {}
+            if cause:
+                self._paired.reasons[column.side][column.header] = f"follows from {cause}"
         self._paired.dropped.extend(own for own in held if own not in same)
         self._free |= {column: None for column, own in self._free.items() if own and own.field in held}
         if not cause and (pairing.keys or not same):
-            self._paired.fields.append(replace((*same, field)[0], **pairing.keys))
+            self._paired.fields.append(replace(same[0] if same else field, **pairing.keys))
         if not cause and pairing.columns[0].column.kind not in ("name", "words"):
             self._groupings[field.name] = pairing.columns[0].codes
 

@@ -39,7 +39,8 @@ def pair_fields(
         return Chosen(job, check_fields(job, sources, choose_fields(job, sources)), [{}, {}])
     guessed = [] if job.on else pair_names(files, unused_columns(job, sources), default_fields(job, sources))
     fields = choose_fields(job, sources, guessed)
-    fields = check_fields(job, sources, fields) if fields or job.on else fields
+    if fields or job.on:  # otherwise the values may yet pair some
+        check_fields(job, sources, fields)
     needed = [
         own
         for own in needed_fields(job, sources, fields).values()

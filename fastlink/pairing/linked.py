@@ -54,7 +54,9 @@ class Linked:
         records = TextRecords(
             replace(file.source, table=table), file.ids.take(places), np.arange(len(places))
         )
-        alone = Field(header, header, header, None, field.missing, (field.date_format[side],) * 2)
+        alone = Field(
+            header, header, header, missing=field.missing, date_format=(field.date_format[side],) * 2
+        )
         return cls(side, header, file, records, encode(records, records, alone))
 
     @property
@@ -116,7 +118,7 @@ class Words:
     def share_in(self, other: "Words") -> float:
         """The share of its words that the other has, beyond chance."""
         known = other.filled[self.links]
-        by_chance = self.found_in(other, True).mean() / other.filled.mean() if known.any() else 0
+        by_chance = self.found_in(other, by_chance=True).mean() / other.filled.mean() if known.any() else 0
         return beyond_chance(self.found_in(other).sum(), min(by_chance, 1) * known.sum(), known.sum())
 
     def agreement(self, other: "Words") -> float:

@@ -16,8 +16,8 @@ _MOST_WORDS = 6  # of an average name
 _FEWEST_DISTINCT = 6  # words; a column with fewer is a code that others hold by accident
 _MOST_PARTS, _MOST_TRIED = 4, 8
 _SHARED = 0.5  # of a part's words must be in the whole, as a share of what its own file's other half has
-_LEAST_TIE = 0.1  # see _tie
 _COVERED = 0.5  # and as many of the whole's in its parts
+_LEAST_TIE = 0.1  # see _tie
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,9 +58,9 @@ def pair_names(
     """`unused` has each file's columns that are in no field. A `shared` one may be a whole, and its part."""
     if len(files) < 2 or not any(unused):
         return []
+    plain = [field.a for field in shared if field == Field(field.a, field.a, field.a)]
     free, namesakes = [], []
     for side, file in enumerate(own.spaced(_MOST_RECORDS) for own in files):
-        plain = [field.a for field in shared if field == Field(field.a, field.a, field.a)]
         free.append(list(_texts(file, unused[side]).values()))
         namesakes.append(_texts(file, plain) if any(free) or not side else {})
     options = [
@@ -74,7 +74,8 @@ def pair_names(
     for _, side, whole, parts in sorted(options, key=lambda option: option[0], reverse=True):
         if taken.isdisjoint((whole, *parts)):
             taken |= {whole, *parts}
-            a, b = (whole.header, "+".join(part.header for part in parts))[:: 1 - 2 * side]
+            joined = "+".join(part.header for part in parts)
+            a, b = (joined, whole.header) if side else (whole.header, joined)
             fields.append(Field(f"{a}={b}", a, b))
     return fields
 

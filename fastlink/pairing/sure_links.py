@@ -54,7 +54,7 @@ def sure_links(columns: Sequence[Shared]) -> tuple[Pairs, Pairs]:
     unconfirmed, looked_at = NO_PAIRS, 0
     for seed in _seeds(columns):
         links, step = _alone_alike(seed)
-        if len(links) >= _FEWEST_LINKS and (len(seed) == 1 or len(links) > 2 * len(_among(seed, step, True))):
+        if len(links) >= _FEWEST_LINKS and _beats_chance(seed, step, links):
             agreements = {own: own.agreement(links) for own in columns if own not in seed}
             confirming = {own: share for own, share in agreements.items() if share > AGREEING}
             if confirming or (len(seed) > 1 and not agreements):
@@ -97,6 +97,11 @@ def _seeds(columns: Sequence[Shared]) -> Iterator[Sequence[Shared]]:
             yield seed
 
 
+def _beats_chance(columns: Sequence[Shared], step: int, links: Pairs) -> bool:
+    """A single column has no other to be shuffled against."""
+    return len(columns) == 1 or len(links) > 2 * len(_among(columns, step, by_chance=True))
+
+
 def _purest(links: Pairs, confirming: dict[Shared, float]) -> Pairs:
     """Those that agree in as many further columns as leave enough of them."""
     least = min(ENOUGH_LINKS, len(links) / 4)
@@ -114,7 +119,7 @@ def _alone_alike(columns: Sequence[Shared]) -> tuple[Pairs, int]:
 
 
 def _among(columns: Sequence[Shared], step: int, by_chance: bool = False) -> Pairs:
-    """`by_chance`, each record of B has another's values in all columns but the first."""
+    """With `by_chance`, each record of B has another's values in all columns but the first."""
     values, sides = np.arange(columns[0].counts.shape[1]) % step == step // 2, []
     for side, codes in enumerate(columns[0].codes):
         records = np.flatnonzero(values[codes] & (codes > 0))

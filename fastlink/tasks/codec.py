@@ -98,8 +98,6 @@ class _Reader:
     def _copy(self, place: int, dtype: str = "", shape: Sequence[int] = ()) -> Any:
         """A view would keep the whole row alive. Being read-only, it would have kernels compile again."""
         array = self._row[place].chunk(0).values
-        return (
-            array.to_numpy(zero_copy_only=False).astype(dtype).reshape(shape)
-            if dtype
-            else pa.concat_arrays([array])
-        )
+        if not dtype:
+            return pa.concat_arrays([array])
+        return array.to_numpy(zero_copy_only=False).astype(dtype).reshape(shape)
