@@ -13,7 +13,7 @@ from fastlink.fields.columns import Column
 from fastlink.job.settings import Field
 from fastlink.pairing.births import day_by_medians, pair_ages, pair_date, pair_shifted, pair_year
 from fastlink.pairing.by_values import alike_in_values
-from fastlink.pairing.codes import foretells, pair_codes
+from fastlink.pairing.codes import pair_codes, predictability
 from fastlink.pairing.lines import pair_line
 from fastlink.pairing.linked import AGREEING, Linked, Pairing
 from fastlink.pairing.spellings import pair_spellings, says_nothing
@@ -201,19 +201,18 @@ class _Pool:
 
     def _adopt(self, pairing: Pairing) -> None:
         a, b = pairing.headers(0), pairing.headers(1)
-        held, field = (
-            [own.field for own in self._holders(pairing)],
-            Field("=".join(dict.fromkeys((a, b))), a, b),
-        )
+        held = [own.field for own in self._holders(pairing)]
+        field = Field("=".join(dict.fromkeys((a, b))), a, b)
         same = [own for own in held if self._headers(own) == self._headers(field)]
         cause = self._follows_from(pairing) if "codes" in pairing.keys and not same else None
         for column in pairing.columns:
             del self._free[column]
-            self._paired.reasons[column.side] |= {column.header: f"follows from {cause}"} if cause else {}
+            if cause:
+                self._paired.reasons[column.side][column.header] = f"follows from {cause}"
         self._paired.dropped.extend(own for own in held if own not in same)
         self._free |= {column: None for column, own in self._free.items() if own and own.field in held}
         if not cause and (pairing.keys or not same):
-            self._paired.fields.append(replace((*same, field)[0], **pairing.keys))
+            self._paired.fields.append(replace(same[0] if same else field, **pairing.keys))
         if not cause and pairing.columns[0].column.kind not in ("name", "words"):
             self._groupings[field.name] = pairing.columns[0].codes
 
@@ -229,4 +228,6 @@ class _Pool:
     def _follows_from(self, pairing: Pairing) -> str | None:
         """A weight of each area, or its interviewer, would pair with anything else that the area decides."""
         causes = product(self._groupings.items(), pairing.columns)
-        return next((name for (name, codes), own in causes if foretells(codes, own.codes) > _SETTLED), None)
+        return next(
+            (name for (name, codes), own in causes if predictability(codes, own.codes) > _SETTLED), None
+        )

@@ -12,16 +12,17 @@ from fastlink.finished.outcome import GivenRun
 from fastlink.finished.reopen import reopen
 from fastlink.job.checks import Options
 from fastlink.job.options import Input, PathName
-from fastlink.joining.column_types import survey
+from fastlink.joining.column_types import find_contents
 from fastlink.joining.output import check_place, output_path, write_joined
 from fastlink.joining.records import InputRecords
 from fastlink.joining.run_tables import find_table
-from fastlink.joining.table import side_by_side, with_clusters
+from fastlink.joining.table import with_clusters, with_links
 from fastlink.journal import Journal
 from fastlink.read.records import id_columns
 from fastlink.results.run import Run, fingerprint, load
-from fastlink.stages.read import count_partitions, rough_bytes, stream
+from fastlink.stages.read import rough_bytes, stream
 from fastlink.tasks.resources import Resources, open_scheduler
+from fastlink.verbs.call import keep_within_memory
 
 
 def join(
@@ -69,15 +70,13 @@ def join(
     identity, size = fingerprint("join", located, call), sum(map(rough_bytes, located))
     with open_scheduler(resources, path, size, identity, (), Journal()) as scheduler:
         files = stream(located, scheduler, resources.memory)
-        records = files[0].source.records + files[-1].source.records
-        if count_partitions(records) > 1:
-            scheduler.at_once = resources.partitions_at_once(records)
+        keep_within_memory(scheduler, resources, files)
         ids = id_columns(job.id, [file.source for file in files])
         inputs = [
-            InputRecords(side, file, id_column, survey(file, scheduler))
+            InputRecords(side, file, id_column, find_contents(file, scheduler))
             for side, file, id_column in zip(job.relation.files, files, ids, strict=True)
         ]
-        pieces = (with_clusters if job.relation.one_file else side_by_side)(scheduler, inputs, tables)
+        pieces = (with_clusters if job.relation.one_file else with_links)(scheduler, inputs, tables)
         return write_joined(pieces, path, overwrite) if path else pa.concat_tables(own() for own in pieces)
 
 
