@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from fastlink.model.constants import LEAST_PROBABILITY
 from fastlink.pairs import Pairs
+from fastlink.read.stream import caseless
 from fastlink.register.stored import Register
 from fastlink.tasks.threads import parallel_map
 from fastlink_kernels.graph import first_connected
@@ -100,13 +101,12 @@ class _Doubts:
         self._filled = np.ones(register.starts[-1], np.uint64)  # a bit for each column; the first is the id's
         for start, records in zip(register.starts, register.sources.values(), strict=False):
             for bit, cells in enumerate(records.columns[:64]):
-                self._filled[start : start + len(records)] |= np.asarray(
-                    pc.not_equal(cells, ""), np.uint64
-                ) << np.uint64(bit)
+                known = np.asarray(pc.not_equal(cells, ""), np.uint64)
+                self._filled[start : start + len(records)] |= known << np.uint64(bit)
 
     def _mask(self, source: str, column: str) -> int:
-        headers = [own.casefold() for own in self._register.sources[source].column_names[:64]]
-        parts = [column.casefold(), *column.casefold().split("+")]
+        headers = list(map(caseless, self._register.sources[source].column_names[:64]))
+        parts = set(map(caseless, (column, *column.split("+"))))
         return sum(1 << bit for bit, header in enumerate(headers) if header in parts) or 1
 
     def filled(self, clusters: Array) -> Array:

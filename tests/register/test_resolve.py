@@ -145,21 +145,34 @@ def test_a_full_record_joins_two_thin_ones():
     assert warned(run, "between names (A) and rest (B): they have no column in common")
 
 
-def test_a_chain_of_near_misses_does_not_join_two_people():
-    """Father and son are each in two lists, and a vague record of a third is close to both."""
-    found = {("a", "b"): [("father", "father", 0.9999), ("son", "son", 0.9999)]}
-    found |= {("a", "c"): [("father", "vague", 0.9)], ("b", "c"): [("son", "vague", 0.99)]}
-    found |= {("a", "a"): [], ("b", "b"): []}
-    model = {"fields": [{"a": "name", "b": "name"}]}
+def clusters_of(sources, found, header="name"):
+    """`found` has the linked pairs of each two sources, with their probabilities."""
+    model = {"fields": [{"a": header, "b": header}]}
     schema = pa.schema({"id_a": pa.large_string(), "id_b": pa.large_string(), "probability": pa.float64()})
     comparisons = {}
     for key, rows in found.items():
         pairs = pa.Table.from_pylist([dict(zip(schema.names, row, strict=True)) for row in rows], schema)
         pairs = pairs.append_column("linked", pa.repeat(True, len(rows)))
         comparisons[key] = Comparison(pairs, {}, model, {}, [])
+    return cluster(Register(sources, (), comparisons)).clusters.tolist()
+
+
+def test_a_chain_of_near_misses_does_not_join_two_people():
+    """Father and son are each in two lists, and a vague record of a third is close to both."""
+    found = {("a", "b"): [("father", "father", 0.9999), ("son", "son", 0.9999)]}
+    found |= {("a", "c"): [("father", "vague", 0.9)], ("b", "c"): [("son", "vague", 0.99)]}
+    found |= {("a", "a"): [], ("b", "b"): []}
     both, one = (pa.table({"id": own, "name": own}) for own in (["father", "son"], ["vague"]))
-    clusters = cluster(Register({"a": both, "b": both, "c": one}, (), comparisons)).clusters
-    assert clusters.tolist() == [0, 1, 0, 1, 1]
+    assert clusters_of({"a": both, "b": both, "c": one}, found) == [0, 1, 0, 1, 1]
+
+
+@pytest.mark.parametrize("header", ["Prénom", "pre\N{COMBINING ACUTE ACCENT}nom"])
+@pytest.mark.parametrize(("name", "clusters"), [("", [0, 0, 0]), ("Eve", [0, 1, 1])])
+def test_only_a_filled_field_speaks_against_a_merge_however_its_header_is_spelt(header, name, clusters):
+    found = {("a", "b"): [], ("a", "c"): [("1", "1", 0.7)], ("b", "c"): [("1", "1", 0.99)]}
+    ann = pa.table({"id": ["1"], "prénom": ["Ann"]})
+    sources = {"a": ann, "b": pa.table({"id": ["1"], header: [name]}), "c": ann}
+    assert clusters_of(sources, found, "prénom") == clusters
 
 
 def test_a_small_update_of_large_sources_compares_only_what_is_new(monkeypatch):
