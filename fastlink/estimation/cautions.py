@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fastlink.estimation.columns import Strata, Survey
+from fastlink.estimation.strata import Strata
+from fastlink.estimation.survey import Survey
 from fastlink.finished.outcome import Outcome
 from fastlink_kernels.jit import Array
 

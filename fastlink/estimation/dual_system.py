@@ -6,8 +6,8 @@ import numpy as np
 from scipy.sparse import csr_array, diags_array, hstack
 from scipy.special import ndtri, stdtrit
 
-from fastlink.estimation.columns import Survey
 from fastlink.estimation.placing import Placing
+from fastlink.estimation.survey import Survey
 from fastlink.estimation.tally import Tally
 from fastlink_kernels.jit import Array
 

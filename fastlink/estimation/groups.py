@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fastlink.estimation.cautions import FEWEST_LINKS
-from fastlink.estimation.columns import Strata
+from fastlink.estimation.strata import Strata
 from fastlink.finished.outcome import Outcome
 from fastlink_kernels.jit import Array
 

@@ -1,17 +1,23 @@
 """The columns that strata and areas are named by, read alike in every piece of the files."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from fastlink.blocking.passes import derive
 from fastlink.errors import OptionError
 from fastlink.fields.columns import Column, encode
 from fastlink.fields.reading import recoded
-from fastlink.finished.reopen import Inputs, Texts
+from fastlink.finished.outcome import Outcome
+from fastlink.finished.reopen import NO_IDS, Inputs, Originals, Texts
 from fastlink.job.checks import Options
 from fastlink.job.parse import parse_job
 from fastlink.job.settings import Field, Key
+from fastlink.read.cells import TEXT
 from fastlink_kernels.jit import Array
 
 Reader = Callable[[Texts], Column]
@@ -88,7 +94,7 @@ def _banded(read: Reader, key: Key, texts: Texts) -> Column:
     return derive(column, key)
 
 
-def labels_of(texts: Texts, side: int, key: Key, column: Column, members: Array) -> list[str | None]:
+def _labels(texts: Texts, side: int, key: Key, column: Column, members: Array) -> list[str | None]:
     """A plain value is spelt as a member has it. `members` are records of one side."""
     values = column.values.take(column.codes[side][members]).to_pylist()
     if key.transform == "band" and (width := key.size or 1) > 1:
@@ -98,3 +104,44 @@ def labels_of(texts: Texts, side: int, key: Key, column: Column, members: Array)
     records, name = texts[side], (column.field.a, column.field.b)[side]
     spelt = recoded(records.source.column(name).take(records.rows[members]), column.field.codes[side])
     return [text if value else None for text, value in zip(spelt.to_pylist(), values, strict=True)]
+
+
+class Combinations:
+    """Of the values of some keys, numbered as they are met."""
+
+    def __init__(self, readers: dict[Key, Reader]) -> None:
+        self._readers, self._met = readers, NO_IDS
+        self.values = dict.fromkeys(readers, NO_IDS)
+        self.labels: list[dict[str, str | None]] = []
+
+    def number(self, texts: Texts, side: int, counted: Array, labelled: bool = False) -> Array:
+        """For each of the `counted` records."""
+        columns, records = {key: read(texts) for key, read in self._readers.items()}, np.flatnonzero(counted)
+        joint = np.zeros(len(records), np.int64)
+        for column in columns.values():
+            joint = joint * len(column.values) + column.codes[side][records]
+            _, first, joint = np.unique(joint, return_index=True, return_inverse=True)
+        members = records[first]
+        values = [own.values.take(own.codes[side][members]).cast(TEXT) for own in columns.values()]
+        names = pc.binary_join_element_wise(*values, pa.scalar("\x1f", TEXT))
+        numbers = np.array(pc.index_in(names, self._met).fill_null(-1))
+        new = np.flatnonzero(numbers < 0)
+        numbers[new] = len(self._met) + np.arange(len(new))
+        self._met = pa.concat_arrays([self._met, names.take(new)])
+        for key, own in zip(columns, values, strict=True):
+            self.values[key] = pa.concat_arrays([self.values[key], own.take(new)])
+        if labelled and len(new):
+            spelt = {
+                key.field.name: _labels(texts, side, key, own, members[new]) for key, own in columns.items()
+            }
+            self.labels += [dict(zip(spelt, row, strict=True)) for row in zip(*spelt.values(), strict=True)]
+        return numbers[joint]
+
+    def lacking(self, keys: Sequence[Key]) -> Array:
+        return np.any([np.asarray(pc.equal(self.values[key], "")) for key in keys], axis=0)
+
+
+def numbered_pieces(outcome: Outcome, originals: Originals, side: int) -> Iterator[tuple[Texts, Array]]:
+    """The pieces of one input, each with its records' numbers."""
+    for piece in originals.pieces(side):
+        yield originals.sample.alone(side, piece), outcome.numbers(side, piece.ids)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array, diags_array, vstack
 
 from fastlink.errors import InputError
-from fastlink.estimation.columns import Strata
+from fastlink.estimation.strata import Strata
 from fastlink.estimation.tally import Tally
 from fastlink_kernels.jit import Array
 

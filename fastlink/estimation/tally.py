@@ -8,8 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
-from fastlink.estimation.columns import Strata, Survey
 from fastlink.estimation.shares import Shares
+from fastlink.estimation.strata import Strata
+from fastlink.estimation.survey import Survey
 from fastlink_kernels.jit import Array
 
 

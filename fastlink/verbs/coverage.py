@@ -7,10 +7,11 @@ import numpy as np
 
 from fastlink.errors import InputError
 from fastlink.estimation.cautions import about_gaps, about_run, about_strata, about_survey
-from fastlink.estimation.columns import Strata, Survey, stratify, survey_design
 from fastlink.estimation.dual_system import Estimate, estimate
 from fastlink.estimation.placing import place
 from fastlink.estimation.shares import Shares, corrected_shares, plain_shares
+from fastlink.estimation.strata import Strata, stratify
+from fastlink.estimation.survey import Survey, survey_design
 from fastlink.estimation.tally import Tally
 from fastlink.finished.outcome import GivenRun, Outcome, check_memory, linked_run, relation_of
 from fastlink.finished.reopen import reopen

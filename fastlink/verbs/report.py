@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from fastlink.errors import OptionError
-from fastlink.estimation.columns import stratify
 from fastlink.estimation.groups import by_group, without_hidden
+from fastlink.estimation.strata import stratify
 from fastlink.finished.outcome import GivenRun, Outcome, linked_run, relation_of
 from fastlink.finished.reopen import reopen
 from fastlink.job.checks import Options

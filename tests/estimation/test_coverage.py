@@ -8,10 +8,11 @@ import pytest
 import fastlink
 from bench.clerk import filled
 from fastlink.census.files import make_census
-from fastlink.estimation.columns import Strata, Survey
 from fastlink.estimation.dual_system import estimate
 from fastlink.estimation.placing import place
 from fastlink.estimation.shares import Shares
+from fastlink.estimation.strata import Strata
+from fastlink.estimation.survey import Survey
 from fastlink.estimation.tally import Tally
 
 
