@@ -10,8 +10,8 @@ from scipy.special import gammaincinv
 from fastlink.errors import InputError
 from fastlink.finished.outcome import Outcome
 from fastlink.job.options import Input
+from fastlink.quality.scores import measures
 from fastlink.quality.strata import STRATA, Design
-from fastlink.quality.truth import measures
 from fastlink.read.cells import TEXT
 from fastlink.read.sheet import NONE, UNSURE, Case, Stamp, read_cases, read_rows
 from fastlink_kernels.jit import Array

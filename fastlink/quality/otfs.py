@@ -11,7 +11,7 @@ from fastlink.model.beta import method
 from fastlink.model.beta.mixture import BINS
 from fastlink.pairs import Pairs
 from fastlink.partition import Partition
-from fastlink.quality.truth import measures
+from fastlink.quality.scores import measures
 from fastlink.tasks.threads import local_threads
 from fastlink_kernels.jit import Array
 

@@ -16,16 +16,8 @@ from fastlink.pairs import Pairs
 from fastlink.quality.chance import by_formula, by_permutation
 from fastlink.quality.otfs import best_threshold
 from fastlink.quality.reach import count_reached
-from fastlink.quality.truth import (
-    as_pairs,
-    find_links,
-    read_truth,
-    score_clusters,
-    score_households,
-    score_links,
-    score_people,
-    true_pairs,
-)
+from fastlink.quality.scores import find_links, score_clusters, score_households, score_links, score_people
+from fastlink.quality.truth import as_pairs, read_truth, true_pairs
 from fastlink.reidentification.attack import MISSING_VALUE
 from fastlink.results.run import Run, load
 from fastlink.results.tables import HOUSEHOLDS

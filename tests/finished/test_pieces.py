@@ -48,7 +48,7 @@ def both_ways(answer):
         patch.setattr("fastlink.stages.read.PARTITION_RECORDS", 600)
         patch.setattr("fastlink.read.source.PIECE_ROWS", 400)
         patch.setattr("fastlink.quality.reach._KEYS_AT_ONCE", 80)
-        patch.setattr("fastlink.quality.truth._AT_ONCE", 100)
+        patch.setattr("fastlink.quality.scores._AT_ONCE", 100)
         return whole, answer()
 
 

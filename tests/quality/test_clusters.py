@@ -8,7 +8,7 @@ import fastlink
 from bench.clerk import filled
 from fastlink.census.files import make_census
 from fastlink.pairs import Pairs
-from fastlink.quality.truth import score_clusters
+from fastlink.quality.scores import score_clusters
 
 
 @pytest.fixture(scope="module")
