@@ -29,13 +29,8 @@ def values_of(inputs: Inputs, side: int, records: Array) -> list[tuple[Value, ..
     columns = []
     for column in used_columns(inputs):
         texts = own.source.column((column.field.a, column.field.b)[side]).take(own.rows[records])
-        columns.append(
-            map(
-                Value,
-                texts.to_pylist(),
-                (column.codes[side][records] * (column.kind != "household")).tolist(),
-            )
-        )
+        codes = column.codes[side][records] * (column.kind != "household")
+        columns.append(map(Value, texts.to_pylist(), codes.tolist()))
     return list(zip(*columns, strict=True))
 
 

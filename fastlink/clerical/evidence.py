@@ -75,10 +75,8 @@ def field_evidence(
         a, b = (column.values[column.codes[side][pair.of(side)[0]]].as_py() for side in (0, 1))
         row = rows.setdefault(name, field_row(name, a, b, ""))
         if name in users and column.field.distance is None:
-            row["agreement"], row["weight"] = (
-                "by a function that the run folder cannot hold",
-                (outcome.evidence(pair) or {}).get(f"field {name}"),
-            )
+            row["agreement"] = "by a function that the run folder cannot hold"
+            row["weight"] = (kept or {}).get(f"field {name}")
             continue
         row["agreement"] = "missing" if level == MISSING else grader.kinds[number].names[level]
         row["weight"] = weights.get(f"field {name}")
@@ -105,15 +103,9 @@ def _afresh(
         return {}, {}
     # Value frequencies are reckoned without the matches, and words' fates from them, so the run's pairs come
     # along.
-    everything, chance, saved = (
-        Pairs.joined([outcome.pairs, pair]),
-        np.array(outcome.chance),
-        all_fields(model),
-    )
-    levels, names = (
-        _levels(outcome, partition, grader, everything),
-        [column.field.name for column in grader.values.columns],
-    )
+    everything, chance = Pairs.joined([outcome.pairs, pair]), np.array(outcome.chance)
+    levels = _levels(outcome, partition, grader, everything)
+    names, saved = [column.field.name for column in grader.values.columns], all_fields(model)
     fields = replace(Fields.of(partition), dependence=INDEPENDENT.as_saved(names, saved))
     alike = np.ones(len(outcome.ids[0])), np.ones(len(outcome.ids[1]))
     common, words = count_values(fields, everything, levels, chance, alike, outcome.one_file)[1], {}

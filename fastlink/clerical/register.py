@@ -26,8 +26,9 @@ def explain_records(run: Run, *names: str) -> dict[str, Any]:
     """As `explain` gives it. The two are put in the order of their sources."""
     register = Register.of(run)
     numbers = register.numbers(pa.array(names, TEXT))
-    for name in (name for name, number in zip(names, numbers, strict=True) if number < 0):
-        raise InputError(f"the register has no record {name!r}. Write source:id, as people.* has them.")
+    for name, number in zip(names, numbers, strict=True):
+        if number < 0:
+            raise InputError(f"the register has no record {name!r}. Write source:id, as people.* has them.")
     if numbers[0] == numbers[1]:
         raise InputError(f"{names[0]!r} is named twice. Give the ids of two records.")
     a, b = register.people.take(numbers := np.sort(numbers)).to_pylist()
@@ -37,15 +38,8 @@ def explain_records(run: Run, *names: str) -> dict[str, Any]:
         kept = _between(comparison.pairs, a["id"], b["id"], a["source"] == b["source"])
         for field in comparison.model.get("fields", ()):
             one, other = (_spelt(own, field[side]) for own, side in zip(cells, "ab", strict=True))
-            agreement = (
-                "missing"
-                if not (one and other)
-                else "equal"
-                if caseless(one) == caseless(other)
-                else "written differently"
-            )
             weight = kept.get(f"field {field['name']}")
-            fields.append(field_row(field["name"], one, other, agreement) | {"weight": weight})
+            fields.append(field_row(field["name"], one, other, _agreement(one, other)) | {"weight": weight})
     verdict = _between(register.verdicts, names[0], names[1], either_way=True)
     return {
         **dict(zip(("id_a", "id_b"), names, strict=True)),
@@ -61,6 +55,12 @@ def explain_records(run: Run, *names: str) -> dict[str, Any]:
         "rivals": [],
         "passes": [],
     }
+
+
+def _agreement(one: str, other: str) -> str:
+    if not (one and other):
+        return "missing"
+    return "equal" if caseless(one) == caseless(other) else "written differently"
 
 
 def _between(pairs: pa.Table, a: str, b: str, either_way: bool) -> dict[str, Any]:

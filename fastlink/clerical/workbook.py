@@ -115,9 +115,8 @@ class Sheet:
                 column, column, min(1.2 * width + 2, _WIDEST), None, {"hidden": column == _STAMP}
             )
         self._sheet.freeze_panes(_HEADER_ROW + 1, 0)
-        self._sheet.ignore_errors(
-            {"number_stored_as_text": "A1:XFD1048576"}
-        )  # else Excel offers to convert them
+        # Else Excel offers to convert them.
+        self._sheet.ignore_errors({"number_stored_as_text": "A1:XFD1048576"})
         self._sheet.repeat_rows(_HEADER_ROW)
         self._sheet.set_landscape()
         self._sheet.fit_to_pages(1, 0)

@@ -13,6 +13,9 @@ from fastlink.estimation.strata import Strata
 from fastlink.estimation.survey import Survey
 from fastlink_kernels.jit import Array
 
+# In the order in which a piece gives them. The four ends of the leeway follow.
+_SUMS = ("size", "matched", "weighted", "lacking", "holding", "lacking_squares", "holding_squares", "luck")
+
 
 @dataclass(frozen=True)
 class Tally:
@@ -36,7 +39,7 @@ class Tally:
     @classmethod
     def of(cls, pieces: Iterable[Shares], survey: Survey, strata: Strata) -> "Tally":
         shape = len(strata.codes) + 1, len(strata.codes), int(survey.strata.max()) + 1
-        keys, sums, weights, count = np.zeros(0, np.int64), np.zeros((12, 0)), 0.0, 0
+        keys, sums, weights, count = np.zeros(0, np.int64), np.zeros((len(_SUMS) + 4, 0)), 0.0, 0
         areas = 0 if survey.areas is None else len(survey.stratum_of_areas)
         by_area = [csr_array((areas, 0)), csr_array((areas, 0))]
         for own in pieces:
@@ -57,10 +60,12 @@ class Tally:
                     by_area[k].resize(areas, len(keys))
                     by_area[k] += csr_array((column, (survey.areas[own.survey], cells)), by_area[k].shape)
         a, b, stratum = np.unravel_index(keys, shape)
-        size, matched, weighted, lacking, holding, lacking_squares, holding_squares, luck = sums[:8]
         return cls(
-            *(a - 1, b, stratum, size, matched, weighted, lacking, holding),
-            *(lacking_squares, holding_squares, luck, sums[8:].reshape(2, 2, -1)),
+            label_a=a - 1,
+            label_b=b,
+            design_stratum=stratum,
+            **dict(zip(_SUMS, sums[: len(_SUMS)], strict=True)),
+            leeway=sums[len(_SUMS) :].reshape(2, 2, -1),
             mean_weight=weights / count,
             by_area=by_area,
         )

@@ -19,8 +19,10 @@ _ID_COLUMNS = ("id_a", "id_b")
 
 def excerpt(originals: Originals, ids: Ids) -> tuple[Outcome, Inputs]:
     """These records, their housemates, their clusters' heads and the rivals of all. A small run is whole."""
-    run, inputs = originals.run, originals.sample if originals.small else None
-    if inputs is None:
+    run = originals.run
+    if originals.small:
+        inputs = originals.sample
+    else:
         ids = _with_housemates(originals, ids) if originals.job.household else ids
         ids = with_rivals(run, _with_heads(run, ids) if originals.job.relation.one_file else ids)
         run, inputs = _among(originals, ids), originals.sample_with(ids)
@@ -29,7 +31,7 @@ def excerpt(originals: Originals, ids: Ids) -> tuple[Outcome, Inputs]:
 
 def with_rivals(run: Run, ids: Ids) -> Ids:
     """And the other records of their likeliest kept pairs."""
-    ids = _joined(run, [ids])
+    ids = _union(run, [ids])
     columns = {"record": pa.int32(), "other": TEXT, "linked": pa.bool_(), "probability": pa.float64()}
     best = [pa.schema(columns).empty_table()] * 2
     for name in ("links", "candidates"):
@@ -41,10 +43,11 @@ def with_rivals(run: Run, ids: Ids) -> Ids:
                 met = pa.concat_tables([best[side], pa.table(found, list(columns))])
                 ranks = -met["probability"].to_numpy(), ~met["linked"].to_numpy()
                 best[side] = met.take(best_of_each(met["record"].to_numpy(), _MOST_PAIRS, *ranks))
-    return _joined(run, [ids, (flat(best[1]["other"]), flat(best[0]["other"]))])
+    return _union(run, [ids, (flat(best[1]["other"]), flat(best[0]["other"]))])
 
 
-def _joined(run: Run, lists: Sequence[Ids]) -> Ids:
+def _union(run: Run, lists: Sequence[Ids]) -> Ids:
+    """Within one file, a record may stand on either side of a pair, so both sides get all."""
     a, b = ([own[side] for own in lists] for side in (0, 1))
     if run.summary["verb"] == "dedupe":
         a = b = a + b
@@ -52,14 +55,14 @@ def _joined(run: Run, lists: Sequence[Ids]) -> Ids:
 
 
 def _with_heads(run: Run, ids: Ids) -> Ids:
-    ids = _joined(run, [ids])
+    ids = _union(run, [ids])
     heads = (flat(own["cluster"].filter(pc.is_in(own["id"], ids[0]))) for own in run._pieces("clusters"))
-    return _joined(run, [ids, *((own, own) for own in heads)])
+    return _union(run, [ids, *((own, own) for own in heads)])
 
 
 def _with_housemates(originals: Originals, ids: Ids) -> Ids:
     """Of a home that is too large to count as one, only enough to show that."""
-    ids, mates = _joined(originals.run, [ids]), []
+    ids, mates = _union(originals.run, [ids]), []
     inputs = originals.sample_with(ids)
     field = inputs.partition.job.household
     assert field
@@ -70,14 +73,12 @@ def _with_housemates(originals: Originals, ids: Ids) -> Ids:
         for piece in originals.pieces(side):
             [column] = inputs.encoded(inputs.alone(side, piece), [field])
             own = np.asarray(pc.index_in(column.values, wanted).fill_null(-1))[column.codes[side]]
-            found, homes = (
-                pa.concat_arrays([found, piece.ids.filter(own >= 0)]),
-                np.append(homes, own[own >= 0]),
-            )
+            found = pa.concat_arrays([found, piece.ids.filter(own >= 0)])
+            homes = np.append(homes, own[own >= 0])
             kept = best_of_each(homes, MOST_MEMBERS + 1)
             found, homes = found.take(kept), homes[kept]
         mates.append(found)
-    return _joined(originals.run, [ids, (mates[0], mates[-1])])
+    return _union(originals.run, [ids, (mates[0], mates[-1])])
 
 
 def _among(originals: Originals, ids: Ids) -> Run:
@@ -92,7 +93,7 @@ def _among(originals: Originals, ids: Ids) -> Run:
             rows.append(count + kept)
             count += len(piece)
         tables[name] = pieces
-    if "evidence" in run._tables:
+    if "evidence" in run._tables:  # it has no ids, and its rows are those of the links and the candidates
         left, tables["evidence"] = np.concatenate(rows), []
         for piece in run._pieces("evidence"):
             tables["evidence"].append(piece.take(left[left < len(piece)]))

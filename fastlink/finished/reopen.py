@@ -17,6 +17,7 @@ from fastlink.job.parse import parse_job
 from fastlink.job.settings import Field, Job, TextForm
 from fastlink.journal import Journal
 from fastlink.partition import Partition
+from fastlink.read.cells import TEXT
 from fastlink.read.files import Files, still_there
 from fastlink.read.formats import table_hash
 from fastlink.read.records import TextRecords, id_columns, identify
@@ -30,7 +31,7 @@ from fastlink_kernels.jit import Array
 
 Ids = tuple[pa.Array, pa.Array]
 Texts = tuple[TextRecords, TextRecords]
-NO_IDS = pa.array([], pa.large_string())
+NO_IDS = pa.array([], TEXT)
 
 
 @dataclass(frozen=True)
@@ -49,17 +50,18 @@ class Inputs:
     def encoded(self, texts: Texts, fields: Sequence[Field]) -> list[Column]:
         """Fields of the run, for other records."""
         profile = self.partition.profile
-        places, named = list(map(profile.place, fields)), set().union(*profile.job.placeholders or ())
+        places = list(map(profile.place, fields))
+        named = set().union(*profile.job.placeholders or ())  # a placeholder may span several fields
         needed = {k: own for k, own in enumerate(profile.spellings) if k in places or own[0].name in named}
         columns = [encode(texts[0], texts[1], *spelling) for spelling in needed.values()]
         columns = _with_gaps(replace(profile, spellings=tuple(needed.values())), columns)[0]
         return [columns[list(needed).index(place)] for place in places]
 
     def of_others(self, texts: Texts) -> "Inputs":
+        """Other records, read as these were."""
         profile, job = self.partition.profile, self.partition.job
-        columns = _with_gaps(
-            profile, [encode(texts[0], texts[1], *spelling) for spelling in profile.spellings]
-        )[0]
+        columns = [encode(texts[0], texts[1], *spelling) for spelling in profile.spellings]
+        columns = _with_gaps(profile, columns)[0]
         return Inputs(texts, Partition.of(profile, Records.of(texts, columns, job.relation, job.seed)))
 
 

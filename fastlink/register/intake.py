@@ -129,11 +129,8 @@ def with_verdicts(register: Register, new: pa.Table) -> Register:
     latest = latest.group_by(["id_a", "id_b"], use_threads=False).aggregate([("match", "last")])
     latest = latest.select(["id_a", "id_b", "match_last"]).rename_columns(register.verdicts.column_names)
     latest = latest.filter((register.numbers(latest["id_a"]) >= 0) & (register.numbers(latest["id_b"]) >= 0))
-    a, b, match = (
-        register.numbers(latest["id_a"]),
-        register.numbers(latest["id_b"]),
-        latest["match"].to_numpy(),
-    )
+    a, b = register.numbers(latest["id_a"]), register.numbers(latest["id_b"])
+    match = latest["match"].to_numpy()
     people = first_connected(a[match], b[match], int(register.starts[-1]))
     if (clashes := np.flatnonzero(~match & (people[a] == people[b]))).size:
         row = latest.slice(clashes[0], 1).to_pylist()[0]
@@ -145,6 +142,8 @@ def with_verdicts(register: Register, new: pa.Table) -> Register:
 
 
 def with_distinct(register: Register, names: Sequence[str]) -> Register:
-    for name in set(names) - set(register.sources):
-        raise OptionError(f"--distinct names {name!r}, and the sources are {', '.join(register.sources)}.")
+    for name in names:
+        if name not in register.sources:
+            known = ", ".join(register.sources)
+            raise OptionError(f"--distinct names {name!r}, and the sources are {known}.")
     return replace(register, distinct=tuple(sorted({*register.distinct, *names})))

@@ -71,11 +71,8 @@ def _edges(register: Register) -> Edges:
     numbers = parallel_map(lambda end: register.numbers_in(*end), ends)
     parts = [Edges(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0))]
     for a, b, own in zip(numbers[::2], numbers[1::2], register.comparisons.values(), strict=True):
-        parts.append(
-            Edges(
-                a, b, np.maximum(own.pairs["probability"].to_numpy(), 0.501 * own.pairs["linked"].to_numpy())
-            )
-        )
+        least = 0.501 * own.pairs["linked"].to_numpy()
+        parts.append(Edges(a, b, np.maximum(own.pairs["probability"].to_numpy(), least)))
     return Edges.joined(parts)
 
 

@@ -31,10 +31,8 @@ def with_ids(register: Register, clusters: Array) -> tuple[Register, pa.Table]:
 
     parallel_map(find, list(register.sources))
     stayed = now >= 0
-    heirs, serials = (
-        _heirs(was[stayed], clusters[now[stayed]], register.ids_issued),
-        np.full(len(clusters), _NONE),
-    )
+    heirs = _heirs(was[stayed], clusters[now[stayed]], register.ids_issued)
+    serials = np.full(len(clusters), _NONE)
     np.minimum.at(serials, heirs[heirs >= 0], np.flatnonzero(heirs >= 0))
     new = np.flatnonzero((clusters == np.arange(len(clusters))) & (serials == _NONE))
     new = new[np.argsort(hashed(register.names(new).combine_chunks(), 0), kind="stable")]

@@ -28,16 +28,14 @@ def figures(register: Register, clustered: Clustered, changes: pa.Table) -> dict
         for name in ("links", "false", "missed", "lost")
     }
     scale = links / tested["links"] if tested["links"] > links else 1
-    false, missed = (
-        float(logistic(-clustered.merged.log_odds).sum()),
-        float(logistic(clustered.apart.log_odds).sum()),
-    )
+    false = float(logistic(-clustered.merged.log_odds).sum())
+    missed, lost = float(logistic(clustered.apart.log_odds).sum()), scale * tested["lost"]
     return {
         "people": people,
         "links": links,
         "expected_false_links": false,
         "expected_missed_links": missed,
-        "expected_missed_by_blocking": (lost := scale * tested["lost"]),
+        "expected_missed_by_blocking": lost,
         "false_links_range": error_range(false, scale * tested["false"] / TEST_ERROR, links),
         "missed_links_range": error_range(missed + lost, scale * tested["missed"] / TEST_ERROR, people),
         "people_by_sources": _by_sources(register, clustered),
