@@ -103,9 +103,8 @@ def test_an_audit_draws_the_same_records_and_shows_their_partners(job, tmp_path)
     assert streamed == whole
 
 
+@pytest.mark.parametrize("job", list(JOBS)[:-1], indirect=True)  # dedupe has no coverage
 def test_coverage(job, tmp_path):
-    if fastlink.load(job[0]).summary["verb"] == "dedupe":
-        return
     fastlink.review(job[0], out=tmp_path / "sheet.xlsx", audit=60)
     design = {"weight": "share", "area": "area", "design_strata": "area:prefix(5)"}
     for options in ({}, design | {"audit": filled(tmp_path / "sheet.xlsx", job[1])}):
