@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from fastlink.model.constants import LEAST_PROBABILITY
 from fastlink.pairs import Pairs
+from fastlink.read.stream import caseless
 from fastlink.register.stored import Register
 from fastlink.tasks.threads import parallel_map
 from fastlink_kernels.graph import first_connected
@@ -70,11 +71,8 @@ def _edges(register: Register) -> Edges:
     numbers = parallel_map(lambda end: register.numbers_in(*end), ends)
     parts = [Edges(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0))]
     for a, b, own in zip(numbers[::2], numbers[1::2], register.comparisons.values(), strict=True):
-        parts.append(
-            Edges(
-                a, b, np.maximum(own.pairs["probability"].to_numpy(), 0.501 * own.pairs["linked"].to_numpy())
-            )
-        )
+        least = 0.501 * own.pairs["linked"].to_numpy()
+        parts.append(Edges(a, b, np.maximum(own.pairs["probability"].to_numpy(), least)))
     return Edges.joined(parts)
 
 
@@ -100,13 +98,12 @@ class _Doubts:
         self._filled = np.ones(register.starts[-1], np.uint64)  # a bit for each column; the first is the id's
         for start, records in zip(register.starts, register.sources.values(), strict=False):
             for bit, cells in enumerate(records.columns[:64]):
-                self._filled[start : start + len(records)] |= np.asarray(
-                    pc.not_equal(cells, ""), np.uint64
-                ) << np.uint64(bit)
+                known = np.asarray(pc.not_equal(cells, ""), np.uint64)
+                self._filled[start : start + len(records)] |= known << np.uint64(bit)
 
     def _mask(self, source: str, column: str) -> int:
-        headers = [own.casefold() for own in self._register.sources[source].column_names[:64]]
-        parts = [column.casefold(), *column.casefold().split("+")]
+        headers = list(map(caseless, self._register.sources[source].column_names[:64]))
+        parts = set(map(caseless, (column, *column.split("+"))))
         return sum(1 << bit for bit, header in enumerate(headers) if header in parts) or 1
 
     def filled(self, clusters: Array) -> Array:
