@@ -59,7 +59,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = vars(parsed)
     command, as_json = _COMMANDS[options.pop("command")], options.pop("json")
     try:
-        if command in (LINK, DEDUPE, RESOLVE, DEMO):
+        if command in (LINK, DEDUPE, RESOLVE, DEMO) and options.get("workers") != 1:
             from fastlink.cli.first_run import compile_side_by_side
 
             compile_side_by_side()

@@ -10,7 +10,6 @@ import pyarrow.compute as pc
 
 from fastlink.errors import InputError
 from fastlink.fields.columns import Column, encode
-from fastlink.fields.text import hashed
 from fastlink.job.checks import Options
 from fastlink.job.options import Input
 from fastlink.job.parse import parse_job
@@ -25,7 +24,7 @@ from fastlink.read.table_hash import table_hash
 from fastlink.records import Records
 from fastlink.results.run import Run
 from fastlink.stages import read
-from fastlink.stages.profile import _with_gaps, profile_sample
+from fastlink.stages.profile import profile_sample, with_gaps
 from fastlink.tasks.threads import local_threads, parallel_map
 from fastlink_kernels.jit import Array
 
@@ -54,14 +53,14 @@ class Inputs:
         named = set().union(*profile.job.placeholders or ())  # a placeholder may span several fields
         needed = {k: own for k, own in enumerate(profile.spellings) if k in places or own[0].name in named}
         columns = [encode(texts[0], texts[1], *spelling) for spelling in needed.values()]
-        columns = _with_gaps(replace(profile, spellings=tuple(needed.values())), columns)[0]
+        columns = with_gaps(replace(profile, spellings=tuple(needed.values())), columns)[0]
         return [columns[list(needed).index(place)] for place in places]
 
     def of_others(self, texts: Texts) -> "Inputs":
         """Other records, read as these were."""
         profile, job = self.partition.profile, self.partition.job
         columns = [encode(texts[0], texts[1], *spelling) for spelling in profile.spellings]
-        columns = _with_gaps(profile, columns)[0]
+        columns = with_gaps(profile, columns)[0]
         return Inputs(texts, Partition.of(profile, Records.of(texts, columns, job.relation, job.seed)))
 
 
@@ -108,8 +107,7 @@ class Originals:
     def taken(self, side: int, ids: pa.Array, wanted: Ids) -> Array:
         """Which of these ids are wanted, or in the sample that `cut_by_id` drew."""
         file = min(side, len(self.files) - 1)
-        share = read.PARTITION_RECORDS / 2 / max(self._sizes[file], 1)
-        return (hashed(ids, -1 - file) <= share * 2.0**64) | np.asarray(pc.is_in(ids, wanted[side]))
+        return read.in_sample(ids, file, self._sizes[file]) | np.asarray(pc.is_in(ids, wanted[side]))
 
     def pieces(self, side: int) -> Iterator[TextRecords]:
         """All records of a file, in any order."""

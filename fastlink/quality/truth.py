@@ -12,7 +12,6 @@ from fastlink.finished.index import Index, distinct, flat, places_in
 from fastlink.finished.reopen import source_pieces
 from fastlink.job.options import Input
 from fastlink.job.settings import TextForm
-from fastlink.model.method import OTHER_FINDERS
 from fastlink.pairs import Pairs
 from fastlink.read.cells import joined
 from fastlink.read.source import Source

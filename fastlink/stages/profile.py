@@ -90,7 +90,7 @@ def profile_sample(job: Job, files: Sequence[TextRecords], journal: Journal) -> 
         job = replace(job, placeholders=tuple(named_placeholders(_of_people(columns), len(files))))
     job = replace(job, placeholders=_still_used(job, columns, sources))
     profile = Profile(job, (sources[0].records, sources[-1].records), spellings, places)
-    columns, counts = _with_gaps(profile, columns)
+    columns, counts = with_gaps(profile, columns)
     _warn_of_placeholders(profile, counts / np.array([len(files[0]), len(files[-1])]).clip(1), journal)
     review_columns(_of_people(columns), job.relation.files, profile.totals, journal)
 
@@ -186,7 +186,7 @@ def _still_used(job: Job, columns: Sequence[Column], sources: Sequence[Source]) 
     return tuple(values for values in job.placeholders or () if set(values) <= set(used))
 
 
-def _with_gaps(profile: Profile, columns: Sequence[Column]) -> tuple[list[Column], Array]:
+def with_gaps(profile: Profile, columns: Sequence[Column]) -> tuple[list[Column], Array]:
     """A placeholder may be spelt as the run spells it, or as either file does."""
     places, placeholders = {column.field.name: place for place, column in enumerate(columns)}, []
     for values in profile.job.placeholders or ():
@@ -229,7 +229,7 @@ def _encode(
 ) -> Records:
     files = in_order(profile.job, sources, rows)
     columns = parallel_map(lambda spelling: encode(files[0], files[-1], *spelling), profile.spellings)
-    return Records.of(files, _with_gaps(profile, columns)[0], profile.job.relation, profile.job.seed, firsts)
+    return Records.of(files, with_gaps(profile, columns)[0], profile.job.relation, profile.job.seed, firsts)
 
 
 def _understood(job: Job, files: Sequence[TextRecords], few: Sequence[TextRecords], field: Field) -> Column:
