@@ -6,10 +6,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastlink.decide.links import OTHER_FINDERS
 from fastlink.errors import InputError
 from fastlink.finished.index import Index, flat, places_in
 from fastlink.finished.outcome import Outcome
+from fastlink.model.method import OTHER_FINDERS
 from fastlink.pairs import Pairs
 from fastlink.quality.truth import as_pairs, true_pairs
 from fastlink.read.cells import joined
