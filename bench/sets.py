@@ -44,6 +44,8 @@ ORIGINS = {
         "Köpcke, Thor and Rahm (Leipzig), as in github.com/dimkar121/LSBlock",
     ),
 }
+# Public sets whose records or errors a program made.
+SYNTHETIC = {"cens", "essnet", "febrl3", "febrl4", "historical", "rldata500"}
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,11 @@ class Case:
     on: str | None  # None for every shared column
     block: str | tuple[str, ...] | None = "none"  # None for automatic passes
     shape: dict[str, Any] | Troubles | None = None  # of a generated set: for write_census, or its troubles
+
+    @property
+    def origin(self) -> str:
+        """Real, synthetic (made up by others), or generated (by fastlink's own generator)."""
+        return "generated" if not self.folder else "synthetic" if self.folder in SYNTHETIC else "real"
 
     def link(self, folder: Path, **options: Any) -> "fastlink.Run":
         given: dict[str, Any] = {"on": self.on, "block": self.block} | options

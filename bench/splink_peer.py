@@ -8,6 +8,7 @@ its clusters at a probability of 0.5.
 import json
 import logging
 import sys
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from itertools import product
 from pathlib import Path
@@ -65,10 +66,30 @@ def with_derived(file: pa.Table, side: str, derived: dict[str, str]) -> pa.Table
     for name, sql in derived.items():
         only, _, column = name.rpartition(".")
         if only in ("", side):
-            made = duckdb.from_arrow(file).project(f"nullif({sql}, '')").to_arrow_table()[0]
+            made = duckdb.from_arrow(file).project(sql).to_arrow_table()[0]
+            if pa.types.is_string(made.type):
+                made = pc.if_else(pc.equal(made, ""), None, made)
             file = file.select([own for own in file.column_names if own != column])
             file = file.append_column(column, made)
     return file
+
+
+def read_files(
+    folder: Path,
+    sides: str,
+    derived: dict[str, str],
+    folded: Sequence[str] = (),
+    joined: dict[str, list[str]] | None = None,
+) -> dict[str, pa.Table]:
+    as_text = csv.ConvertOptions(default_column_type=pa.string(), null_values=[""], strings_can_be_null=True)
+    files = {side: csv.read_csv(folder / f"{side}.csv", convert_options=as_text) for side in sides}
+    for side, column in product(files, folded):
+        plain = pc.replace_substring_regex(pc.utf8_lower(files[side][column]), r"[^\pL\pN]+", " ")
+        files[side] = files[side].drop_columns(column).append_column(column, pc.utf8_trim_whitespace(plain))
+    for side, (column, parts) in product(files, (joined or {}).items()):
+        whole = pc.binary_join_element_wise(*files[side].select(parts).columns, " ")
+        files[side] = files[side].append_column(column, whole)
+    return {side: with_derived(file, side, derived) for side, file in files.items()}
 
 
 def link(job: Splink, folder: Path, out: Path) -> None:
@@ -82,17 +103,9 @@ def link(job: Splink, folder: Path, out: Path) -> None:
         made = getattr(comparison_library, kind)(column, *arguments[: -1 if keywords else None], **keywords)
         return made.configure(term_frequency_adjustments=True) if column in job.by_frequency else made
 
-    as_text = csv.ConvertOptions(default_column_type=pa.string(), null_values=[""], strings_can_be_null=True)
     database = DuckDBAPI()
     sides = job.lists if job.dedupe else "ab"
-    files = {side: csv.read_csv(folder / f"{side}.csv", convert_options=as_text) for side in sides}
-    for side, column in product(files, job.folded):
-        plain = pc.replace_substring_regex(pc.utf8_lower(files[side][column]), r"[^\pL\pN]+", " ")
-        files[side] = files[side].drop_columns(column).append_column(column, pc.utf8_trim_whitespace(plain))
-    for side, (column, parts) in product(files, job.joined.items()):
-        whole = pc.binary_join_element_wise(*files[side].select(parts).columns, " ")
-        files[side] = files[side].append_column(column, whole)
-    files = {side: with_derived(file, side, job.derived) for side, file in files.items()}
+    files = read_files(folder, sides, job.derived, job.folded, job.joined)
     shared = [column for column in files["a"].column_names if column in files[sides[-1]].column_names]
     tables = [
         database.register(file.select(shared), dataset_display_name=side) for side, file in files.items()

@@ -5,7 +5,6 @@ from itertools import combinations
 from typing import Any
 
 from bench.splink_peer import Splink
-from bench.whole_job import BIRTH, SAME_PAIRS
 
 _ALL = [["sign(length(id))"]]  # a rule that every pair meets
 
@@ -49,6 +48,46 @@ def _years(column: str) -> list[list[Any]]:
     return _graded(column, *(f"{gap} <= {years}" for years in (1, 2, 5, 10)))
 
 
+def _alike(column: str, *thresholds: float) -> list[str]:
+    return [f"jaro_winkler_similarity({column}_l, {column}_r) >= {least}" for least in thresholds]
+
+
+def _swappable(one: str, other: str) -> list[list[Any]]:
+    """NameComparison's levels for each, and one for a name in the other's column."""
+    swapped = f"{one}_l = {other}_r or {other}_l = {one}_r"
+    return [_graded(own, swapped, *_alike(own, 0.92, 0.88, 0.7))[0] for own in (one, other)]
+
+
+def _birth(day: str, month: str, year: str) -> list[list[Any]]:
+    """A date in parts: the day and month, which may be swapped, and the year by its gap."""
+    same_day, same_month = f"{day}_l = {day}_r", f"{month}_l = {month}_r"
+    swapped = f"{day}_l = {month}_r and {month}_l = {day}_r"
+    conditions = f"{same_day} and {same_month}", swapped, same_day, same_month, "else"
+    levels = [
+        {"sql_condition": f"({same_day}) is null and ({same_month}) is null", "is_null_level": True},
+        *({"sql_condition": condition} for condition in conditions),
+    ]
+    return [["CustomComparison", levels, "birthday"], *_years(year)]
+
+
+def _numbers(*columns: str) -> dict[str, str]:
+    """Cast once for each record, which spares a cast for each pair."""
+    return {column: f"try_cast({column} as int)" for column in columns}
+
+
+def _full_name(setup: Splink, forename: str, surname: str) -> Splink:
+    """With ForenameSurnameComparison for the two names, and the frequencies of the whole name."""
+    both = ["ForenameSurnameComparison", forename, surname, {"forename_surname_concat_col_name": "names"}]
+    whole = {"names": f"{forename} || ' ' || {surname}"}
+    return _instead(replace(setup, derived=setup.derived | whole), [both], forename, surname)
+
+
+def _instead(setup: Splink, comparisons: list[list[Any]], *columns: str) -> Splink:
+    """With these comparisons in place of the columns' own."""
+    others = [own for own in setup.comparisons if own[1 + (own[0] == "CustomComparison")] not in columns]
+    return replace(setup, comparisons=[*comparisons, *others])
+
+
 def _with(setup: Splink, comparisons: list[list[Any]]) -> Splink:
     return replace(setup, comparisons=[*setup.comparisons, *comparisons])
 
@@ -56,14 +95,33 @@ def _with(setup: Splink, comparisons: list[list[Any]]) -> Splink:
 _DOB = ["dob_day", "dob_mon", "dob_year"]
 _CODES = ("PARENT", "SEX", "NASCREG", "CIT", "ACOM4C", "STUDIO", "Q", "QUAL", "SETT", "IREG")
 _STARTS = ["substr(first_name, 1, 2)", "substr(last_name, 1, 2)"]
-_CENSUS = replace(SAME_PAIRS, by_frequency=("area",))
-# EM cannot fit one comparison on its own, so Splink keeps its default match probabilities.
+BIRTH = ["birth_day", "birth_month", "birth_year"]
+# Splink's prior is over all pairs of the files, so it needs the area as evidence too.
+SAME_PAIRS = Splink(
+    [*_swappable("surname", "name"), *_exact("area", "sex"), *_birth(*BIRTH)],
+    blocking=[["area"]],
+    training=[["area", "surname", "name"], BIRTH],
+    certain=[["area", "surname", "name", *BIRTH]],
+    by_frequency=("area",),
+    derived=_numbers(*BIRTH),
+    train_by_frequency=False,
+)
+_SAME_AREA = "area_l = area_r"
+# An address implies its area, so the two are one comparison.
+_HOME = [
+    {"sql_condition": "area_l is null or area_r is null", "is_null_level": True},
+    {"sql_condition": f"{_SAME_AREA} and address_l = address_r"},
+    {"sql_condition": f"{_SAME_AREA} and {_alike('address', 0.92)[0]}"},
+    {"sql_condition": _SAME_AREA, "tf_adjustment_column": "area"},
+    {"sql_condition": "else"},
+]
+# EM on one comparison finds no matches, so here Splink keeps its default match probabilities.
 _ONE_NAME = Splink(_texts("name"), blocking=[], training=[], certain=[], folded=("name",))
 
-SETUPS = {
-    "census": _CENSUS,
-    "noisy": _CENSUS,
-    "noisy+address": _with(_CENSUS, [["LevenshteinAtThresholds", "address", [1, 4]]]),
+_FIRST = {
+    "census": SAME_PAIRS,
+    "noisy": SAME_PAIRS,
+    "noisy+address": _instead(SAME_PAIRS, [["CustomComparison", _HOME, "home"]], "area"),
     "essnet": Splink(
         [*_names("pername1", "pername2"), *_exact("sex", *_DOB), *_edits("enumcap", "enumpc")],
         blocking=[
@@ -111,13 +169,6 @@ SETUPS = {
         certain=[],
         by_frequency=_CODES,
     ),
-    "Rest1": Splink(
-        [*_texts("name", "address"), *_exact("city", "type")],
-        blocking=[],
-        training=[["city"], ["name"]],
-        certain=[["name"]],
-        by_frequency=("city", "type"),
-    ),
     "Rest2": _ONE_NAME,
     "Parks": _ONE_NAME,
     "Cens": Splink(
@@ -137,10 +188,6 @@ def _counts(*columns: str) -> list[list[Any]]:
         for column in columns
         for comparison in _graded(column, *(f"{ratio.format(column)} <= {most}" for most in (0.3, 0.7, 1.5)))
     ]
-
-
-def _alike(column: str, *thresholds: float) -> list[str]:
-    return [f"jaro_winkler_similarity({column}_l, {column}_r) >= {least}" for least in thresholds]
 
 
 def _within(column: str) -> str:
@@ -179,7 +226,7 @@ _TWO_WORDS_SHARED = (
 )
 _ENDS = {"forename": _word("name", 1), "surname": _word("name", -1)}
 
-SETUPS |= {
+_FIRST |= {
     "artists": Splink(
         [*_names("forename", "surname"), *_years("birth_year"), *_years("death_year")],
         blocking=[["surname"], ["forename"], ["birth_year"]],
@@ -316,7 +363,39 @@ SETUPS |= {
     ),
 }
 
-_FEBRL = SETUPS["febrl4"]
+_RESTAURANT = ("name", "address", "city", "type")
+_FIRST["Rest1"] = Splink(
+    [_graded(column, _within(column), *_alike(column, 0.92, 0.85, 0.7))[0] for column in _RESTAURANT],
+    blocking=[],
+    training=_ALL,
+    certain=[["name"]],
+    derived={column: _plain(column) for column in _RESTAURANT},
+)
+
+
+def _swapping(setup: Splink, one: str, other: str) -> Splink:
+    return _instead(setup, _swappable(one, other), one, other)
+
+
+def _born(setup: Splink, parts: list[str]) -> Splink:
+    return replace(_instead(setup, _birth(*parts), *parts), derived=setup.derived | _numbers(*parts))
+
+
+_CUT_NAME = replace(_FIRST["utilities"], blocking=[])
+_OTHERS = {
+    "essnet": [
+        replace(
+            _swapping(_born(_FIRST["essnet"], _DOB), "pername1", "pername2"),
+            by_frequency=("enumcap", "enumpc"),
+        )
+    ],
+    "riksdag": [_swapping(_FIRST["riksdag"], "given", "surname")],
+    **{name: [_CUT_NAME, replace(_CUT_NAME, training=_ALL)] for name in ("Rest2", "Parks", "business")},
+}
+# Where a set has several, each figure is that of the best.
+SETUPS = {name: [setup, *_OTHERS.get(name, ())] for name, setup in _FIRST.items()}
+
+_FEBRL = _FIRST["febrl4"]
 _BORN = ["by", "bm", "bd"]
 _DISTRICT = "substr(postcode_fake, 1, 3)"
 # The choices of "Linking a dataset of real historical persons", an example in Splink's documentation.
@@ -388,7 +467,9 @@ _FAMILY = replace(
 )
 
 
-# Where a set has two, one is the better at 0.5 and the other at its best threshold.
+_GRADED_PERSON = _swapping(_born(_PERSON, BIRTH), "surname", "name")
+_PEOPLE = [_PERSON, _FAMILY, _GRADED_PERSON, _born(_FAMILY, BIRTH)]
+
 DEDUPE_SETUPS = {
     "febrl3": [
         replace(
@@ -413,22 +494,20 @@ DEDUPE_SETUPS = {
     ],
     "historical": [_HISTORICAL, _WIDER],
     "historical-all": [_with(_HISTORICAL, _exact("gender")), _with(_WIDER, _exact("gender"))],
-    "census-1%": [_PERSON, _FAMILY],
-    "noisy-3%": [_PERSON],
+    "census-1%": _PEOPLE,
+    "noisy-3%": [_PERSON, _GRADED_PERSON],
 }
 
-# For `link_and_dedupe`. One of the lists of players has no births.
-LISTS_SETUPS = {
-    "four-lists": [_PERSON, _FAMILY],
-    "nba": [
-        Splink(
-            [*_names("name"), ["DamerauLevenshteinAtThresholds", "birth_date", [1]]],
-            blocking=[["birth_date"], ["substr(name, 1, 3)"], ["right(name, 4)"]],
-            training=[["name"], ["birth_date"]],
-            certain=[["name"]],
-            certain_recall=0.95,
-            sampled_pairs=5_000_000,
-            folded=("name",),
-        )
-    ],
-}
+# One of the lists of players has no births.
+_PLAYERS = Splink(
+    [*_names("name"), ["DamerauLevenshteinAtThresholds", "birth_date", [1]]],
+    blocking=[["birth_date"], ["substr(name, 1, 3)"], ["right(name, 4)"]],
+    training=[["name"], ["birth_date"]],
+    certain=[["name"]],
+    certain_recall=0.95,
+    sampled_pairs=5_000_000,
+    folded=("name",),
+)
+_DATE = ["DateOfBirthComparison", "birth_date", {"input_is_string": True}]
+# For `link_and_dedupe`.
+LISTS_SETUPS = {"four-lists": _PEOPLE, "nba": [_PLAYERS, _instead(_PLAYERS, [_DATE], "birth_date")]}

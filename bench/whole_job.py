@@ -14,21 +14,9 @@ from bench.process import BY_AREA
 from bench.report import Row, make_parser, report
 from bench.scores import f_measure, read_pairs, true_pairs
 from bench.sets import add_census, census_folder
-from bench.splink_peer import Splink
+from bench.splink_setups import BIRTH, SAME_PAIRS
 from bench.timing import Usage, time_process
 
-BIRTH = ["birth_day", "birth_month", "birth_year"]
-
-# Splink's prior is over all pairs of the files, so it needs the area as evidence too.
-SAME_PAIRS = Splink(
-    comparisons=[
-        *(["NameComparison", column] for column in ("surname", "name")),
-        *(["ExactMatch", column] for column in ("area", "sex", *BIRTH)),
-    ],
-    blocking=[["area"]],
-    training=[["area", "surname", "name"], BIRTH],
-    certain=[["area", "surname", "name", *BIRTH]],
-)
 TIGHT_RULES = replace(SAME_PAIRS, blocking=[["area", "surname"], ["area", "name"], ["area", *BIRTH]])
 
 Command = Callable[[Path, Path], list[object]]  # from the folder of the files, and the links.csv to write
