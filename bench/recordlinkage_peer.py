@@ -63,7 +63,7 @@ SETUPS = {
         "first_name middle_name last_name",
         numbers="birth_year",
         codes="birth_place",
-        blocks="first_name+last_name last_name+birth_year last_name+birth_place",
+        blocks="last_name",
     ),
     "riksdag": RecordLinkage("given surname place", numbers="birth_year", blocks="surname place birth_year"),
     "shiw": RecordLinkage(
@@ -94,7 +94,7 @@ def link(job: RecordLinkage, folder: Path, out: Path) -> None:
     from recordlinkage.index import Block, Full, Random
     from recordlinkage.preprocessing import clean
 
-    logging.getLogger("recordlinkage").setLevel(logging.ERROR)
+    logging.disable(logging.WARNING)  # of full indexes, and of the fits that are run again below
     a, b = (file.to_pandas() for file in read_files(folder, "ab", job.derived).values())
     compare = recordlinkage.Compare()
     for method, columns in (("jarowinkler", job.names), ("cosine", job.texts)):

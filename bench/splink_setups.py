@@ -52,6 +52,20 @@ def _alike(column: str, *thresholds: float) -> list[str]:
     return [f"jaro_winkler_similarity({column}_l, {column}_r) >= {least}" for least in thresholds]
 
 
+def _within(column: str) -> str:
+    """Every word of one value is in the other."""
+    left, right = (f"string_split({column}_{side}, ' ')" for side in "lr")
+    return f"list_has_all({left}, {right}) or list_has_all({right}, {left})"
+
+
+def _plain(sql: str, dropped: str = "") -> str:
+    """Without case, accents, punctuation and the dropped words."""
+    text = f"lower(strip_accents({sql}))"
+    if dropped:
+        text = rf"regexp_replace({text}, '\b({dropped.replace(' ', '|')})\b', ' ', 'g')"
+    return rf"trim(regexp_replace({text}, '[^\pL\pN]+', ' ', 'g'))"
+
+
 def _swappable(one: str, other: str) -> list[list[Any]]:
     """NameComparison's levels for each, and one for a name in the other's column."""
     swapped = f"{one}_l = {other}_r or {other}_l = {one}_r"
@@ -75,17 +89,18 @@ def _numbers(*columns: str) -> dict[str, str]:
     return {column: f"try_cast({column} as int)" for column in columns}
 
 
-def _full_name(setup: Splink, forename: str, surname: str) -> Splink:
-    """With ForenameSurnameComparison for the two names, and the frequencies of the whole name."""
-    both = ["ForenameSurnameComparison", forename, surname, {"forename_surname_concat_col_name": "names"}]
-    whole = {"names": f"{forename} || ' ' || {surname}"}
-    return _instead(replace(setup, derived=setup.derived | whole), [both], forename, surname)
-
-
 def _instead(setup: Splink, comparisons: list[list[Any]], *columns: str) -> Splink:
     """With these comparisons in place of the columns' own."""
     others = [own for own in setup.comparisons if own[1 + (own[0] == "CustomComparison")] not in columns]
     return replace(setup, comparisons=[*comparisons, *others])
+
+
+def _swapping(setup: Splink, one: str, other: str) -> Splink:
+    return _instead(setup, _swappable(one, other), one, other)
+
+
+def _born(setup: Splink, parts: list[str]) -> Splink:
+    return replace(_instead(setup, _birth(*parts), *parts), derived=setup.derived | _numbers(*parts))
 
 
 def _with(setup: Splink, comparisons: list[list[Any]]) -> Splink:
@@ -94,6 +109,7 @@ def _with(setup: Splink, comparisons: list[list[Any]]) -> Splink:
 
 _DOB = ["dob_day", "dob_mon", "dob_year"]
 _CODES = ("PARENT", "SEX", "NASCREG", "CIT", "ACOM4C", "STUDIO", "Q", "QUAL", "SETT", "IREG")
+_RESTAURANT = ("name", "address", "city", "type")
 _STARTS = ["substr(first_name, 1, 2)", "substr(last_name, 1, 2)"]
 BIRTH = ["birth_day", "birth_month", "birth_year"]
 # Splink's prior is over all pairs of the files, so it needs the area as evidence too.
@@ -164,10 +180,17 @@ _FIRST = {
     ),
     "shiw": Splink(
         [*_exact(*_CODES), *_years("ANASC")],
-        blocking=[["IREG"]],
+        blocking=[["IREG", "ANASC"]],  # the whole region gives the same F
         training=[["IREG", "ANASC", "SEX"], ["NASCREG", "ACOM4C", "STUDIO", "SETT", "PARENT"]],
         certain=[],
-        by_frequency=_CODES,
+        train_by_frequency=False,  # nor are they used to score: with them it did much worse
+    ),
+    "Rest1": Splink(
+        [_graded(column, _within(column), *_alike(column, 0.92, 0.85, 0.7))[0] for column in _RESTAURANT],
+        blocking=[],
+        training=_ALL,
+        certain=[["name"]],
+        derived={column: _plain(column) for column in _RESTAURANT},
     ),
     "Rest2": _ONE_NAME,
     "Parks": _ONE_NAME,
@@ -188,20 +211,6 @@ def _counts(*columns: str) -> list[list[Any]]:
         for column in columns
         for comparison in _graded(column, *(f"{ratio.format(column)} <= {most}" for most in (0.3, 0.7, 1.5)))
     ]
-
-
-def _within(column: str) -> str:
-    """Every word of one value is in the other."""
-    left, right = (f"string_split({column}_{side}, ' ')" for side in "lr")
-    return f"list_has_all({left}, {right}) or list_has_all({right}, {left})"
-
-
-def _plain(sql: str, dropped: str = "") -> str:
-    """Without case, accents, punctuation and the dropped words."""
-    text = f"lower(strip_accents({sql}))"
-    if dropped:
-        text = rf"regexp_replace({text}, '\b({dropped.replace(' ', '|')})\b', ' ', 'g')"
-    return rf"trim(regexp_replace({text}, '[^\pL\pN]+', ' ', 'g'))"
 
 
 def _word(column: str, place: int) -> str:
@@ -303,7 +312,7 @@ _FIRST |= {
             *_counts("children", "sheep"),  # it did worse with the horses and cattle too
         ],
         blocking=[],
-        training=[["given", "surname"], ["wife_given", "wife_surname"]],
+        training=_ALL,
         certain=[["given", "surname"]],
         certain_recall=0.5,
         derived={
@@ -362,24 +371,6 @@ _FIRST |= {
         },
     ),
 }
-
-_RESTAURANT = ("name", "address", "city", "type")
-_FIRST["Rest1"] = Splink(
-    [_graded(column, _within(column), *_alike(column, 0.92, 0.85, 0.7))[0] for column in _RESTAURANT],
-    blocking=[],
-    training=_ALL,
-    certain=[["name"]],
-    derived={column: _plain(column) for column in _RESTAURANT},
-)
-
-
-def _swapping(setup: Splink, one: str, other: str) -> Splink:
-    return _instead(setup, _swappable(one, other), one, other)
-
-
-def _born(setup: Splink, parts: list[str]) -> Splink:
-    return replace(_instead(setup, _birth(*parts), *parts), derived=setup.derived | _numbers(*parts))
-
 
 _CUT_NAME = replace(_FIRST["utilities"], blocking=[])
 _OTHERS = {
@@ -468,8 +459,8 @@ _FAMILY = replace(
 
 
 _GRADED_PERSON = _swapping(_born(_PERSON, BIRTH), "surname", "name")
-_PEOPLE = [_PERSON, _FAMILY, _GRADED_PERSON, _born(_FAMILY, BIRTH)]
 
+# Where a set has two, one is the better at 0.5 and the other at its best threshold.
 DEDUPE_SETUPS = {
     "febrl3": [
         replace(
@@ -494,8 +485,8 @@ DEDUPE_SETUPS = {
     ],
     "historical": [_HISTORICAL, _WIDER],
     "historical-all": [_with(_HISTORICAL, _exact("gender")), _with(_WIDER, _exact("gender"))],
-    "census-1%": _PEOPLE,
-    "noisy-3%": [_PERSON, _GRADED_PERSON],
+    "census-1%": [_PERSON, _FAMILY],
+    "noisy-3%": [_GRADED_PERSON],
 }
 
 # One of the lists of players has no births.
@@ -508,6 +499,5 @@ _PLAYERS = Splink(
     sampled_pairs=5_000_000,
     folded=("name",),
 )
-_DATE = ["DateOfBirthComparison", "birth_date", {"input_is_string": True}]
 # For `link_and_dedupe`.
-LISTS_SETUPS = {"four-lists": _PEOPLE, "nba": [_PLAYERS, _instead(_PLAYERS, [_DATE], "birth_date")]}
+LISTS_SETUPS = {"four-lists": [_GRADED_PERSON], "nba": [_PLAYERS]}
