@@ -121,7 +121,7 @@ def link(job: RecordLinkage, folder: Path, out: Path) -> None:
         for level, (side, file) in enumerate((("a", a), ("b", b)))
     }
     scored = pa.table(ids | {"similarity": alike.sum(axis=1).to_numpy()})
-    fits = []
+    fits: list[pa.Table] = []
     for cuts in CUTS:
         agree = pd.concat([sample >= cut for cut in cuts], axis=1, ignore_index=True).astype("int8")
         distinct = {own.to_numpy().tobytes(): name for name, own in agree.items()}
