@@ -1,0 +1,27 @@
+"""From a pair's evidence to its probability, against the formulas of docs/fieldwise.md."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from fastlink.job.settings import ONE_TO_ONE
+from fastlink.model.fieldwise.expectation import log_weights
+from fastlink.model.fieldwise.rivals import Rivals
+from fastlink.pairs import Pairs
+from fastlink_kernels.evidence import IMPOSTOR, MATCH, STRANGER
+from tests.stages.by_hand import places
+
+
+def test_a_pair_that_impostors_explain_as_well_is_no_likelier_than_even():
+    classes = SimpleNamespace(roles=np.array([MATCH, IMPOSTOR, STRANGER]), sizes=np.ones(3))
+    ratios, prior = np.array([[1e9, 0], [1e9, 1e9]]), 1e-3
+    weights = log_weights(ratios, SimpleNamespace(classes=classes), np.log(prior))
+    assert np.exp(weights) == pytest.approx([1e6, 1e6 / (1 + 1e6)])
+
+
+def test_twins_against_twins_get_the_probabilities_of_all_their_matchings():
+    pairs, (same, crossed) = Pairs(*places((0, 0), (0, 1), (1, 0), (1, 1))), np.exp([9.0, 8.5])
+    found = Rivals(pairs, ONE_TO_ONE).probabilities(np.log([same, crossed, crossed, same]), final=True)
+    total = 1 + 2 * same + 2 * crossed + same**2 + crossed**2
+    assert found[:2] == pytest.approx([(same + same**2) / total, (crossed + crossed**2) / total], rel=1e-3)
