@@ -107,7 +107,8 @@ class Originals:
     def taken(self, side: int, ids: pa.Array, wanted: Ids) -> Array:
         """Which of these ids are wanted, or in the sample that `cut_by_id` drew."""
         file = min(side, len(self.files) - 1)
-        return read.in_sample(ids, file, self._sizes[file]) | np.asarray(pc.is_in(ids, wanted[side]))
+        sampled = read.in_sample(ids, file, read.sample_share(self._sizes[file]))
+        return sampled | np.asarray(pc.is_in(ids, wanted[side]))
 
     def pieces(self, side: int) -> Iterator[TextRecords]:
         """All records of a file, in any order."""

@@ -140,7 +140,10 @@ def cut_by_id(job: Job, files: Sequence[Streamed], scheduler: Scheduler) -> list
         ids = scheduler.map("some-ids", _some_ids, *sampled, **shared)
         shared |= {"bounds": scheduler.call("bounds", _bounds, ids=ids, count=count), "side": side}
         columns = list(dict.fromkeys(part for name in names for part in file.source.parts(name)))
-        sent = scheduler.map("send", _send, file.pieces, file.first_rows, columns=columns, **shared)
+        share = sample_share(file.source.records)
+        sent = scheduler.map(
+            "send", _send, file.pieces, file.first_rows, columns=columns, share=share, **shared
+        )
         starts = scheduler.get(scheduler.call("starts", _starts, sizes=[own.part("sizes") for own in sent]))
         scheduler.discard(file.pieces)
         partitions = [[own.part(k) for own in sent] for k in range(count)]
@@ -188,6 +191,7 @@ def _send(
     source: Source,
     id_column: str | None,
     side: int,
+    share: float,
 ) -> Iterator[tuple[object, Any]]:
     rows, count = first_row + np.arange(len(piece)), len(bounds) + 1
     table = sample = piece.select(columns).append_column(_ROW, pa.array(rows))
@@ -195,14 +199,18 @@ def _send(
     if count > 1:
         ids = ids_of(piece, first_row, source, id_column)
         ranges = _count_below(bounds, ids) if id_column else ranges
-        sample = table.filter(in_sample(ids, side, source.records))
+        sample = table.filter(in_sample(ids, side, share))
     yield from (("sample", sample), ("sizes", np.bincount(ranges, minlength=count)))
     yield from enumerate(scatter(table, ranges, count))
 
 
-def in_sample(ids: pa.Array, side: int, records: int) -> Array:
-    """Which of these ids, of a file of so many records, the profile is made from."""
-    return hashed(ids, -1 - side) <= PARTITION_RECORDS / 2 / max(records, 1) * 2.0**64
+def sample_share(records: int) -> float:
+    """Of a file of so many records: those that the profile is made from."""
+    return min(PARTITION_RECORDS / 2 / max(records, 1), 1)
+
+
+def in_sample(ids: pa.Array, side: int, share: float) -> Array:
+    return hashed(ids, -1 - side) <= share * 2.0**64
 
 
 def ids_of(piece: pa.Table, first_row: int, source: Source, id_column: str | None) -> pa.Array:
