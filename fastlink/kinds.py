@@ -1,7 +1,7 @@
 """The kinds of field: how each is detected, its levels of agreement, and its looser block keys."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +14,7 @@ from fastlink_kernels.levels import DISTANCE_GRADES, FAR, LEVELS, MISSING, MOVED
 _MOST_CATEGORIES = 40
 _MOST_VALUES_SEEN = 4096
 _MOST_BYTES_SEEN = 4_000_000  # so that a column of long notes is not copied whole
+_PART_OF_NAME = {7: 1, 8: 14, 9: 60, 10: 25}  # levels of two whole names of one family
 _FEWEST_WORDS, _MOST_WORDS = 1.8, 4.5  # of an average name that is aligned word by word
 
 
@@ -34,6 +35,9 @@ class Kind:
     fits: Callable[[SampledValues], bool]
     levels: dict[int, tuple[str, float]]  # each level's name, and its share of the matches before any data
     near: tuple[int, ...] = ()  # levels at which two values are mostly one, mistyped or shortened
+    kept: int = 0  # the last level at which a person has kept a value, however badly it is written
+    # The levels of two relatives whose own values are alike without being one, each with its share.
+    of_relatives: dict[int, float] = field(default_factory=lambda: {FAR: 1})
     alike: int = 0  # the last level at which two values are taken for one, by the fields that go with it
     far: float = 0.55  # the scan's distance from which on two values are simply different
     # For automatic passes: transforms, each with its size and the share of a field's errors that it survives.
@@ -120,6 +124,8 @@ KINDS = {
         levels.IDENTIFIER,
         lambda values: values.form == "list",
         _aligned("item"),
+        kept=7,
+        of_relatives=_PART_OF_NAME,
         alike=5,
         far=0.95,
         looser_keys=(("first", 12, 0.5), ("last", 12, 0.5)),
@@ -144,17 +150,22 @@ KINDS = {
             ("within two years", 2),
             ("different", 3),
         ),
+        kept=9,
+        of_relatives={7: 1, 8: 0.4, 10: 18, 11: 80},
         looser_keys=(("year", None, 0.6),),
     ),
     "category": Kind(
         levels.CATEGORY,
         _is_category,
         _levels(("equal", 90), ("one edit", 2), ("different", 8)),
+        kept=1,
     ),
     "identifier": Kind(
         levels.IDENTIFIER,
         _is_identifier,
         _levels(("equal", 80), ("one edit", 8), ("two edits", 4), ("half agrees", 3), ("different", 5)),
+        kept=2,
+        of_relatives={1: 2, 2: 1, 3: 1},  # numbers that were issued one after the other
         far=0.45,
         looser_keys=(("prefix", 4, 0.4),),
     ),
@@ -176,6 +187,8 @@ KINDS = {
             ("half the digits agree", 3),
             ("different", 3),
         ),
+        kept=4,
+        of_relatives={0: 11, 1: 11, 2: 11, 3: 10, 4: 10, 5: 16, 6: 21, 7: 4, 8: 6},  # the ages of a couple
         looser_keys=(("band", 10, 0.5),),
     ),
     "words": Kind(
@@ -183,6 +196,8 @@ KINDS = {
         _is_words,
         _aligned("word"),
         near=(7,),  # a name with a part left out
+        kept=7,
+        of_relatives=_PART_OF_NAME,
         alike=5,
         far=0.95,
         looser_keys=(
@@ -205,6 +220,8 @@ KINDS = {
             ),
             ("different", 0.5),
         ),
+        kept=8,
+        of_relatives=dict.fromkeys(range(4, FAR), 1),
         alike=3,
         far=0.95,
         looser_keys=(("prefix", 8, 0.4), ("prefix", 4, 0.6)),
@@ -229,6 +246,7 @@ KINDS = {
             ("different", 2),
         ),
         near=(1, 2, 3, 4, 7, 8),
+        kept=9,
         alike=3,
         looser_keys=(("prefix", 3, 0.5), ("prefix", 1, 0.8)),
     ),

@@ -9,6 +9,7 @@ import numpy as np
 from fastlink.blocking.passes import Pass, derive, joint_codes, make_pass
 from fastlink.fields.columns import Column, row_digests
 from fastlink.fields.dependence import INDEPENDENT, Dependence
+from fastlink.fields.lasting import Traits
 from fastlink.fields.reading import Reading
 from fastlink.households import Households
 from fastlink.job.settings import Field, Job, Key, Relation, Rule, spell
@@ -30,6 +31,7 @@ class Profile:
     spellings: tuple[tuple[Field, tuple[Reading, ...], str], ...]  # each column's field, readings and kind
     places: dict[tuple[str, str], int]  # the column of each pair of headers, however the job spells them
     dependence: Dependence = INDEPENDENT  # of the columns that count as evidence
+    traits: Traits = field(default_factory=Traits)  # of the same
     offsets: dict[str, int] = field(default_factory=dict)  # by field: how much higher a number is in B
     unused: dict[str, dict[str, str]] = field(default_factory=dict)  # by file and header: why
     reached_shares: dict[str, float] = field(default_factory=dict)  # of all pairs, by each pass but the first

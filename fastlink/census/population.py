@@ -21,7 +21,7 @@ _PEOPLE_PER_HOUSEHOLD = 2.62
 
 @cache
 def _name_list(name: str) -> tuple[pa.Array, Array]:
-    table = csv.read_csv(Path(__file__).parent / "names" / f"{name}.csv")
+    table = csv.read_csv(Path(__file__).parent.parent / "fields" / "names" / f"{name}.csv")
     counts = table["count"].to_numpy()
     return pc.utf8_upper(table["name"]).combine_chunks(), np.cumsum(counts) / counts.sum()
 

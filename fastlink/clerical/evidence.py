@@ -112,7 +112,8 @@ def _afresh(
     for field, counts in fields.names.items():
         aligned = AlignedField(counts, everything, levels[:, field])
         ratios = np.array([level["match"] / level["by_chance"] for level in saved[field]["levels"]])
-        common[:, field] = aligned.learn(chance, ratios)
+        aligned.learn(chance)
+        common[:, field] = aligned.commonness(ratios, saved[field].get("word_scales"))
         if levels[-1, field] < WEAK:
             own = np.append(chance, 0)[pair.places_among(outcome.pairs)]
             words[field] = _word_rows(fields.columns[field], counts, aligned.rates, pair, own)

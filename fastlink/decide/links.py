@@ -93,7 +93,7 @@ def pool_ties(candidates: Weighed, sides: Sequence[int]) -> tuple[Array, Array]:
     """Which pairs share their weight and their record of a side with another, and each such set's sum."""
     tied, pooled = np.zeros(len(candidates), np.bool_), candidates.probability.copy()
     for records in map(candidates.of, sides):
-        rivals = np.flatnonzero(np.bincount(records)[records] > 1)
+        rivals = np.flatnonzero((np.bincount(records)[records] > 1) & (candidates.weight > 0))
         if not len(rivals):
             continue
         rivals = rivals[np.lexsort((candidates.weight[rivals], records[rivals]))]

@@ -46,13 +46,7 @@ INDEPENDENT = Dependence((), (), ())  # until the fields are known
 
 
 def find_dependence(columns: Sequence[Column], files: int) -> Dependence:
-    # Evenly spaced, and a file's values are not confused with the other's.
-    codes = [
-        np.column_stack(
-            [column.codes[side][:: len(column.codes[side]) // _MOST_RECORDS + 1] for column in columns]
-        )
-        for side in range(files)
-    ]
+    codes = [spaced_codes(columns, side) for side in range(files)]  # a file's values are not the other's
     chance = np.array(
         [_chance_of_agreeing([own[:, field] for own in codes]) for field in range(len(columns))]
     )
@@ -60,7 +54,7 @@ def find_dependence(columns: Sequence[Column], files: int) -> Dependence:
     order = np.argsort(np.argsort(evidence, kind="stable"))
     for field in range(len(columns)):
         one, other = (
-            np.concatenate(ends) for ends in zip(*(_equal_in(own, field) for own in codes), strict=True)
+            np.concatenate(ends) for ends in zip(*(equal_in(own, field) for own in codes), strict=True)
         )
         known = ((one > 0) & (other > 0)).sum(axis=0)
         # The lower end of what so many pairs allow.
@@ -77,6 +71,12 @@ def find_dependence(columns: Sequence[Column], files: int) -> Dependence:
     return Dependence(tuple(parents), tuple(evidence.tolist()), tuple(own_shares))
 
 
+def spaced_codes(columns: Sequence[Column], side: int) -> Array:
+    """[record, column]: the codes of evenly spaced records of one file."""
+    step = len(columns[0].codes[side]) // _MOST_RECORDS + 1
+    return np.column_stack([column.codes[side][::step] for column in columns])
+
+
 def _chance_of_agreeing(files: Sequence[Array]) -> float:
     counts = [np.bincount(codes, minlength=1)[1:].astype(np.float64) for codes in files]
     agreeing, pairs = (
@@ -86,7 +86,7 @@ def _chance_of_agreeing(files: Sequence[Array]) -> float:
     return float((agreeing + 1) / (pairs + 2))
 
 
-def _equal_in(codes: Array, field: int) -> tuple[Array, Array]:
+def equal_in(codes: Array, field: int) -> tuple[Array, Array]:
     """The codes of some pairs of records that agree in the field. A large group counts by its records."""
     own = codes[:, field]
     # Neighbours in the order of the ids may well be neighbours at home.

@@ -26,6 +26,10 @@ class Relation:
         values = [of_file(side) for side in range(len(self.files))]
         return values[0], values[-1]
 
+    def kin_exposure(self, records: float, matches: float) -> float:
+        """The people whose twin would make a pair with them. Across two files, each two twins make two pairs."""
+        return records if self.one_file else 2 * matches
+
     def pairs(self, a: Any, b: Any) -> Any:
         """The pairs among so many records of each side."""
         return a * (b - 1) // 2 if self.one_file else a * b
@@ -55,6 +59,7 @@ class Field:
     age_on: str | None = None  # YYYY-MM-DD; births are read as ages on that day
     also: tuple[str | None, str | None] = (None, None)  # columns of other values, such as a maiden name
     crosses: str | None = None  # the field of which this is a crossing
+    lasting: bool | None = None  # whether a person keeps this value; None to have the values show it
 
     def between(self, a: str, b: str) -> "Field":
         """Other columns, read as this field's are."""

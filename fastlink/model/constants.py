@@ -10,16 +10,26 @@ BORROWED_PAIRS = 20_000  # from different blocks, that make up for them
 TRAINING_PAIRS, TRAINING_MATCHES = 16_000, 3000  # enough to see a class of one pair in a thousand
 BULK = 10  # the bands of evidence that hold most pairs give the levels' chances, and get more places
 
+# What a person keeps, and how often different people are alike. A strength is in pairs for each match.
+CHANGED = 0.01  # of the matches, that may change a lasting field without any penalty
+KEEPS_A_LASTING_FIELD = 0.05  # the strength of that belief: slight, since brides and made-up births are real
+KEEPS_SOMETHING_PERSONAL = 1.0  # and that they keep the own name or the birth, which housemates never do
+FEWEST_KEEPERS = 100  # so that a small job is held too
+USUAL_KIN = 0.0075  # pairs of twins for each person, and as many of namesakes in one home
+AGAINST_MORE_KIN, AGAINST_FEWER_KIN = 1.0, 0.1  # many files have no families, and none has many twins
+TWINS_OF_ONE_SEX = 0.3  # beyond chance: the identical ones
+IMPOSTOR_COST, STRANGER_COST = (
+    0.03,
+    0.1,
+)  # for each pair of a class, which keeps out those that explain nothing
+
 # Priors, as so much data's worth
 PRIOR_PAIRS = 10.0  # in each class, of how matches agree
 PRIOR_CHANCE = 0.3  # sampled pairs, of a level's usual share; and the pairs at a level that has none
 PAIRS_SEEN = 300_000  # more pairs than these are seen through a sample, and that prior grows in step
 PRIOR_GIVEN_PARENT = 1e-3  # the share of a field's chances that its parent's state cannot take away
 PRIOR_RECORDS = 20.0  # that pull a block's or a value's share of partners towards the overall one
-PRIOR_LINKS = 10.0  # that do the same for its mix of the matches' classes
 SHARED_APART = 0.5  # how often a match keeps a field whose parent has changed, before any data
-MOST_SHARING = 0.9995  # no field is beyond error, though a thousand matches have it right
-MOST_REPEATS = 0.1  # further records of a linked person, for each match
 RARE_DUPLICATES = 0.05  # for each record of one file, before the fit
 
 # Names that are aligned word by word
@@ -32,11 +42,13 @@ NEAR_WORDS = 4.0  # words that are as near to a word as one that is borne by oth
 MOVED_WORDS = 0.05  # that stand at the other end of the other name, before any data
 LOOSE_SHARE = 1e-3  # of the words, that are loosely like any one
 LETTER_SHARE = 1 / 15  # of the words, that start with a typical letter
+UNSEEN_WORDS = (
+    3.0  # a sample of strangers lacks the rarest shared words, and so understates their mean weight
+)
 
 # The rounds of EM
-MOST_ROUNDS, LAST_ROUNDS = 16, 4  # the last are left for the classes to settle
-STEPS, LAST_STEPS, LAST_DRAW = 4, 2, 8  # in each round; and at the end, on so many times the pairs
-FIRST_ROUNDS = 3  # at most, in which the commonest strangers are found
+MOST_ROUNDS, GROWING_ROUNDS = 16, 9  # the later ones are left for the classes to settle
+STEPS, LAST_STEPS, LAST_DRAW = 6, 2, 8  # in each round; and at the end, on so many times the pairs
 REFIT_EVERY = 3  # rounds between refits of what changes slowly
 SETTLED, UNSETTLED = 2e-4, 0.01  # probability that moves in a round, as a share of all of it
 PARTNER_SIGMAS = 4.0  # by which a field's values must differ in their share of partners, to count at all
@@ -46,24 +58,13 @@ SWEEPS, LAST_SWEEPS = 8, 100  # of belief propagation; it starts warm in each ro
 SOFT_CAP, HARD_CAP = 65.0, 85.0  # on weights, lest their products overflow
 
 # The search for classes
-MOST_MATCH_CLASSES, MOST_OTHER_CLASSES = 5, 6
+MOST_CLASSES = 6  # of each role
+CLASS_COST = 5.0  # and one more for each field, as Akaike asks of a parameter
+TRIAL_STEPS = 4  # of EM, in which a new class must earn that
 SURPRISE = 10.0  # the log-likelihood that a split must promise; some thousand are looked at
 FEWEST_MEMBERS, LEAST_EXCESS = 5, 0.3  # sampled pairs that show it, and the share that is unexplained
-FEWEST_STRAYS, STRAY_SHARE = 3, 0.001  # matches that look like different people, and so start a class
-MOST_TRIES = 2  # of that, for each likeness
-LEAST_UNSHARED = 2.0  # evidence in the fields that strangers do not share; with less they mimic the matches
-MOST_NAMESAKES = 0.05  # of the matches; if more differ in birth alone, births are simply unreliable
-
-# Who is taken to be related
-MOST_KIN, MOST_SIBLINGS = 0.02, 2.0  # pairs for each record; the first of twins, or of namesakes
-UNCHANGED, AT_HOME, TRAIT_AT_HOME = 0.98, 0.95, 0.3  # how often kin share what makes them alike, and the rest
-WHOLE_NAME_KEPT = 0.998  # people may change one of their names, and hardly ever all
-ANCHOR = 2  # within one file, names and births are held by this many times the pairs that kin could bring
-ANCHOR_OF_LEVELS = 0.25  # the part of that which holds their errors too
-CLOSE = 0.7  # the first levels, up to this share of a field's matches before any data
-APART = 0.15  # the closeness below which a class differs in a field
-KNOWN = 0.3  # the share of a class's pairs that must have a field, for it to be judged
-TELLING = 0.3  # the least that agreement on a field is worth; that on sex is worth more
+CLOSE = 0.72  # a split's events are the first levels, up to this share of a shared field's before any data
+APART = 0.4  # new members that keep a field less often than this may be apart in it
 
 # Households
 LONE_LINK_ODDS = 100.0  # that one sure link joins two households, and is no mover's, where they have no rival
@@ -81,7 +82,6 @@ SURE = 3.0  # the weight from which on a pair is a known match
 MOST_DECOY_WORTH = 25.0  # pairs without partners, for which one decoy may stand
 LEAST_KNOWN = 0.1  # the share of the matches that must be known without some fields, for those to be tested
 POOR_LINKS = 0.15  # the quantile of other links' scores, below which half of a badly written area's lie
-TAKEN_FOR_KIN = 3.2  # times the expected; within one file, no test sees the duplicates that pass for twins
 MODEL_ERROR, TEST_ERROR = 2.0, 1.25  # factors by which each may be out; see the table in docs/benchmarks.md
 
 # Warnings
@@ -89,6 +89,5 @@ FEW_MATCHES = 30  # too few to learn error rates from
 LOW_OVERLAP = 0.05  # of the smaller file
 DOUBTFUL_SHARE = 0.1  # expected errors for each link, above which their estimate tends to be too low
 FEWEST_NOTABLE, NOTABLE_SHARE = 20, 0.0025  # errors; England's 2021 census allowed that share of its links
-USUAL_KIN = 0.015  # pairs for each record; no population has so many twins, or namesakes in one home
 IDLE = 0.05  # what a field gives an average match, if its two columns hardly hold the same thing
 LOW_OVERLAP_SIGMAS = 6.0  # by which a block must fall short of the usual share of matches

@@ -17,10 +17,17 @@ class SelfTest:
     false: Finding
     missed: Finding
     unmet: Finding  # the matches that some values lack, though both files have many records with them
+    unplaced: Finding  # the further matches of a fit that is about as good as the chosen one
+    more_false: float  # the further false links that such a fit finds, for each match
+    fewer_missed: float  # and the missed links that such a fit does not believe in
 
 
-def error_range(expected: float, tested: float, most: int) -> list[int]:
-    """A 95% range for a count: Poisson's limits, for the least and the greatest mean that is believed."""
-    least, greatest = expected / MODEL_ERROR, max(expected * MODEL_ERROR, tested * TEST_ERROR)
+def error_range(expected: float, tested: float, most: int, fewer: float = 0, more: float = 0) -> list[int]:
+    """A 95% range for a count: Poisson's limits, for the least and the greatest mean that is believed.
+
+    Fits that are about as good as the chosen one expect so many `fewer` errors, or `more`.
+    """
+    least = max(expected - fewer, 0) / MODEL_ERROR
+    greatest = max(expected * MODEL_ERROR, tested * TEST_ERROR, (expected + more) * TEST_ERROR)
     high = min(ceil((sqrt(greatest + 1) + 0.98) ** 2), most)
     return [min(floor(max(sqrt(least) - 0.98, 0) ** 2), high), high]

@@ -17,6 +17,7 @@ from fastlink.fields.choose import find_composites, headers, needed_fields
 from fastlink.fields.columns import Column, encode
 from fastlink.fields.dependence import find_dependence
 from fastlink.fields.diagnostics import describe_unused, review_columns
+from fastlink.fields.lasting import find_traits
 from fastlink.fields.placeholders import named_placeholders, without_placeholders
 from fastlink.fields.words import find_short_forms
 from fastlink.households import MOST_MEMBERS
@@ -109,6 +110,7 @@ def profile_sample(job: Job, files: Sequence[TextRecords], journal: Journal) -> 
     sample = Partition.of(profile, Records.of(files, columns, job.relation, job.seed))
     evidence = evidence_columns(sample)
     dependence = find_dependence(evidence, len(files))
+    traits = find_traits(evidence, dependence, max(map(len, files)))
     if job.model and "match_classes" in job.model.content:
         dependence = dependence.as_saved(
             [column.field.name for column in evidence], job.model.content["fields"]
@@ -120,7 +122,7 @@ def profile_sample(job: Job, files: Sequence[TextRecords], journal: Journal) -> 
             f"{names[k]} with {names[parent]}" for k, parent in enumerate(dependence.parents) if parent >= 0
         ]:
             journal.say("these go together, and count once: " + ", ".join(pairs))
-    sample = replace(sample, profile=replace(sample.profile, dependence=dependence))
+    sample = replace(sample, profile=replace(sample.profile, dependence=dependence, traits=traits))
     job = replace(job, block=job.block or choose_passes(sample)).with_crossings()
     reached = {spell(rule): sample.reached_share(rule) for rule in (job.block or ())[1:]}
     return replace(sample, profile=replace(sample.profile, job=job, reached_shares=reached))

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastlink.job.settings import Relation, spell
-from fastlink.model.constants import LOW_OVERLAP_SIGMAS, TAKEN_FOR_KIN
+from fastlink.model.constants import LOW_OVERLAP_SIGMAS
 from fastlink.model.method import Fit, room_for_matches
 from fastlink.model.ranges import error_range
 from fastlink.pairing.fields import describe_pairs
@@ -111,23 +111,25 @@ def _ranges(
     false, missed, links = sums["expected_false_links"], sums["expected_missed_links"], sums["links"]
     if not fit or not fit.test:
         return {"false_links_range": None, "missed_links_range": None}
-    false_range = error_range(false, fit.test.false.rate * links, links)
+    test, matches = fit.test, links - false + missed + 1
+    false_range = error_range(false, test.false.rate * links, links, more=test.more_false * matches)
     # A false link often takes the place of a true one. The lacking links are beyond those expected.
-    tested = max(fit.test.missed.rate * links, fit.test.false.rate * links, missed)
-    tested += fit.test.unmet.rate * links
-    if not relation.exclusive:
-        tested = max(tested, TAKEN_FOR_KIN * missed)
+    tested = max(test.missed.rate * links, test.false.rate * links, missed) + test.unmet.rate * links
     most = min(unlinked[side] for side in relation.exclusive or (0,)) + false_range[1]
-    return {
-        "false_links_range": false_range,
-        "missed_links_range": error_range(missed + lost, tested + lost, most),
-    }
+    fewer, more = test.fewer_missed * matches, test.unplaced.rate * matches
+    missed_range = error_range(missed + lost, tested + lost, most, fewer, more)
+    return {"false_links_range": false_range, "missed_links_range": missed_range}
 
 
 def _self_test(fit: Fit | None, links: int) -> dict[str, Any] | None:
     if not fit or not fit.test:
         return None
-    found = {"false_links": fit.test.false, "missed_links": fit.test.missed, "lacking_links": fit.test.unmet}
+    found = {
+        "false_links": fit.test.false,
+        "missed_links": fit.test.missed,
+        "lacking_links": fit.test.unmet,
+        "unplaced_links": fit.test.unplaced,
+    }
     return {
         name: {"count": float(own.rate * links), "fields": list(own.fields)} for name, own in found.items()
     }

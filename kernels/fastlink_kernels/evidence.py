@@ -14,10 +14,11 @@ from fastlink_kernels.levels import LEVELS, MISSING
 
 STATES = NO_PARENT, PARENT_ALIKE, PARENT_DIFFERS = range(3)
 CELLS = len(STATES) * LEVELS
-# A class is of one person; or of different people, who may be met anywhere, or only where neither has a
-# partner.
-MATCH, IMPOSTOR, STRANGER = range(3)
+# A class is of one person's two records; of different people, who meet only where neither has a partner; of
+# one person's records that cannot be a match, as a duplicate makes; or of different people, met anywhere.
+ROLES = MATCH, IMPOSTOR, REPEAT, STRANGER = range(4)
 
+_ROLES = len(ROLES)
 _TINY = 1e-300
 
 
@@ -29,124 +30,96 @@ class Observed(NamedTuple):
 class Tables(NamedTuple):
     """A field's density in a class is if_shared + if_not * commonness."""
 
-    sizes: Array  # [class]
-    roles: Array
+    sizes: Array  # [gaps, role, class]: 0 but in a class's own role; the last is for any more gaps too
     if_shared: Array  # [class, field, cell]
     if_not: Array
-    gaps: Array  # the chance of the cell's being missing or not; gaps tell classes apart, but never roles
 
 
 class _Packed(NamedTuple):
-    """Tables with a row for each field's cell, and a lane for each class."""
+    """Tables with a row for each role or each field's cell, and a lane for each class."""
 
-    sizes: Array  # [1, lane]
+    sizes: Array
     if_shared: Array
     if_not: Array
-    gaps: Array
-    matches: int  # the classes of matches come first
-    alike: int  # these and the impostors
-    classes: int
 
 
-def _packed(tables: Tables) -> _Packed:
-    count, strangers = len(tables.sizes), tables.roles == STRANGER
-    scale = (tables.if_shared + tables.if_not).max(axis=0)  # lest the product over many fields underflow
-    gaps = np.where(strangers[:, None, None], 1, tables.gaps)
-    rows = []
-    for table, spare in (
-        (tables.sizes, 0),
-        (tables.if_shared / scale, 1),
-        (tables.if_not / scale, 0),
-        (gaps, 1),
-    ):
-        rows.append(np.full((table[0].size, count + -count % DOUBLES), float(spare)))
-        rows[-1][:, :count] = table.reshape(count, -1).T
-    return _Packed._make([*rows, int((tables.roles == MATCH).sum()), int((~strangers).sum()), count])
+def _packed(tables: Tables) -> tuple[_Packed, Array]:
+    """Also gives the [field, cell] scales that were divided out, lest a product over many fields underflow."""
+    count, fields = tables.if_shared.shape[:2]
+    lanes, scale = count + -count % DOUBLES, (tables.if_shared + tables.if_not).max(axis=0)
+    packed = _Packed(np.zeros((len(tables.sizes) * _ROLES, lanes)), *np.ones((2, fields * CELLS, lanes)))
+    packed.sizes[:, :count] = tables.sizes.reshape(-1, count)
+    packed.if_shared[:, :count] = (tables.if_shared / scale).reshape(count, -1).T
+    packed.if_not[:, :count] = (tables.if_not / scale).reshape(count, -1).T
+    return packed, scale
 
 
 @inlined
-def _densities(observed: Observed, pair: int, packed: _Packed, work: Array) -> None:
-    """Into the first row of `work`."""
-    for lane in range(0, packed.classes, DOUBLES):
-        density = gaps = load(packed.sizes, 0, lane)
+def _role_densities(observed: Observed, pair: int, packed: _Packed, work: Array, out: Array) -> int:
+    """Returns the first row of the sizes for a pair with so many gaps.
+
+    Each class's density goes to the first row of `work`, and each role's sum to the pair's row of `out`.
+    """
+    lanes, first_row = packed.sizes.shape[1], 0
+    for field in range(observed.cells.shape[1]):
+        first_row += _ROLES * (observed.cells[pair, field] % LEVELS == MISSING)
+    first_row = min(first_row, len(packed.sizes) - _ROLES)
+    for lane in range(0, lanes, DOUBLES):
+        density = splat(1.0)
         for field in range(observed.cells.shape[1]):
             row = field * CELLS + observed.cells[pair, field]
             common = splat(np.float64(observed.commonness[pair, field]))
             density = density * (load(packed.if_shared, row, lane) + load(packed.if_not, row, lane) * common)
-            gaps = gaps * load(packed.gaps, row, lane)
         store(work, 0, lane, density)
-        store(work, 1, lane, gaps)
-    if packed.alike > 1:
-        sizes = weighted = _TINY
-        for k in range(packed.alike):
-            sizes, weighted = sizes + packed.sizes[0, k], weighted + work[1, k]
-        for k in range(packed.alike):
-            work[0, k] *= work[1, k] / weighted * sizes / packed.sizes[0, k]
+    for role in range(_ROLES):
+        sums = splat(0.0)
+        for lane in range(0, lanes, DOUBLES):
+            sums = sums + load(work, 0, lane) * load(packed.sizes, first_row + role, lane)
+        store(work, 1, 0, sums)
+        total = _TINY
+        for lane in range(DOUBLES):
+            total += work[1, lane]
+        out[pair, role] = total
+    return first_row
 
 
 @kernel
-def _ratios(observed: Observed, packed: _Packed, work: Array, out: Array) -> None:
+def _densities(observed: Observed, packed: _Packed, work: Array, out: Array) -> None:
     for pair in range(len(out)):
-        _densities(observed, pair, packed, work)
-        strangers = _TINY
-        for k in range(packed.alike, packed.classes):
-            strangers += work[0, k]
-        for k in range(packed.alike):
-            out[pair, k] = min(work[0, k] / strangers, 1e200)
+        _role_densities(observed, pair, packed, work, out)
 
 
-def class_ratios(observed: Observed, tables: Tables) -> Array:
-    """[pair, class]: each other class's density over that of the strangers, whose classes must come last."""
-    packed = _packed(tables)
-    out = np.empty((len(observed.cells), packed.alike))
-    _ratios(observed, packed, np.empty((2, packed.sizes.size)), out)
+def role_densities(observed: Observed, tables: Tables) -> Array:
+    """[pair, role]: the sum of its classes' densities times their sizes, up to a factor for each pair."""
+    packed, out = _packed(tables)[0], np.empty((len(observed.cells), len(ROLES)))
+    _densities(observed, packed, np.empty((2, packed.sizes.shape[1])), out)
     return out
 
 
-class Standing(NamedTuple):
-    """Of each pair, before its levels are seen."""
-
-    weights: Array
-    odds: Array  # of being a match
-    repeated: Array  # of being one person, though one of its records has another partner
-    counted: Array  # the part of its weight that a guarded class takes
-    exposure: Array  # how many times it counts among the strangers
-    verdicts: Array  # by which the odds of the matches alone are multiplied
-
-
 class ClassCounts(NamedTuple):
+    log_intensity: float  # the weighted sum over the pairs of the log of their intensity
     members: Array  # [pair, class]: the part of the pair's weight that is in the class
-    sizes: Array  # [class]: their sums
-    seen: Array  # [class, field, cell]
+    seen: Array  # [class, field, cell]: their sums
     shared: Array  # those of them in which the field was shared
-    repeats: float  # the pairs that are of one person, and yet no match
 
 
 @kernel
 def _count_classes(
-    observed: Observed,
-    standing: Standing,
-    guarded: Array,
-    packed: _Packed,
-    work: Array,
-    out: tuple[Array, ...],
-) -> float:
-    (members, seen, shared), all_repeats = out, 0.0
+    observed: Observed, weights: Array, exposure: Array, packed: _Packed, work: Array, out: tuple[Array, ...]
+) -> None:
+    densities, intensities, members, seen, shared = out
     for pair in range(len(members)):
-        _densities(observed, pair, packed, work)
-        total, repeats = _TINY, 0.0
-        for k in range(packed.alike):
-            repeats += work[0, k] * standing.repeated[pair] * (k < packed.matches)
-            work[0, k] *= standing.odds[pair] * (standing.verdicts[pair] if k < packed.matches else 1)
-        for k in range(packed.classes):
-            total += work[0, k]
-        each = standing.weights[pair] / (total + repeats)
-        all_repeats += repeats * each
-        for k in range(packed.classes):
-            members[pair, k] = work[0, k] * each * (standing.counted[pair] if guarded[k] else 1)
-            members[pair, k] *= standing.exposure[pair] if k >= packed.alike else 1
-        for lane in range(0, packed.classes, DOUBLES):
-            member = load(members, pair, lane)
+        first_row = _role_densities(observed, pair, packed, work, densities)
+        intensity = _TINY
+        for role in range(_ROLES):
+            intensity += exposure[pair, role] * densities[pair, role]
+        intensities[pair] = intensity
+        for lane in range(0, members.shape[1], DOUBLES):
+            due = splat(0.0)
+            for role in range(_ROLES):
+                due = due + splat(exposure[pair, role]) * load(packed.sizes, first_row + role, lane)
+            member = due * load(work, 0, lane) * splat(weights[pair] / intensity)
+            store(members, pair, lane, member)
             for field in range(observed.cells.shape[1]):
                 row = field * CELLS + observed.cells[pair, field]
                 common = splat(np.float64(observed.commonness[pair, field]))
@@ -154,25 +127,28 @@ def _count_classes(
                 either = if_shared + load(packed.if_not, row, lane) * common
                 store(seen, row, lane, load(seen, row, lane) + member)
                 store(shared, row, lane, load(shared, row, lane) + member * if_shared / either)
-    return all_repeats
 
 
-def count_classes(observed: Observed, standing: Standing, guarded: Array, tables: Tables) -> ClassCounts:
-    """The expectation step."""
-    packed = _packed(tables)
-    lanes, count = packed.sizes.size, packed.classes
-    out = np.zeros((len(observed.cells), lanes)), np.zeros(packed.gaps.shape), np.zeros(packed.gaps.shape)
-    repeats = _count_classes(observed, standing, guarded, packed, np.empty((2, lanes)), out)
-    seen, shared = (own.T[:count].reshape(tables.gaps.shape) for own in out[1:])
-    return ClassCounts(out[0][:, :count], seen[:, 0].sum(axis=1), seen, shared, repeats)
+def count_classes(observed: Observed, weights: Array, exposure: Array, tables: Tables) -> ClassCounts:
+    """The expectation step. A pair's intensity is the sum of its roles' densities times their `exposure`."""
+    (packed, scale), pairs, count = _packed(tables), len(weights), len(tables.if_shared)
+    lanes = packed.sizes.shape[1]
+    intensities, members = np.empty(pairs), np.empty((pairs, lanes))
+    seen, shared = np.zeros((2, *packed.if_shared.shape))
+    out = np.empty((pairs, len(ROLES))), intensities, members, seen, shared
+    _count_classes(observed, weights, exposure, packed, np.empty((2, lanes)), out)
+    seen, shared = (counts.T[:count].reshape(tables.if_shared.shape) for counts in (seen, shared))
+    log_intensity = (weights * np.log(intensities)).sum() + (seen.sum(axis=0) * np.log(scale)).sum()
+    return ClassCounts(float(log_intensity), members[:, :count], seen, shared)
 
 
 @kernel
-def _group_ratios(observed: Observed, starts: Array, tables: Tables, work: Array, out: Array) -> None:
-    count, products, gaps, sums = len(tables.sizes), work[0], work[1], work[2]
+def _group_densities(observed: Observed, starts: Array, tables: Tables, work: Array, out: Array) -> None:
+    count, products, sums = len(tables.if_shared), work[0], work[1]
     for group in range(len(out)):
         for k in range(count):
-            products[k], gaps[k] = tables.sizes[k], 1
+            products[k] = 1
+        gaps = 0
         for field in range(observed.cells.shape[1]):
             known, largest = False, _TINY
             for k in range(count):
@@ -182,32 +158,27 @@ def _group_ratios(observed: Observed, starts: Array, tables: Tables, work: Array
                 if cell % LEVELS != MISSING:
                     known, by_chance = True, tables.if_not[-1, field, cell] * common
                     for k in range(count):
-                        sums[k] += (
-                            tables.if_shared[k, field, cell] + tables.if_not[k, field, cell] * common
-                        ) / by_chance
+                        density = tables.if_shared[k, field, cell] + tables.if_not[k, field, cell] * common
+                        sums[k] += density / by_chance
                         largest = max(largest, sums[k])
+            gaps = min(gaps + (not known), len(tables.sizes) - 1)
             for k in range(count):
                 products[k] *= sums[k] / largest if known else 1
-                gaps[k] *= tables.gaps[k, field, 0 if known else MISSING]
-        strangers = sizes = weighted = _TINY
-        for k in range(count):
-            if k < out.shape[1]:
-                sizes, weighted = sizes + tables.sizes[k], weighted + tables.sizes[k] * gaps[k]
-            else:
-                strangers += products[k]
-        for k in range(out.shape[1]):
-            out[group, k] = min(products[k] * gaps[k] * (sizes / weighted) / strangers, 1e200)
+        for role in range(_ROLES):
+            out[group, role] = _TINY
+            for k in range(count):
+                out[group, role] += tables.sizes[gaps, role, k] * products[k]
 
 
-def group_ratios(observed: Observed, starts: Array, tables: Tables) -> Array:
-    """The same as `class_ratios` for two groups of records, from each run of the pairs between them.
+def group_densities(observed: Observed, starts: Array, tables: Tables) -> Array:
+    """The same as `role_densities` for two groups of records, from each run of the pairs between them.
 
     Each field gives each class its mean ratio to chance, the last class, over the pairs in which it is not
     missing. So a record that lacks a field cannot hide that the others disagree on it.
     """
-    out = np.empty((len(starts), np.count_nonzero(tables.roles != STRANGER)))
+    out = np.empty((len(starts), len(ROLES)))
     ends = np.append(starts, len(observed.cells)).astype(np.int64)
-    _group_ratios(observed, ends, tables, np.empty((3, len(tables.sizes))), out)
+    _group_densities(observed, ends, tables, np.empty((2, len(tables.if_shared))), out)
     return out
 
 

@@ -4,36 +4,36 @@ import numpy as np
 
 from fastlink.households import Housemates
 from fastlink.model.constants import MOST_ROUNDS, RARE_DUPLICATES, REFIT_EVERY, SETTLED
-from fastlink.model.fieldwise.classes import Model, shares
+from fastlink.model.fieldwise.classes import Model
 from fastlink.model.fieldwise.frequencies import Fields, count_values
-from fastlink.model.fieldwise.partners import PartnerOdds, class_odds, log_priors, partner_odds
+from fastlink.model.fieldwise.partners import PartnerOdds, log_priors, partner_odds
 from fastlink.model.fieldwise.rivals import Rivals
 from fastlink.model.fieldwise.verdicts import Verdicts
 from fastlink.model.fieldwise.word_weights import AlignedField
 from fastlink.model.method import Candidates, Strata
 from fastlink.pairs import Pairs
 from fastlink.tasks.threads import parallel_map
-from fastlink_kernels.evidence import MATCH, NO_PARENT, Observed, class_ratios
+from fastlink_kernels.evidence import MATCH, NO_PARENT, Observed, role_densities
 from fastlink_kernels.jit import Array
-
-
-def log_weights(ratios: Array, model: Model, log_odds: Array | float) -> Array:
-    """From the [pair, class] ratios to the strangers, and the prior log-odds, which impostors share."""
-    matches = np.count_nonzero(model.classes.roles == MATCH)
-    total = model.classes.sizes[:matches].sum()
-    weight = np.log(np.einsum("pk->p", ratios[:, :matches]) / total + 1e-300) + log_odds
-    if matches < ratios.shape[1]:
-        weight -= np.log1p(np.einsum("pk->p", ratios[:, matches:]) / total * np.exp(log_odds))
-    return weight
 
 
 class Expectation:
     """Overlaps, partner odds and the counts of values are the partition's own, and no part of the model.
 
     `seen` are the pairs to observe, with their `levels`: the candidates, and perhaps others after them.
+    If they are a sample of all pairs, each `stands_for` so many.
     """
 
-    def __init__(self, fields: Fields, pairs: Candidates, strata: Strata, seen: Pairs, levels: Array) -> None:
+    def __init__(
+        self,
+        fields: Fields,
+        pairs: Candidates,
+        strata: Strata,
+        seen: Pairs,
+        levels: Array,
+        stands_for: Array | None = None,
+    ) -> None:
+        self._stands_for = stands_for
         self.fields, self.pairs, self.strata, self._seen, self._levels = fields, pairs, strata, seen, levels
         self.stratum, self.rivals = strata.of[0][pairs.a], Rivals(pairs, strata.relation)
         self._partners = [PartnerOdds.even(len(own)) for own in strata.of]
@@ -49,6 +49,7 @@ class Expectation:
         self._names = {
             field: AlignedField(own, seen, levels[:, field]) for field, own in fields.names.items()
         }
+        self.word_scales: dict[int, Array] = {}
         self._count_values()
 
     def _set_overlaps(self, matches: Array) -> None:
@@ -69,6 +70,10 @@ class Expectation:
         odds = (self.overlaps + 0.5) / ((sizes - self.overlaps).clip(0) + 0.5)
         return odds[self.strata.of[side].clip(0)] * np.exp(self._partners[side].log_odds)
 
+    def free_odds(self, side: int) -> Array:
+        """Each record's chance of having no partner, times its relative odds of one."""
+        return (1 - self.partnered(side)) * np.exp(self._partners[side].log_odds)
+
     def partnered(self, side: int) -> Array:
         """Each record's chance of having a partner. One that came without its candidates has the usual."""
         among = self.strata.of[side] >= 0
@@ -79,40 +84,47 @@ class Expectation:
     def _of_candidates(self) -> Observed:
         return Observed(*(own[: len(self.pairs)] for own in self.observed))
 
-    def ratios(self, model: Model) -> Array:
-        return class_ratios(self._of_candidates, model.tables)
+    def densities(self, model: Model) -> Array:
+        return role_densities(self._of_candidates, model.tables)
 
     def heed(self, verdicts: Verdicts) -> None:
         if verdicts.known.any():
             self.verdicts = verdicts
             self.probability = self.rivals.probabilities(self.verdicts.imposed(self.weight))
 
-    def step(self, model: Model, ratios: Array, final: bool = False) -> float:
+    def step(self, model: Model, densities: Array, final: bool = False) -> float:
         """Returns the probability that moved, as a share of all of it."""
         before, self.prior = self.probability, self.log_odds(self.pairs, self.observed.cells)
-        self.weight = log_weights(ratios, model, self.prior)
+        self.weight = model.log_weights(densities, self.prior)
         if final and model.correction:  # last, or the overlaps and the partner odds would repeat it
             self.weight += model.correction.of(self._of_candidates).sum(axis=1)
         self.probability = self.rivals.probabilities(self.verdicts.imposed(self.weight), final)
         self._set_overlaps(np.bincount(self.stratum, self.probability, len(self.overlaps)))
         return float(np.abs(self.probability - before).sum() / (self.matches + 100))
 
+    def next_round(self, model: Model, number: int) -> float:
+        """Weigh the candidates by the model of a fit's round. Returns what `step` does."""
+        self.refit_names(model)
+        moved = self.step(model, self.densities(model))
+        if number % REFIT_EVERY == 1:
+            self.refit_partners()
+            self.refit_names(model)
+            self.refit_housemates(model)
+        return moved
+
     def settle(self, model: Model) -> None:
         """Fit all that is the partition's own, and leave the final probabilities."""
         self.refit_names(model)
         self.refit_housemates(model)
-        ratios = self.ratios(model)
+        densities = self.densities(model)
         for number in range(MOST_ROUNDS):
-            if self.step(model, ratios) < SETTLED and number > 1:
+            if self.step(model, densities) < SETTLED and number > 1:
                 break
-            if number % REFIT_EVERY == 1 and self.refit_partners() | self.refit_names(model):
-                ratios = self.ratios(model)
-        if (matches := np.count_nonzero(model.classes.roles == MATCH)) > 1:
-            values = [[self.strata.of[side].clip(-1) + 1, *self.fields.codes[side].T] for side in (0, 1)]
-            members = shares(ratios[:, :matches] + 1e-300) * self.probability[:, None]
-            ratios[:, :matches] *= class_odds(values, self.pairs, members)
-            self.step(model, ratios)
-        self.step(model, ratios, final=True)
+            if number % REFIT_EVERY == 1:
+                recounted = self.refit_partners()
+                if self.refit_names(model) or recounted:
+                    densities = self.densities(model)
+        self.step(model, densities, final=True)
 
     def refit_partners(self) -> bool:
         """Returns whether the values were counted anew."""
@@ -144,18 +156,21 @@ class Expectation:
     def refit_names(self, model: Model) -> bool:
         """Learn what matches do to words. Returns whether there are any."""
         for field, name in self._names.items():
-            ratios = model.levels_of(MATCH)[field, NO_PARENT] / model.chance[field, NO_PARENT]
-            self._common[:, field] = name.learn(self.probability, ratios)
+            ratios = model.levels_of(MATCH)[field, NO_PARENT] / model.chance[field, NO_PARENT].clip(1e-300)
+            name.learn(self.probability)
+            loose = model.word_scales.get(field)
+            if self._stands_for is not None:
+                loose = self.word_scales[field] = name.loose_scales(self._stands_for, ratios)
+            self._common[:, field] = name.commonness(ratios, loose)
             self.observed = self.fields.observe(self._levels, self._common)
         return bool(self._names)
 
     def refit_housemates(self, model: Model) -> None:
         if self.fields.households:
             without = model.tables_without(np.arange(len(self.fields.columns))[-1:])
-            ratios = class_ratios(self._of_candidates, without)
-            weights = self.verdicts.imposed(
-                log_weights(ratios, model, self.log_odds(self.pairs, self.observed.cells))
-            )
+            densities = role_densities(self._of_candidates, without)
+            log_odds = self.log_odds(self.pairs, self.observed.cells)
+            weights = self.verdicts.imposed(model.log_weights(densities, log_odds))
             self._grade_housemates(Rivals(self.pairs, self.strata.relation).probabilities(weights))
             self.observed.cells[:, -1] = self._levels[:, -1]
 

@@ -1,75 +1,78 @@
-"""The fit: rounds in which the classes are refitted and added to, and then the rivals are weighed anew."""
+"""The fit: rounds in which the objective is maximised, between which each pair's rivals are weighed anew."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fastlink.model.constants import (
-    FIRST_ROUNDS,
-    LAST_DRAW,
-    LAST_ROUNDS,
-    LAST_STEPS,
-    MOST_REPEATS,
-    MOST_ROUNDS,
-    REFIT_EVERY,
-    SETTLED,
-    STEPS,
-    UNSETTLED,
-    VERDICT_ROUNDS,
-)
+from fastlink.model import constants
+from fastlink.model.fieldwise.beliefs import Beliefs
 from fastlink.model.fieldwise.classes import Classes, Model
-from fastlink.model.fieldwise.em import Prior, chance_of, run_steps
-from fastlink.model.fieldwise.growth import Growth
-from fastlink.model.fieldwise.kinship import Kinship
-from fastlink.model.fieldwise.training import Pool, Training
+from fastlink.model.fieldwise.growth import pruned, recast, with_changes_challenged, with_split
+from fastlink.model.fieldwise.likelihood import Climb, Objective
+from fastlink.model.fieldwise.look_alikes import renewed
+from fastlink.model.fieldwise.prior import Prior
+from fastlink.model.fieldwise.splits import Events
+from fastlink.model.fieldwise.starts import Rival, best_start, first_model, rival_fits, surplus_kin
+from fastlink.model.fieldwise.training import Pool
 from fastlink.model.fieldwise.verdicts import Verdicts
-from fastlink_kernels.counts import count_levels
-from fastlink_kernels.evidence import CELLS
 
 
-def fit_model(
-    pool: Pool, classes: Classes, prior: Prior, kinship: Kinship, verdicts: Verdicts
-) -> tuple[Model, bool]:
-    """Also says whether it came to rest."""
-    expected, growth, pairs = pool.expected, Growth(kinship), pool.weights.sum()
-    unmatched = count_levels(expected.observed.cells, pool.weights * (1 - pool.probability), CELLS)
-    model = Model(classes, chance_of(unmatched, pool.draw()), MOST_REPEATS * expected.matches / (pairs + 1))
-    expected.refit_names(model)
-    # With no rivals to keep housemates out, the matches' errors wait until those have their classes.
-    held, early = replace(prior, fixed=prior.fixed | (not kinship.has_decoys)), True
-    for number in range(MOST_ROUNDS):
-        may_grow = growth if number < MOST_ROUNDS - LAST_ROUNDS else None
-        model, changed = _round(model, pool.draw(), held if early else prior, may_grow)
-        if early and (not changed or number >= FIRST_ROUNDS):
-            model = model.with_classes(model.classes, *kinship.kin(model.classes, pairs))
-            early, changed = False, True
-        expected.refit_names(model)
-        moved = expected.step(model, expected.ratios(model))
-        model = model.normalised()
-        if not changed and moved < SETTLED and number >= FIRST_ROUNDS:
+@dataclass(frozen=True)
+class Fitted:
+    last: Climb  # on the largest sample
+    objective: Objective  # of the last round
+    rivals: list[Rival]
+    converged: bool
+
+    @property
+    def model(self) -> Model:
+        return self.last.model
+
+
+def fit_model(pool: Pool, beliefs: Beliefs, matches: Classes, verdicts: Verdicts) -> Fitted:
+    """The fit that starts from these classes of matches. It leaves its probabilities in the pool."""
+    expected, training = pool.expected, pool.draw()
+    usual_gaps = int(np.argmax(np.bincount(training.gaps, training.matched, 1)))
+
+    def objective_now(times: int = 1) -> Objective:
+        training = pool.draw(times)
+        return Objective(training, Prior.of(beliefs, training, usual_gaps))
+
+    objective = Objective(training, Prior.of(beliefs, training, usual_gaps))
+    if expected.refit_names(first_model(objective, matches, usual_gaps)):
+        objective = objective_now()
+    objective, fit = best_start(objective, matches, usual_gaps)
+    beliefs = objective.prior.beliefs
+    tried: dict[bool, set[Events]] = {True: set(), False: set()}
+    for number in range(constants.MOST_ROUNDS):
+        roles = fit.model.classes.roles
+        if number < constants.GROWING_ROUNDS:
+            fit = _searched(objective, fit, tried, thoroughly=number % constants.REFIT_EVERY == 2)
+        moved = expected.next_round(fit.model, number)
+        objective = objective_now()
+        fit = objective.climb(renewed(fit.model, objective.prior), constants.STEPS)
+        if number >= 2 and moved < constants.SETTLED and np.array_equal(roles, fit.model.classes.roles):
             break
-        if number % REFIT_EVERY == 1:
-            expected.refit_partners()
-            expected.refit_names(model)
-            expected.refit_housemates(model)
-    # The classes are those of the run that the clerks saw, so that its errors are the ones corrected.
-    expected.heed(verdicts.with_share(expected.weight, expected.probability))
-    for _ in range(VERDICT_ROUNDS * verdicts.known.any()):
-        model = run_steps(model, pool.draw(), prior, STEPS)[0]
-        expected.refit_names(model)
-        expected.step(model, expected.ratios(model))
-        model = model.normalised()
-    return run_steps(model, pool.draw(LAST_DRAW), prior, LAST_STEPS)[0].normalised(), moved < UNSETTLED
+    rivals = [*rival_fits(objective, fit), *surplus_kin(objective, fit)]
+    if verdicts.known.any():
+        # The classes are those of the run that the clerks saw, so that its errors are the ones corrected.
+        expected.heed(verdicts.with_share(expected.weight, expected.probability))
+        for _ in range(constants.VERDICT_ROUNDS):
+            objective = objective_now()
+            fit = objective.climb(fit.model, constants.STEPS)
+            expected.next_round(fit.model, 0)
+    last = objective_now(constants.LAST_DRAW).climb(fit.model, constants.LAST_STEPS)
+    model = replace(last.model, word_scales=expected.word_scales, known_share=expected.verdicts.share)
+    return Fitted(replace(last, model=model), objective, rivals, moved < constants.UNSETTLED)
 
 
-def _round(model: Model, training: Training, prior: Prior, growth: Growth | None) -> tuple[Model, bool]:
-    """Also says whether the classes changed."""
-    model, counts = run_steps(model, training, prior, STEPS)
-    if not growth:
-        return model, False
-    judged = growth.judged(model, counts, training, prior.start)
-    unchanged = np.array_equal(judged.classes.roles, model.classes.roles)
-    grown = growth.grown(judged, counts, training, prior) if unchanged else judged
-    if not grown:
-        return judged, False
-    return growth.judged(*run_steps(grown, training, prior, STEPS), training, prior.start), True
+def _searched(objective: Objective, fit: Climb, tried: dict[bool, set[Events]], thoroughly: bool) -> Climb:
+    """The fit after some splits were tried; and if `thoroughly`, all other changes to its classes."""
+    for of_strangers in (True, False):
+        for _ in range(2):
+            if not (split := with_split(objective, fit, of_strangers, tried[of_strangers])):
+                break
+            fit = split
+    if thoroughly:
+        fit = pruned(objective, recast(objective, with_changes_challenged(objective, fit)))
+    return fit

@@ -8,11 +8,13 @@ import numpy as np
 
 from fastlink.compare.grading import kind_of, level_table
 from fastlink.compare.rough import aligned_words, evidence_columns, neighbours
-from fastlink.fields.births import birth_fields
+from fastlink.fields.lasting import BIRTH, Traits
 from fastlink.fields.columns import Column
 from fastlink.fields.dependence import Dependence
 from fastlink.households import Households
+from fastlink.job.settings import Relation
 from fastlink.kinds import Kind
+from fastlink.model.fieldwise.beliefs import Beliefs
 from fastlink.model.fieldwise.word_counts import WordCounts
 from fastlink.pairs import Pairs, Sides
 from fastlink.partition import Partition
@@ -60,6 +62,7 @@ class Fields:
     kinds: list[Kind]
     tables: list[Array | None]  # see level_table
     dependence: Dependence
+    traits: Traits
     names: dict[int, WordCounts]  # of the fields that are aligned word by word
     households: Households | None = None  # with them, the last field is the housemates'
 
@@ -73,6 +76,7 @@ class Fields:
             list(map(kind_of, columns)),
             list(map(level_table, columns)),
             partition.profile.dependence,
+            partition.profile.traits,
             {
                 field: WordCounts(columns[field], own, partition.relation.one_file)
                 for field, own in words.items()
@@ -108,7 +112,10 @@ class Fields:
     def nominal(self) -> Array:
         """Which fields hold codes, as an area does."""
         coded = [column.kind in ("identifier", "category", "number") for column in self.columns]
-        return coded & ~birth_fields(self.columns)
+        return coded & ~self.traits.mask(BIRTH)
+
+    def beliefs(self, relation: Relation) -> Beliefs:
+        return Beliefs(self.traits, self.kinds, self.dependence.parents, bool(relation.exclusive))
 
     @property
     def start(self) -> Array:

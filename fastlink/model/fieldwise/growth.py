@@ -1,139 +1,156 @@
-"""The search for classes: which are added, and which role each may have."""
+"""The search for classes. One is added, given another role or dropped if that raises the objective."""
 
-from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from fastlink.model.constants import (
-    FEWEST_STRAYS,
-    LEAST_UNSHARED,
-    MOST_MATCH_CLASSES,
-    MOST_NAMESAKES,
-    MOST_OTHER_CLASSES,
-    MOST_TRIES,
-    STRAY_SHARE,
-    SURPRISE,
-)
-from fastlink.model.fieldwise.classes import Classes, Model, by_state
-from fastlink.model.fieldwise.em import Prior
-from fastlink.model.fieldwise.kinship import Kinship, Likeness
-from fastlink.model.fieldwise.splits import Events, best_split, class_of, closeness_of
-from fastlink.model.fieldwise.training import Training
-from fastlink_kernels.evidence import IMPOSTOR, MATCH, STRANGER, ClassCounts
+from fastlink.model import constants
+from fastlink.model.fieldwise.classes import GAP_GROUPS, Classes, Model, gap_groups, levels_from, one_class
+from fastlink.model.fieldwise.likelihood import Climb, Objective
+from fastlink.model.fieldwise.look_alikes import different_people, way_apart, writing_like
+from fastlink.model.fieldwise.splits import Events, agreement_of, best_split
+from fastlink_kernels.evidence import IMPOSTOR, MATCH, REPEAT, STRANGER
 from fastlink_kernels.jit import Array
-from fastlink_kernels.levels import LEVELS, MISSING
-
-Seed = tuple[int, Array, int, bool]  # a class, some of its members, their role, and whether they are guarded
 
 
-class Growth:
-    """Remembers what was tried, so that a class that came to nothing is not tried for ever."""
+def class_cost(objective: Objective) -> float:
+    """The nats that a class must earn if its pairs were all seen."""
+    return constants.CLASS_COST + len(objective.prior.beliefs.kinds)
 
-    def __init__(self, kinship: Kinship) -> None:
-        self._kinship = kinship
-        self._splits: dict[int, set[Events]] = {MATCH: set(), STRANGER: set()}
-        self._strays: Counter[Likeness] = Counter()
 
-    def grown(self, model: Model, counts: ClassCounts, training: Training, prior: Prior) -> Model | None:
-        """None if no class is added. Matches that look like different people come before any split."""
-        classes, sizes, new = model.classes, model.classes.sizes.copy(), []
-        others = np.count_nonzero((classes.roles != MATCH) & (classes.most == 0))
-        matches = MOST_MATCH_CLASSES if prior.fixed.any() else np.count_nonzero(classes.roles == MATCH)
-        room = {MATCH: MOST_MATCH_CLASSES - int(matches), STRANGER: MOST_OTHER_CLASSES - int(others)}
-        seeds = self._stray_seeds(model, counts, training, room)
-        for parent, members, role, guarded in seeds or self._split_seeds(model, counts, training, room):
-            share = min(members.sum() / counts.sizes[parent], 0.9)
-            size = members.sum() / training.weights.sum()
-            if role != STRANGER or classes.roles[parent] == STRANGER:
-                size = classes.sizes[parent] * share
-            sizes[parent] *= 1 - share
-            child = class_of(
-                members, classes[[parent]], prior.start.shared[0], training, model, self._kinship.close
+def price(objective: Objective, fit: Climb, k: int) -> float:
+    """The nats that class k must earn. A sampled pair that stands for many can earn as many times by luck."""
+    members = fit.counts.members[:, k]
+    stands_for = (members * objective.training.weights).sum() / (members.sum() + 1e-9)
+    return class_cost(objective) * max(stands_for, 1)
+
+
+def with_split(objective: Objective, fit: Climb, of_strangers: bool, tried: set[Events]) -> Climb | None:
+    """The fit after the most surprising split of the strangers, or of the others, was tried; None if none is.
+
+    The split joins those that were `tried`.
+    """
+    classes, members = fit.model.classes, fit.counts.members
+    among = (classes.roles == STRANGER) if of_strangers else (classes.roles < REPEAT)
+    splits = {
+        k: best_split(objective.training, objective.prior.beliefs, members[:, k], of_strangers, tried)
+        for k in np.flatnonzero(among & ~classes.rare).tolist()
+    }
+    parent, split = max(splits.items(), key=lambda item: item[1].surprise)
+    if split.surprise < constants.SURPRISE:
+        return None
+    tried.add(split.events)
+    roles = [STRANGER] if of_strangers else _roles_among_the_free(objective)
+    return _with_best_class(objective, fit, split.members, parent, roles, with_strangers=of_strangers)
+
+
+def with_changes_challenged(objective: Objective, fit: Climb) -> Climb:
+    """The fit after the matches that change something personal were tried as different people."""
+    beliefs = objective.prior.beliefs
+    kept, changed = beliefs.kept_and_changed(objective.training.observed.cells)
+    roles = [IMPOSTOR, STRANGER] if beliefs.has_rivals else [STRANGER]
+    things = beliefs.personal_things
+    for thing in [beliefs.personal, *things] if len(things) > 1 else things:
+        members = fit.matched * (changed[:, thing].any(axis=1) & ~kept[:, thing].any(axis=1))
+        if members.sum() > constants.PRIOR_PAIRS + constants.CHANGED * fit.model.classes.matches:
+            fit = _with_best_class(
+                objective, fit, members, fit.model.classes.main, roles, with_strangers=False
             )
-            new.append(
-                replace(child, roles=np.array([role]), sizes=np.array([size]), guarded=np.array([guarded]))
+    return fit
+
+
+def _with_best_class(
+    objective: Objective, fit: Climb, members: Array, parent: int, roles: Sequence[int], with_strangers: bool
+) -> Climb:
+    """The fit with these members of a class as a new one, in the role that pays best; or without, if none does."""
+    classes, sizes = fit.model.classes, fit.model.classes.sizes.copy()
+    members = members * min(1, 0.9 * sizes[parent] / members.sum())
+    sizes[parent] -= members.sum()
+    trials = []
+    for new in _new_classes(objective, fit, members, parent, roles):
+        model = fit.model.with_classes(replace(classes, sizes=sizes), new)
+        trial = objective.climb(model, constants.TRIAL_STEPS, with_strangers)
+        place = int(np.count_nonzero(classes.roles[:-1] <= new.roles[0]))
+        trials.append((trial.objective - price(objective, trial, place), trial))
+    if not trials:
+        return fit
+    plain = objective.climb(fit.model, constants.TRIAL_STEPS, with_strangers)
+    return max([(plain.objective, plain), *trials], key=lambda scored: scored[0])[1]
+
+
+def _roles_among_the_free(objective: Objective) -> list[int]:
+    """The roles of pairs that have no rivals. Within one file, no pair has."""
+    return [IMPOSTOR if objective.prior.beliefs.has_rivals else STRANGER, MATCH]
+
+
+def _new_classes(
+    objective: Objective, fit: Climb, members: Array, parent: int, roles: Sequence[int]
+) -> Iterator[Classes]:
+    """A class for these members of class `parent`, in each of the roles that they may have."""
+    prior, classes = objective.prior, fit.model.classes
+    sharing, levels = agreement_of(objective.training, prior.beliefs, members, fit.model, parent)
+    differing = prior.beliefs.kept_shares(sharing, levels) < constants.APART
+    of_matches = classes.levels[classes.main]
+    for role in roles:
+        if np.count_nonzero((classes.roles == role) & ~classes.rare) >= constants.MOST_CLASSES:
+            continue
+        if role == MATCH and not classes.held[classes.main].any():
+            new = one_class(
+                MATCH, members.sum(), prior.beliefs.tied(sharing), levels_from(levels[:, 0], of_matches)
             )
-        return model.with_classes(replace(classes, sizes=sizes), *new) if new else None
+            yield replace(new, mix=_starting_mix(objective, fit, members)[None])
+        elif role != MATCH and (way := way_apart(prior.beliefs, role, differing)):
+            new = different_people(prior.beliefs, role, members.sum(), sharing, levels, way)
+            yield writing_like(of_matches, new, prior)
 
-    def _stray_seeds(
-        self, model: Model, counts: ClassCounts, training: Training, room: dict[int, int]
-    ) -> list[Seed]:
-        seeds: list[Seed] = []
-        matched = counts.members[:, model.classes.roles == MATCH].sum(axis=1)
-        rows = np.flatnonzero(matched > 0.01)
-        levels = training.observed.cells[rows] % LEVELS
-        close = self._kinship.telling_levels(model.chance)[np.arange(levels.shape[1]), levels]
-        likeness = self._kinship.judge(close, levels != MISSING)
-        for kind in (Likeness.OTHER_PEOPLE, Likeness.OTHER_NAME):
-            members = np.zeros(len(matched))
-            members[rows] = matched[rows] * (likeness == kind)
-            many = members.sum() > FEWEST_STRAYS + STRAY_SHARE * matched.sum()
-            if many and room[STRANGER] > len(seeds) and self._strays[kind] < MOST_TRIES:
-                self._strays[kind] += 1
-                role = self._role_of(kind) if members.sum() > MOST_NAMESAKES * matched.sum() else STRANGER
-                seeds.append((model.classes.main, members, int(role), False))
-        return seeds
 
-    def _split_seeds(
-        self, model: Model, counts: ClassCounts, training: Training, room: dict[int, int]
-    ) -> list[Seed]:
-        kinship, roles, seeds = self._kinship, model.classes.roles.tolist(), []
-        splits = {
-            k: best_split(training, counts.members[:, k], role, kinship.close, self._splits[role])
-            for k, role in enumerate(roles)
-            if room.get(role, 0) > 0 and not model.classes.most[k]
-        }
-        telling, loose = kinship.telling_levels(model.chance), kinship.loose_levels(model.chance)
-        for k, split in sorted(splits.items(), key=lambda own: -own[1].surprise):
-            old = role = roles[k]
-            if split.surprise <= SURPRISE or room[old] <= 0 or split.events in self._splits[old]:
-                continue
-            self._splits[old].add(split.events)
-            [likeness] = kinship.judge(*closeness_of(split.members, training, model, telling))
-            if old == MATCH and kinship.badly_written(*closeness_of(split.members, training, model, loose)):
-                likeness = Likeness.ONE_PERSON
-            few = split.members.sum() < MOST_NAMESAKES * training.matches
-            if likeness <= Likeness.OTHER_NAME:
-                role = int(self._role_of(likeness)) if old == MATCH else STRANGER
-            elif not kinship.has_decoys and (old, likeness) != (MATCH, Likeness.ONE_PERSON):
-                continue  # they may be duplicates with like errors
-            elif (old, likeness) == (MATCH, Likeness.OTHER_BIRTH) and few:
-                role = IMPOSTOR
-            room[MATCH if role == MATCH else STRANGER] -= 1
-            seeds.append((k, split.members, role, role == STRANGER and likeness > Likeness.OTHER_NAME))
-        return seeds
+def _starting_mix(objective: Objective, fit: Climb, members: Array) -> Array:
+    """[group of gaps]: the weight that gives a new class of matches the share that these members have."""
+    groups, classes = gap_groups(objective.training.gaps, fit.model.usual_gaps), fit.model.classes
+    of_class, of_all = (
+        np.bincount(groups, pairs, GAP_GROUPS) for pairs in (members, np.maximum(fit.matched, members))
+    )
+    share = ((of_class + 0.1) / (of_all + 1)).clip(max=0.9)
+    return classes.mix[classes.is_match].sum(axis=0) * share / (1 - share)
 
-    def _role_of(self, likeness: Array | int) -> Array:
-        """Of pairs that passed for matches. If they lack other partners, no decoy shows what they are."""
-        return np.where((likeness == Likeness.OTHER_PEOPLE) & self._kinship.has_decoys, IMPOSTOR, STRANGER)
 
-    def judged(self, model: Model, counts: ClassCounts, training: Training, start: Classes) -> Model:
-        """Without the classes that are empty or mimic the matches, and with no other people among those."""
-        kinship, classes, members = self._kinship, model.classes, counts.sizes
-        known = by_state(counts.seen)[..., :MISSING].sum(axis=(2, 3))
-        shared, known_share = by_state(counts.shared).sum(axis=2), known / (members[:, None] + 1e-9)
-        closeness, loosely = (
-            (shared * levels).sum(axis=2) / (known + 1e-9)
-            for levels in (kinship.telling_levels(model.chance), kinship.loose_levels(model.chance))
-        )
-        closeness = np.where(kinship.badly_written(loosely, known_share)[:, None], loosely, closeness)
-        likeness = kinship.judge(closeness, known_share)
-        strayed = (classes.roles == MATCH) & (likeness <= Likeness.OTHER_NAME)
-        roles = np.where(strayed, self._role_of(likeness), classes.roles)
-        strangers, fitted = roles == STRANGER, (classes.most == 0) & classes.sharing.any(axis=(1, 2))
-        sizes = classes.sizes * np.where(strayed & strangers, training.matches / training.weights.sum(), 1)
-        guarded = strangers & (likeness > Likeness.OTHER_NAME) & kinship.has_decoys
-        untold = (kinship.unshared(closeness) < LEAST_UNSHARED) | (not kinship.has_decoys)
-        mimics = np.where(
-            roles == IMPOSTOR,
-            likeness > Likeness.OTHER_BIRTH,
-            strangers & (likeness == Likeness.ONE_PERSON) & untold,
-        )
-        keep = np.where(fitted, ~mimics & (members >= 1), members >= 0.01)
-        keep[np.argmax(members * (classes.roles == MATCH))] = keep[-1] = True
-        classes = replace(
-            classes, roles=roles, sizes=sizes, guarded=np.where(fitted, guarded, classes.guarded)
-        )
-        fresh = replace(start[[0]], sizes=np.array([0.1]), gaps=classes.gaps[:1])
-        return model.with_classes(classes[keep], *[fresh] * (MATCH not in roles[keep]))
+def _may_go(classes: Classes, k: int) -> bool:
+    """Whether class k may be dropped or given another role. The stated and the saved ones stay."""
+    is_kin = classes.rare[k] and classes.roles[k] == STRANGER
+    is_saved = classes.is_match[k] and classes.held[k].any()
+    return not (k in (classes.main, len(classes) - 1) or is_kin or is_saved or classes.roles[k] == REPEAT)
+
+
+def in_other_roles(objective: Objective, fit: Climb) -> Iterator[Model]:
+    """The models in which one class, whose pairs mostly lack rivals, has another role."""
+    classes = fit.model.classes
+    for k in range(len(classes)):
+        members = fit.counts.members[:, k]
+        if _may_go(classes, k) and (members * objective.training.freedom).sum() > members.sum() / 2 > 0:
+            roles = [role for role in _roles_among_the_free(objective) if role != classes.roles[k]]
+            for new in _new_classes(objective, fit, members, k, roles):
+                yield fit.model.with_classes(classes.without(k), new)
+
+
+def recast(objective: Objective, fit: Climb) -> Climb:
+    """The best of the fit and of those in which one class has another role."""
+    others = list(in_other_roles(objective, fit))
+    if not others:
+        return fit
+    trials = (objective.climb(model, constants.TRIAL_STEPS, False) for model in (fit.model, *others))
+    return max(trials, key=lambda trial: trial.objective)
+
+
+def pruned(objective: Objective, fit: Climb) -> Climb:
+    """The fit without the classes that do not earn their price. Their pairs go to chance, or to the matches."""
+    for k in reversed(range(len(fit.model.classes))):
+        classes = fit.model.classes
+        if _may_go(classes, k):
+            of_strangers, sizes = classes.roles[k] == STRANGER, classes.sizes.copy()
+            sizes[-1 if of_strangers else classes.main] += sizes[k]
+            model = replace(fit.model, classes=replace(classes, sizes=sizes).without(k))
+            without = objective.climb(model, 0 if of_strangers else constants.TRIAL_STEPS, False)
+            if without.objective > fit.objective - price(objective, fit, k):
+                fit = without
+    return fit

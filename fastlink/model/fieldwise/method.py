@@ -7,36 +7,31 @@ import numpy as np
 from fastlink.compare.offsets import find_offset
 from fastlink.compare.rough import overlap_by_block, prepared
 from fastlink.model.constants import FEW_MATCHES
-from fastlink.model.fieldwise.classes import Model, starting_classes
-from fastlink.model.fieldwise.em import Prior
-from fastlink.model.fieldwise.expectation import Expectation, log_weights
+from fastlink.model.fieldwise.classes import Model
+from fastlink.model.fieldwise.expectation import Expectation
 from fastlink.model.fieldwise.fit import fit_model
 from fastlink.model.fieldwise.frequencies import Fields
-from fastlink.model.fieldwise.kinship import Kinship, Likeness
 from fastlink.model.fieldwise.rivals import Rivals
-from fastlink.model.fieldwise.saved import describe, saved_classes
+from fastlink.model.fieldwise.saved import describe, starting_matches
 from fastlink.model.fieldwise.search import grade, sweep
 from fastlink.model.fieldwise.selftest import self_test
 from fastlink.model.fieldwise.training import Pool
-from fastlink.model.fieldwise.trust import doubts_of_fit, doubts_of_kin, tally, warn_of_doubts
+from fastlink.model.fieldwise.trust import doubts_of_fields, doubts_of_fit, tally, warn_of_doubts
 from fastlink.model.fieldwise.verdicts import Verdicts
 from fastlink.model.method import Candidates, Fit, Method, Sample, Strata, Weights, weighed_pairs
 from fastlink.pairs import Pairs
 from fastlink.partition import Partition
-from fastlink_kernels.evidence import MATCH, STRANGER, Observed, field_weights, group_ratios
+from fastlink_kernels.evidence import MATCH, STRANGER, Observed, field_weights, group_densities
 from fastlink_kernels.jit import Array
-from fastlink_kernels.levels import MISSING
 
 
 def fit(sample: Sample) -> Fit:
     partition = sample.partition
     fields = Fields.of(partition)
-    pool, kinship, start = Pool(sample, fields), Kinship(fields, partition), starting_classes(fields.start)
-    classes, fixed = saved_classes(partition.job.model, fields, start)
-    prior = Prior(start, fixed, kinship.anchor, kinship.least_sharing, kinship.apart_at_home)
-    verdicts = Verdicts.of(partition, sample.candidates)
-    model, converged = fit_model(pool, classes, prior, kinship, verdicts)
-    model = replace(model, known_share=pool.expected.verdicts.share)
+    pool, verdicts = Pool(sample, fields), Verdicts.of(partition, sample.candidates)
+    beliefs = fields.beliefs(partition.relation)
+    fitted = fit_model(pool, beliefs, starting_matches(partition.job.model, fields, beliefs), verdicts)
+    model = fitted.model
     if verdicts.refused.any():
         expected = _settled(model, fields, sample.candidates, sample.strata, verdicts)
         rivals = Rivals(sample.candidates, partition.relation)
@@ -48,11 +43,12 @@ def fit(sample: Sample) -> Fit:
         column for column in partition.compared if column.kind == "number" and not column.field.distance
     ]
     offsets = {column.field.name: offset for column in numbers if (offset := find_offset(column, links))}
-    described = describe(model, fields, partition.profile)
-    doubts = tuple(doubts_of_kin(kinship, model.classes, fields, partition.profile.totals[0]))
+    fitted = replace(fitted, last=replace(fitted.last, model=model))
+    described = describe(fitted, fields, partition.profile)
+    doubts = tuple(doubts_of_fields(fitted.objective.prior.beliefs, partition.profile))
     if len(links) >= FEW_MATCHES:
-        doubts += doubts_of_fit(described, converged)
-    return Fit(model, described, doubts, offsets, self_test(model, pool.draw(), pool.expected, kinship))
+        doubts += doubts_of_fit(described, fitted.converged)
+    return Fit(model, described, doubts, offsets, self_test(fitted, pool.expected))
 
 
 def _settled(
@@ -83,7 +79,9 @@ def weigh(model: Model, partition: Partition, pairs: Candidates, strata: Strata)
         levels, prior = prepared(partition)[0].levels(between), expected.log_priors[0]
         observed = expected.observe(between, levels)
         evidence, correction = evidence_of(observed, starts, prior)
-        return log_weights(group_ratios(observed, starts, model.tables), model, prior) + correction, evidence
+        return model.log_weights(
+            group_densities(observed, starts, model.tables), prior
+        ) + correction, evidence
 
     evidence = evidence_of(expected.observed, np.arange(len(pairs)), expected.prior)[0]
     weighed = weighed_pairs(pairs, expected.stratum, expected.weight, expected.probability, evidence)
@@ -96,13 +94,18 @@ def weigh_lost(model: Model, partition: Partition, pairs: Candidates, strata: St
     Only their share is fitted afresh: free rates would drift to describe namesakes.
     """
     fields, probability = Fields.of(partition), np.zeros(len(pairs))
-    kinship = Kinship(fields, partition)
-    close = kinship.telling_levels(model.chance)[np.arange(len(fields.columns)), pairs.levels]
+    beliefs = fields.beliefs(partition.relation)
+    kept, changed = beliefs.kept_and_changed(pairs.levels)
     # The neighbours that no pass reached may be unlike any that the model has seen.
-    plausible = kinship.judge(close, pairs.levels != MISSING) >= Likeness.UNCLEAR
+    plausible = np.ones(len(pairs), np.bool_)
+    for thing in beliefs.personal_things:
+        plausible &= kept[:, thing].sum(axis=1) >= changed[:, thing].sum(axis=1)
     if plausible.any():
-        careless = replace(starting_classes(fields.start)[[0]], gaps=model.classes.gaps[[model.classes.main]])
-        model = model.with_classes(model.classes, careless).normalised()
+        classes, careless = model.classes, starting_matches(None, fields, beliefs)
+        mix = classes.mix[classes.is_match].sum(axis=0, keepdims=True)
+        sizes = np.where(classes.is_match, classes.sizes / 2, classes.sizes)
+        careless = replace(careless, sizes=np.array([classes.matches / 2]), mix=mix)
+        model = model.with_classes(replace(classes, sizes=sizes), careless)
         expected = _settled(model, fields, pairs[plausible], strata, Verdicts.none(plausible.sum()))
         probability[plausible] = expected.probability
     return probability

@@ -1,4 +1,4 @@
-"""Which records tend to have a partner, and of what class: by their block, and by their values."""
+"""Which records tend to have a partner: by their block, and by their values."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,10 +8,8 @@ import numpy as np
 from fastlink.model.constants import (
     PARTNER_SIGMAS,
     PARTNER_TRUST,
-    PRIOR_LINKS,
     PRIOR_RECORDS,
     SAMPLED_SPREAD,
-    SURPRISE,
 )
 from fastlink.model.method import Strata, room_for_matches
 from fastlink.pairs import Pairs
@@ -93,24 +91,6 @@ def partner_odds(codes: Array, partnered: Array, counted: Array, nominal: Array)
         chance = _chance(odds, mean)
         log_odds[counted], weights[counted] = np.log(odds), chance / chance.mean()
     return PartnerOdds(log_odds, weights, int(spreads.argmax()) if spreads.max() > SAMPLED_SPREAD else None)
-
-
-def class_odds(values: Sequence[Sequence[Array]], pairs: Pairs, members: Array) -> Array:
-    """[pair, class]: how far its block, or one of its values, raises the share of each class of matches.
-
-    `values` are [side][field][record], and `members` is [pair, class]. A value's mix is learned from the
-    other records that hold it, and only the field counts that foretells the classes best.
-    """
-    usual, best, odds = (members.sum(axis=0) + 1e-3) / (members.sum() + 1e-3), SURPRISE, np.ones((1, 1))
-    for side, fields in enumerate(values):
-        own = np.array([np.bincount(pairs.of(side), column, len(fields[0])) for column in members.T])
-        for codes in fields:
-            others = (np.array([np.bincount(codes, row)[codes] for row in own]) - own).clip(0) * (codes > 0)
-            ratios = (others / usual[:, None] + PRIOR_LINKS) / (others.sum(axis=0) + PRIOR_LINKS)
-            if (gain := (own * np.log(ratios)).sum()) > best:
-                best, odds = gain, ratios.T[pairs.of(side)]
-    probability = members.sum(axis=1)  # as with partners, undecided pairs only echo the model
-    return odds ** (((probability**2).sum() / (probability.sum() + 1e-9)) ** PARTNER_TRUST)
 
 
 def _chance(odds: Array, mean: float) -> Array:

@@ -2,14 +2,17 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from itertools import product
+from itertools import compress, product
 from typing import Any
 
 import numpy as np
 
 from fastlink.errors import OptionError
 from fastlink.job.settings import SavedModel
-from fastlink.model.fieldwise.classes import Classes, Model, by_state
+from fastlink.model.fieldwise.beliefs import Beliefs
+from fastlink.model.fieldwise.fit import Fitted
+from fastlink.model.fieldwise.likelihood import Climb
+from fastlink.model.fieldwise.classes import Classes, Model, by_state, one_class
 from fastlink.model.fieldwise.frequencies import Fields
 from fastlink.partition import Profile
 from fastlink_kernels.evidence import (
@@ -23,13 +26,14 @@ from fastlink_kernels.evidence import (
     STRANGER,
 )
 from fastlink_kernels.jit import Array
-from fastlink_kernels.levels import LEVELS
+from fastlink_kernels.levels import LEVELS, MISSING
 
 _STATES = {PARENT_ALIKE: "if_parent_agrees", PARENT_DIFFERS: "if_parent_differs"}
 
 
-def describe(model: Model, fields: Fields, profile: Profile) -> dict[str, Any]:
-    """The fields past the compared ones are block keys that joined the evidence."""
+def describe(fitted: Fitted, fields: Fields, profile: Profile) -> dict[str, Any]:
+    """The content of model.json. The fields past the compared ones are block keys that joined the evidence."""
+    model, traits = fitted.model, fitted.objective.prior.beliefs.traits
     names, compared = [column.field.name for column in fields.columns], len(profile.job.on or ())
     match, non_match, overall = model.levels_of(MATCH), model.levels_of(STRANGER), _of_matches(model, fields)
 
@@ -47,6 +51,8 @@ def describe(model: Model, fields: Fields, profile: Profile) -> dict[str, Any]:
             "b": column.field.b,
             **({"also": list(column.field.also)} if any(column.field.also) else {}),
             "kind": column.kind,
+            "trait": traits.of_fields[field],
+            **({"word_scales": model.word_scales[field].tolist()} if field in model.word_scales else {}),
             "own_distance": column.field.distance is not None,
             "offset": profile.offsets.get(column.field.name, 0),
             "parent": names[parent] if parent >= 0 else None,
@@ -60,23 +66,32 @@ def describe(model: Model, fields: Fields, profile: Profile) -> dict[str, Any]:
         for field, (column, parent) in enumerate(zip(fields.columns, fields.dependence.parents, strict=True))
     ]
 
-    def classes_of(role: int) -> list[dict[str, Any]]:
-        own = model.classes[(model.classes.roles == role) & model.classes.sharing.any(axis=(1, 2))]
-        arrays = {"shared": own.sharing[..., 0], "shared_if_parent_differs": own.sharing[..., 1]}
-        arrays |= {"missing": own.gaps, "levels": own.shared}
-        return [
-            {"share": own.sizes[k]}
-            | {key: dict(zip(names, array[k].tolist(), strict=True)) for key, array in arrays.items()}
-            for k in np.argsort(-own.sizes, kind="stable")
-        ]
-
     return {
         "fields": described[:compared],
         "keys": described[compared:],
-        "match_classes": classes_of(MATCH),
-        "impostor_classes": classes_of(IMPOSTOR),
-        "non_match_classes": classes_of(STRANGER),
+        "match_classes": _classes_of(MATCH, fitted.last, names),
+        "impostor_classes": _classes_of(IMPOSTOR, fitted.last, names),
+        "non_match_classes": _classes_of(STRANGER, fitted.last, names),
+        "objective": list(fitted.last.history),
     } | _correction(model, names)
+
+
+def _classes_of(role: int, fit: Climb, names: list[str]) -> list[dict[str, Any]]:
+    """The role's classes but chance, largest first. Strangers have shares of all pairs, and others of the matches."""
+    classes, seen = fit.model.classes, by_state(fit.counts.seen)
+    total = classes.sizes[classes.roles == STRANGER].sum() if role == STRANGER else classes.matches
+    arrays = {
+        "shared": classes.sharing[..., 0],
+        "shared_if_parent_differs": classes.sharing[..., 1],
+        "missing": (seen[..., MISSING].sum(axis=2) / (seen.sum(axis=(2, 3)) + 1e-9)),
+        "levels": classes.levels,
+    }
+    return [
+        {"share": classes.sizes[k] / total, "apart": list(compress(names, classes.apart[k]))}
+        | {key: dict(zip(names, array[k].tolist(), strict=True)) for key, array in arrays.items()}
+        for k in np.argsort(-classes.sizes[:-1], kind="stable")
+        if classes.roles[k] == role
+    ]
 
 
 def _correction(model: Model, names: list[str]) -> dict[str, Any]:
@@ -101,8 +116,7 @@ def _of_matches(model: Model, fields: Fields) -> Array:
             levels[:, field] = (
                 alike * given[:, field, PARENT_ALIKE] + (1 - alike) * given[:, field, PARENT_DIFFERS]
             )
-    weights = (classes.sizes * (classes.roles == MATCH))[:, None] * (1 - classes.gaps)
-    return np.einsum("kf,kfl->fl", weights / weights.sum(axis=0), levels)
+    return np.einsum("k,kfl->fl", classes.sizes * (classes.roles == MATCH) / classes.matches, levels)
 
 
 def all_fields(model: Mapping[str, Any]) -> list[dict[str, Any]]:
@@ -120,22 +134,31 @@ def saved_terms(model: Mapping[str, Any]) -> Array:
     return terms.reshape(2, 2, -1, CELLS)
 
 
-def saved_classes(model: SavedModel | None, fields: Fields, start: Classes) -> tuple[Classes, Array]:
-    """`start` with the saved model's matches, in the fields that it has; and which fields those are."""
-    saved = {field["name"]: field for field in model.content["fields"]} if model else {}
-    fixed = np.array([column.field.name in saved for column in fields.columns])
+def starting_matches(model: SavedModel | None, fields: Fields, beliefs: Beliefs) -> Classes:
+    """The classes of matches from which a fit starts. Those of a saved model are held in its fields."""
+    start = one_class(MATCH, 1, beliefs.start_sharing, beliefs.start_levels)
     if not model:
-        return start, fixed
+        return start
+    saved = {field["name"]: field for field in model.content["fields"]}
     listed = model.content.get("match_classes") or [_one_class(saved.values())]
-    matches = replace(start[[0] * len(listed)], sizes=np.array([own["share"] for own in listed], np.float64))
-    for number, field in ((own, fields.columns[own].field) for own in np.flatnonzero(fixed).tolist()):
-        name = field.name
-        if saved[name]["own_distance"] != (field.distance is not None):
+    matches, sizes = (
+        start[[0] * len(listed)],
+        np.array([described["share"] for described in listed], np.float64),
+    )
+    matches = replace(matches, sizes=sizes, mix=matches.mix * sizes[:, None])
+    for number, column in enumerate(fields.columns):
+        if (name := column.field.name) not in saved:
+            continue
+        if saved[name]["own_distance"] != (column.field.distance is not None):
             raise OptionError(f"the model and the job must both use your distance for {name}, or neither.")
-        for k, own in enumerate(listed):
-            matches.sharing[k, number] = own["shared"][name], own["shared_if_parent_differs"][name]
-            matches.shared[k, number], matches.gaps[k, number] = own["levels"][name], own["missing"][name]
-    return matches.joined(start[[-1]]), fixed
+        matches.held[:, number] = True
+        for k, described in enumerate(listed):
+            matches.sharing[k, number] = (
+                described["shared"][name],
+                described["shared_if_parent_differs"][name],
+            )
+            matches.levels[k, number] = described["levels"][name]
+    return matches
 
 
 def _one_class(fields: Iterable[dict[str, Any]]) -> dict[str, Any]:
@@ -145,11 +168,9 @@ def _one_class(fields: Iterable[dict[str, Any]]) -> dict[str, Any]:
         shares = {int(level["level"]): level["match"] for level in field["levels"]}
         levels[field["name"]] = [shares.get(level, 1e-9) for level in range(LEVELS)]
     always = dict.fromkeys(levels, 1.0)
-    halves = dict.fromkeys(levels, 0.5)
     return {
         "share": 1,
         "shared": always,
         "shared_if_parent_differs": always,
-        "missing": halves,
         "levels": levels,
     }

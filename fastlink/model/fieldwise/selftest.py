@@ -2,61 +2,64 @@
 
 import numpy as np
 
-from fastlink.model.constants import (
-    LEAST_KNOWN,
-    LOW_OVERLAP_SIGMAS,
-    MOST_DECOY_WORTH,
-    POOR_LINKS,
-    SURE,
-)
-from fastlink.model.fieldwise.classes import Model
-from fastlink.model.fieldwise.expectation import Expectation, log_weights
+from fastlink.fields.lasting import BIRTH
+from fastlink.model import constants
+from fastlink.model.fieldwise.classes import shares
+from fastlink.model.fieldwise.expectation import Expectation
+from fastlink.model.fieldwise.fit import Fitted
 from fastlink.model.fieldwise.frequencies import Fields
-from fastlink.model.fieldwise.kinship import Kinship, Likeness
+from fastlink.model.fieldwise.starts import Rival
 from fastlink.model.fieldwise.training import Training
 from fastlink.model.ranges import Finding, SelfTest
-from fastlink_kernels.evidence import class_ratios
+from fastlink_kernels.evidence import IMPOSTOR, role_densities
 from fastlink_kernels.jit import Array
-from fastlink_kernels.levels import LEVELS, MISSING
 
 
-def self_test(model: Model, training: Training, expected: Expectation, kinship: Kinship) -> SelfTest:
-    """A pair is known to be a match if it is sure without one group of fields, whatever that group says."""
-    fields, log_odds = expected.fields, expected.log_odds(training.pairs, training.observed.cells)
-    groups = _groups(fields, kinship)
-    weight = log_weights(class_ratios(training.observed, model.tables), model, log_odds)
-    # Kin are what the model assumes of such pairs, so they are left out.
-    plain = model.with_classes(model.classes[model.classes.most == 0])
-    without = [
-        log_weights(class_ratios(training.observed, plain.tables_without(group)), plain, log_odds)
-        for group in groups
-    ]
-    levels = training.observed.cells % LEVELS
-    differs = ~kinship.telling_levels(model.chance)[np.arange(levels.shape[1]), levels] & (levels != MISSING)
-    known, blamed = np.array(without) > SURE, np.argmax(without, axis=0)
-    refused = [own & (weight < 0) & (blamed == number) for number, own in enumerate(known)]
-    shares_known = (known * training.weights * training.probability).sum(axis=1) / expected.matches
+def self_test(fitted: Fitted, expected: Expectation) -> SelfTest:
+    """The errors that the decoys, the known matches and the rival fits show, for each match."""
+    model, training, beliefs = fitted.model, fitted.objective.training, fitted.objective.prior.beliefs
+    names = np.array([column.field.name for column in expected.fields.columns])
+    log_odds, groups = np.log(training.odds), _groups(expected.fields)
+    densities = role_densities(training.observed, model.tables)
+    weight = model.log_weights(densities, log_odds)
+    # A pair is known to be a match if it is sure without one group of fields, whatever that group says.
+    without = np.array(
+        [
+            model.log_weights(role_densities(training.observed, model.tables_without(group)), log_odds)
+            for group in groups
+        ]
+    )
+    known, blamed = without > constants.SURE, np.argmax(without, axis=0)
+    refused = [sure & (weight < 0) & (blamed == number) for number, sure in enumerate(known)]
+    shares_known = (known * training.matched).sum(axis=1) / expected.matches
+    kept, changed = beliefs.kept_and_changed(training.observed.cells)
 
-    if kinship.has_decoys:
+    if beliefs.has_rivals:
         free, decoys = _free_and_decoys(training, expected)
-        false, unexplained = decoys * (weight > 0), free - decoys
+        impostors = training.weights * shares(densities * training.exposure)[:, IMPOSTOR]
+        false, unexplained = decoys * (weight > 0), free - decoys - impostors
     else:
         # The pairs refused for one group alone stand in: others like them agree in that group by chance.
-        passing = [np.average(~differs[:, group].any(axis=1), weights=training.weights) for group in groups]
-        false = training.weights * sum(
-            own * min(share / (1 - share + 1e-9), 1) for own, share in zip(refused, passing, strict=True)
-        )
-        unexplained = training.weights * (kinship.judge(~differs, levels != MISSING) >= Likeness.ONE_PERSON)
+        passing = [np.average(~changed[:, group].any(axis=1), weights=training.weights) for group in groups]
+        odds = [min(share / (1 - share + 1e-9), 1) for share in passing]
+        false = training.weights * (np.array(refused).T @ odds)
+        unexplained = training.weights * ~changed[:, beliefs.personal].any(axis=1)
     missed = [
-        _total(unexplained[own]) / share if share > LEAST_KNOWN else 0.0
-        for own, share in zip(refused, shares_known, strict=True)
+        _total(unexplained[pairs]) / share if share > constants.LEAST_KNOWN else 0.0
+        for pairs, share in zip(refused, shares_known, strict=True)
     ]
-    names = np.array([column.field.name for column in fields.columns])
-    agreeing = ((~differs & (levels != MISSING)) * false[:, None]).sum(axis=0) > false.sum() / 2
+    agreeing = (kept * false[:, None]).sum(axis=0) > false.sum() / 2
+    # Some of the relatives who take a person's place are her twin or her namesake.
+    kin = 2 * constants.USUAL_KIN * model.classes.sizes[model.classes.roles == IMPOSTOR].sum()
+    rivals = [Rival(0.0, 0.0, np.zeros(len(names), np.bool_)), *fitted.rivals]
+    unplaced = max(rivals, key=lambda rival: rival.more_missed)
     return SelfTest(
-        Finding(_total(false) / expected.matches, tuple(names[agreeing].tolist())),
-        Finding(sum(missed) / expected.matches, tuple(names[groups[np.argmax(missed)]].tolist())),
-        _unmet(expected),
+        false=Finding((_total(false) + kin) / expected.matches, tuple(names[agreeing].tolist())),
+        missed=Finding(sum(missed) / expected.matches, tuple(names[groups[np.argmax(missed)]].tolist())),
+        unmet=_unmet(expected),
+        unplaced=Finding(unplaced.more_missed / expected.matches, tuple(names[unplaced.apart].tolist())),
+        more_false=max(rival.more_false for rival in rivals) / expected.matches,
+        fewer_missed=-min(rival.more_missed for rival in rivals) / expected.matches,
     )
 
 
@@ -76,12 +79,12 @@ def _unmet(expected: Expectation) -> Finding:
         linked = linked[1:].clip(max=room)
         due = room * linked.sum() / max(room.sum(), 1)
         deviation = np.sqrt(due * (1 - due / room.clip(1)) + 1)
-        low = (linked < 0.75 * due) & (due - linked > LOW_OVERLAP_SIGMAS * deviation)
+        low = (linked < 0.75 * due) & (due - linked > constants.LOW_OVERLAP_SIGMAS * deviation)
         usual = linked[~low].sum() / max(room[~low].sum(), 1)
         suspect = np.append(False, low)[own[0][links.a]]
         # If other people took their place, the links that remain are as good as any.
         scores, others = links.scores[suspect], links.scores[~suspect]
-        poor = len(scores) and len(others) and np.median(scores) < np.quantile(others, POOR_LINKS)
+        poor = len(scores) and len(others) and np.median(scores) < np.quantile(others, constants.POOR_LINKS)
         if poor or any(_lack_a_field(fields.codes[side], own[side], low) for side in (0, 1)):
             findings.append(Finding(float((usual * room - linked)[low].sum()) / expected.matches, names))
     return max(findings, key=lambda own: own.rate)
@@ -95,10 +98,10 @@ def _lack_a_field(codes: Array, values: Array, low: Array) -> bool:
     return bool((codes[among] == 0).sum(axis=1).mean() > (codes[others] == 0).sum(axis=1).mean() + 0.9)
 
 
-def _groups(fields: Fields, kinship: Kinship) -> list[Array]:
+def _groups(fields: Fields) -> list[Array]:
     """Masks of the fields that go together. The parts of a birth do."""
     roots = np.array([fields.dependence.root(field) for field in range(len(fields.columns))])
-    roots[kinship.birth] = -1
+    roots[fields.traits.mask(BIRTH)] = -1
     return [roots == root for root in np.unique(roots)]
 
 
@@ -114,7 +117,7 @@ def _free_and_decoys(training: Training, expected: Expectation) -> tuple[Array, 
         free *= 1 - elsewhere
         decoys *= elsewhere
         worth /= expected.odds_of_partner(side)[records]
-    return free, decoys * worth.clip(max=MOST_DECOY_WORTH)
+    return free, decoys * worth.clip(max=constants.MOST_DECOY_WORTH)
 
 
 def _total(counts: Array) -> float:

@@ -1,12 +1,12 @@
 """The pairs that the classes are fitted on: few, weighted to stand for all, and of every pattern."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from fastlink.compare.rough import prepared
-from fastlink.model.constants import BULK, TRAINING_MATCHES, TRAINING_PAIRS
-from fastlink.model.fieldwise.classes import Model
+from fastlink.model import constants
 from fastlink.model.fieldwise.expectation import Expectation
 from fastlink.model.fieldwise.frequencies import Fields
 from fastlink.model.fieldwise.search import other_pairs
@@ -14,32 +14,52 @@ from fastlink.model.method import Sample
 from fastlink.pairs import Pairs
 from fastlink.tasks.threads import side_by_side
 from fastlink_kernels.counts import count_levels
-from fastlink_kernels.evidence import ClassCounts, Observed, Standing, count_classes
+from fastlink_kernels.evidence import Observed
 from fastlink_kernels.jit import Array
-from fastlink_kernels.levels import MISSING
+from fastlink_kernels.levels import LEVELS, MISSING
 
 
 @dataclass(frozen=True)
 class Training:
-    """Weighted pairs, with what their records' other pairs say of each."""
+    """Weighted pairs, with what the last round says of each from its records' other pairs."""
 
     pairs: Pairs
     observed: Observed
-    weights: Array
-    probability: Array  # 0 for a pair that is no candidate
-    odds: Array  # of being a match, before its own levels are seen
-    taken: Array  # the chance that it cannot be one: it is no candidate, or a record has another partner
-    decoys: Array  # the chance of the second alone
-    exposure: Array  # see PartnerOdds.exposure
-    verdicts: Array  # by which they multiply its odds of being one person
-    matches: float  # the number at which those odds were reckoned
+    weights: Array  # how many pairs each stands for
+    probability: Array  # of being a match; 0 for a pair that is no candidate
+    freedom: Array  # the chance that neither record has another partner; 0 likewise
+    odds: Array  # of being a match, before its levels and its rivals are seen
+    verdicts: Array  # by which they multiply those
+    free_by_gaps: (
+        Array  # [number of gaps]: the share of the odds that lies on such pairs, among all free ones
+    )
     usual: Array  # see Commonness
+    matches: float  # the number at which the odds were reckoned
+    room: float  # the most matches that there could be
+    kin_exposure: float  # the people whose twin or namesake would make a pair with them
 
-    def count(self, model: Model) -> ClassCounts:
-        standing = Standing(
-            self.weights, self.odds, self.taken * model.repeats, self.decoys, self.exposure, self.verdicts
+    @cached_property
+    def matched(self) -> Array:
+        """The part of each pair's weight that the last round took for matches."""
+        return self.weights * self.probability
+
+    @cached_property
+    def gaps(self) -> Array:
+        """The number of fields that each pair lacks."""
+        return _gaps(self.observed.cells)
+
+    @cached_property
+    def exposure(self) -> Array:
+        """[pair, role]: each pair's share of the role's pairs, before its levels are seen."""
+        free, taken = self.odds * self.freedom / self.matches, 1 - self.freedom
+        everywhere = np.full(len(free), 1 / (self.weights.sum() + 1e-9))
+        return np.column_stack(
+            [free * self.verdicts, free, taken / ((self.weights * taken).sum() + 1), everywhere]
         )
-        return count_classes(self.observed, standing, model.classes.guarded, model.tables)
+
+
+def _gaps(cells: Array) -> Array:
+    return np.count_nonzero(cells % LEVELS == MISSING, axis=1)
 
 
 class Pool:
@@ -50,55 +70,75 @@ class Pool:
         others, grader = side_by_side(lambda: other_pairs(sample), lambda: prepared(sample.partition)[0])
         levels = np.concatenate([candidates.levels, grader.levels(others)])
         self._pairs = Pairs.joined([candidates, others])
-        self.expected = Expectation(fields, candidates, strata, self._pairs, levels)
         sampled_share = strata.sizes[0].sum() / strata.totals[0].sum()
-        self.weights = np.append(np.ones(len(candidates)), others.stands_for * sampled_share)
-        self._chances = _thinning(levels, self.weights, self.probability > 0.5, fields)
+        self._weights = np.append(np.ones(len(candidates)), others.stands_for * sampled_share)
+        self.expected = Expectation(fields, candidates, strata, self._pairs, levels, self._weights)
+        self._chances = _thinning(
+            levels, self._weights, self._padded(self.expected.probability) > 0.5, fields
+        )
         self._lots = np.random.default_rng(0).random(len(levels))
+        self._record_gaps = [np.count_nonzero(codes == 0, axis=1) for codes in fields.codes]
+        # Enough of the pairs to see how the gaps lie: those that stand for many, and some of the others.
+        spread = self._weights * (constants.TRAINING_PAIRS / self._weights.sum().clip(1))
+        self._spread = np.flatnonzero(self._lots < spread)
+        self._spread_weights = (self._weights / spread.clip(1e-300, 1))[self._spread]
 
-    @property
-    def probability(self) -> Array:
-        return np.pad(self.expected.probability, (0, len(self.weights) - len(self.expected.probability)))
+    def _padded(self, of_candidates: Array) -> Array:
+        return np.pad(of_candidates, (0, len(self._weights) - len(of_candidates)))
 
     def draw(self, times: int = 1) -> Training:
-        expected, probability = self.expected, self.probability
-        chances = np.maximum(self._chances, probability * (TRAINING_MATCHES / expected.matches))
+        """About so many times the usual number of pairs."""
+        expected, strata = self.expected, self.expected.strata
+        probability = self._padded(expected.probability)
+        chances = np.maximum(self._chances, probability * (constants.TRAINING_MATCHES / expected.matches))
         chances = (chances * times).clip(max=1)
         rows = np.flatnonzero(self._lots < chances)
-        pairs, listed = self._pairs[rows], int(np.searchsorted(rows, len(expected.pairs)))
-        free = np.pad(expected.rivals.freedom[rows[:listed]], (0, len(rows) - listed))
-        alone = np.ones(len(rows) - listed)
-        for side in expected.strata.relation.exclusive:
-            alone *= 1 - expected.partnered(side)[pairs.of(side)[listed:]]
-        taken, observed = 1 - free.clip(max=1), Observed(*(own[rows] for own in expected.observed))
-        return Training(
-            pairs,
-            observed,
-            self.weights[rows] / chances[rows],
-            probability[rows],
-            np.exp(expected.log_odds(pairs, observed.cells)) * free,
-            taken,
-            np.append(taken[:listed], 1 - alone),
-            expected.exposure(pairs),
-            np.exp(np.pad(expected.verdicts.log_odds[rows[:listed]], (0, len(rows) - listed))),
-            expected.matches,
-            expected.commonness.usual,
+        pairs, probability = self._pairs[rows], probability[rows]
+        observed = Observed(*(array[rows] for array in expected.observed))
+        weights = (
+            self._weights[rows] / chances[rows] * (probability + (1 - probability) * expected.exposure(pairs))
         )
+        room = float(strata.sizes.min(axis=0).sum())
+        return Training(
+            pairs=pairs,
+            observed=observed,
+            weights=weights,
+            probability=probability,
+            freedom=self._padded(expected.rivals.freedom)[rows].clip(max=1),
+            odds=np.exp(expected.log_odds(pairs, observed.cells)),
+            verdicts=np.exp(self._padded(expected.verdicts.log_odds)[rows]),
+            free_by_gaps=self._free_by_gaps(),
+            usual=expected.commonness.usual,
+            matches=expected.matches,
+            room=room,
+            kin_exposure=strata.relation.kin_exposure(room, expected.matches),
+        )
+
+    def _free_by_gaps(self) -> Array:
+        """Few sampled pairs are free, so each record counts as the mean of those with as many gaps."""
+        expected, pairs = self.expected, self._pairs[self._spread]
+        odds = self._spread_weights * np.exp(expected.log_priors)[expected.strata.of[0][pairs.a]]
+        for side in expected.strata.relation.exclusive:
+            gaps = self._record_gaps[side]
+            mean_odds = np.bincount(gaps, expected.free_odds(side)) / np.bincount(gaps).clip(1)
+            odds = odds * mean_odds[gaps[pairs.of(side)]]
+        by_gaps = np.bincount(_gaps(expected.observed.cells[self._spread]), odds, 1) + 1e-300
+        return by_gaps / by_gaps.sum()
 
 
 def _thinning(levels: Array, weights: Array, likely: Array, fields: Fields) -> Array:
     """Each pair's chance to be drawn. Every band of the evidence gets as many, `likely` matches apart."""
-    if len(weights) <= TRAINING_PAIRS:
+    if len(weights) <= constants.TRAINING_PAIRS:
         return np.ones(len(weights))
     chance = count_levels(levels, weights * ~likely) + 1
     evidence = np.log(fields.start * chance[:, :MISSING].sum(axis=1, keepdims=True) / chance)
     evidence[:, MISSING] = 0
     scores = np.full(len(levels), 15, np.float32)
-    for of_level, share, own in zip(evidence, fields.dependence.own_shares, levels.T, strict=True):
-        scores += (share * of_level).astype(np.float32)[own]
+    for of_level, share, column in zip(evidence, fields.dependence.own_shares, levels.T, strict=True):
+        scores += (share * of_level).astype(np.float32)[column]
     bands = 2 * scores.clip(0, 127).astype(np.intp) + likely
     pairs, totals = np.bincount(bands), np.bincount(bands, weights)
-    places = 1 + BULK * totals / totals.sum()
+    places = 1 + constants.BULK * totals / totals.sum()
     for _ in range(9):  # bands that have too few leave their places to the others
-        places *= TRAINING_PAIRS / np.minimum(pairs, places).sum()
+        places *= constants.TRAINING_PAIRS / np.minimum(pairs, places).sum()
     return np.where((pairs <= places)[bands], 1, weights * (places / totals.clip(1e-9))[bands])

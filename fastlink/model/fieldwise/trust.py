@@ -1,7 +1,6 @@
 """Warnings for where a fit should not be trusted."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -19,11 +18,8 @@ from fastlink.model.constants import (
     LOW_OVERLAP,
     MODEL_ERROR,
     NOTABLE_SHARE,
-    USUAL_KIN,
 )
-from fastlink.model.fieldwise.classes import Classes
-from fastlink.model.fieldwise.frequencies import Fields
-from fastlink.model.fieldwise.kinship import Kinship
+from fastlink.model.fieldwise.beliefs import Beliefs
 from fastlink.model.fieldwise.saved import all_fields
 from fastlink.model.method import Fit, Strata, room_for_matches
 from fastlink.partition import Profile
@@ -80,31 +76,15 @@ def doubts_of_fit(model: Mapping[str, Any], converged: bool) -> tuple[str, ...]:
     return tuple(doubts)
 
 
-def doubts_of_kin(kinship: Kinship, classes: Classes, fields: Fields, records: int) -> Iterator[str]:
+def doubts_of_fields(beliefs: Beliefs, profile: Profile) -> Iterator[str]:
     """Within one file, where no rival can show that a look-alike is somebody else."""
-    if kinship.has_decoys:
+    if beliefs.has_rivals:
         return
-    if kinship.evidence.sum() < np.log(records) / 2:
+    if np.dot(profile.dependence.evidence, profile.dependence.own_shares) < np.log(profile.totals[0]) / 2:
         yield (
             "the compared fields are far too weak to single out a person, so records that agree on all "
             "of them may be different people. Compare more fields if there are any."
         )
-    elif kinship.lacks_birth(classes):
-        yield (
-            "no compared field is a birth date or an age, so a parent and a child of one name cannot be told "
-            "apart. They are merged, and the ranges do not allow for them."
-        )
-    for differing, share in kinship.look_alikes(classes):
-        if (pairs := share * records**2 / 2) > max(FEWEST_NOTABLE, USUAL_KIN * records):
-            yield _alike_but_for(pairs, [own.field.name for own in compress(fields.columns, differing)])
-
-
-def _alike_but_for(pairs: float, names: Sequence[str]) -> str:
-    return (
-        f"about {pairs:,.0f} unlinked pairs are alike but for {', '.join(names)}. They were taken for "
-        "different people, such as twins or fathers and sons, and the ranges do not allow for them. If they "
-        "are the same people, check how those fields are written."
-    )
 
 
 def tally(probability: Array, strata: Strata) -> dict[str, Any]:
@@ -124,11 +104,10 @@ def warn_of_doubts(fit: Fit, tallies: dict[str, Any], profile: Profile, journal:
         doubts = [
             *_doubts_of_links(tallies, relation),
             *_disagreements(fit, tallies),
-            *_impostors(fit, links),
         ]
     else:  # within one file, none is the usual case
         doubts = [_too_few(tallies, relation)] * bool(links or not relation.one_file)
-    for warning in (*fit.warnings, *doubts):
+    for warning in (*fit.warnings, *doubts, *_unplaced(fit, tallies)):
         journal.warn(warning)
 
 
@@ -184,14 +163,17 @@ def _disagreements(fit: Fit, tallies: dict[str, Any]) -> Iterator[str]:
         )
 
 
-def _impostors(fit: Fit, links: int) -> Iterator[str]:
-    """The classes that would have passed for matches, but for what is assumed of people."""
-    fields = all_fields(fit.described)
-    for own in fit.described["impostor_classes"]:
-        equal = {name: share * own["levels"][name][0] for name, share in own["shared"].items()}
-        differing = [field for field in fields if equal[field["name"]] < field["levels"][0]["match"] / 3]
-        if own["share"] * links > _notable(links) and 0 < len(differing) <= len(fields) / 2:
-            yield _alike_but_for(own["share"] * links, [field["name"] for field in differing])
+def _unplaced(fit: Fit, tallies: dict[str, Any]) -> Iterator[str]:
+    assert fit.test
+    unplaced, links = fit.test.unplaced, tallies["links"]
+    pairs = unplaced.rate * (links - tallies["false"] + tallies["missed"] + 1)
+    if unplaced.fields and pairs > _notable(links):
+        yield (
+            f"about {pairs:,.0f} unlinked pairs are alike but for {', '.join(unplaced.fields)}, and the files "
+            "cannot tell whether they are relatives or the same people. The range of missed links counts them. "
+            "If people change those fields, give them `lasting = false` in a job file; if not, add a field "
+            "that tells relatives apart."
+        )
 
 
 def _notable(links: int) -> float:

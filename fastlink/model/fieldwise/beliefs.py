@@ -1,0 +1,105 @@
+"""What is believed of people and their fields before any pair is seen."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fastlink.fields.lasting import BIRTH, OWN_NAME, PERSONAL_NUMBER, Traits
+from fastlink.kinds import Kind
+from fastlink.model import constants
+from fastlink.model.fieldwise.classes import shares
+from fastlink_kernels.jit import Array
+from fastlink_kernels.levels import FAR, LEVELS, MISSING, MOVED, SWAPPED
+
+
+@dataclass(frozen=True)
+class Beliefs:
+    traits: Traits
+    kinds: Sequence[Kind]
+    parents: Sequence[int]
+    has_rivals: bool  # whether a record's own partner can show that a look-alike is somebody else
+
+    @cached_property
+    def personal_things(self) -> list[Array]:
+        """Masks of what tells housemates apart: the own name and the birth, or else a personal number."""
+        things = [self.traits.mask(trait) for trait in (OWN_NAME, BIRTH) if trait in self.traits.of_fields]
+        if not things and PERSONAL_NUMBER in self.traits.of_fields:
+            return [self.traits.mask(PERSONAL_NUMBER)]
+        return things
+
+    @cached_property
+    def personal(self) -> Array:
+        """A mask of the fields of all those things."""
+        return np.any([*self.personal_things, np.zeros(len(self.kinds), np.bool_)], axis=0)
+
+    @cached_property
+    def kept_sets(self) -> tuple[Array, Array]:
+        """[set, field] sets of fields of which a match keeps at least one, and how firmly each is believed."""
+        sets = list(np.diag(self.traits.lasting)[self.traits.lasting])
+        strengths = [constants.KEEPS_A_LASTING_FIELD] * len(sets)
+        if self.personal.any():
+            sets.append(self.personal)
+            strengths.append(constants.KEEPS_SOMETHING_PERSONAL)
+        return np.array(sets, np.float64).reshape(-1, len(self.kinds)), np.array(strengths)
+
+    @cached_property
+    def kept_levels(self) -> Array:
+        """[field, level]: whether two values at this level are one, however badly written."""
+        kept = np.arange(LEVELS) <= np.array([[kind.kept] for kind in self.kinds])
+        kept[:, [SWAPPED, MOVED]] = True
+        return kept
+
+    def kept_shares(self, sharing: Array, levels: Array) -> Array:
+        """[..., field]: how often pairs with this sharing and these levels keep each field."""
+        return sharing[..., 0] * (levels * self.kept_levels).sum(axis=-1)
+
+    def kept_and_changed(self, cells: Array) -> tuple[Array, Array]:
+        """[pair, field] twice: which fields these pairs have kept and which changed. A gap is neither."""
+        levels = cells % LEVELS
+        kept = self.kept_levels[np.arange(len(self.kinds)), levels]
+        return kept, ~kept & (levels != MISSING)
+
+    @cached_property
+    def start_levels(self) -> Array:
+        """[field, level]: how a shared field agrees."""
+        levels = np.array([kind.start for kind in self.kinds])
+        levels[:, [FAR, MISSING]] = 0
+        return shares(levels)
+
+    @cached_property
+    def start_sharing(self) -> Array:
+        """[field, whether its parent differs]: how often a match shares the field."""
+        return self.tied(np.array([[1 - kind.start[FAR], constants.SHARED_APART] for kind in self.kinds]))
+
+    @cached_property
+    def ignores_parent(self) -> Array:
+        """A mask of the fields with one sharing: a name is kept whatever becomes of the address or the sex."""
+        traits = self.traits.of_fields
+        unlike = [
+            parent < 0 or traits[parent] != trait for trait, parent in zip(traits, self.parents, strict=True)
+        ]
+        return self.traits.lasting & unlike
+
+    def tied(self, sharing: Array) -> Array:
+        """The sharing, with one value in the fields that ignore their parents."""
+        return np.where(self.ignores_parent[:, None], sharing[..., :1], sharing)
+
+    @cached_property
+    def levels_of_relatives(self) -> Array:
+        """[field, level]: how the field agrees in a class that is apart in it, if they are alike at all."""
+        levels = np.zeros((len(self.kinds), LEVELS))
+        for field, kind in enumerate(self.kinds):
+            levels[field, list(kind.of_relatives)] = list(kind.of_relatives.values())
+        return shares(levels)
+
+    @cached_property
+    def can_be_alike(self) -> Array:
+        """A mask of the fields in which relatives' different values are more alike than strangers'."""
+        return self.levels_of_relatives[:, FAR] == 0
+
+    @cached_property
+    def is_spelt(self) -> Array:
+        """A mask of the fields of names, whose near values count by their rarity."""
+        return np.array([bool(kind.near) for kind in self.kinds])

@@ -1,0 +1,96 @@
+"""The fit's several starts. The objective chooses among them, and those that do nearly as well widen the ranges."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fastlink.model import constants
+from fastlink.model.fieldwise.classes import Classes, Model, shares
+from fastlink.model.fieldwise.growth import class_cost, in_other_roles
+from fastlink.model.fieldwise.likelihood import Climb, Objective
+from fastlink.model.fieldwise.look_alikes import relatives, renewed, stated_classes
+from fastlink.model.fieldwise.prior import unmatched_levels
+from fastlink_kernels.evidence import IMPOSTOR, STRANGER
+from fastlink_kernels.jit import Array
+
+
+def first_model(objective: Objective, matches: Classes, usual_gaps: int) -> Model:
+    """The stated classes, with these classes of matches."""
+    training, prior = objective.training, objective.prior
+    matches = replace(matches, sizes=shares(matches.sizes) * training.matches)
+    chance = shares(unmatched_levels(training) + prior.chance)
+    return Model(stated_classes(prior, matches, training.weights.sum()), chance, usual_gaps)
+
+
+def best_start(objective: Objective, matches: Classes, usual_gaps: int) -> tuple[Objective, Climb]:
+    """The best of a start for each reading of which name is a person's own, with its objective.
+
+    The reading that the values suggest has a lead of one class's cost.
+    """
+    prior, starts = objective.prior, []
+    for traits in (prior.beliefs.traits, *prior.beliefs.traits.alternatives()):
+        reading = replace(objective, prior=replace(prior, beliefs=replace(prior.beliefs, traits=traits)))
+        model = first_model(reading, matches, usual_gaps)
+        # The matches keep their lasting fields until the look-alikes have found their classes.
+        held = model.classes.held
+        strict = held | (model.classes.is_match[:, None] & traits.lasting)
+        model = reading.climb(
+            replace(model, classes=replace(model.classes, held=strict)), constants.STEPS
+        ).model
+        model = renewed(replace(model, classes=replace(model.classes, held=held)), reading.prior)
+        fit = reading.climb(model, constants.STEPS)
+        starts.append((fit.objective + (0 if starts else class_cost(objective)), reading, fit))
+    return max(starts, key=lambda start: start[0])[1:]
+
+
+@dataclass(frozen=True)
+class Rival:
+    """A fit that the data cannot tell from the chosen one, and the errors that it finds in the chosen links."""
+
+    more_false: float
+    more_missed: float
+    apart: Array  # a mask of the fields in which the further missed links differ
+
+
+def rival_fits(objective: Objective, fit: Climb) -> list[Rival]:
+    """The fits from other starts whose objective falls short of this one's by less than a class costs."""
+    starts = [*in_other_roles(objective, fit), *_strict_starts(objective, fit.model)]
+    if not starts:
+        return []
+    chosen = objective.climb(fit.model, constants.STEPS, with_strangers=False)
+    is_link = objective.training.probability > 0.5
+    changed = objective.prior.beliefs.kept_and_changed(objective.training.observed.cells)[1]
+    rivals = []
+    for start in starts:
+        rival = objective.climb(start, constants.STEPS, with_strangers=False)
+        if rival.objective > chosen.objective - class_cost(objective):
+            more = rival.matched - chosen.matched
+            missed = more.clip(0) * ~is_link
+            apart = (changed * missed[:, None]).sum(axis=0) > missed.sum() / 2
+            rivals.append(Rival(float(-more[is_link].sum()), float(more[~is_link].sum()), apart))
+    return rivals
+
+
+def _strict_starts(objective: Objective, model: Model) -> Iterator[Model]:
+    """The model in which matches never change anything personal, and relatives take each other's places."""
+    classes, beliefs = model.classes, objective.prior.beliefs
+    if not beliefs.personal.any():
+        return
+    strict = (classes.is_match[:, None] & beliefs.personal & ~classes.held)[..., None]
+    classes = replace(classes, sharing=np.where(strict, 1 - 1e-4, classes.sharing))
+    if beliefs.has_rivals and not (~classes.rare & (classes.roles == IMPOSTOR)).any():
+        impostors = relatives(objective.prior, IMPOSTOR, classes.levels[classes.main])
+        classes = classes.joined(replace(impostors, sizes=np.array([constants.CHANGED * classes.matches])))
+    yield replace(model, classes=classes)
+
+
+def surplus_kin(objective: Objective, fit: Climb) -> list[Rival]:
+    """Without rivals, twins or namesakes beyond twice the usual number may as well be duplicates."""
+    classes, members = fit.model.classes, fit.counts.members.sum(axis=0)
+    if objective.prior.beliefs.has_rivals:
+        return []
+    kin = np.flatnonzero(
+        classes.rare & (classes.roles == STRANGER) & (members > 2 * objective.prior.usual_kin)
+    )
+    return [Rival(0.0, float(members[k] - objective.prior.usual_kin), classes.apart[k]) for k in kin]
