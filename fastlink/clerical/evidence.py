@@ -18,7 +18,7 @@ from fastlink.finished.reopen import Inputs
 from fastlink.households import Housemates
 from fastlink.model.beta.method import MISSING_DISTANCE
 from fastlink.model.fieldwise.frequencies import Fields, count_values
-from fastlink.model.fieldwise.saved import all_fields, saved_terms
+from fastlink.model.fieldwise.saved import all_fields, saved_terms, saved_wording
 from fastlink.model.fieldwise.word_counts import WordCounts
 from fastlink.model.fieldwise.word_weights import AlignedField
 from fastlink.pairs import Pairs
@@ -112,8 +112,8 @@ def _afresh(
     for field, counts in fields.names.items():
         aligned = AlignedField(counts, everything, levels[:, field])
         ratios = np.array([level["match"] / level["by_chance"] for level in saved[field]["levels"]])
-        aligned.learn(chance)
-        common[:, field] = aligned.commonness(ratios, saved[field].get("word_scales"))
+        wording = saved_wording(saved[field]) or aligned.plain_wording(chance, ratios)
+        common[:, field] = aligned.weigh(chance, wording, ratios)
         if levels[-1, field] < WEAK:
             own = np.append(chance, 0)[pair.places_among(outcome.pairs)]
             words[field] = _word_rows(fields.columns[field], counts, aligned.rates, pair, own)

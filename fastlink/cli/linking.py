@@ -98,6 +98,9 @@ def _plan_summary(figures: Figures) -> str:
         "--on " + ",".join(f"{name}:{kind}" if kind else name for name, kind in figures["fields"].items()),
         *_columns(figures),
     ]
+    for words, lasts in (("people keep", True), ("people may change", False)):
+        if names := [name for name, lasting in figures["lasting"].items() if lasting == lasts]:
+            lines.append(f"{words}: {', '.join(names)}")
     for name, tables in figures["codes"].items():
         for file, table in tables.items():
             codes = [f"{code} is {meaning or 'a gap'}" for code, meaning in table.items()]

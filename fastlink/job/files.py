@@ -8,7 +8,7 @@ from typing import Any
 
 from fastlink.errors import OptionError
 
-JOB_FORMAT = 1
+JOB_FORMAT = 2
 _PATHS = ("a", "b", "out", "model", "work_dir", "layout", "register")
 _SEVERAL = ("a", "b", "layout")
 LISTS = ("decisions", "exclude_a", "exclude_b")  # each takes one input or several
@@ -29,7 +29,7 @@ def read_job_file(path: Path) -> dict[str, Any]:
     except ValueError as error:
         raise OptionError(f"the job file {path} is not valid TOML in UTF-8: {error}.") from error
     options = {name.replace("-", "_"): value for name, value in options.items()}
-    if options.pop("format_version", JOB_FORMAT) != JOB_FORMAT:
+    if options.pop("format_version", JOB_FORMAT) not in range(1, JOB_FORMAT + 1):
         raise OptionError(f"the job file {path} was written by a later fastlink. Upgrade to read it.")
     if isinstance(layout := options.get("layout"), str) and not (path.parent / layout).exists():
         options["layout"] = layout.split("=")  # of_a=of_b, each of which is a path

@@ -26,7 +26,7 @@ from fastlink.kinds import KINDS
 
 _FIELD_OPTIONS = (
     *("name", "a", "b", "kind", "missing", "date_format", "distance"),
-    *("codes_a", "codes_b", "age_on", "also_a", "also_b"),
+    *("codes_a", "codes_b", "age_on", "also_a", "also_b", "lasting"),
 )
 _TRANSFORM = re.compile(r"(prefix|band|first|last|longest)\(\s*([1-9]\d{0,8})\s*\)|(year|sorted)")
 
@@ -115,6 +115,7 @@ def _declaration(table: object, one_file: bool) -> Field:
         codes=(_codes(options, "codes_a"), _codes(options, f"codes_{second}")),
         age_on=_day(options.get("age_on"), name),
         also=(options.text("also_a"), options.text(f"also_{second}")),
+        lasting=options.checked("lasting", None, lambda value: isinstance(value, bool), "true or false"),
     )
 
 
@@ -241,6 +242,10 @@ def job_options(job: Job) -> dict[str, Any]:
     awkward = [field for field in used if field.name != "=".join(dict.fromkeys((field.a, field.b)))]
     awkward += [field for field in used if re.search(r"[=:,]|^none$", f"{field.a}\n{field.b}", re.I | re.M)]
     tables = {field.name: field for field in (*awkward, *job.declared)}
+    for field in job.on or ():
+        if field.lasting is not None:
+            plain = Field(field.name, field.a, field.b)
+            tables[field.name] = replace(tables.get(field.name, plain), lasting=field.lasting)
     if job.household and job.household.name in tables:
         tables[job.household.name] = replace(tables[job.household.name], kind=None)
     placeholders = {} if job.placeholders is None else {"placeholders": list(job.placeholders)}

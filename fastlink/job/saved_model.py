@@ -10,7 +10,7 @@ from fastlink.job.settings import SavedModel
 from fastlink.kinds import KINDS
 from fastlink_kernels.levels import LEVELS, MISSING
 
-MODEL_FORMAT = 1
+MODEL_FORMAT = 2
 
 
 def read_model(given: Any) -> SavedModel:
@@ -21,7 +21,7 @@ def read_model(given: Any) -> SavedModel:
     label = path or f"this {type(given).__name__}"
     try:
         content = json.loads(path.read_bytes() if path else json.dumps(getattr(given, "model", given)))
-        if content["format_version"] != MODEL_FORMAT:
+        if content["format_version"] not in range(1, MODEL_FORMAT + 1):
             raise OptionError(f"{label} holds a model written by a later fastlink. Upgrade to read it.")
         if content.get("method") != "fieldwise" or not content.get("fields"):
             raise OptionError(f"{label} holds no fitted fieldwise model, the only kind that can be reused.")

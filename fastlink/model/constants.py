@@ -12,11 +12,12 @@ BULK = 10  # the bands of evidence that hold most pairs give the levels' chances
 
 # What a person keeps, and how often different people are alike. A strength is in pairs for each match.
 CHANGED = 0.01  # of the matches, that may change a lasting field without any penalty
+BOTH_CHANGED = 0.001  # and both their own name and their birth
 KEEPS_A_LASTING_FIELD = 0.05  # the strength of that belief: slight, since brides and made-up births are real
 KEEPS_SOMETHING_PERSONAL = 1.0  # and that they keep the own name or the birth, which housemates never do
 FEWEST_KEEPERS = 100  # so that a small job is held too
 USUAL_KIN = 0.0075  # pairs of twins for each person, and as many of namesakes in one home
-AGAINST_MORE_KIN, AGAINST_FEWER_KIN = 1.0, 0.1  # many files have no families, and none has many twins
+AGAINST_MORE_KIN, AGAINST_FEWER_KIN = 2.0, 0.1  # many files have no families, and none has many twins
 TWINS_OF_ONE_SEX = 0.3  # beyond chance: the identical ones
 IMPOSTOR_COST, STRANGER_COST = (
     0.03,
@@ -86,6 +87,7 @@ MODEL_ERROR, TEST_ERROR = 2.0, 1.25  # factors by which each may be out; see the
 
 # Warnings
 FEW_MATCHES = 30  # too few to learn error rates from
+UNSEEN_MATCHES = 0.002  # of the records; so few links may all be chance
 LOW_OVERLAP = 0.05  # of the smaller file
 DOUBTFUL_SHARE = 0.1  # expected errors for each link, above which their estimate tends to be too low
 FEWEST_NOTABLE, NOTABLE_SHARE = 20, 0.0025  # errors; England's 2021 census allowed that share of its links

@@ -11,7 +11,7 @@ from typing import Any
 from fastlink.errors import InputError, OutputError
 from fastlink.tasks.folder import elsewhere, locked
 
-RUN_FORMAT = 1
+RUN_FORMAT = 2
 _WAIT_SECONDS = 600
 
 
@@ -23,7 +23,7 @@ def read_manifest(folder: Path) -> dict[str, Any]:
         raise InputError(
             f"{folder} is not a run folder: it has no readable run.json. Check the path."
         ) from error
-    if version != RUN_FORMAT:
+    if version not in range(1, RUN_FORMAT + 1):
         raise InputError(f"{folder} was written by a later fastlink (format {version}). Upgrade to read it.")
     return manifest
 

@@ -117,6 +117,8 @@ def profile_sample(job: Job, files: Sequence[TextRecords], journal: Journal) -> 
         )
     if job.method == "fieldwise":
         journal.say("comparing " + ", ".join(f"{field.name}:{field.kind}" for field in job.on or ()))
+        lasting = zip(job.on or (), traits.lasting.tolist(), strict=False)
+        job = replace(job, on=tuple(replace(field, lasting=lasts) for field, lasts in lasting))
         names = [column.field.name for column in evidence]
         if pairs := [
             f"{names[k]} with {names[parent]}" for k, parent in enumerate(dependence.parents) if parent >= 0

@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastlink.job.settings import Relation, spell
-from fastlink.model.constants import LOW_OVERLAP_SIGMAS
+from fastlink.job.settings import Job, Relation, spell
+from fastlink.model.constants import LOW_OVERLAP_SIGMAS, UNSEEN_MATCHES
 from fastlink.model.method import Fit, room_for_matches
 from fastlink.model.ranges import error_range
 from fastlink.pairing.fields import describe_pairs
@@ -94,7 +94,7 @@ def _figures(
         "links": sums["links"] + clerks,
         **({"clusters": a} if job.relation.one_file else {"unlinked": {"a": a, "b": b}}),
         "expected_missed_by_blocking": lost,
-        **_ranges(rounds[-1].fit, sums, lost or 0, job.relation, (a, b)),
+        **_ranges(rounds[-1].fit, sums, lost or 0, job, (a, b)),
         "self_test": _self_test(rounds[-1].fit, sums["links"]),
         "automatic_passes": job.automatic_passes and () not in (job.block or ()),
         "shards": len(dataset.partitions),
@@ -105,7 +105,7 @@ def _figures(
 
 
 def _ranges(
-    fit: Fit | None, sums: dict[str, Any], lost: float, relation: Relation, unlinked: tuple[int, int]
+    fit: Fit | None, sums: dict[str, Any], lost: float, job: Job, unlinked: tuple[int, int]
 ) -> dict[str, list[int] | None]:
     """None without a fit that has tested itself."""
     false, missed, links = sums["expected_false_links"], sums["expected_missed_links"], sums["links"]
@@ -115,9 +115,11 @@ def _ranges(
     false_range = error_range(false, test.false.rate * links, links, more=test.more_false * matches)
     # A false link often takes the place of a true one. The lacking links are beyond those expected.
     tested = max(test.missed.rate * links, test.false.rate * links, missed) + test.unmet.rate * links
-    most = min(unlinked[side] for side in relation.exclusive or (0,)) + false_range[1]
+    most = min(unlinked[side] for side in job.relation.exclusive or (0,)) + false_range[1]
     fewer, more = test.fewer_missed * matches, test.unplaced.rate * matches
     missed_range = error_range(missed + lost, tested + lost, most, fewer, more)
+    if job.relation.exclusive and not job.model and links <= UNSEEN_MATCHES * most:
+        missed_range[1] = most  # with no matches to learn from, any number may be written past recognition
     return {"false_links_range": false_range, "missed_links_range": missed_range}
 
 

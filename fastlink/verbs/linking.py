@@ -57,6 +57,7 @@ def plan(a: Input = None, b: Input = None, **options: Unpack[PlanOptions]) -> di
     return {
         "records": dict(zip("ab", dataset.profile.totals, strict=True)),
         "fields": {field.name: field.kind for field in dataset.job.on or ()},
+        "lasting": {field.name: field.lasting for field in dataset.job.on or () if field.lasting is not None},
         "paired_columns": describe_pairs(dataset.job),
         "unused_columns": dataset.profile.unused,
         "codes": {

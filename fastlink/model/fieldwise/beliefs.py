@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +13,14 @@ from fastlink.model import constants
 from fastlink.model.fieldwise.classes import shares
 from fastlink_kernels.jit import Array
 from fastlink_kernels.levels import FAR, LEVELS, MISSING, MOVED, SWAPPED
+
+
+class KeptSets(NamedTuple):
+    """Sets of fields, of each of which a match is believed to keep at least one."""
+
+    fields: Array  # [set, field]: 1 or 0
+    changed: Array  # [set]: the share of the matches that may change them all, without any penalty
+    strengths: Array  # [set]: how firmly that is believed
 
 
 @dataclass(frozen=True)
@@ -35,14 +44,16 @@ class Beliefs:
         return np.any([*self.personal_things, np.zeros(len(self.kinds), np.bool_)], axis=0)
 
     @cached_property
-    def kept_sets(self) -> tuple[Array, Array]:
-        """[set, field] sets of fields of which a match keeps at least one, and how firmly each is believed."""
+    def kept_sets(self) -> KeptSets:
+        """Each lasting field by itself, and all the personal ones together."""
         sets = list(np.diag(self.traits.lasting)[self.traits.lasting])
-        strengths = [constants.KEEPS_A_LASTING_FIELD] * len(sets)
+        changed, strengths = [constants.CHANGED] * len(sets), [constants.KEEPS_A_LASTING_FIELD] * len(sets)
         if self.personal.any():
             sets.append(self.personal)
+            changed.append(constants.CHANGED if len(self.personal_things) == 1 else constants.BOTH_CHANGED)
             strengths.append(constants.KEEPS_SOMETHING_PERSONAL)
-        return np.array(sets, np.float64).reshape(-1, len(self.kinds)), np.array(strengths)
+        fields = np.array(sets, np.float64).reshape(-1, len(self.kinds))
+        return KeptSets(fields, np.array(changed), np.array(strengths))
 
     @cached_property
     def kept_levels(self) -> Array:
@@ -98,6 +109,16 @@ class Beliefs:
     def can_be_alike(self) -> Array:
         """A mask of the fields in which relatives' different values are more alike than strangers'."""
         return self.levels_of_relatives[:, FAR] == 0
+
+    @cached_property
+    def can_be_equal(self) -> Array:
+        """A mask of those in which they may even be equal, as the ages of a couple may."""
+        return self.levels_of_relatives[:, 0] > 0
+
+    @cached_property
+    def has_impostors(self) -> bool:
+        """Whether a relative could take a person's place: there are partners, and something to share."""
+        return self.has_rivals and bool(self.personal.any() and not self.personal.all())
 
     @cached_property
     def is_spelt(self) -> Array:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, fields, replace
 import numpy as np
 
 from fastlink.model.fieldwise.verdicts import Correction
+from fastlink.model.fieldwise.word_weights import Wording
 from fastlink_kernels.evidence import IMPOSTOR, MATCH, ROLES, STRANGER, Tables
 from fastlink_kernels.jit import Array
 from fastlink_kernels.levels import LEVELS, MISSING
@@ -115,7 +116,8 @@ class Model:
     chance: Array  # [field, state of its parent, level]: the levels of a field that is not shared
     usual_gaps: int = 0  # the number of fields that most matches lack
     gap_odds: Array = field(default_factory=lambda: np.ones(GAP_GROUPS))  # of being a match, by group of gaps
-    word_scales: dict[int, Array] = field(default_factory=dict)  # see AlignedField
+    wordings: dict[int, Wording] = field(default_factory=dict)  # of the fields that are aligned word by word
+    near_scales: Array | None = None  # see near_scales_of_strangers
     known_share: float = 0.0  # of the matches, that came as known pairs
     correction: Correction | None = None
 

@@ -5,16 +5,18 @@ import numpy as np
 from fastlink.households import Housemates
 from fastlink.model.constants import MOST_ROUNDS, RARE_DUPLICATES, REFIT_EVERY, SETTLED
 from fastlink.model.fieldwise.classes import Model
-from fastlink.model.fieldwise.frequencies import Fields, count_values
+from fastlink.model.fieldwise.frequencies import Fields, count_values, near_scales_of_strangers
 from fastlink.model.fieldwise.partners import PartnerOdds, log_priors, partner_odds
 from fastlink.model.fieldwise.rivals import Rivals
 from fastlink.model.fieldwise.verdicts import Verdicts
-from fastlink.model.fieldwise.word_weights import AlignedField
+from fastlink.model.fieldwise.word_weights import AlignedField, Wording
 from fastlink.model.method import Candidates, Strata
 from fastlink.pairs import Pairs
 from fastlink.tasks.threads import parallel_map
 from fastlink_kernels.evidence import MATCH, NO_PARENT, Observed, role_densities
 from fastlink_kernels.jit import Array
+from fastlink_kernels.levels import LEVELS
+from fastlink_kernels.commonness import rescale
 
 
 class Expectation:
@@ -32,8 +34,10 @@ class Expectation:
         seen: Pairs,
         levels: Array,
         stands_for: Array | None = None,
+        near_scales: Array | None = None,
     ) -> None:
         self._stands_for = stands_for
+        self.near_scales = np.ones((len(fields.columns), LEVELS)) if near_scales is None else near_scales
         self.fields, self.pairs, self.strata, self._seen, self._levels = fields, pairs, strata, seen, levels
         self.stratum, self.rivals = strata.of[0][pairs.a], Rivals(pairs, strata.relation)
         self._partners = [PartnerOdds.even(len(own)) for own in strata.of]
@@ -49,7 +53,7 @@ class Expectation:
         self._names = {
             field: AlignedField(own, seen, levels[:, field]) for field, own in fields.names.items()
         }
-        self.word_scales: dict[int, Array] = {}
+        self.wordings: dict[int, Wording] = {}
         self._count_values()
 
     def _set_overlaps(self, matches: Array) -> None:
@@ -151,17 +155,26 @@ class Expectation:
         self.commonness, self._common = count_values(
             self.fields, self._seen, self._levels, self.probability, weights, one_file
         )
+        self._scale_near_levels()
         self.observed = self.fields.observe(self._levels, self._common)
+
+    def _scale_near_levels(self) -> None:
+        """Few matches cannot show how common near values are. Their mean ratio among non-matches is 1 at most."""
+        if self._stands_for is not None:
+            others = self._stands_for * (1 - np.pad(self.probability, (0, len(self._seen) - len(self.pairs))))
+            self.near_scales = near_scales_of_strangers(self.fields, self._levels, self._common, others)
+        rescale(self._common, self._levels, self.near_scales)
+        self.commonness.scales[:] *= self.near_scales
 
     def refit_names(self, model: Model) -> bool:
         """Learn what matches do to words. Returns whether there are any."""
         for field, name in self._names.items():
             ratios = model.levels_of(MATCH)[field, NO_PARENT] / model.chance[field, NO_PARENT].clip(1e-300)
-            name.learn(self.probability)
-            loose = model.word_scales.get(field)
-            if self._stands_for is not None:
-                loose = self.word_scales[field] = name.loose_scales(self._stands_for, ratios)
-            self._common[:, field] = name.commonness(ratios, loose)
+            if self._stands_for is None:
+                common = name.weigh(self.probability, model.wordings[field], ratios)
+            else:
+                self.wordings[field], common = name.fit(self.probability, self._stands_for, ratios)
+            self._common[:, field] = common
             self.observed = self.fields.observe(self._levels, self._common)
         return bool(self._names)
 

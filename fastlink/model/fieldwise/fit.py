@@ -47,7 +47,7 @@ def fit_model(pool: Pool, beliefs: Beliefs, matches: Classes, verdicts: Verdicts
     for number in range(constants.MOST_ROUNDS):
         roles = fit.model.classes.roles
         if number < constants.GROWING_ROUNDS:
-            fit = _searched(objective, fit, tried, thoroughly=number % constants.REFIT_EVERY == 2)
+            fit = _searched(objective, fit, tried, number)
         moved = expected.next_round(fit.model, number)
         objective = objective_now()
         fit = objective.climb(renewed(fit.model, objective.prior), constants.STEPS)
@@ -62,17 +62,24 @@ def fit_model(pool: Pool, beliefs: Beliefs, matches: Classes, verdicts: Verdicts
             fit = objective.climb(fit.model, constants.STEPS)
             expected.next_round(fit.model, 0)
     last = objective_now(constants.LAST_DRAW).climb(fit.model, constants.LAST_STEPS)
-    model = replace(last.model, word_scales=expected.word_scales, known_share=expected.verdicts.share)
+    model = replace(
+        last.model,
+        wordings=expected.wordings,
+        near_scales=expected.near_scales,
+        known_share=expected.verdicts.share,
+    )
     return Fitted(replace(last, model=model), objective, rivals, moved < constants.UNSETTLED)
 
 
-def _searched(objective: Objective, fit: Climb, tried: dict[bool, set[Events]], thoroughly: bool) -> Climb:
-    """The fit after some splits were tried; and if `thoroughly`, all other changes to its classes."""
+def _searched(objective: Objective, fit: Climb, tried: dict[bool, set[Events]], number: int) -> Climb:
+    """The fit after some splits were tried, and in some rounds all other changes to its classes."""
     for of_strangers in (True, False):
         for _ in range(2):
             if not (split := with_split(objective, fit, of_strangers, tried[of_strangers])):
                 break
             fit = split
-    if thoroughly:
-        fit = pruned(objective, recast(objective, with_changes_challenged(objective, fit)))
+    if number == 0:  # before the blocks' and the values' odds have followed a class that has the wrong role
+        return recast(objective, fit)
+    if number % constants.REFIT_EVERY == 2:
+        return pruned(objective, recast(objective, with_changes_challenged(objective, fit)))
     return fit

@@ -14,6 +14,7 @@ from fastlink.fields.dependence import Dependence
 from fastlink.households import Households
 from fastlink.job.settings import Relation
 from fastlink.kinds import Kind
+from fastlink.model.constants import PRIOR_PAIRS
 from fastlink.model.fieldwise.beliefs import Beliefs
 from fastlink.model.fieldwise.word_counts import WordCounts
 from fastlink.pairs import Pairs, Sides
@@ -163,3 +164,19 @@ def count_values(
     if evidence.households:
         raw[:, -1], usual[-1] = 1, 0
     return Commonness(evidence.codes, fields, weights, usual, scales), raw
+
+
+def near_scales_of_strangers(fields: Fields, levels: Array, commonness: Array, strangers: Array) -> Array:
+    """[field, level]: what makes the strangers' mean of 1 / commonness 1 at most, at each near level of a name.
+
+    `strangers` says for how many each pair stands.
+    """
+    scales = np.ones((len(fields.columns), LEVELS))
+    for field, kind in enumerate(fields.kinds):
+        if kind.near and fields.tables[field] is None and not kind.by_words:
+            rows = np.flatnonzero((levels[:, field] > 0) & (levels[:, field] <= max(kind.near)))
+            at_level, pairs = levels[rows, field], strangers[rows]
+            total = np.bincount(at_level, pairs / commonness[rows, field], LEVELS) + PRIOR_PAIRS
+            means = total / (np.bincount(at_level, pairs, LEVELS) + PRIOR_PAIRS)
+            scales[field, list(kind.near)] = means[list(kind.near)].clip(1)
+    return scales

@@ -22,8 +22,13 @@ def class_cost(objective: Objective) -> float:
 def price(objective: Objective, fit: Climb, k: int) -> float:
     """The nats that class k must earn. A sampled pair that stands for many can earn as many times by luck."""
     members = fit.counts.members[:, k]
-    stands_for = (members * objective.training.weights).sum() / (members.sum() + 1e-9)
+    stands_for = (members**2).sum() / (members.sum() + 1e-9)
     return class_cost(objective) * max(stands_for, 1)
+
+
+def merit(objective: Objective, fit: Climb) -> float:
+    """The objective, less one more cost for each class of matches: in a tie, a class is not linked."""
+    return fit.objective - class_cost(objective) * int(fit.model.classes.is_match.sum())
 
 
 def with_split(objective: Objective, fit: Climb, of_strangers: bool, tried: set[Events]) -> Climb | None:
@@ -49,7 +54,7 @@ def with_changes_challenged(objective: Objective, fit: Climb) -> Climb:
     """The fit after the matches that change something personal were tried as different people."""
     beliefs = objective.prior.beliefs
     kept, changed = beliefs.kept_and_changed(objective.training.observed.cells)
-    roles = [IMPOSTOR, STRANGER] if beliefs.has_rivals else [STRANGER]
+    roles = [IMPOSTOR, STRANGER] if beliefs.has_impostors else [STRANGER]
     things = beliefs.personal_things
     for thing in [beliefs.personal, *things] if len(things) > 1 else things:
         members = fit.matched * (changed[:, thing].any(axis=1) & ~kept[:, thing].any(axis=1))
@@ -72,16 +77,16 @@ def _with_best_class(
         model = fit.model.with_classes(replace(classes, sizes=sizes), new)
         trial = objective.climb(model, constants.TRIAL_STEPS, with_strangers)
         place = int(np.count_nonzero(classes.roles[:-1] <= new.roles[0]))
-        trials.append((trial.objective - price(objective, trial, place), trial))
+        trials.append((merit(objective, trial) - price(objective, trial, place), trial))
     if not trials:
         return fit
     plain = objective.climb(fit.model, constants.TRIAL_STEPS, with_strangers)
-    return max([(plain.objective, plain), *trials], key=lambda scored: scored[0])[1]
+    return max([(merit(objective, plain), plain), *trials], key=lambda scored: scored[0])[1]
 
 
 def _roles_among_the_free(objective: Objective) -> list[int]:
     """The roles of pairs that have no rivals. Within one file, no pair has."""
-    return [IMPOSTOR if objective.prior.beliefs.has_rivals else STRANGER, MATCH]
+    return [IMPOSTOR if objective.prior.beliefs.has_impostors else STRANGER, MATCH]
 
 
 def _new_classes(
@@ -90,7 +95,14 @@ def _new_classes(
     """A class for these members of class `parent`, in each of the roles that they may have."""
     prior, classes = objective.prior, fit.model.classes
     sharing, levels = agreement_of(objective.training, prior.beliefs, members, fit.model, parent)
-    differing = prior.beliefs.kept_shares(sharing, levels) < constants.APART
+    differing = (
+        np.where(
+            prior.beliefs.can_be_equal,
+            sharing[:, 0] * levels[:, 0],
+            prior.beliefs.kept_shares(sharing, levels),
+        )
+        < constants.APART
+    )
     of_matches = classes.levels[classes.main]
     for role in roles:
         if np.count_nonzero((classes.roles == role) & ~classes.rare) >= constants.MOST_CLASSES:
@@ -139,7 +151,7 @@ def recast(objective: Objective, fit: Climb) -> Climb:
     if not others:
         return fit
     trials = (objective.climb(model, constants.TRIAL_STEPS, False) for model in (fit.model, *others))
-    return max(trials, key=lambda trial: trial.objective)
+    return max(trials, key=lambda trial: merit(objective, trial))
 
 
 def pruned(objective: Objective, fit: Climb) -> Climb:
@@ -151,6 +163,6 @@ def pruned(objective: Objective, fit: Climb) -> Climb:
             sizes[-1 if of_strangers else classes.main] += sizes[k]
             model = replace(fit.model, classes=replace(classes, sizes=sizes).without(k))
             without = objective.climb(model, 0 if of_strangers else constants.TRIAL_STEPS, False)
-            if without.objective > fit.objective - price(objective, fit, k):
+            if merit(objective, without) > merit(objective, fit) - price(objective, fit, k):
                 fit = without
     return fit

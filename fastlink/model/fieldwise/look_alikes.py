@@ -10,7 +10,7 @@ from fastlink.model import constants
 from fastlink.model.fieldwise.beliefs import Beliefs
 from fastlink.model.fieldwise.classes import Classes, Model, levels_from, one_class
 from fastlink.model.fieldwise.prior import Prior
-from fastlink_kernels.evidence import IMPOSTOR, REPEAT, STRANGER
+from fastlink_kernels.evidence import IMPOSTOR, MATCH, REPEAT, STRANGER
 from fastlink_kernels.jit import Array
 
 
@@ -84,16 +84,24 @@ def _twins_and_namesakes(prior: Prior, levels: Array) -> list[Classes]:
     return classes
 
 
+def _careless_matches(beliefs: Beliefs, size: float) -> Classes:
+    """A start for matches that have moved or are badly written. Unlinked pairs would never suggest them."""
+    sharing = np.where(beliefs.traits.lasting[:, None], beliefs.start_sharing, 0.7 * beliefs.start_sharing)
+    return one_class(MATCH, size, sharing, levels_from(beliefs.start_levels[:, 0] / 2, beliefs.start_levels))
+
+
 def stated_classes(prior: Prior, matches: Classes, pairs: float) -> Classes:
-    """The classes from which a fit starts: these matches, their repeats, relatives, kin, and chance."""
+    """The classes from which a fit starts: these matches and careless ones, repeats, relatives, kin, and chance."""
     beliefs, main = prior.beliefs, matches.main
     sharing, levels = matches.sharing[main], matches.levels[main]
     classes = [
         one_class(REPEAT, 0.01 * matches.matches, sharing, levels, held=True),
         one_class(STRANGER, pairs, 0 * sharing, levels, held=True),
     ]
+    if not matches.held.any():
+        classes.append(_careless_matches(beliefs, 0.1 * matches.matches))
     if beliefs.personal.any():
-        roles = (IMPOSTOR, STRANGER) if beliefs.has_rivals else (STRANGER,)
+        roles = (IMPOSTOR, STRANGER) if beliefs.has_impostors else (STRANGER,)
         classes += [relatives(prior, role, levels) for role in roles]
     return matches.joined(*classes, *_twins_and_namesakes(prior, levels))
 

@@ -54,7 +54,7 @@ def fit(sample: Sample) -> Fit:
 def _settled(
     model: Model, fields: Fields, pairs: Candidates, strata: Strata, verdicts: Verdicts
 ) -> Expectation:
-    expected = Expectation(fields, pairs, strata, pairs, pairs.levels)
+    expected = Expectation(fields, pairs, strata, pairs, pairs.levels, near_scales=model.near_scales)
     expected.heed(replace(verdicts, share=model.known_share))
     expected.settle(model)
     return expected

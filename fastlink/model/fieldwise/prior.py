@@ -74,6 +74,7 @@ class Prior:
         """[class, field, whether its parent differs, 2]: imaginary pairs that share the field, and that do not."""
         like_matches = ((classes.is_match | classes.rare)[:, None] & ~classes.apart)[..., None]
         pairs = np.where(like_matches, constants.PRIOR_PAIRS, 0.01)
+        pairs = np.where(like_matches & classes.rare[:, None, None], pairs + self.usual_kin, pairs)
         pairs = pairs / np.where(self.beliefs.ignores_parent, 2, 1)[:, None]
         return pairs[..., None] * _with_complement(np.where(like_matches, self.beliefs.start_sharing, 0.5))
 
@@ -87,8 +88,9 @@ class Prior:
         """Different people write a shared name as matches do, and their ages differ as a couple's do."""
         is_ordinary = (~classes.rare & (classes.roles != REPEAT))[:, None]
         equal = classes.is_match[:, None] | (is_ordinary & ~self.beliefs.is_spelt)
-        can_be_equal = self.beliefs.levels_of_relatives[:, 0] > 0
-        return Freedom(equal & ~classes.apart & ~classes.held, classes.apart & ~classes.held & ~can_be_equal)
+        return Freedom(
+            equal & ~classes.apart & ~classes.held, classes.apart & ~classes.held & ~self.beliefs.can_be_equal
+        )
 
     def _penalties_of_levels(self, classes: Classes) -> tuple[Array, Array, Array]:
         imaginary, free, main = self.imaginary_levels(classes), self.freedom(classes), classes.main
@@ -105,22 +107,21 @@ class Prior:
         of_fields = (1 - self.beliefs.kept_shares(classes.sharing[is_match], classes.levels[is_match])).clip(
             1e-12
         )
-        return of_fields, np.exp(np.log(of_fields) @ self.beliefs.kept_sets[0].T)
+        return of_fields, np.exp(np.log(of_fields) @ self.beliefs.kept_sets.fields.T)
 
     def _penalty_of_changes(self, classes: Classes) -> Array:
         """[group of gaps, set]. Matches that change less often than is believed pay nothing."""
-        changed = (classes.mix_of_matches @ self._changes(classes)[1]).clip(min=constants.CHANGED)
-        believed = _with_complement(np.array(constants.CHANGED))
-        return np.outer(self.keepers, self.beliefs.kept_sets[1]) * _divergence(
-            believed, _with_complement(changed)
-        )
+        sets = self.beliefs.kept_sets
+        changed = np.maximum(classes.mix_of_matches @ self._changes(classes)[1], sets.changed)
+        lost = _divergence(_with_complement(sets.changed), _with_complement(changed))
+        return np.outer(self.keepers, sets.strengths) * lost
 
     def deal_keepers(self, classes: Classes) -> Keepers:
         """The expectation step for the imaginary matches, of whom it is only known whether they keep a set."""
-        (sets, strengths), mix = self.beliefs.kept_sets, classes.mix_of_matches
+        (sets, allowed, strengths), mix = self.beliefs.kept_sets, classes.mix_of_matches
         of_fields, of_sets = self._changes(classes)
         changed = mix @ of_sets
-        believed, pairs = changed.clip(max=constants.CHANGED), np.outer(self.keepers, strengths)
+        believed, pairs = np.minimum(changed, allowed), np.outer(self.keepers, strengths)
         # [group, set]: the imaginary matches for each unit of probability that keeps the set, or changes it.
         keeping, changing = (
             pairs * (1 - believed) / (1 - changed + _TINY),

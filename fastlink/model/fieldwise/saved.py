@@ -14,6 +14,7 @@ from fastlink.model.fieldwise.fit import Fitted
 from fastlink.model.fieldwise.likelihood import Climb
 from fastlink.model.fieldwise.classes import Classes, Model, by_state, one_class
 from fastlink.model.fieldwise.frequencies import Fields
+from fastlink.model.fieldwise.word_weights import Wording
 from fastlink.partition import Profile
 from fastlink_kernels.evidence import (
     CELLS,
@@ -52,7 +53,7 @@ def describe(fitted: Fitted, fields: Fields, profile: Profile) -> dict[str, Any]
             **({"also": list(column.field.also)} if any(column.field.also) else {}),
             "kind": column.kind,
             "trait": traits.of_fields[field],
-            **({"word_scales": model.word_scales[field].tolist()} if field in model.word_scales else {}),
+            **_wording(model.wordings.get(field)),
             "own_distance": column.field.distance is not None,
             "offset": profile.offsets.get(column.field.name, 0),
             "parent": names[parent] if parent >= 0 else None,
@@ -92,6 +93,19 @@ def _classes_of(role: int, fit: Climb, names: list[str]) -> list[dict[str, Any]]
         for k in np.argsort(-classes.sizes[:-1], kind="stable")
         if classes.roles[k] == role
     ]
+
+
+def _wording(wording: Wording | None) -> dict[str, Any]:
+    if wording is None:
+        return {}
+    return {"word_fates": wording.fates.tolist(), "loose_scales": wording.loose_scales.tolist()}
+
+
+def saved_wording(field: Mapping[str, Any]) -> Wording | None:
+    """That of a field of a model.json, if it has one."""
+    if "word_fates" not in field:
+        return None
+    return Wording(np.array(field["word_fates"]), np.array(field["loose_scales"]))
 
 
 def _correction(model: Model, names: list[str]) -> dict[str, Any]:
@@ -145,7 +159,7 @@ def starting_matches(model: SavedModel | None, fields: Fields, beliefs: Beliefs)
         start[[0] * len(listed)],
         np.array([described["share"] for described in listed], np.float64),
     )
-    matches = replace(matches, sizes=sizes, mix=matches.mix * sizes[:, None])
+    matches = replace(matches, sizes=sizes)
     for number, column in enumerate(fields.columns):
         if (name := column.field.name) not in saved:
             continue

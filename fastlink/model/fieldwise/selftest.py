@@ -54,11 +54,11 @@ def self_test(fitted: Fitted, expected: Expectation) -> SelfTest:
     rivals = [Rival(0.0, 0.0, np.zeros(len(names), np.bool_)), *fitted.rivals]
     unplaced = max(rivals, key=lambda rival: rival.more_missed)
     return SelfTest(
-        false=Finding((_total(false) + kin) / expected.matches, tuple(names[agreeing].tolist())),
+        false=Finding(_total(false) / expected.matches, tuple(names[agreeing].tolist())),
         missed=Finding(sum(missed) / expected.matches, tuple(names[groups[np.argmax(missed)]].tolist())),
         unmet=_unmet(expected),
         unplaced=Finding(unplaced.more_missed / expected.matches, tuple(names[unplaced.apart].tolist())),
-        more_false=max(rival.more_false for rival in rivals) / expected.matches,
+        more_false=(kin + max(rival.more_false for rival in rivals)) / expected.matches,
         fewer_missed=-min(rival.more_missed for rival in rivals) / expected.matches,
     )
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fastlink.model import constants
-from fastlink.model.fieldwise.classes import Classes, Model, shares
+from fastlink.model.fieldwise.classes import GAP_GROUPS, Classes, Model, shares
 from fastlink.model.fieldwise.growth import class_cost, in_other_roles
 from fastlink.model.fieldwise.likelihood import Climb, Objective
 from fastlink.model.fieldwise.look_alikes import relatives, renewed, stated_classes
@@ -18,7 +18,8 @@ from fastlink_kernels.jit import Array
 def first_model(objective: Objective, matches: Classes, usual_gaps: int) -> Model:
     """The stated classes, with these classes of matches."""
     training, prior = objective.training, objective.prior
-    matches = replace(matches, sizes=shares(matches.sizes) * training.matches)
+    sizes = shares(matches.sizes) * training.matches
+    matches = replace(matches, sizes=sizes, mix=np.outer(sizes, np.ones(GAP_GROUPS)))
     chance = shares(unmatched_levels(training) + prior.chance)
     return Model(stated_classes(prior, matches, training.weights.sum()), chance, usual_gaps)
 
@@ -79,7 +80,7 @@ def _strict_starts(objective: Objective, model: Model) -> Iterator[Model]:
         return
     strict = (classes.is_match[:, None] & beliefs.personal & ~classes.held)[..., None]
     classes = replace(classes, sharing=np.where(strict, 1 - 1e-4, classes.sharing))
-    if beliefs.has_rivals and not (~classes.rare & (classes.roles == IMPOSTOR)).any():
+    if beliefs.has_impostors and not (~classes.rare & (classes.roles == IMPOSTOR)).any():
         impostors = relatives(objective.prior, IMPOSTOR, classes.levels[classes.main])
         classes = classes.joined(replace(impostors, sizes=np.array([constants.CHANGED * classes.matches])))
     yield replace(model, classes=classes)

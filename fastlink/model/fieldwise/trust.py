@@ -18,6 +18,7 @@ from fastlink.model.constants import (
     LOW_OVERLAP,
     MODEL_ERROR,
     NOTABLE_SHARE,
+    UNSEEN_MATCHES,
 )
 from fastlink.model.fieldwise.beliefs import Beliefs
 from fastlink.model.fieldwise.saved import all_fields
@@ -112,7 +113,7 @@ def warn_of_doubts(fit: Fit, tallies: dict[str, Any], profile: Profile, journal:
 
 
 def _too_few(tallies: dict[str, Any], relation: Relation) -> str:
-    if not relation.one_file and tallies["sure"] <= 0.002 * tallies["room"]:
+    if not relation.one_file and tallies["sure"] <= UNSEEN_MATCHES * tallies["room"]:
         return (
             "no match class was found: hardly any pair stands out from the rest. The files may have nobody "
             "in common, or the compared fields may be too few or wrongly paired."

@@ -1,8 +1,10 @@
 """What two aligned names say: how often matches give each word its fate, over how often chance does.
 
-Each name is read as a copy of the other, and the two readings count half each. The rates hold words of the
-records, so they are each partition's own, and no part of the model.
+Each name is read as a copy of the other, and the two readings count half each. The words' own habits are
+values of the records, so they are each partition's own, and no part of the model.
 """
+
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -25,14 +27,27 @@ from fastlink_kernels.levels import LEVELS
 LOOSE_LEVELS = slice(8, WEAK)  # some words agree, and each name has others
 
 
-def learn_rates(words: WordPairs, probability: Array, distinct: int) -> FateRates:
+@dataclass(frozen=True)
+class Wording:
+    """What a fit has learned of a field's words."""
+
+    fates: Array  # [situation, outcome]: how often matches give a word each
+    loose_scales: Array  # see AlignedField
+
+
+def fate_shares(words: WordPairs, probability: Array) -> Array:
+    """[situation, outcome]: the shares among the matches."""
     count_outcomes(words, probability, counts := np.zeros((SITUATIONS, OUTCOMES)))
     start = np.outer(STARTING_FATES, (1 - MOVED_WORDS, MOVED_WORDS)).ravel()
     overall = (counts.sum(axis=0) + PRIOR_FATES * start) / (counts.sum() + PRIOR_FATES)
-    shares = (counts + PRIOR_FATES * overall) / (counts.sum(axis=1, keepdims=True) + PRIOR_FATES)
+    return (counts + PRIOR_FATES * overall) / (counts.sum(axis=1, keepdims=True) + PRIOR_FATES)
+
+
+def learn_rates(words: WordPairs, probability: Array, distinct: int, fates: Array) -> FateRates:
+    """These shares of the fates, with each word's own habit among the matches."""
     seen, due = np.zeros((2, 2 * distinct, len(WAYS)))
-    usual = np.add.reduceat(shares, [0, 2, OUTCOMES - 2], axis=1)
-    count_ways(words, probability, rates := FateRates(np.log(shares), usual, seen, due, PRIOR_OF_WORD))
+    usual = np.add.reduceat(fates, [0, 2, OUTCOMES - 2], axis=1)
+    count_ways(words, probability, rates := FateRates(np.log(fates), usual, seen, due, PRIOR_OF_WORD))
     return rates
 
 
@@ -48,27 +63,40 @@ class AlignedField:
         self._counts, self._rows, self._pairs = counts, np.flatnonzero(levels < WEAK), len(pairs)
         self._levels, self._words = levels[self._rows], counts.aligned(pairs[self._rows])[0]
 
-    def learn(self, probability: Array) -> None:
-        """Learn the words' rates. `probability` is that of the first pairs."""
-        self._probability = np.append(probability, 0)[self._rows.clip(max=len(probability))]
-        self.rates = learn_rates(self._words, self._probability, self._counts.distinct)
-        self._ratios = self._likelihood_ratios(self._words, self._probability)
+    def fit(self, probability: Array, stands_for: Array, level_ratios: Array) -> tuple[Wording, Array]:
+        """The wording that these pairs teach, if each `stands_for` so many of all; and their commonness."""
+        matched = self._matched(probability)
+        fates = fate_shares(self._words, matched)
+        ratios, others = self._learn_habits(matched, fates), stands_for[self._rows] * (1 - matched)
+        total = np.bincount(self._levels, others * ratios, LEVELS) + level_ratios
+        mean_ratios = total / (np.bincount(self._levels, others, LEVELS) + 1)
+        wording = Wording(fates, UNSEEN_WORDS * mean_ratios[LOOSE_LEVELS])
+        return wording, self._commonness(ratios, wording, level_ratios)
 
-    def loose_scales(self, stands_for: Array, level_ratios: Array) -> Array:
-        """The scale of each level of relatives: the mean likelihood ratio of the non-matches that lie at it."""
-        others = stands_for[self._rows] * (1 - self._probability)
-        total = np.bincount(self._levels, others * self._ratios, LEVELS) + level_ratios
-        return (UNSEEN_WORDS * total / (np.bincount(self._levels, others, LEVELS) + 1))[LOOSE_LEVELS]
+    def weigh(self, probability: Array, wording: Wording, level_ratios: Array) -> Array:
+        """The pairs' commonness. `probability` is that of the first, and `level_ratios` are the model's."""
+        ratios = self._learn_habits(self._matched(probability), wording.fates)
+        return self._commonness(ratios, wording, level_ratios)
 
-    def commonness(self, level_ratios: Array, loose_scales: Array | None) -> Array:
-        """The commonness of the pairs, given the model's likelihood ratio for each level."""
+    def plain_wording(self, probability: Array, level_ratios: Array) -> Wording:
+        """The wording of a model that stored none."""
+        return Wording(fate_shares(self._words, self._matched(probability)), level_ratios[LOOSE_LEVELS])
+
+    def _matched(self, probability: Array) -> Array:
+        return np.append(probability, 0)[self._rows.clip(max=len(probability))]
+
+    def _learn_habits(self, matched: Array, fates: Array) -> Array:
+        """Returns the pairs' likelihood ratios."""
+        self.rates = learn_rates(self._words, matched, self._counts.distinct, fates)
+        return self._likelihood_ratios(self._words, matched)
+
+    def _commonness(self, ratios: Array, wording: Wording, level_ratios: Array) -> Array:
         self._scales = level_ratios.copy()
-        if loose_scales is not None:
-            self._scales[LOOSE_LEVELS] = loose_scales
-        return self._scaled(self._ratios, self._levels, self._rows, self._pairs)
+        self._scales[LOOSE_LEVELS] = wording.loose_scales
+        return self._scaled(ratios, self._levels, self._rows, self._pairs)
 
     def of(self, pairs: Pairs, levels: Array) -> Array:
-        """The same for any other pairs."""
+        """The commonness of any other pairs."""
         rows = np.flatnonzero(levels < WEAK)
         ratios = self._likelihood_ratios(self._counts.aligned(pairs[rows])[0], np.zeros(len(rows)))
         return self._scaled(ratios, levels[rows], rows, len(pairs))
