@@ -13,6 +13,8 @@ BULK = 10  # the bands of evidence that hold most pairs give the levels' chances
 # What a person keeps, and how often different people are alike. A strength is in pairs for each match.
 CHANGED = 0.01  # of the matches, that may change a lasting field without any penalty
 BOTH_CHANGED = 0.001  # and both their own name and their birth
+UNRECOGNISABLE = 0.25  # a class that keeps nothing personal more often than this is no class of matches
+SEEN_APART = 0.25  # of the pairs, that must have a personal field for impostors to show in it
 KEEPS_A_LASTING_FIELD = 0.05  # the strength of that belief: slight, since brides and made-up births are real
 KEEPS_SOMETHING_PERSONAL = 1.0  # and that they keep the own name or the birth, which housemates never do
 FEWEST_KEEPERS = 100  # so that a small job is held too
@@ -26,6 +28,7 @@ IMPOSTOR_COST, STRANGER_COST = (
 
 # Priors, as so much data's worth
 PRIOR_PAIRS = 10.0  # in each class, of how matches agree
+PRIOR_OF_CHANGING = 2.0  # the same for the sharing of a field that people may change
 PRIOR_CHANCE = 0.3  # sampled pairs, of a level's usual share; and the pairs at a level that has none
 PAIRS_SEEN = 300_000  # more pairs than these are seen through a sample, and that prior grows in step
 PRIOR_GIVEN_PARENT = 1e-3  # the share of a field's chances that its parent's state cannot take away

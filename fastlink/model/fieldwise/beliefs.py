@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastlink.fields.lasting import BIRTH, OWN_NAME, PERSONAL_NUMBER, Traits
+from fastlink.fields.lasting import BIRTH, OTHER_NAME, OWN_NAME, PERSONAL_NUMBER, Traits
 from fastlink.kinds import Kind
 from fastlink.model import constants
 from fastlink.model.fieldwise.classes import shares
@@ -28,6 +28,7 @@ class Beliefs:
     traits: Traits
     kinds: Sequence[Kind]
     parents: Sequence[int]
+    filled: Array  # [field]: the share of the pairs that have it
     has_rivals: bool  # whether a record's own partner can show that a look-alike is somebody else
 
     @cached_property
@@ -117,8 +118,14 @@ class Beliefs:
 
     @cached_property
     def has_impostors(self) -> bool:
-        """Whether a relative could take a person's place: there are partners, and something to share."""
-        return self.has_rivals and bool(self.personal.any() and not self.personal.all())
+        """Whether a relative could take a person's place, with something to share, and be seen to differ."""
+        can_be_seen = (self.filled[self.personal] > constants.SEEN_APART).any()
+        return bool(self.has_rivals and can_be_seen and not self.personal.all())
+
+    @cached_property
+    def confounds_families(self) -> bool:
+        """Whether the records are of people with a family name, and nothing tells its bearers apart."""
+        return OTHER_NAME in self.traits.of_fields and not self.personal.any()
 
     @cached_property
     def is_spelt(self) -> Array:

@@ -116,7 +116,10 @@ class Fields:
         return coded & ~self.traits.mask(BIRTH)
 
     def beliefs(self, relation: Relation) -> Beliefs:
-        return Beliefs(self.traits, self.kinds, self.dependence.parents, bool(relation.exclusive))
+        filled = np.prod(
+            [np.count_nonzero(codes, axis=0) / max(len(codes), 1) for codes in self.codes], axis=0
+        )
+        return Beliefs(self.traits, self.kinds, self.dependence.parents, filled, bool(relation.exclusive))
 
     @property
     def start(self) -> Array:

@@ -13,6 +13,8 @@ from fastlink.model.fieldwise.splits import Events, agreement_of, best_split
 from fastlink_kernels.evidence import IMPOSTOR, MATCH, REPEAT, STRANGER
 from fastlink_kernels.jit import Array
 
+_PROHIBITIVE = 1e6
+
 
 def class_cost(objective: Objective) -> float:
     """The nats that a class must earn if its pairs were all seen."""
@@ -27,8 +29,14 @@ def price(objective: Objective, fit: Climb, k: int) -> float:
 
 
 def merit(objective: Objective, fit: Climb) -> float:
-    """The objective, less one more cost for each class of matches: in a tie, a class is not linked."""
-    return fit.objective - class_cost(objective) * int(fit.model.classes.is_match.sum())
+    """The objective, less one more cost for each class of matches: in a tie, a class is not linked.
+
+    No further class of matches may be one of people who keep nothing personal.
+    """
+    classes = fit.model.classes
+    changing = np.delete(objective.prior.changing_all_personal(classes), classes.main)
+    costs = classes.is_match.sum() + _PROHIBITIVE * np.count_nonzero(changing > constants.UNRECOGNISABLE)
+    return fit.objective - class_cost(objective) * costs
 
 
 def with_split(objective: Objective, fit: Climb, of_strangers: bool, tried: set[Events]) -> Climb | None:

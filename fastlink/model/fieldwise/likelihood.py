@@ -53,13 +53,23 @@ class Objective:
         The strangers are so many that their slightest gain would hide the difference between two ideas of the
         matches. So where those are compared, the strangers' classes and chance stand still.
         """
-        training, history = self.training, []
-        for step in range(steps + 1):
-            counts = count_classes(training.observed, training.weights, training.exposure, model.tables)
-            history.append(counts.log_intensity - self._expected_pairs(model) - self.prior.penalty(model))
-            if step < steps:
-                model = self._maximised(model, counts, with_strangers)
+        counts, value = self.evaluate(model)
+        history = [value]
+        for _ in range(steps):
+            for boldly in (True, False):  # a bold step may overshoot, and a plain one never does
+                better = self._maximised(model, counts, with_strangers, boldly)
+                better_counts, value = self.evaluate(better)
+                if value >= history[-1]:
+                    break
+            model, counts = better, better_counts
+            history.append(value)
         return Climb(model, counts, tuple(history))
+
+    def evaluate(self, model: Model) -> tuple[ClassCounts, float]:
+        """The expectation step, and the objective."""
+        training = self.training
+        counts = count_classes(training.observed, training.weights, training.exposure, model.tables)
+        return counts, counts.log_intensity - self._expected_pairs(model) - self.prior.penalty(model)
 
     def _free_by_group(self, model: Model) -> Array:
         """[group of gaps]: its share of the matches' exposure."""
@@ -71,9 +81,9 @@ class Objective:
         matches = classes.matches * (self._free_by_group(model) * model.gap_odds).sum()
         return float(matches + classes.sizes[~classes.is_match].sum())
 
-    def _maximised(self, model: Model, counts: ClassCounts, with_strangers: bool) -> Model:
+    def _maximised(self, model: Model, counts: ClassCounts, with_strangers: bool, boldly: bool) -> Model:
         """The maximisation step."""
-        old, keepers = model.classes, self.prior.deal_keepers(model.classes)
+        old, keepers = model.classes, self.prior.deal_keepers(model.classes, boldly)
         shared = by_state(counts.shared).copy()
         unshared = (by_state(counts.seen) - shared).clip(0)
         shared[..., MISSING] = unshared[..., MISSING] = 0

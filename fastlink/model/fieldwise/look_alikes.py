@@ -32,12 +32,10 @@ def way_apart(beliefs: Beliefs, role: int, differing: Array) -> Way | None:
             if thing.any() and differing[thing].all() and differing[~thing].any():
                 return Way(differing, rare=True)
         return None
-    has_own_name = OWN_NAME in traits.of_fields
-    masks = [traits.mask(OWN_NAME, OTHER_NAME)] if has_own_name else []
-    if beliefs.has_rivals:  # records with other partners show how common any look-alikes are
-        masks += beliefs.personal_things
-    if not has_own_name and (beliefs.has_rivals or not beliefs.personal.any()):
-        masks += list(np.eye(len(differing), dtype=np.bool_))
+    masks = [traits.mask(OWN_NAME, OTHER_NAME)] if OWN_NAME in traits.of_fields else []
+    # Records with other partners show how common any look-alikes are.
+    if beliefs.has_rivals or not beliefs.personal.any():
+        masks += [*beliefs.personal_things, *np.eye(len(differing), dtype=np.bool_)]
     return next((Way(mask) for mask in masks if differing[mask].all()), None)
 
 
@@ -87,7 +85,8 @@ def _twins_and_namesakes(prior: Prior, levels: Array) -> list[Classes]:
 def _careless_matches(beliefs: Beliefs, size: float) -> Classes:
     """A start for matches that have moved or are badly written. Unlinked pairs would never suggest them."""
     sharing = np.where(beliefs.traits.lasting[:, None], beliefs.start_sharing, 0.7 * beliefs.start_sharing)
-    return one_class(MATCH, size, sharing, levels_from(beliefs.start_levels[:, 0] / 2, beliefs.start_levels))
+    equal = beliefs.start_levels[:, 0] * np.where(beliefs.is_spelt, 0.5, 1)
+    return one_class(MATCH, size, sharing, levels_from(equal, beliefs.start_levels))
 
 
 def stated_classes(prior: Prior, matches: Classes, pairs: float) -> Classes:

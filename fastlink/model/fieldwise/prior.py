@@ -73,7 +73,8 @@ class Prior:
     def imaginary_sharing(self, classes: Classes) -> Array:
         """[class, field, whether its parent differs, 2]: imaginary pairs that share the field, and that do not."""
         like_matches = ((classes.is_match | classes.rare)[:, None] & ~classes.apart)[..., None]
-        pairs = np.where(like_matches, constants.PRIOR_PAIRS, 0.01)
+        firmness = np.where(self.beliefs.traits.lasting, constants.PRIOR_PAIRS, constants.PRIOR_OF_CHANGING)
+        pairs = np.where(like_matches, firmness[:, None], 0.01)
         pairs = np.where(like_matches & classes.rare[:, None, None], pairs + self.usual_kin, pairs)
         pairs = pairs / np.where(self.beliefs.ignores_parent, 2, 1)[:, None]
         return pairs[..., None] * _with_complement(np.where(like_matches, self.beliefs.start_sharing, 0.5))
@@ -109,6 +110,12 @@ class Prior:
         )
         return of_fields, np.exp(np.log(of_fields) @ self.beliefs.kept_sets.fields.T)
 
+    def changing_all_personal(self, classes: Classes) -> Array:
+        """[class of matches]: how often it keeps nothing personal."""
+        return (
+            self._changes(classes)[0].prod(axis=1, where=self.beliefs.personal) * self.beliefs.personal.any()
+        )
+
     def _penalty_of_changes(self, classes: Classes) -> Array:
         """[group of gaps, set]. Matches that change less often than is believed pay nothing."""
         sets = self.beliefs.kept_sets
@@ -116,12 +123,17 @@ class Prior:
         lost = _divergence(_with_complement(sets.changed), _with_complement(changed))
         return np.outer(self.keepers, sets.strengths) * lost
 
-    def deal_keepers(self, classes: Classes) -> Keepers:
-        """The expectation step for the imaginary matches, of whom it is only known whether they keep a set."""
+    def deal_keepers(self, classes: Classes, boldly: bool) -> Keepers:
+        """The expectation step for the imaginary matches, of whom it is only known whether they keep a set.
+
+        Those of a set that costs nothing yet would only slow EM down, so a bold step leaves them out.
+        """
         (sets, allowed, strengths), mix = self.beliefs.kept_sets, classes.mix_of_matches
         of_fields, of_sets = self._changes(classes)
         changed = mix @ of_sets
         believed, pairs = np.minimum(changed, allowed), np.outer(self.keepers, strengths)
+        if boldly:
+            pairs = pairs * (changed > allowed)
         # [group, set]: the imaginary matches for each unit of probability that keeps the set, or changes it.
         keeping, changing = (
             pairs * (1 - believed) / (1 - changed + _TINY),

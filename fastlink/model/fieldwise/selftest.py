@@ -51,6 +51,8 @@ def self_test(fitted: Fitted, expected: Expectation) -> SelfTest:
     agreeing = (kept * false[:, None]).sum(axis=0) > false.sum() / 2
     # Some of the relatives who take a person's place are her twin or her namesake.
     kin = 2 * constants.USUAL_KIN * model.classes.sizes[model.classes.roles == IMPOSTOR].sum()
+    if beliefs.confounds_families:
+        kin = expected.matches
     rivals = [Rival(0.0, 0.0, np.zeros(len(names), np.bool_)), *fitted.rivals]
     unplaced = max(rivals, key=lambda rival: rival.more_missed)
     return SelfTest(

@@ -78,10 +78,14 @@ def doubts_of_fit(model: Mapping[str, Any], converged: bool) -> tuple[str, ...]:
 
 
 def doubts_of_fields(beliefs: Beliefs, profile: Profile) -> Iterator[str]:
-    """Within one file, where no rival can show that a look-alike is somebody else."""
-    if beliefs.has_rivals:
-        return
-    if np.dot(profile.dependence.evidence, profile.dependence.own_shares) < np.log(profile.totals[0]) / 2:
+    """Where the fields could not tell different people apart, however they were fitted."""
+    evidence = np.dot(profile.dependence.evidence, profile.dependence.own_shares)
+    if beliefs.confounds_families:
+        yield (
+            "no compared field is a given name, a birth or a personal number, so the members of a family cannot "
+            "be told apart, and any link may be false. Compare such a field, or mark it with `lasting = true`."
+        )
+    elif not beliefs.has_rivals and evidence < np.log(profile.totals[0]) / 2:
         yield (
             "the compared fields are far too weak to single out a person, so records that agree on all "
             "of them may be different people. Compare more fields if there are any."
