@@ -30,6 +30,7 @@ _OLDEST = 120
 _RECORDS_SEEN = 1000  # of each file, whose words are looked up
 _RECORDS_OF_ONE_PERSON = 5  # in one file, that may share a personal number
 _MOSTLY, _OFTEN, _SELDOM = 0.5, 0.3, 0.2
+_FEWEST_INITIALS = 8  # were they equally common; fewer letters are a code
 _FEW_PAIRS = 5
 _SEXES = r"^([mfwvkhd12]|(fe)?m[a-zä]+|w[a-z]+|h[a-z]+)$"
 
@@ -194,7 +195,7 @@ def _name_fields(
         np.array([getattr(spelling, share) for spelling in spellings])
         for share in ("given", "family", "is_surname", "initial", "numbered", "generic", "words")
     )
-    is_initial = (initial > 0.9) & (numbered < _SELDOM) & (evidence > 1.5)
+    is_initial = (initial > 0.9) & (numbered < _SELDOM) & (evidence > np.log(_FEWEST_INITIALS))
     worded = np.isin(kinds, ("name", "words", "text")) & (numbered < _SELDOM)
     lies_in_a_place = (parents >= 0) & (evidence[parents] > 1)  # sex is no place
     plausible = worded & ~lies_in_a_place & (generic < _SELDOM)

@@ -21,10 +21,7 @@ FEWEST_KEEPERS = 100  # so that a small job is held too
 USUAL_KIN = 0.0075  # pairs of twins for each person, and as many of namesakes in one home
 AGAINST_MORE_KIN, AGAINST_FEWER_KIN = 2.0, 0.1  # many files have no families, and none has many twins
 TWINS_OF_ONE_SEX = 0.3  # beyond chance: the identical ones
-IMPOSTOR_COST, STRANGER_COST = (
-    0.03,
-    0.1,
-)  # for each pair of a class, which keeps out those that explain nothing
+LOOK_ALIKE_COST = 0.03  # for each pair of such a class, which keeps out those that explain nothing
 
 # Priors, as so much data's worth
 PRIOR_PAIRS = 10.0  # in each class, of how matches agree

@@ -61,7 +61,8 @@ class Classes:
         """These and the others, in the order of their roles. Chance, which shares nothing, is the last."""
         arrays = ([getattr(part, array.name) for part in (self, *others)] for array in fields(self))
         joined = Classes(*map(np.concatenate, arrays))
-        return joined[np.lexsort((~joined.sharing.any(axis=(1, 2)), joined.roles))]
+        is_chance = (joined.roles == STRANGER) & ~joined.rare & ~joined.apart.any(axis=1)
+        return joined[np.lexsort((is_chance, joined.roles))]
 
 
 def one_class(

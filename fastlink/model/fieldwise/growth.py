@@ -34,7 +34,7 @@ def merit(objective: Objective, fit: Climb) -> float:
     No further class of matches may be one of people who keep nothing personal.
     """
     classes = fit.model.classes
-    changing = np.delete(objective.prior.changing_all_personal(classes), classes.main)
+    changing = np.sort(objective.prior.changing_all_personal(classes))[1:]
     costs = classes.is_match.sum() + _PROHIBITIVE * np.count_nonzero(changing > constants.UNRECOGNISABLE)
     return fit.objective - class_cost(objective) * costs
 

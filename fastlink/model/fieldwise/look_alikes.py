@@ -82,11 +82,23 @@ def _twins_and_namesakes(prior: Prior, levels: Array) -> list[Classes]:
     return classes
 
 
-def _careless_matches(beliefs: Beliefs, size: float) -> Classes:
+def absent_impostors(prior: Prior, classes: Classes) -> list[Classes]:
+    """Starts for impostors that the classes lack: relatives, and sons who bear their fathers' names."""
+    beliefs, is_impostor = prior.beliefs, classes.roles == IMPOSTOR
+    starts, levels = [], classes.levels[classes.main]
+    if not (is_impostor & ~classes.rare).any():
+        starts.append(relatives(prior, IMPOSTOR, levels))
+    if len(beliefs.personal_things) > 1:
+        way = Way(beliefs.traits.mask(BIRTH, PERSONAL_NUMBER), rare=True)
+        starts.append(different_people(beliefs, IMPOSTOR, 1, classes.sharing[classes.main], levels, way))
+    return [replace(start, sizes=np.array([constants.CHANGED * classes.matches])) for start in starts]
+
+
+def _careless_matches(beliefs: Beliefs, size: float, levels: Array) -> Classes:
     """A start for matches that have moved or are badly written. Unlinked pairs would never suggest them."""
     sharing = np.where(beliefs.traits.lasting[:, None], beliefs.start_sharing, 0.7 * beliefs.start_sharing)
-    equal = beliefs.start_levels[:, 0] * np.where(beliefs.is_spelt, 0.5, 1)
-    return one_class(MATCH, size, sharing, levels_from(equal, beliefs.start_levels))
+    equal = levels[:, 0] * np.where(beliefs.is_spelt, 0.5, 1)
+    return one_class(MATCH, size, sharing, levels_from(equal, levels))
 
 
 def stated_classes(prior: Prior, matches: Classes, pairs: float) -> Classes:
@@ -98,7 +110,7 @@ def stated_classes(prior: Prior, matches: Classes, pairs: float) -> Classes:
         one_class(STRANGER, pairs, 0 * sharing, levels, held=True),
     ]
     if not matches.held.any():
-        classes.append(_careless_matches(beliefs, 0.1 * matches.matches))
+        classes.append(_careless_matches(beliefs, 0.1 * matches.matches, levels))
     if beliefs.personal.any():
         roles = (IMPOSTOR, STRANGER) if beliefs.has_impostors else (STRANGER,)
         classes += [relatives(prior, role, levels) for role in roles]

@@ -13,7 +13,7 @@ from fastlink.model.fieldwise.beliefs import Beliefs
 from fastlink.model.fieldwise.classes import GAP_GROUPS, Classes, Model, by_state, gap_groups, shares
 from fastlink.model.fieldwise.training import Training
 from fastlink_kernels.counts import count_levels
-from fastlink_kernels.evidence import CELLS, IMPOSTOR, NO_PARENT, REPEAT, STRANGER
+from fastlink_kernels.evidence import CELLS, NO_PARENT, REPEAT
 from fastlink_kernels.jit import Array
 from fastlink_kernels.levels import FAR, MISSING
 
@@ -149,12 +149,7 @@ class Prior:
 
 def member_costs(classes: Classes) -> Array:
     """[class]: the nats that each of its pairs costs, so that the matches and chance win a tie."""
-    costs = np.select(
-        [classes.rare, classes.roles == IMPOSTOR, classes.roles == STRANGER],
-        [0, constants.IMPOSTOR_COST, constants.STRANGER_COST],
-    )
-    costs[-1] = 0
-    return costs
+    return constants.LOOK_ALIKE_COST * (classes.apart.any(axis=1) & ~classes.rare)
 
 
 def unmatched_levels(training: Training) -> Array:

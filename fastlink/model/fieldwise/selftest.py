@@ -48,6 +48,8 @@ def self_test(fitted: Fitted, expected: Expectation) -> SelfTest:
         _total(unexplained[pairs]) / share if share > constants.LEAST_KNOWN else 0.0
         for pairs, share in zip(refused, shares_known, strict=True)
     ]
+    # Within one file, the duplicates that have changed a name or a birth are lost among twins and namesakes.
+    hidden = 0 if beliefs.has_rivals else 2 * constants.CHANGED * len(beliefs.personal_things)
     agreeing = (kept * false[:, None]).sum(axis=0) > false.sum() / 2
     # Some of the relatives who take a person's place are her twin or her namesake.
     kin = 2 * constants.USUAL_KIN * model.classes.sizes[model.classes.roles == IMPOSTOR].sum()
@@ -57,7 +59,7 @@ def self_test(fitted: Fitted, expected: Expectation) -> SelfTest:
     unplaced = max(rivals, key=lambda rival: rival.more_missed)
     return SelfTest(
         false=Finding(_total(false) / expected.matches, tuple(names[agreeing].tolist())),
-        missed=Finding(sum(missed) / expected.matches, tuple(names[groups[np.argmax(missed)]].tolist())),
+        missed=Finding(sum(missed) / expected.matches + hidden, tuple(names[groups[np.argmax(missed)]].tolist())),
         unmet=_unmet(expected),
         unplaced=Finding(unplaced.more_missed / expected.matches, tuple(names[unplaced.apart].tolist())),
         more_false=(kin + max(rival.more_false for rival in rivals)) / expected.matches,

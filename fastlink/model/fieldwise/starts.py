@@ -9,10 +9,12 @@ from fastlink.model import constants
 from fastlink.model.fieldwise.classes import GAP_GROUPS, Classes, Model, shares
 from fastlink.model.fieldwise.growth import class_cost, in_other_roles
 from fastlink.model.fieldwise.likelihood import Climb, Objective
-from fastlink.model.fieldwise.look_alikes import relatives, renewed, stated_classes
+from fastlink.model.fieldwise.look_alikes import absent_impostors, renewed, stated_classes
 from fastlink.model.fieldwise.prior import unmatched_levels
-from fastlink_kernels.evidence import IMPOSTOR, STRANGER
+from fastlink_kernels.counts import count_levels
+from fastlink_kernels.evidence import STRANGER
 from fastlink_kernels.jit import Array
+from fastlink_kernels.levels import LEVELS
 
 
 def first_model(objective: Objective, matches: Classes, usual_gaps: int) -> Model:
@@ -20,6 +22,10 @@ def first_model(objective: Objective, matches: Classes, usual_gaps: int) -> Mode
     training, prior = objective.training, objective.prior
     sizes = shares(matches.sizes) * training.matches
     matches = replace(matches, sizes=sizes, mix=np.outer(sizes, np.ones(GAP_GROUPS)))
+    # They write what they keep as the pairs do that the rough score took for matches.
+    kept = count_levels(training.observed.cells % LEVELS, training.matched) * prior.beliefs.kept_levels
+    levels = shares(kept + (constants.PRIOR_PAIRS + 0.1 * kept.sum(axis=1, keepdims=True)) * prior.beliefs.start_levels)
+    matches = replace(matches, levels=np.where(matches.held[..., None], matches.levels, levels))
     chance = shares(unmatched_levels(training) + prior.chance)
     return Model(stated_classes(prior, matches, training.weights.sum()), chance, usual_gaps)
 
@@ -75,15 +81,11 @@ def rival_fits(objective: Objective, fit: Climb) -> list[Rival]:
 
 def _strict_starts(objective: Objective, model: Model) -> Iterator[Model]:
     """The model in which matches never change anything personal, and relatives take each other's places."""
-    classes, beliefs = model.classes, objective.prior.beliefs
-    if not beliefs.personal.any():
-        return
-    strict = (classes.is_match[:, None] & beliefs.personal & ~classes.held)[..., None]
-    classes = replace(classes, sharing=np.where(strict, 1 - 1e-4, classes.sharing))
-    if beliefs.has_impostors and not (~classes.rare & (classes.roles == IMPOSTOR)).any():
-        impostors = relatives(objective.prior, IMPOSTOR, classes.levels[classes.main])
-        classes = classes.joined(replace(impostors, sizes=np.array([constants.CHANGED * classes.matches])))
-    yield replace(model, classes=classes)
+    classes, prior = model.classes, objective.prior
+    if prior.beliefs.has_impostors:
+        personal = (classes.is_match[:, None] & prior.beliefs.personal & ~classes.held)[..., None]
+        strict = replace(classes, sharing=np.where(personal, 1 - 1e-4, classes.sharing))
+        yield model.with_classes(strict, *absent_impostors(prior, classes))
 
 
 def surplus_kin(objective: Objective, fit: Climb) -> list[Rival]:

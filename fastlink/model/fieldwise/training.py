@@ -95,9 +95,10 @@ class Pool:
         rows = np.flatnonzero(self._lots < chances)
         pairs, probability = self._pairs[rows], probability[rows]
         observed = Observed(*(array[rows] for array in expected.observed))
-        weights = (
-            self._weights[rows] / chances[rows] * (probability + (1 - probability) * expected.exposure(pairs))
-        )
+        # Where one file is a sample of areas, the strangers that matter are those of the matches' areas.
+        relevance, matched = expected.exposure(pairs), self._weights[rows] / chances[rows] * probability
+        relevance /= ((relevance * matched).sum() + 1) / (matched.sum() + 1)
+        weights = matched + self._weights[rows] / chances[rows] * (1 - probability) * relevance
         room = float(strata.sizes.min(axis=0).sum())
         return Training(
             pairs=pairs,
