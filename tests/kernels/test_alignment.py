@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from fastlink.fields.words import words_of
 from fastlink.model.constants import PRIOR_OF_WORD
-from fastlink.model.fieldwise.word_weights import learn_rates
+from fastlink.model.fieldwise.word_weights import fate_shares, learn_rates
 from fastlink_kernels.alignment import DROPPED, EQUAL, align
 from fastlink_kernels.fates import WordPairs, weigh_words
 from tests.kernels.graded import grader_of, meanings
@@ -58,7 +58,7 @@ def test_a_word_that_other_matches_drop_costs_less_to_drop():
     words = WordPairs(
         np.arange(pairs, dtype=np.int32), word, 0 * outcome, outcome, np.zeros(pairs, np.float32)
     )
-    rates = learn_rates(words, np.ones(pairs), pairs)
+    rates = learn_rates(words, np.ones(pairs), pairs, fate_shares(words, np.ones(pairs)))
     weights, usual = weigh_words(words, np.ones(pairs), rates), rates.usual[0, 2]
     # A word that was dropped only here learns nothing from its own pair.
     assert weights[40] == pytest.approx(rates.log_rates[0, 2 * DROPPED])

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from fastlink.fields.dependence import INDEPENDENT
+from fastlink.fields.lasting import Traits
 from fastlink.model.fieldwise.frequencies import Fields, count_values
 from fastlink_kernels.commonness import SHRINK
 from fastlink_kernels.levels import MISSING
@@ -16,8 +17,9 @@ def counted(names_a, names_b, weights=None):
         all_pairs(*shape),
     )
     levels = grader.levels(pairs)
+    values = grader.values
     _, found = count_values(
-        Fields(grader.values.columns, grader.values.codes, grader.kinds, grader.tables, INDEPENDENT, {}),
+        Fields(values.columns, values.codes, grader.kinds, grader.tables, INDEPENDENT, Traits(), {}),
         pairs,
         levels,
         np.zeros(0),

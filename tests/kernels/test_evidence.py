@@ -4,16 +4,15 @@ import pytest
 from fastlink_kernels.counts import count_levels, count_together
 from fastlink_kernels.evidence import (
     CELLS,
-    IMPOSTOR,
     MATCH,
+    ROLES,
     STRANGER,
     Observed,
-    Standing,
     Tables,
-    class_ratios,
     count_classes,
     field_weights,
-    group_ratios,
+    group_densities,
+    role_densities,
 )
 from fastlink_kernels.levels import LEVELS, MISSING
 from tests.reference.classes import explanations
@@ -21,82 +20,85 @@ from tests.reference.classes import explanations
 STARTS = np.array([0, 1, 2, 5, 17])
 
 
-@pytest.fixture(params=[(1, 1, 0, 1), (4, 2, 1, 3), (2, 5, 2, 12)], ids=str)
+@pytest.fixture(params=[(1, 1, 0, 0, 1), (4, 2, 1, 1, 3), (2, 5, 2, 1, 12)], ids=str)
 def model(request):
+    """From the number of fields, and of the classes in each role. Pairs of two gaps or more have one size."""
     (fields, *counts), rng = request.param, np.random.default_rng(0)
-    roles = np.repeat([MATCH, IMPOSTOR, STRANGER], counts)
-    if_shared, if_not, gaps = rng.uniform(0.01, 1, (3, len(roles), fields, CELLS))
+    roles = np.repeat(ROLES, counts)
+    if_shared, if_not = rng.uniform(0.01, 1, (2, len(roles), fields, CELLS))
     missing = np.arange(CELLS) % LEVELS == MISSING
-    if_shared[-1], gaps = 0, np.where(missing, gaps[..., :1], 1 - gaps[..., :1])
+    if_shared[-1] = 0
     if_shared[..., missing], if_not[..., missing] = 1, 0
     cells = (
         rng.choice([0, 1, 12, MISSING], (30, fields)) + LEVELS * rng.integers(3, size=(30, fields))
     ).astype(np.uint8)
     observed = Observed(cells, rng.uniform(0.1, 9, cells.shape).astype(np.float32))
-    return observed, Tables(rng.random(len(roles)), roles, if_shared, if_not, gaps)
+    sizes = rng.random((3, 1, len(roles))) * (roles == np.array(ROLES)[:, None])
+    return observed, Tables(sizes, if_shared, if_not)
 
 
-def test_class_ratios(model):
+def over_strangers(densities):
+    """The kernels give a pair's densities only up to a factor."""
+    return densities / densities[..., [STRANGER]]
+
+
+def test_role_densities(model):
     observed, tables = model
-    for found, cells, common in zip(class_ratios(*model), *observed, strict=True):
-        classes, _, densities = zip(*explanations(cells, common, tables), strict=True)
-        densities, strangers = np.bincount(classes, densities), tables.roles == STRANGER
-        assert found == pytest.approx(densities[~strangers] / densities[strangers].sum())
+    for found, cells, common in zip(role_densities(*model), *observed, strict=True):
+        roles, _, _, densities = zip(*explanations(cells, common, tables), strict=True)
+        assert over_strangers(found) == pytest.approx(over_strangers(np.bincount(roles, densities)))
 
 
 def test_very_many_fields_do_not_underflow():
-    observed, tiny = (
-        Observed(np.zeros((1, 200), np.uint8), np.ones((1, 200), np.float32)),
-        np.full((2, 200, CELLS), 1e-4),
-    )
-    tables = Tables(
-        np.ones(2), np.array([MATCH, STRANGER]), tiny * [[[1.01]], [[0]]], tiny * [[[0]], [[1]]], tiny
-    )
-    assert class_ratios(observed, tables)[0] == pytest.approx([1.01**200])
+    observed = Observed(np.zeros((1, 200), np.uint8), np.ones((1, 200), np.float32))
+    tiny, sizes = np.full((2, 200, CELLS), 1e-4), np.zeros((1, len(ROLES), 2))
+    sizes[0, [MATCH, STRANGER], [0, 1]] = 1
+    tables = Tables(sizes, tiny * [[[1.01]], [[0]]], tiny * [[[0]], [[1]]])
+    for densities in (role_densities(observed, tables), group_densities(observed, np.zeros(1), tables)):
+        assert over_strangers(densities)[0, MATCH] == pytest.approx(1.01**200)
+    counts = count_classes(observed, np.ones(1), np.ones((1, len(ROLES))), tables)
+    assert counts.log_intensity == pytest.approx(200 * np.log(1e-4) + np.log(1 + 1.01**200))
 
 
 def test_the_counts_are_the_posteriors_expectations(model):
     observed, tables = model
     rng, fields = np.random.default_rng(1), np.arange(observed.cells.shape[1])
-    standing, guarded = Standing(*rng.random((6, 30))), rng.random(len(tables.sizes)) < 0.3
-    members, seen, shared, repeats = np.zeros((30, len(guarded))), *np.zeros((2, *tables.gaps.shape)), 0
-    for pair, (cells, common, weight, odds, repeated, counted, exposure, verdict) in enumerate(
-        zip(*observed, *standing, strict=True)
-    ):
+    weights, exposure = rng.random(30), rng.random((30, len(ROLES)))
+    log_intensity, members = 0, np.zeros((30, len(tables.if_shared)))
+    seen, shared = np.zeros((2, *tables.if_shared.shape))
+    for pair, (cells, common) in enumerate(zip(*observed, strict=True)):
         listed = list(explanations(cells, common, tables))
-        again = repeated * sum(density for k, _, density in listed if tables.roles[k] == MATCH)
-        listed = [(k, which, own * (odds * verdict, odds, 1)[tables.roles[k]]) for k, which, own in listed]
-        each = weight / (again + sum(density for *_, density in listed))
-        repeats += again * each
-        for k, which, density in listed:
-            share = density * each * (counted if guarded[k] else 1)
-            share *= exposure if tables.roles[k] == STRANGER else 1
+        intensity = sum(exposure[pair, role] * density for role, _, _, density in listed)
+        log_intensity += weights[pair] * np.log(intensity)
+        for role, k, which, density in listed:
+            share = weights[pair] * exposure[pair, role] * density / intensity
             members[pair, k] += share
             seen[k, fields, cells] += share
             shared[k, fields, cells] += share * np.array(which)
-    counts = count_classes(observed, standing, guarded, tables)
-    for found, expected in zip(counts, (members, members.sum(axis=0), seen, shared, repeats), strict=True):
+    counts = count_classes(observed, weights, exposure, tables)
+    for found, expected in zip(counts, (log_intensity, members, seen, shared), strict=True):
         assert found == pytest.approx(expected)
 
 
-def test_a_group_of_one_pair_has_that_pairs_ratios(model):
-    assert group_ratios(model[0], np.arange(30), model[1]) == pytest.approx(class_ratios(*model))
+def test_a_group_of_one_pair_has_that_pairs_densities(model):
+    found = group_densities(model[0], np.arange(30), model[1])
+    assert over_strangers(found) == pytest.approx(over_strangers(role_densities(*model)))
 
 
-def test_a_groups_ratios_come_from_each_fields_mean_over_its_known_pairs(model):
+def test_a_groups_densities_come_from_each_fields_mean_over_its_known_pairs(model):
     (cells, commonness), tables = model
-    strangers, expected = tables.roles == STRANGER, []
+    expected = []
     for pairs in np.split(np.arange(len(cells)), STARTS[1:]):
-        densities, given_gaps = np.ones(len(strangers)), tables.sizes.copy()
-        for k, field in np.ndindex(tables.gaps.shape[:2]):
+        densities = np.ones(len(tables.if_shared))
+        for k, field in np.ndindex(tables.if_shared.shape[:2]):
             known = pairs[cells[pairs, field] % LEVELS != MISSING]
             seen, common = cells[known, field], commonness[known, field]
-            own = tables.if_shared[k, field, seen] + tables.if_not[k, field, seen] * common
-            densities[k] *= (own / tables.if_not[-1, field, seen] / common).mean() if len(known) else 1
-            given_gaps[k] *= tables.gaps[k, field, 0 if len(known) else MISSING]
-        sizes = given_gaps[~strangers] / given_gaps[~strangers].sum() * tables.sizes[~strangers].sum()
-        expected.append(sizes * densities[~strangers] / (tables.sizes * densities)[strangers].sum())
-    assert group_ratios(model[0], STARTS, tables) == pytest.approx(np.array(expected), rel=1e-5)
+            in_class = tables.if_shared[k, field, seen] + tables.if_not[k, field, seen] * common
+            densities[k] *= (in_class / tables.if_not[-1, field, seen] / common).mean() if len(known) else 1
+        gaps = (cells[pairs] % LEVELS == MISSING).all(axis=0).sum()
+        expected.append(tables.sizes[min(gaps, len(tables.sizes) - 1)] @ densities)
+    found = group_densities(model[0], STARTS, tables)
+    assert over_strangers(found) == pytest.approx(over_strangers(np.array(expected)), rel=1e-5)
 
 
 def test_field_weights(model):

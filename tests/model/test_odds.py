@@ -1,22 +1,24 @@
 """From a pair's evidence to its probability, against the formulas of docs/fieldwise.md."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 
 from fastlink.job.settings import ONE_TO_ONE
-from fastlink.model.fieldwise.expectation import log_weights
+from fastlink.model.fieldwise.classes import Model, one_class
 from fastlink.model.fieldwise.rivals import Rivals
 from fastlink.pairs import Pairs
 from fastlink_kernels.evidence import IMPOSTOR, MATCH, STRANGER
+from fastlink_kernels.levels import LEVELS
 from tests.stages.by_hand import places
 
 
 def test_a_pair_that_impostors_explain_as_well_is_no_likelier_than_even():
-    classes = SimpleNamespace(roles=np.array([MATCH, IMPOSTOR, STRANGER]), sizes=np.ones(3))
-    ratios, prior = np.array([[1e9, 0], [1e9, 1e9]]), 1e-3
-    weights = log_weights(ratios, SimpleNamespace(classes=classes), np.log(prior))
+    matches, *others = (
+        one_class(role, 1, np.zeros((1, 2)), np.zeros((1, LEVELS))) for role in (MATCH, IMPOSTOR, STRANGER)
+    )
+    model = Model(matches.joined(*others), np.zeros((1, 3, LEVELS)))
+    densities, prior = np.array([[1e9, 0, 0, 1], [1e9, 1e9, 0, 1]]), 1e-3
+    weights = model.log_weights(densities, np.log(prior))
     assert np.exp(weights) == pytest.approx([1e6, 1e6 / (1 + 1e6)])
 
 

@@ -1,6 +1,7 @@
 """The run's test of its own model, and the ranges that follow."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pyarrow.compute as pc
@@ -42,14 +43,19 @@ def test_duplicates_are_not_taken_for_decoys():
     assert run.summary["false_links_range"][1] < 2.5 * run.summary["expected_false_links"]
 
 
+def with_model(fitted, model, pool):
+    """The fit as if it had ended in this model, and had found no other as good."""
+    pool.expected.settle(model)
+    objective = replace(fitted.objective, training=pool.draw())
+    return replace(fitted, last=objective.climb(model, 0), objective=objective, rivals=[])
+
+
 def test_decoys_show_a_model_that_takes_housemates_for_matches(monkeypatch):
     def credulous(*arguments):
-        model, converged = fit_model(*arguments)
-        classes = model.classes[[model.classes.main, -1]]
+        fitted = fit_model(*arguments)
+        classes = fitted.model.classes[[fitted.model.classes.main, -1]]
         classes.sharing[0] = np.array([0.4, 0.99, 0.5, 0.99, 0.4])[:, None]
-        model = model.with_classes(classes).normalised()
-        arguments[0].expected.settle(model)
-        return model, converged
+        return with_model(fitted, fitted.model.with_classes(classes), arguments[0])
 
     fit_model = method.fit_model
     monkeypatch.setattr(method, "fit_model", credulous)
@@ -62,10 +68,9 @@ def test_decoys_show_a_model_that_takes_housemates_for_matches(monkeypatch):
 
 def test_known_matches_show_a_model_that_is_too_strict_about_a_field(monkeypatch):
     def strict(*arguments):
-        model, converged = fit_model(*arguments)
-        model.classes.sharing[model.classes.roles == MATCH, 3] = 1 - 1e-12
-        arguments[0].expected.settle(model)
-        return model, converged
+        fitted = fit_model(*arguments)
+        fitted.model.classes.sharing[fitted.model.classes.roles == MATCH, 3] = 1 - 1e-12
+        return with_model(fitted, fitted.model, arguments[0])
 
     fit_model = method.fit_model
     monkeypatch.setattr(method, "fit_model", strict)

@@ -114,7 +114,7 @@ def test_a_block_key_is_recoded_and_the_finer_coding_gives_way():
     a, b, truth = files()
     b = rewritten(b, area=lambda row: f"Zone {int(row['area']) % 4}")
     run = fastlink.link(table(a), b, block="area")
-    [area] = run.job["field"]
+    [area] = [field for field in run.job["field"] if field.keys() & {"codes_a", "codes_b"}]
     assert area["codes_a"]["5"] == "Zone 1" and len(run.blocks) == 4 and len(pairs(run) ^ truth) <= 2
 
 

@@ -3,19 +3,19 @@
 from itertools import product
 from math import prod
 
-from fastlink_kernels.evidence import STRANGER
+from fastlink_kernels.levels import LEVELS, MISSING
 
 
 def explanations(cells, commonness, tables):
-    """Each class and choice of shared fields, with its joint density."""
-    sizes, roles = tables.sizes.copy(), tables.roles
-    alike = [k for k, role in enumerate(roles) if role != STRANGER]
-    # The gaps say which of the matches' and impostors' classes it is, and leave their sum as it was.
-    given_gaps = [sizes[k] * prod(tables.gaps[k, f, cell] for f, cell in enumerate(cells)) for k in alike]
-    sizes[alike] = [sizes[alike].sum() * own / sum(given_gaps) for own in given_gaps]
-    for k, shared in product(range(len(sizes)), product([False, True], repeat=len(cells))):
-        factors = [
-            tables.if_shared[k, f, cell] if shared[f] else tables.if_not[k, f, cell] * float(commonness[f])
-            for f, cell in enumerate(cells)
-        ]
-        yield k, shared, sizes[k] * prod(factors)
+    """Each role, class and choice of shared fields, with its density times the class's size in that role."""
+    gaps = sum(cell % LEVELS == MISSING for cell in cells)
+    sizes = tables.sizes[min(gaps, len(tables.sizes) - 1)]
+    for role, k in zip(*sizes.nonzero(), strict=True):
+        for shared in product([False, True], repeat=len(cells)):
+            factors = [
+                tables.if_shared[k, f, cell]
+                if shared[f]
+                else tables.if_not[k, f, cell] * float(commonness[f])
+                for f, cell in enumerate(cells)
+            ]
+            yield role, k, shared, sizes[role, k] * prod(factors)

@@ -58,14 +58,20 @@ def test_coverage_and_a_filled_audit(release, inputs):
     assert fastlink.evaluate(release / "link", audit=release / "audit.xlsx")["cases"] == 20
 
 
+def declared_fields(job):
+    """The [[field]] tables without `lasting`, which older releases did not write, unless they say no more."""
+    tables = [{key: value for key, value in table.items() if key != "lasting"} for table in job["field"]]
+    return [table for table in tables if table.keys() - {"name", "a", "b"}]
+
+
 def test_job_files_replay(release, inputs):
     stored = fastlink.load(release / "link")
     typed = fastlink.link(config=release / "job.toml")
     moved = {**inputs, "exclude_a": release / "dedupe" / "surplus.parquet"}
     for run in (typed, fastlink.link(config=release / "link" / "job.toml", **moved)):
-        assert {
-            name: run.job[name] for name in ("on", "block", "field", "seed")
-        }.items() <= stored.job.items()
+        assert {name: run.job[name] for name in ("on", "block", "seed")}.items() <= stored.job.items()
+        assert declared_fields(run.job) == declared_fields(stored.job)
+        assert sum("lasting" in table for table in run.job["field"]) == len(run.job["on"])
         assert len(run.links) == pytest.approx(len(stored.links), rel=0.05)
     assert len(fastlink.dedupe(inputs["a"], config=release / "dedupe" / "job.toml").surplus) > 0
 

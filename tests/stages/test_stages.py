@@ -9,7 +9,7 @@ import pytest
 from fastlink.decide.clusters import decide_clusters
 from fastlink.decide.links import decide_links
 from fastlink.journal import Journal
-from fastlink.model.fieldwise.classes import Model, starting_classes
+from fastlink.model.fieldwise.classes import Model, one_class
 from fastlink.model.fieldwise.method import FIELDWISE
 from fastlink.model.method import Candidates, Sample, Sampled, Strata, Weighed, logistic
 from fastlink.pairs import NO_PAIRS
@@ -25,7 +25,7 @@ from fastlink.stages.search import search
 from fastlink.tasks.scheduler import Scheduler
 from fastlink.tasks.store import MemoryStore
 from fastlink.tasks.threads import local_threads
-from fastlink_kernels.evidence import MATCH, NO_PARENT
+from fastlink_kernels.evidence import MATCH, NO_PARENT, STRANGER
 from fastlink_kernels.levels import FAR, LEVELS
 from tests.stages.by_hand import partition_of, places
 from tests.stages.small import partitions_of
@@ -138,9 +138,9 @@ def test_fit_learns_how_often_matches_differ():
 
 def test_weigh_adds_the_prior_to_the_fields_and_shares_out_a_record_among_rivals():
     partition, (a, b) = partition_of(A, B, block="none"), places((0, 0), (0, 1))
-    start = np.zeros((2, LEVELS))
-    start[:, 0] = 0.9
-    model = Model(starting_classes(start), np.full((2, 3, LEVELS), 0.01))
+    sharing, equal = np.full((2, 2), 0.9), np.eye(LEVELS)[[0, 0]]
+    classes = one_class(MATCH, 1, sharing, equal).joined(one_class(STRANGER, 15, 0 * sharing, equal))
+    model = Model(classes, np.full((2, 3, LEVELS), 0.01))
     pairs = Candidates(a, b, np.zeros(2, np.float32), a, a, np.array([[0, 0], [0, FAR]], np.uint8))
     found = FIELDWISE.weigh(model, partition, pairs, Strata.of_blocks(partition.blocked(()))).pairs
     assert found.weight == pytest.approx(found.evidence.sum(axis=1), abs=0.01)
