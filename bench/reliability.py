@@ -6,12 +6,10 @@ Of the pairs given a probability of about p, the share that are true follows in 
 from itertools import pairwise
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 import fastlink
+from bench.outcomes import link_errors, surplus_errors
 from bench.report import Row, make_parser, report
 from bench.scores import Truth, are_true, true_pairs
 from bench.sets import DUPLICATED, LABELLED, NAMED, TROUBLED, add_sets, chosen_sets, true_duplicates
@@ -31,16 +29,6 @@ def said_and_real(run: fastlink.Run, false: int, missed: int) -> Row:
             f"{kind}: real": f"{real:,}" if low <= real <= high else f"**{real:,}**",
         }
     return row | {"warnings": len(said["warnings"])}
-
-
-def surplus_errors(clusters: pa.Table, truth: Truth) -> tuple[int, int]:
-    """The fewest splits and merges that would make the clusters the true people."""
-    ids, homes = (clusters[name].to_pylist() for name in ("id", "cluster"))
-    places = {record: place for place, record in enumerate(ids)}
-    ends = np.array([[places[a], places[b]] for a, b in truth], np.int64).reshape(-1, 2).T
-    count, people = connected_components(coo_array((np.ones(len(truth)), ends), (len(ids),) * 2))
-    pieces = len(set(zip(homes, people.tolist(), strict=True)))
-    return pieces - len(set(homes)), pieces - count
 
 
 def true_shares(run: fastlink.Run, truth: Truth) -> Row:
@@ -63,8 +51,7 @@ def main() -> None:
             false, missed = surplus_errors(run.clusters, true_duplicates(case, folder))
         else:
             run, truth = case.link(folder), true_pairs(folder)
-            correct = int(are_true(run.links, truth).sum())
-            false, missed = len(run.links) - correct, len(truth) - correct
+            false, missed = link_errors(run.links, truth)
             shares.append({"set": case.name} | true_shares(run, truth))
         errors.append({"set": case.name} | said_and_real(run, false, missed))
     report(errors, options.json)
