@@ -1,7 +1,7 @@
 """What each field tells of a person, and so whether it lasts. The values show it; headers play no part."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.resources import files
 
@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from fastlink.fields.columns import Column, numbers_of
+from fastlink.fields.columns import Column, numbers_of, vocabulary
 from fastlink.fields.dates import YEARS
 from fastlink.fields.dependence import Dependence, equal_in, spaced_codes
 from fastlink_kernels.jit import Array
@@ -73,16 +73,19 @@ def find_traits(columns: Sequence[Column], dependence: Dependence, records: int)
         if column.field.lasting is False:
             traits[field] = CHANGING
         elif column.field.lasting and traits[field] == CHANGING:
-            traits[field] = _STATED_TRAITS.get(column.kind, OTHER_LASTING)
+            traits[field] = _stated_trait(column, traits)
 
     names = np.flatnonzero(traits == OTHER_NAME).tolist()
-    if not names or (len(names) == 1 and spellings[names[0]].is_surname):
+    if all(spellings[field].is_surname for field in names):
         return Traits(tuple(traits))
     likeness = {
         field: spellings[field].likeness_to_own_name + (SEX in traits[dependence.ancestors(field)])
         for field in names
     }
-    best = max(names, key=lambda field: (likeness[field], dependence.evidence[field]))
+    best = max(
+        names,
+        key=lambda field: (not spellings[field].is_surname, likeness[field], dependence.evidence[field]),
+    )
     own_names = [field for field in names if field == best or spellings[field].is_given_name]
     traits[own_names] = OWN_NAME
     others: list[tuple[int, ...]] = []
@@ -106,11 +109,12 @@ def _shown_traits(
     if sexes:
         traits[max(sexes, key=dependence.evidence.__getitem__)] = SEX
     for field in np.flatnonzero(births).tolist():
-        if births.sum() > 1 or not _is_house_number(columns[field], name_columns):
+        has_birthday = columns[field].kind == "date" or births.sum() > 2
+        if has_birthday or not _relatives_share(columns[field], name_columns):
             ages = [parent for parent in dependence.ancestors(field) if columns[parent].kind == "number"]
             traits[[field, *ages] if columns[field].kind == "date" else field] = BIRTH
     traits[names] = OTHER_NAME
-    personal = [columns[field] for field in np.flatnonzero(births | names)]
+    personal = [columns[field] for field in np.flatnonzero((traits == BIRTH) | names)]
     for field, column in enumerate(columns):
         is_unique = dependence.evidence[field] > np.log(records / _RECORDS_OF_ONE_PERSON + 1)
         if column.kind == "identifier" and is_unique and not _housemates_share(column, personal):
@@ -118,7 +122,13 @@ def _shown_traits(
     return traits
 
 
-_STATED_TRAITS = {"name": OTHER_NAME, "words": OTHER_NAME, "date": BIRTH, "identifier": PERSONAL_NUMBER}
+def _stated_trait(column: Column, traits: Array) -> str:
+    """The trait of a field that is only said to last: a name or a birth if the job lacks one."""
+    if column.kind in ("name", "words") and np.count_nonzero(traits == OTHER_NAME) < 2:
+        return OTHER_NAME
+    if column.kind in ("date", "number") and BIRTH not in traits:
+        return BIRTH
+    return PERSONAL_NUMBER if column.kind == "identifier" else OTHER_LASTING
 
 
 @dataclass(frozen=True)
@@ -230,16 +240,26 @@ def _housemates_share(identifier: Column, personal: Sequence[Column]) -> bool:
     return np.count_nonzero(2 * differences > len(personal) - 1) > _MOSTLY * len(one) + _FEW_PAIRS
 
 
-def _is_house_number(number: Column, names: Sequence[Column]) -> bool:
-    """Whether relatives, who have one name in common and differ in another, often share it."""
-    if number.kind != "number" or len(names) < 2:
-        return False
-    for place in range(len(names)):
-        one, other = _pairs_in_one_file([*names, number], place)
-        related = (one[:, :-1] != other[:, :-1]).any(axis=1) & (one[:, -1] > 0)
+def _relatives_share(number: Column, names: Sequence[Column]) -> bool:
+    """Whether records of one file that have only a word of their names in common often share it.
+
+    They do a house's number or the year of a list, and seldom a birth.
+    """
+    words = [_rewritten(name, pattern) for name in names for pattern in (r" .*$", r"^.* ")]
+    initials = [_rewritten(word, r"^(.).*$", r"\1") for word in words]  # a slip seldom changes these
+    for word in words:
+        one, other = _pairs_in_one_file([word, *initials, number], 0)
+        related = (
+            (one[:, 1:-1] != other[:, 1:-1]).any(axis=1) & (one > 0).all(axis=1) & (other > 0).all(axis=1)
+        )
         if np.count_nonzero(one[related, -1] == other[related, -1]) > _SELDOM * related.sum() + _FEW_PAIRS:
             return True
     return False
+
+
+def _rewritten(column: Column, pattern: str, replacement: str = "") -> Column:
+    values, codes = vocabulary(pc.replace_substring_regex(column.values, pattern, replacement))
+    return replace(column, values=values, codes=(codes[column.codes[0]], codes[column.codes[1]]))
 
 
 def _pairs_in_one_file(columns: Sequence[Column], equal_field: int) -> tuple[Array, Array]:

@@ -19,6 +19,7 @@ class SelfTest:
     unmet: Finding  # the matches that some values lack, though both files have many records with them
     unplaced: Finding  # the further matches of a fit that is about as good as the chosen one
     more_false: float  # the further false links that such a fit finds, for each match
+    hidden: float  # the missed links that no fit or test could tell from look-alikes
     fewer_missed: float  # and the missed links that such a fit does not believe in
 
 

@@ -86,14 +86,7 @@ LAYOUTS = {
 }
 
 
-MISREAD = ("a house number and an age", "a house number and a whole name")
-TAKEN_FOR_AN_AGE = pytest.mark.xfail(reason="the house number is taken for an age", strict=True)
-
-
-@pytest.mark.parametrize(
-    "layout",
-    [pytest.param(layout, marks=[TAKEN_FOR_AN_AGE] if layout in MISREAD else []) for layout in LAYOUTS],
-)
+@pytest.mark.parametrize("layout", LAYOUTS)
 def test_the_values_show_each_fields_trait_in_any_order(people, layout):
     traits = LAYOUTS[layout]
     assert traits_of(people, list(traits)) == traits

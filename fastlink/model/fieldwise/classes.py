@@ -119,6 +119,7 @@ class Model:
     gap_odds: Array = field(default_factory=lambda: np.ones(GAP_GROUPS))  # of being a match, by group of gaps
     wordings: dict[int, Wording] = field(default_factory=dict)  # of the fields that are aligned word by word
     near_scales: Array | None = None  # see near_scales_of_strangers
+    unlisted_share: float = 0.0  # matches that are no candidates, for each one that is
     known_share: float = 0.0  # of the matches, that came as known pairs
     correction: Correction | None = None
 

@@ -53,6 +53,7 @@ class Expectation:
         self._names = {
             field: AlignedField(own, seen, levels[:, field]) for field, own in fields.names.items()
         }
+        self.foretold_words = np.zeros((len(fields.columns), LEVELS))
         self.wordings: dict[int, Wording] = {}
         self._count_values()
 
@@ -174,6 +175,7 @@ class Expectation:
                 common = name.weigh(self.probability, model.wordings[field], ratios)
             else:
                 self.wordings[field], common = name.fit(self.probability, self._stands_for, ratios)
+                self.foretold_words[field] = name.foretold
             self._common[:, field] = common
             self.observed = self.fields.observe(self._levels, self._common)
         return bool(self._names)

@@ -66,6 +66,7 @@ def fit_model(pool: Pool, beliefs: Beliefs, matches: Classes, verdicts: Verdicts
         last.model,
         wordings=expected.wordings,
         near_scales=expected.near_scales,
+        unlisted_share=pool.unlisted_share(last.model) if beliefs.has_rivals else 0.0,
         known_share=expected.verdicts.share,
     )
     return Fitted(replace(last, model=model), objective, rivals, moved < constants.UNSETTLED)

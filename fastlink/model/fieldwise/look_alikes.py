@@ -33,9 +33,11 @@ def way_apart(beliefs: Beliefs, role: int, differing: Array) -> Way | None:
                 return Way(differing, rare=True)
         return None
     masks = [traits.mask(OWN_NAME, OTHER_NAME)] if OWN_NAME in traits.of_fields else []
-    # Records with other partners show how common any look-alikes are.
+    # Records with other partners show how common any look-alikes are, but for those who pass for movers.
     if beliefs.has_rivals or not beliefs.personal.any():
-        masks += [*beliefs.personal_things, *np.eye(len(differing), dtype=np.bool_)]
+        named_or_born = traits.mask(OWN_NAME, OTHER_NAME, BIRTH)
+        each_field = np.eye(len(differing), dtype=np.bool_)
+        masks += [*beliefs.personal_things, *(each_field[named_or_born] if masks else each_field)]
     return next((Way(mask) for mask in masks if differing[mask].all()), None)
 
 

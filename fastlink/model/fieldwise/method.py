@@ -85,7 +85,12 @@ def weigh(model: Model, partition: Partition, pairs: Candidates, strata: Strata)
 
     evidence = evidence_of(expected.observed, np.arange(len(pairs)), expected.prior)[0]
     weighed = weighed_pairs(pairs, expected.stratum, expected.weight, expected.probability, evidence)
-    return Weights(weighed, tally(expected.probability, strata), weigh_groups=weigh_groups)
+    return Weights(
+        weighed,
+        tally(expected.probability, strata),
+        other_matches=model.unlisted_share * expected.probability.sum(),
+        weigh_groups=weigh_groups,
+    )
 
 
 def weigh_lost(model: Model, partition: Partition, pairs: Candidates, strata: Strata) -> Array:

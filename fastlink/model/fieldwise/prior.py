@@ -174,6 +174,8 @@ def _imaginary_chance(training: Training) -> Array:
     has_parent = pairs[:, 1:, 0].any(axis=1)
     imaginary[:, NO_PARENT] = np.where(has_parent[:, None], of_all, plain)
     imaginary[..., MISSING] = 0
+    # Whole names seldom meet by chance. Were u far below what their words foretell, each step would inflate it.
+    imaginary += pairs * training.foretold_words[:, None]
     return imaginary
 
 

@@ -98,7 +98,11 @@ def _classes_of(role: int, fit: Climb, names: list[str]) -> list[dict[str, Any]]
 def _wording(wording: Wording | None) -> dict[str, Any]:
     if wording is None:
         return {}
-    return {"word_fates": wording.fates.tolist(), "loose_scales": wording.loose_scales.tolist()}
+    return {
+        "word_fates": wording.fates.tolist(),
+        "loose_scales": wording.loose_scales.tolist(),
+        "word_evidence": wording.evidence,
+    }
 
 
 def saved_wording(field: Mapping[str, Any]) -> Wording | None:

@@ -76,10 +76,11 @@ def _among_best(records: Array, scores: Array, keep: int) -> Array:
     return among
 
 
-def other_pairs(sample: Sample) -> Sampled:
+def other_pairs(sample: Sample) -> tuple[Sampled, int]:
     """A sample of the pairs within strata that are no candidates, whether a pass reached them or not.
 
-    So the strangers are those of the whole files, and a pass cannot bias the field of its key.
+    So the strangers are those of the whole files, and a pass cannot bias the field of its key. Also
+    gives the number of those that a pass did reach, which come first.
     """
     strata, parts = sample.strata, [sample.pairs[sample.pairs.places_among(sample.candidates) < 0]]
     rng = np.random.default_rng([int(keys.min()) for keys in sample.partition.records.keys])
@@ -95,7 +96,7 @@ def other_pairs(sample: Sample) -> Sampled:
         drawn = Pairs(*(rng.choice(own, BORROWED_PAIRS) for own in records))
         drawn = drawn[strata.of[0][drawn.a] != strata.of[1][drawn.b]]
         parts.append(_standing_for(drawn, np.full(len(drawn), lacking / BORROWED_PAIRS)))
-    return Sampled.joined(parts)
+    return Sampled.joined(parts), len(parts[0])
 
 
 def _unreached(sample: Sample, records: Sequence[Array], rng: np.random.Generator) -> Sampled:

@@ -4,7 +4,8 @@ import numpy as np
 
 from fastlink.fields.lasting import BIRTH
 from fastlink.model import constants
-from fastlink.model.fieldwise.classes import shares
+from fastlink.model.fieldwise.beliefs import Beliefs
+from fastlink.model.fieldwise.classes import Model, shares
 from fastlink.model.fieldwise.expectation import Expectation
 from fastlink.model.fieldwise.fit import Fitted
 from fastlink.model.fieldwise.frequencies import Fields
@@ -48,8 +49,6 @@ def self_test(fitted: Fitted, expected: Expectation) -> SelfTest:
         _total(unexplained[pairs]) / share if share > constants.LEAST_KNOWN else 0.0
         for pairs, share in zip(refused, shares_known, strict=True)
     ]
-    # Within one file, the duplicates that have changed a name or a birth are lost among twins and namesakes.
-    hidden = 0 if beliefs.has_rivals else 2 * constants.CHANGED * len(beliefs.personal_things)
     agreeing = (kept * false[:, None]).sum(axis=0) > false.sum() / 2
     # Some of the relatives who take a person's place are her twin or her namesake.
     kin = 2 * constants.USUAL_KIN * model.classes.sizes[model.classes.roles == IMPOSTOR].sum()
@@ -59,12 +58,23 @@ def self_test(fitted: Fitted, expected: Expectation) -> SelfTest:
     unplaced = max(rivals, key=lambda rival: rival.more_missed)
     return SelfTest(
         false=Finding(_total(false) / expected.matches, tuple(names[agreeing].tolist())),
-        missed=Finding(sum(missed) / expected.matches + hidden, tuple(names[groups[np.argmax(missed)]].tolist())),
+        missed=Finding(
+            sum(missed) / expected.matches,
+            tuple(names[groups[np.argmax(missed)]].tolist()),
+        ),
         unmet=_unmet(expected),
         unplaced=Finding(unplaced.more_missed / expected.matches, tuple(names[unplaced.apart].tolist())),
         more_false=(kin + max(rival.more_false for rival in rivals)) / expected.matches,
+        hidden=_hidden_share(model, beliefs),
         fewer_missed=-min(rival.more_missed for rival in rivals) / expected.matches,
     )
+
+
+def _hidden_share(model: Model, beliefs: Beliefs) -> float:
+    """The matches that have changed a personal thing and so are lost among look-alikes, with no rival to tell."""
+    things = len(beliefs.personal_things)
+    among_impostors = things == 1 and (model.classes.roles == IMPOSTOR).any()
+    return 2 * constants.CHANGED * things if among_impostors or not beliefs.has_rivals else 0.0
 
 
 def _unmet(expected: Expectation) -> Finding:

@@ -24,7 +24,9 @@ def first_model(objective: Objective, matches: Classes, usual_gaps: int) -> Mode
     matches = replace(matches, sizes=sizes, mix=np.outer(sizes, np.ones(GAP_GROUPS)))
     # They write what they keep as the pairs do that the rough score took for matches.
     kept = count_levels(training.observed.cells % LEVELS, training.matched) * prior.beliefs.kept_levels
-    levels = shares(kept + (constants.PRIOR_PAIRS + 0.1 * kept.sum(axis=1, keepdims=True)) * prior.beliefs.start_levels)
+    levels = shares(
+        kept + (constants.PRIOR_PAIRS + 0.1 * kept.sum(axis=1, keepdims=True)) * prior.beliefs.start_levels
+    )
     matches = replace(matches, levels=np.where(matches.held[..., None], matches.levels, levels))
     chance = shares(unmatched_levels(training) + prior.chance)
     return Model(stated_classes(prior, matches, training.weights.sum()), chance, usual_gaps)
@@ -33,9 +35,10 @@ def first_model(objective: Objective, matches: Classes, usual_gaps: int) -> Mode
 def best_start(objective: Objective, matches: Classes, usual_gaps: int) -> tuple[Objective, Climb]:
     """The best of a start for each reading of which name is a person's own, with its objective.
 
-    The reading that the values suggest has a lead of one class's cost.
+    The reading that the values suggest has a lead.
     """
     prior, starts = objective.prior, []
+    lead = class_cost(objective) + constants.LEAD_OF_READING * objective.training.matches
     for traits in (prior.beliefs.traits, *prior.beliefs.traits.alternatives()):
         reading = replace(objective, prior=replace(prior, beliefs=replace(prior.beliefs, traits=traits)))
         model = first_model(reading, matches, usual_gaps)
@@ -47,7 +50,7 @@ def best_start(objective: Objective, matches: Classes, usual_gaps: int) -> tuple
         ).model
         model = renewed(replace(model, classes=replace(model.classes, held=held)), reading.prior)
         fit = reading.climb(model, constants.STEPS)
-        starts.append((fit.objective + (0 if starts else class_cost(objective)), reading, fit))
+        starts.append((fit.objective + (0 if starts else lead), reading, fit))
     return max(starts, key=lambda start: start[0])[1:]
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from fastlink.compare.rough import prepared
 from fastlink.model import constants
+from fastlink.model.fieldwise.classes import Model
 from fastlink.model.fieldwise.expectation import Expectation
 from fastlink.model.fieldwise.frequencies import Fields
 from fastlink.model.fieldwise.search import other_pairs
@@ -14,7 +15,7 @@ from fastlink.model.method import Sample
 from fastlink.pairs import Pairs
 from fastlink.tasks.threads import side_by_side
 from fastlink_kernels.counts import count_levels
-from fastlink_kernels.evidence import Observed
+from fastlink_kernels.evidence import Observed, role_densities
 from fastlink_kernels.jit import Array
 from fastlink_kernels.levels import LEVELS, MISSING
 
@@ -34,6 +35,7 @@ class Training:
         Array  # [number of gaps]: the share of the odds that lies on such pairs, among all free ones
     )
     usual: Array  # see Commonness
+    foretold_words: Array  # see AlignedField.foretold
     matches: float  # the number at which the odds were reckoned
     room: float  # the most matches that there could be
     kin_exposure: float  # the people whose twin or namesake would make a pair with them
@@ -67,7 +69,9 @@ class Pool:
 
     def __init__(self, sample: Sample, fields: Fields) -> None:
         candidates, strata = sample.candidates, sample.strata
-        others, grader = side_by_side(lambda: other_pairs(sample), lambda: prepared(sample.partition)[0])
+        (others, compared), grader = side_by_side(
+            lambda: other_pairs(sample), lambda: prepared(sample.partition)[0]
+        )
         levels = np.concatenate([candidates.levels, grader.levels(others)])
         self._pairs = Pairs.joined([candidates, others])
         sampled_share = strata.sizes[0].sum() / strata.totals[0].sum()
@@ -76,6 +80,7 @@ class Pool:
         self._chances = _thinning(
             levels, self._weights, self._padded(self.expected.probability) > 0.5, fields
         )
+        self._compared = slice(len(candidates), len(candidates) + compared)
         self._lots = np.random.default_rng(0).random(len(levels))
         self._record_gaps = [np.count_nonzero(codes == 0, axis=1) for codes in fields.codes]
         # Enough of the pairs to see how the gaps lie: those that stand for many, and some of the others.
@@ -110,10 +115,21 @@ class Pool:
             verdicts=np.exp(self._padded(expected.verdicts.log_odds)[rows]),
             free_by_gaps=self._free_by_gaps(),
             usual=expected.commonness.usual,
+            foretold_words=expected.foretold_words,
             matches=expected.matches,
             room=room,
             kin_exposure=strata.relation.kin_exposure(room, expected.matches),
         )
+
+    def unlisted_share(self, model: Model) -> float:
+        """For each match among the candidates, those that were compared and are no candidates."""
+        expected, rows = self.expected, self._compared
+        pairs, observed = self._pairs[rows], Observed(*(array[rows] for array in expected.observed))
+        log_odds = expected.log_odds(pairs, observed.cells)
+        odds = np.exp(model.log_weights(role_densities(observed, model.tables), log_odds))
+        for side in expected.strata.relation.exclusive:
+            odds *= 1 - expected.partnered(side)[pairs.of(side)]
+        return float((self._weights[rows] * odds / (1 + odds)).sum() / expected.matches)
 
     def _free_by_gaps(self) -> Array:
         """Few sampled pairs are free, so each record counts as the mean of those with as many gaps."""

@@ -29,13 +29,13 @@ from fastlink_kernels.jit import Array
 
 def _nats(fields: Sequence[Mapping[str, Any]]) -> float:
     """What these fields of model.json give an average match."""
-    return float(
-        sum(
-            field["own_share"] * own["match"] * np.log(own["match"] / own["non_match"])
-            for field in fields
-            for own in field["levels"]
+    total = 0.0
+    for field in fields:
+        by_levels = sum(
+            level["match"] * np.log(level["match"] / level["non_match"]) for level in field["levels"]
         )
-    )
+        total += field["own_share"] * max(by_levels, field.get("word_evidence", 0))
+    return float(total)
 
 
 def can_probe(model: Mapping[str, Any], records_b: int, journal: Journal) -> bool:

@@ -33,6 +33,7 @@ class Wording:
 
     fates: Array  # [situation, outcome]: how often matches give a word each
     loose_scales: Array  # see AlignedField
+    evidence: float = 0.0  # the nats that the words give an average match
 
 
 def fate_shares(words: WordPairs, probability: Array) -> Array:
@@ -64,13 +65,22 @@ class AlignedField:
         self._levels, self._words = levels[self._rows], counts.aligned(pairs[self._rows])[0]
 
     def fit(self, probability: Array, stands_for: Array, level_ratios: Array) -> tuple[Wording, Array]:
-        """The wording that these pairs teach, if each `stands_for` so many of all; and their commonness."""
+        """The wording that these pairs teach, if each `stands_for` so many of all; and their commonness.
+
+        It leaves in `foretold` the chance that strangers' names meet at each level, going by the matches' words.
+        """
         matched = self._matched(probability)
         fates = fate_shares(self._words, matched)
         ratios, others = self._learn_habits(matched, fates), stands_for[self._rows] * (1 - matched)
         total = np.bincount(self._levels, others * ratios, LEVELS) + level_ratios
         mean_ratios = total / (np.bincount(self._levels, others, LEVELS) + 1)
-        wording = Wording(fates, UNSEEN_WORDS * mean_ratios[LOOSE_LEVELS])
+        self.foretold = np.bincount(self._levels, matched / ratios.clip(1), LEVELS) / (probability.sum() + 1)
+        self.foretold[LOOSE_LEVELS] = 0
+        wording = Wording(
+            fates,
+            UNSEEN_WORDS * mean_ratios[LOOSE_LEVELS],
+            float((matched * np.log(ratios)).sum() / (probability.sum() + 1)),
+        )
         return wording, self._commonness(ratios, wording, level_ratios)
 
     def weigh(self, probability: Array, wording: Wording, level_ratios: Array) -> Array:
