@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastlink_kernels.jit import Array, inlined, kernel
+from fastlink_kernels.jit import Array, Number, inlined, kernel
 from fastlink_kernels.lanes import DOUBLES, load, splat, store
 from fastlink_kernels.levels import LEVELS, MISSING
 
@@ -55,38 +55,37 @@ def _packed(tables: Tables) -> tuple[_Packed, Array]:
 
 
 @inlined
-def _role_densities(observed: Observed, pair: int, packed: _Packed, work: Array, out: Array) -> int:
-    """Returns the first row of the sizes for a pair with so many gaps.
-
-    Each class's density goes to the first row of `work`, and each role's sum to the pair's row of `out`.
-    """
-    lanes, first_row = packed.sizes.shape[1], 0
-    for field in range(observed.cells.shape[1]):
-        first_row += _ROLES * (observed.cells[pair, field] % LEVELS == MISSING)
-    first_row = min(first_row, len(packed.sizes) - _ROLES)
-    for lane in range(0, lanes, DOUBLES):
-        density = splat(1.0)
+def _class_densities(observed: Observed, pair: int, packed: _Packed, work: Array) -> int:
+    """Returns the first row of the sizes for a pair with so many gaps. The densities go to `work`'s first row."""
+    gaps = 0
+    for lane in range(0, packed.sizes.shape[1], DOUBLES):
+        density, gaps = splat(1.0), 0
         for field in range(observed.cells.shape[1]):
-            row = field * CELLS + observed.cells[pair, field]
-            common = splat(np.float64(observed.commonness[pair, field]))
+            cell = observed.cells[pair, field]
+            row, common = np.uint64(field * CELLS + cell), splat(np.float64(observed.commonness[pair, field]))
             density = density * (load(packed.if_shared, row, lane) + load(packed.if_not, row, lane) * common)
+            gaps += cell & MISSING == MISSING
         store(work, 0, lane, density)
-    for role in range(_ROLES):
-        sums = splat(0.0)
-        for lane in range(0, lanes, DOUBLES):
-            sums = sums + load(work, 0, lane) * load(packed.sizes, first_row + role, lane)
-        store(work, 1, 0, sums)
-        total = _TINY
-        for lane in range(DOUBLES):
-            total += work[1, lane]
-        out[pair, role] = total
-    return first_row
+    return min(gaps * _ROLES, len(packed.sizes) - _ROLES)
+
+
+@inlined
+def _sum_of_lanes(lanes: Number, work: Array) -> float:
+    """Added in pairs, so that few additions wait for another. It uses `work`'s second row."""
+    store(work, 1, 0, lanes)
+    low = (work[1, 0] + work[1, 1]) + (work[1, 2] + work[1, 3])
+    return low + ((work[1, 4] + work[1, 5]) + (work[1, 6] + work[1, 7])) + _TINY
 
 
 @kernel
 def _densities(observed: Observed, packed: _Packed, work: Array, out: Array) -> None:
     for pair in range(len(out)):
-        _role_densities(observed, pair, packed, work, out)
+        first_row = _class_densities(observed, pair, packed, work)
+        for role in range(_ROLES):
+            sums = splat(0.0)
+            for lane in range(0, packed.sizes.shape[1], DOUBLES):
+                sums = sums + load(work, 0, lane) * load(packed.sizes, first_row + role, lane)
+            out[pair, role] = _sum_of_lanes(sums, work)
 
 
 def role_densities(observed: Observed, tables: Tables) -> Array:
@@ -107,21 +106,25 @@ class ClassCounts(NamedTuple):
 def _count_classes(
     observed: Observed, weights: Array, exposure: Array, packed: _Packed, work: Array, out: tuple[Array, ...]
 ) -> None:
-    densities, intensities, members, seen, shared = out
+    intensities, members, seen, shared = out
     for pair in range(len(members)):
-        first_row = _role_densities(observed, pair, packed, work, densities)
-        intensity = _TINY
-        for role in range(_ROLES):
-            intensity += exposure[pair, role] * densities[pair, role]
-        intensities[pair] = intensity
+        first_row, sums = _class_densities(observed, pair, packed, work), splat(0.0)
         for lane in range(0, members.shape[1], DOUBLES):
             due = splat(0.0)
             for role in range(_ROLES):
                 due = due + splat(exposure[pair, role]) * load(packed.sizes, first_row + role, lane)
-            member = due * load(work, 0, lane) * splat(weights[pair] / intensity)
+            due = due * load(work, 0, lane)
+            store(members, pair, lane, due)
+            sums = sums + due
+        intensities[pair] = _sum_of_lanes(sums, work)
+    # In a loop of its own, so that no pair waits for its sum.
+    for pair in range(len(members)):
+        each = splat(weights[pair] / intensities[pair])
+        for lane in range(0, members.shape[1], DOUBLES):
+            member = load(members, pair, lane) * each
             store(members, pair, lane, member)
             for field in range(observed.cells.shape[1]):
-                row = field * CELLS + observed.cells[pair, field]
+                row = np.uint64(field * CELLS + observed.cells[pair, field])
                 common = splat(np.float64(observed.commonness[pair, field]))
                 if_shared = load(packed.if_shared, row, lane)
                 either = if_shared + load(packed.if_not, row, lane) * common
@@ -135,7 +138,7 @@ def count_classes(observed: Observed, weights: Array, exposure: Array, tables: T
     lanes = packed.sizes.shape[1]
     intensities, members = np.empty(pairs), np.empty((pairs, lanes))
     seen, shared = np.zeros((2, *packed.if_shared.shape))
-    out = np.empty((pairs, len(ROLES))), intensities, members, seen, shared
+    out = intensities, members, seen, shared
     _count_classes(observed, weights, exposure, packed, np.empty((2, lanes)), out)
     seen, shared = (counts.T[:count].reshape(tables.if_shared.shape) for counts in (seen, shared))
     log_intensity = (weights * np.log(intensities)).sum() + (seen.sum(axis=0) * np.log(scale)).sum()

@@ -80,16 +80,17 @@ def _with_best_class(
     classes, sizes = fit.model.classes, fit.model.classes.sizes.copy()
     members = members * min(1, 0.9 * sizes[parent] / members.sum())
     sizes[parent] -= members.sum()
-    trials = []
-    for new in _new_classes(objective, fit, members, parent, roles):
-        model = fit.model.with_classes(replace(classes, sizes=sizes), new)
-        trial = objective.climb(model, constants.TRIAL_STEPS, with_strangers)
-        place = int(np.count_nonzero(classes.roles[:-1] <= new.roles[0]))
-        trials.append((merit(objective, trial) - price(objective, trial, place), trial))
-    if not trials:
+    new = list(_new_classes(objective, fit, members, parent, roles))
+    if not new:
         return fit
-    plain = objective.climb(fit.model, constants.TRIAL_STEPS, with_strangers)
-    return max([(merit(objective, plain), plain), *trials], key=lambda scored: scored[0])[1]
+    models = [fit.model.with_classes(replace(classes, sizes=sizes), added) for added in new]
+    best, *trials = objective.climb_each([fit.model, *models], constants.TRIAL_STEPS, with_strangers)
+    best_merit = merit(objective, best)
+    for added, trial in zip(new, trials, strict=True):
+        place = int(np.count_nonzero(classes.roles[:-1] <= added.roles[0]))
+        if (earned := merit(objective, trial) - price(objective, trial, place)) > best_merit:
+            best, best_merit = trial, earned
+    return best
 
 
 def _roles_among_the_free(objective: Objective) -> list[int]:
@@ -158,7 +159,7 @@ def recast(objective: Objective, fit: Climb) -> Climb:
     others = list(in_other_roles(objective, fit))
     if not others:
         return fit
-    trials = (objective.climb(model, constants.TRIAL_STEPS, False) for model in (fit.model, *others))
+    trials = objective.climb_each([fit.model, *others], constants.TRIAL_STEPS)
     return max(trials, key=lambda trial: merit(objective, trial))
 
 

@@ -1,5 +1,6 @@
 """The objective of docs/fieldwise.md, and the steps of EM that raise it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,6 +18,7 @@ from fastlink.model.fieldwise.classes import (
 )
 from fastlink.model.fieldwise.prior import Keepers, Prior, member_costs
 from fastlink.model.fieldwise.training import Training
+from fastlink.tasks.threads import parallel_map
 from fastlink_kernels.evidence import STRANGER, ClassCounts, count_classes
 from fastlink_kernels.jit import Array
 from fastlink_kernels.levels import MISSING
@@ -64,6 +66,10 @@ class Objective:
             model, counts = better, better_counts
             history.append(value)
         return Climb(model, counts, tuple(history))
+
+    def climb_each(self, models: Sequence[Model], steps: int, with_strangers: bool = False) -> list[Climb]:
+        """The same from each of these starts, side by side."""
+        return parallel_map(lambda model: self.climb(model, steps, with_strangers), models)
 
     def evaluate(self, model: Model) -> tuple[ClassCounts, float]:
         """The expectation step, and the objective."""

@@ -68,12 +68,11 @@ def rival_fits(objective: Objective, fit: Climb) -> list[Rival]:
     starts = [*in_other_roles(objective, fit), *_strict_starts(objective, fit.model)]
     if not starts:
         return []
-    chosen = objective.climb(fit.model, constants.STEPS, with_strangers=False)
+    chosen, *others = objective.climb_each([fit.model, *starts], constants.STEPS)
     is_link = objective.training.probability > 0.5
     changed = objective.prior.beliefs.kept_and_changed(objective.training.observed.cells)[1]
     rivals = []
-    for start in starts:
-        rival = objective.climb(start, constants.STEPS, with_strangers=False)
+    for rival in others:
         if rival.objective > chosen.objective - class_cost(objective):
             more = rival.matched - chosen.matched
             missed = more.clip(0) * ~is_link
