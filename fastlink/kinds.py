@@ -14,7 +14,7 @@ from fastlink_kernels.levels import DISTANCE_GRADES, FAR, LEVELS, MISSING, MOVED
 _MOST_CATEGORIES = 40
 _MOST_VALUES_SEEN = 4096
 _MOST_BYTES_SEEN = 4_000_000  # so that a column of long notes is not copied whole
-_PART_OF_NAME = {7: 1, 8: 14, 9: 60, 10: 25}  # levels of two whole names of one family
+_PART_OF_NAME: dict[int, float] = {7: 1, 8: 14, 9: 60, 10: 25}  # levels of two whole names of one family
 _FEWEST_WORDS, _MOST_WORDS = 1.8, 4.5  # of an average name that is aligned word by word
 
 

@@ -104,7 +104,7 @@ def _shown_traits(
     """Each field's trait by its values, with all names as OTHER_NAME."""
     traits, births = np.full(len(columns), CHANGING, object), _birth_fields(columns)
     names = _name_fields(columns, spellings, dependence, has_birth=bool(births.any()))
-    name_columns = [columns[field] for field in np.flatnonzero(names)]
+    name_columns = [columns[field] for field in np.flatnonzero(names).tolist()]
     sexes = [field for field, column in enumerate(columns) if _is_sex(column)]
     if sexes:
         traits[max(sexes, key=dependence.evidence.__getitem__)] = SEX
@@ -114,7 +114,7 @@ def _shown_traits(
             ages = [parent for parent in dependence.ancestors(field) if columns[parent].kind == "number"]
             traits[[field, *ages] if columns[field].kind == "date" else field] = BIRTH
     traits[names] = OTHER_NAME
-    personal = [columns[field] for field in np.flatnonzero((traits == BIRTH) | names)]
+    personal = [columns[field] for field in np.flatnonzero((traits == BIRTH) | names).tolist()]
     for field, column in enumerate(columns):
         is_unique = dependence.evidence[field] > np.log(records / _RECORDS_OF_ONE_PERSON + 1)
         if column.kind == "identifier" and is_unique and not _housemates_share(column, personal):
@@ -198,7 +198,7 @@ def _listed_names() -> tuple[pa.Array, Array]:
 def _name_fields(
     columns: Sequence[Column], spellings: Sequence[_Spelling], dependence: Dependence, has_birth: bool
 ) -> Array:
-    """A mask of the names: the fields with listed names, and else the most telling ones that are no places."""
+    """A mask of the names: fields with listed names, and else the most telling ones that are no places."""
     evidence, parents = np.array(dependence.evidence), np.array(dependence.parents)
     kinds = np.array([column.kind for column in columns])
     given, family, is_surname, initial, numbered, generic, words = (
@@ -234,10 +234,10 @@ def _is_sex(column: Column) -> bool:
 
 
 def _housemates_share(identifier: Column, personal: Sequence[Column]) -> bool:
-    """Whether records of one file that share it, as a telephone's number, mostly differ in a name or birth."""
+    """Whether records of one file that share it, as a phone number, mostly differ in a name or birth."""
     one, other = _pairs_in_one_file([identifier, *personal], 0)
     differences = ((one != other) & (one > 0) & (other > 0)).sum(axis=1)
-    return np.count_nonzero(2 * differences > len(personal) - 1) > _MOSTLY * len(one) + _FEW_PAIRS
+    return bool(np.count_nonzero(2 * differences > len(personal) - 1) > _MOSTLY * len(one) + _FEW_PAIRS)
 
 
 def _relatives_share(number: Column, names: Sequence[Column]) -> bool:

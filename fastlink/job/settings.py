@@ -27,7 +27,7 @@ class Relation:
         return values[0], values[-1]
 
     def kin_exposure(self, records: float, matches: float) -> float:
-        """The people whose twin would make a pair with them. Across two files, each two twins make two pairs."""
+        """The people whose twin would make a pair with them. Across two files, two twins make two pairs."""
         return records if self.one_file else 2 * matches
 
     def pairs(self, a: Any, b: Any) -> Any:

@@ -43,9 +43,7 @@ NEAR_WORDS = 4.0  # words that are as near to a word as one that is borne by oth
 MOVED_WORDS = 0.05  # that stand at the other end of the other name, before any data
 LOOSE_SHARE = 1e-3  # of the words, that are loosely like any one
 LETTER_SHARE = 1 / 15  # of the words, that start with a typical letter
-UNSEEN_WORDS = (
-    3.0  # a sample of strangers lacks the rarest shared words, and so understates their mean weight
-)
+UNSEEN_WORDS = 3.0  # a sample of strangers lacks the rarest shared words, and understates their mean weight
 
 # The rounds of EM
 MOST_ROUNDS, GROWING_ROUNDS = 16, 9  # the later ones are left for the classes to settle

@@ -44,7 +44,7 @@ class _Packed(NamedTuple):
 
 
 def _packed(tables: Tables) -> tuple[_Packed, Array]:
-    """Also gives the [field, cell] scales that were divided out, lest a product over many fields underflow."""
+    """Also gives the [field, cell] scales that were divided out, lest a product over fields underflow."""
     count, fields = tables.if_shared.shape[:2]
     lanes, scale = count + -count % DOUBLES, (tables.if_shared + tables.if_not).max(axis=0)
     packed = _Packed(np.zeros((len(tables.sizes) * _ROLES, lanes)), *np.ones((2, fields * CELLS, lanes)))
@@ -56,7 +56,7 @@ def _packed(tables: Tables) -> tuple[_Packed, Array]:
 
 @inlined
 def _class_densities(observed: Observed, pair: int, packed: _Packed, work: Array) -> int:
-    """Returns the first row of the sizes for a pair with so many gaps. The densities go to `work`'s first row."""
+    """Returns the first row of the sizes for a pair with so many gaps. The densities go to `work[0]`."""
     gaps = 0
     for lane in range(0, packed.sizes.shape[1], DOUBLES):
         density, gaps = splat(1.0), 0

@@ -87,7 +87,7 @@ class Beliefs:
 
     @cached_property
     def ignores_parent(self) -> Array:
-        """A mask of the fields with one sharing: a name is kept whatever becomes of the address or the sex."""
+        """A mask of the fields with one sharing: a name is kept whatever becomes of the address."""
         traits = self.traits.of_fields
         unlike = [
             parent < 0 or traits[parent] != trait for trait, parent in zip(traits, self.parents, strict=True)

@@ -13,10 +13,10 @@ from fastlink.model.fieldwise.word_weights import AlignedField, Wording
 from fastlink.model.method import Candidates, Strata
 from fastlink.pairs import Pairs
 from fastlink.tasks.threads import parallel_map
+from fastlink_kernels.commonness import rescale
 from fastlink_kernels.evidence import MATCH, NO_PARENT, Observed, role_densities
 from fastlink_kernels.jit import Array
 from fastlink_kernels.levels import LEVELS
-from fastlink_kernels.commonness import rescale
 
 
 class Expectation:
@@ -160,7 +160,7 @@ class Expectation:
         self.observed = self.fields.observe(self._levels, self._common)
 
     def _scale_near_levels(self) -> None:
-        """Few matches cannot show how common near values are. Their mean ratio among non-matches is 1 at most."""
+        """Few matches cannot show how common near values are, so the strangers bound their mean ratio."""
         if self._stands_for is not None:
             others = self._stands_for * (1 - np.pad(self.probability, (0, len(self._seen) - len(self.pairs))))
             self.near_scales = near_scales_of_strangers(self.fields, self._levels, self._common, others)

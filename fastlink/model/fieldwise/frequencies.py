@@ -8,9 +8,9 @@ import numpy as np
 
 from fastlink.compare.grading import kind_of, level_table
 from fastlink.compare.rough import aligned_words, evidence_columns, neighbours
-from fastlink.fields.lasting import BIRTH, Traits
 from fastlink.fields.columns import Column
 from fastlink.fields.dependence import Dependence
+from fastlink.fields.lasting import BIRTH, Traits
 from fastlink.households import Households
 from fastlink.job.settings import Relation
 from fastlink.kinds import Kind
@@ -170,7 +170,7 @@ def count_values(
 
 
 def near_scales_of_strangers(fields: Fields, levels: Array, commonness: Array, strangers: Array) -> Array:
-    """[field, level]: what makes the strangers' mean of 1 / commonness 1 at most, at each near level of a name.
+    """[field, level]: what holds the strangers' mean of 1 / commonness to 1, at each near level of a name.
 
     `strangers` says for how many each pair stands.
     """

@@ -76,7 +76,7 @@ def with_changes_challenged(objective: Objective, fit: Climb) -> Climb:
 def _with_best_class(
     objective: Objective, fit: Climb, members: Array, parent: int, roles: Sequence[int], with_strangers: bool
 ) -> Climb:
-    """The fit with these members of a class as a new one, in the role that pays best; or without, if none does."""
+    """The fit with these members of a class as a new one, in the role that pays best, if any pays."""
     classes, sizes = fit.model.classes, fit.model.classes.sizes.copy()
     members = members * min(1, 0.9 * sizes[parent] / members.sum())
     sizes[parent] -= members.sum()
@@ -164,7 +164,7 @@ def recast(objective: Objective, fit: Climb) -> Climb:
 
 
 def pruned(objective: Objective, fit: Climb) -> Climb:
-    """The fit without the classes that do not earn their price. Their pairs go to chance, or to the matches."""
+    """The fit without the classes that do not earn their price. Chance or the matches take their pairs."""
     for k in reversed(range(len(fit.model.classes))):
         classes = fit.model.classes
         if _may_go(classes, k):

@@ -118,7 +118,7 @@ class Objective:
         return replace(model, classes=classes, chance=chance, gap_odds=gap_odds)
 
     def _matches_by_gaps(self, model: Model, matched: Array) -> tuple[float, Array]:
-        """The number of matches, and the odds of each group of gaps. More gaps never make a match likelier."""
+        """The number of matches, and the odds of each group of gaps. Gaps never make a match likelier."""
         free = self._free_by_group(model)
         if_usual = matched.sum() / (free * model.gap_odds / model.gap_odds[0]).sum()
         odds = ((matched + constants.PRIOR_PAIRS) / (if_usual * free + constants.PRIOR_PAIRS)).clip(max=1)

@@ -1,4 +1,4 @@
-"""The classes of different people. Each is apart in something that a person keeps, so none can mimic a match."""
+"""The classes of different people. Each is apart in something lasting, so none can mimic a match."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -68,8 +68,8 @@ def relatives(prior: Prior, role: int, levels: Array) -> Classes:
 def _twins_and_namesakes(prior: Prior, levels: Array) -> list[Classes]:
     """Twins are apart in their own name, and namesakes in their birth.
 
-    If that is not compared, they are apart in nothing. Rivals then keep them from being linked where they can,
-    and such a class would only hide which of two rivals is the better.
+    If that is not compared, they are apart in nothing. Rivals then keep them from being linked where they
+    can, and such a class would only hide which of two rivals is the better.
     """
     beliefs, classes = prior.beliefs, []
     for trait, of_one_sex in ((OWN_NAME, constants.TWINS_OF_ONE_SEX), (BIRTH, 1 - constants.CHANGED)):
@@ -104,7 +104,7 @@ def _careless_matches(beliefs: Beliefs, size: float, levels: Array) -> Classes:
 
 
 def stated_classes(prior: Prior, matches: Classes, pairs: float) -> Classes:
-    """The classes from which a fit starts: these matches and careless ones, repeats, relatives, kin, and chance."""
+    """The classes of a start: these matches and careless ones, repeats, relatives, kin, and chance."""
     beliefs, main = prior.beliefs, matches.main
     sharing, levels = matches.sharing[main], matches.levels[main]
     classes = [
@@ -128,7 +128,7 @@ def writing_like(matches: Array, classes: Classes, prior: Prior) -> Classes:
 
 
 def renewed(model: Model, prior: Prior) -> Model:
-    """The model, with all that its other classes take from the largest class of matches brought up to date."""
+    """The model, with what its other classes take from the largest class of matches brought up to date."""
     main = model.classes.main
     classes = writing_like(model.classes.levels[main], model.classes, prior)
     sharing = np.where((classes.roles == REPEAT)[:, None, None], classes.sharing[main], classes.sharing)

@@ -1,6 +1,5 @@
 """Which records tend to have a partner: by their block, and by their values."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +11,6 @@ from fastlink.model.constants import (
     SAMPLED_SPREAD,
 )
 from fastlink.model.method import Strata, room_for_matches
-from fastlink.pairs import Pairs
 from fastlink_kernels.jit import Array
 from fastlink_kernels.levels import FAR, LEVELS
 

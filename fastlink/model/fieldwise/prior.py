@@ -1,4 +1,4 @@
-"""The penalty of the likelihood. Each term is the log-likelihood that some imaginary pairs lose under a model.
+"""The penalty of the likelihood. Each term is the log-likelihood that imaginary pairs lose under a model.
 
 So EM maximises the two together by counting the imaginary pairs with the real ones.
 """
@@ -29,7 +29,7 @@ class Keepers(NamedTuple):
 
 
 class Freedom(NamedTuple):
-    """[class, field] masks of what is fitted of the levels, beside the errors that all matches have in common."""
+    """[class, field] masks of what is fitted of the levels, beside the errors that all matches share."""
 
     equal: Array  # the share of equal values
     likeness: Array  # all levels, of a field in which the class is apart
@@ -71,7 +71,7 @@ class Prior:
         return np.where(fewer, constants.AGAINST_FEWER_KIN, constants.AGAINST_MORE_KIN) * classes.rare
 
     def imaginary_sharing(self, classes: Classes) -> Array:
-        """[class, field, whether its parent differs, 2]: imaginary pairs that share the field, and that do not."""
+        """[class, field, whether its parent differs, 2]: imaginary pairs that share it, and that do not."""
         like_matches = ((classes.is_match | classes.rare)[:, None] & ~classes.apart)[..., None]
         firmness = np.where(self.beliefs.traits.lasting, constants.PRIOR_PAIRS, constants.PRIOR_OF_CHANGING)
         pairs = np.where(like_matches, firmness[:, None], 0.01)
@@ -103,7 +103,7 @@ class Prior:
         )
 
     def _changes(self, classes: Classes) -> tuple[Array, Array]:
-        """How often each class of matches changes [class, field] a field, and [class, set] all of a kept set."""
+        """How often a class of matches changes [class, field] a field, and [class, set] all of a set."""
         is_match = classes.is_match
         of_fields = (1 - self.beliefs.kept_shares(classes.sharing[is_match], classes.levels[is_match])).clip(
             1e-12
@@ -174,7 +174,7 @@ def _imaginary_chance(training: Training) -> Array:
     has_parent = pairs[:, 1:, 0].any(axis=1)
     imaginary[:, NO_PARENT] = np.where(has_parent[:, None], of_all, plain)
     imaginary[..., MISSING] = 0
-    # Whole names seldom meet by chance. Were u far below what their words foretell, each step would inflate it.
+    # Whole names seldom meet by chance. Were u far below what their words foretell, EM would inflate it.
     imaginary += pairs * training.foretold_words[:, None]
     return imaginary
 
@@ -189,5 +189,5 @@ def _divergence(imaginary: Array, fitted: Array) -> Array:
 
 
 def _excess(ratio: Array) -> Array:
-    """The log-likelihood that a Poisson count loses, for each of its members, if its mean is out by this ratio."""
+    """The log-likelihood that a Poisson count loses for each member, if its mean is out by this ratio."""
     return ratio - 1 - np.log(ratio)

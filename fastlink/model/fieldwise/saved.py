@@ -10,10 +10,10 @@ import numpy as np
 from fastlink.errors import OptionError
 from fastlink.job.settings import SavedModel
 from fastlink.model.fieldwise.beliefs import Beliefs
-from fastlink.model.fieldwise.fit import Fitted
-from fastlink.model.fieldwise.likelihood import Climb
 from fastlink.model.fieldwise.classes import Classes, Model, by_state, one_class
+from fastlink.model.fieldwise.fit import Fitted
 from fastlink.model.fieldwise.frequencies import Fields
+from fastlink.model.fieldwise.likelihood import Climb
 from fastlink.model.fieldwise.word_weights import Wording
 from fastlink.partition import Profile
 from fastlink_kernels.evidence import (
@@ -33,7 +33,7 @@ _STATES = {PARENT_ALIKE: "if_parent_agrees", PARENT_DIFFERS: "if_parent_differs"
 
 
 def describe(fitted: Fitted, fields: Fields, profile: Profile) -> dict[str, Any]:
-    """The content of model.json. The fields past the compared ones are block keys that joined the evidence."""
+    """The content of model.json. Fields past the compared ones are block keys that joined the evidence."""
     model, traits = fitted.model, fitted.objective.prior.beliefs.traits
     names, compared = [column.field.name for column in fields.columns], len(profile.job.on or ())
     match, non_match, overall = model.levels_of(MATCH), model.levels_of(STRANGER), _of_matches(model, fields)
@@ -78,7 +78,7 @@ def describe(fitted: Fitted, fields: Fields, profile: Profile) -> dict[str, Any]
 
 
 def _classes_of(role: int, fit: Climb, names: list[str]) -> list[dict[str, Any]]:
-    """The role's classes but chance, largest first. Strangers have shares of all pairs, and others of the matches."""
+    """The role's classes but chance, largest first. Strangers are shares of all pairs, others of matches."""
     classes, seen = fit.model.classes, by_state(fit.counts.seen)
     total = classes.sizes[classes.roles == STRANGER].sum() if role == STRANGER else classes.matches
     arrays = {

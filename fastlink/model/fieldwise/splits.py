@@ -1,4 +1,4 @@
-"""Which pairs might be a class of their own: those in which two things happen together more than they should."""
+"""Which pairs might be a class of their own: those in which two things happen together too often."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -34,7 +34,7 @@ def _close_levels(beliefs: Beliefs) -> Array:
 def best_split(
     training: Training, beliefs: Beliefs, members: Array, of_strangers: bool, tried: Collection[Events]
 ) -> Split:
-    """The most surprising split of a class. Its events are agreements of strangers; else errors and rare gaps."""
+    """The most surprising split of a class: of strangers by agreements, else by errors and rare gaps."""
     rows = np.flatnonzero(members > 0.05 * training.weights)
     cells = training.observed.cells[rows]
     # A swap is one event that shows in two fields.

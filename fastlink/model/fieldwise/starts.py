@@ -1,4 +1,4 @@
-"""The fit's several starts. The objective chooses among them, and those that do nearly as well widen the ranges."""
+"""The fit's several starts. The objective chooses one, and those that do nearly as well widen the ranges."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -37,7 +37,8 @@ def best_start(objective: Objective, matches: Classes, usual_gaps: int) -> tuple
 
     The reading that the values suggest has a lead.
     """
-    prior, starts = objective.prior, []
+    prior = objective.prior
+    starts: list[tuple[float, Objective, Climb]] = []
     lead = class_cost(objective) + constants.LEAD_OF_READING * objective.training.matches
     for traits in (prior.beliefs.traits, *prior.beliefs.traits.alternatives()):
         reading = replace(objective, prior=replace(prior, beliefs=replace(prior.beliefs, traits=traits)))
@@ -56,7 +57,7 @@ def best_start(objective: Objective, matches: Classes, usual_gaps: int) -> tuple
 
 @dataclass(frozen=True)
 class Rival:
-    """A fit that the data cannot tell from the chosen one, and the errors that it finds in the chosen links."""
+    """A fit that the data cannot tell from the chosen one, and the errors that it finds in its links."""
 
     more_false: float
     more_missed: float

@@ -69,9 +69,8 @@ class Pool:
 
     def __init__(self, sample: Sample, fields: Fields) -> None:
         candidates, strata = sample.candidates, sample.strata
-        (others, compared), grader = side_by_side(
-            lambda: other_pairs(sample), lambda: prepared(sample.partition)[0]
-        )
+        drawn, grader = side_by_side(lambda: other_pairs(sample), lambda: prepared(sample.partition)[0])
+        others, compared = drawn
         levels = np.concatenate([candidates.levels, grader.levels(others)])
         self._pairs = Pairs.joined([candidates, others])
         sampled_share = strata.sizes[0].sum() / strata.totals[0].sum()

@@ -82,8 +82,9 @@ def doubts_of_fields(beliefs: Beliefs, profile: Profile) -> Iterator[str]:
     evidence = np.dot(profile.dependence.evidence, profile.dependence.own_shares)
     if beliefs.confounds_families:
         yield (
-            "no compared field is a given name, a birth or a personal number, so the members of a family cannot "
-            "be told apart, and any link may be false. Compare such a field, or mark it with `lasting = true`."
+            "no compared field is a given name, a birth or a personal number, so the members of a family "
+            "cannot be told apart, and any link may be false. Compare such a field, or mark it with "
+            "`lasting = true`."
         )
     elif not beliefs.has_rivals and evidence < np.log(profile.totals[0]) / 2:
         yield (
@@ -174,10 +175,10 @@ def _unplaced(fit: Fit, tallies: dict[str, Any]) -> Iterator[str]:
     pairs = unplaced.rate * (links - tallies["false"] + tallies["missed"] + 1)
     if unplaced.fields and pairs > _notable(links):
         yield (
-            f"about {pairs:,.0f} unlinked pairs are alike but for {', '.join(unplaced.fields)}, and the files "
-            "cannot tell whether they are relatives or the same people. The range of missed links counts them. "
-            "If people change those fields, give them `lasting = false` in a job file; if not, add a field "
-            "that tells relatives apart."
+            f"about {pairs:,.0f} unlinked pairs are alike but for {', '.join(unplaced.fields)}, and the "
+            "files cannot tell whether they are relatives or the same people. The range of missed links "
+            "counts them. If people change those fields, give them `lasting = false` in a job file; if not, "
+            "add a field that tells relatives apart."
         )
 
 

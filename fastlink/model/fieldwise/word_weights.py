@@ -55,9 +55,9 @@ def learn_rates(words: WordPairs, probability: Array, distinct: int, fates: Arra
 class AlignedField:
     """One field's evidence on some pairs, as their commonness.
 
-    That is scaled so that an average match gets the words' own likelihood ratio, whatever its level. Classes
-    then depart from it by their shares of the levels. At the levels of relatives several words have changed at
-    once, which the words' rates cannot foretell. There the scale comes from the pairs that are no matches.
+    That is scaled so that an average match gets the words' own likelihood ratio, whatever its level.
+    Classes then depart from it by their shares of the levels. At the levels of relatives several words have
+    changed at once, which the words' rates cannot foretell. There the scale comes from the non-matches.
     """
 
     def __init__(self, counts: WordCounts, pairs: Pairs, levels: Array) -> None:
@@ -67,7 +67,7 @@ class AlignedField:
     def fit(self, probability: Array, stands_for: Array, level_ratios: Array) -> tuple[Wording, Array]:
         """The wording that these pairs teach, if each `stands_for` so many of all; and their commonness.
 
-        It leaves in `foretold` the chance that strangers' names meet at each level, going by the matches' words.
+        It leaves in `foretold` the chance that strangers' names meet at each level, by the matches' words.
         """
         matched = self._matched(probability)
         fates = fate_shares(self._words, matched)
