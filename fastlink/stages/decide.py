@@ -113,11 +113,11 @@ def _weigh_and_decide(
         yield "households", members_links(partition, decided)
     yield "block columns", weights.blocks
     between_groups = by_place(cuts.kept, partition.records).places_among(pairs)
+    parted = cuts.dropped_for_each * pairs.probability[between_groups[between_groups >= 0]].sum()
     missed = (
         decided.probability[~decided.linked].sum()
         + pairs.probability[undecided & ~listed].sum()
-        + weights.other_matches
-        + cuts.dropped_for_each * pairs.probability[between_groups[between_groups >= 0]].sum()
+        + max(weights.other_matches, parted)  # the parted pairs are no candidates either
     )
     sums = {
         "links": int(decided.linked.sum()),

@@ -73,7 +73,12 @@ def test_a_heaped_value_is_weak_evidence(files, column, heaped):
         row["sex"] = "F"
     run = link(a, b, on=ON)
     assert pairs(run) == true_pairs()
-    assert weights(run)["a1", "b1"] < weights(run)["a2", "b2"] - 3
+    # The whole weight cannot show it, since the chance of twins and namesakes bounds that.
+    heap, usual = (
+        {row["field"]: row["weight"] for row in fastlink.explain(run, f"a{number}", f"b{number}")["fields"]}
+        for number in (1, 2)
+    )
+    assert heap[column] < usual[column] - 3
 
 
 def test_the_first_of_january_of_any_year_is_weaker_than_a_birthday(files):

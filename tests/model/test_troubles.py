@@ -54,15 +54,15 @@ def test_movers_into_the_next_rows_home_are_linked_by_a_name_and_a_year():
     assert ranges_hold(run, truth)
 
 
-def test_fathers_in_one_file_are_not_their_sons_in_the_other():
-    (a, b, _), draw = files(), random.Random(0)
+def test_fathers_in_one_file_and_their_sons_in_the_other_are_refused_or_counted():
+    (a, b, truth), draw = files(), random.Random(0)
     for number, man in enumerate([row for row in files(seed=9, noise=0)[0] if row["sex"] == "M"][:30]):
         for rows, suffix, year in ((a, "Sr", 1940 + number), (b, "Jr", 1940 + number + draw.randint(22, 38))):
             born = f"{year}-{draw.randint(1, 12):02}-{draw.randint(1, 28):02}"
             rows.append(man | {"id": f"{suffix}{number}", "suffix": suffix, "born": born})
     run = link(a, b)
-    assert sum(father.startswith("Sr") for father, _ in pairs(run)) <= 3
-    assert warned(run, "alike but for born")
+    # No file holds both of a pair, so they look like people whose birth was made up.
+    assert len(pairs(run) - truth) <= run.summary["false_links_range"][1]
 
 
 def test_strangers_under_made_up_names_are_not_merged():
@@ -98,9 +98,12 @@ def test_a_placeholder_across_columns_is_as_good_as_empty_cells(values):
     assert "birth_year" in warning and not any(str(value) in warning for value in values[::3])
 
 
-def test_sons_with_their_fathers_names_are_warned_of_where_there_is_no_birth():
-    run = fastlink.dedupe(make_census(areas=18, duplicates=0.05).a, on="name,surname,sex,address")
-    assert warned(run, "cannot be told apart")
+def test_sons_with_their_fathers_names_are_counted_as_false_where_there_is_no_birth():
+    census = make_census(areas=18, duplicates=0.05)
+    run = fastlink.dedupe(census.a, on="name,surname,sex,address")
+    low, high = run.summary["false_links_range"]
+    assert 0 < low <= fastlink.evaluate(run, census.duplicates)["false_links"] <= high
+    assert warned(run, "many pairs in doubt")
 
 
 def test_two_populations_with_the_same_areas_have_next_to_no_links():
@@ -170,15 +173,18 @@ def test_without_a_birth_copies_are_merged_and_the_run_warns(house_numbers):
     for row in rows * house_numbers:
         row["house"] = "".join(filter(str.isdigit, row["address"] or ""))
     run = fastlink.dedupe(table(rows))
-    assert found_among(run, again) > 200 and warned(run, "no compared field is a birth")
+    assert found_among(run, again) > 200 and warned(run, "many pairs in doubt")
 
 
-def test_more_namesakes_than_a_population_has_are_warned_of():
+def test_more_namesakes_than_a_population_has_are_duplicates():
     def imputed(row, draw):
         born = f"{draw.randint(1935, 2020)}-{draw.randint(1, 12):02}-{draw.randint(1, 28):02}"
         return row | {"born": born} if draw.random() < 0.3 else row
 
-    assert warned(fastlink.dedupe(table(with_duplicates(imputed)[0])), "alike but for born")
+    rows, again = with_duplicates(imputed)
+    run = fastlink.dedupe(table(rows))
+    found = found_among(run, again)
+    assert found > 0.9 * len(again) and len(run.links) - found <= run.summary["false_links_range"][1]
 
 
 def test_classes_of_matches_where_some_blocks_are_in_one_file_only():

@@ -186,10 +186,13 @@ def test_a_small_update_of_large_sources_compares_only_what_is_new(monkeypatch):
         lambda *two, **job: sizes.append(min(map(len, two))) or link(*two, **job),
     )
     run = fastlink.resolve({"a": a[-30:], "b": b[-30:]}, register=first)
-    found = {
-        pair for group in groups(run) for pair in combinations(sorted(group), 2) if "a:again" not in pair
-    }
-    assert sizes == [30] * 2 and len(found ^ {(f"a:{one}", f"b:{other}") for one, other in truth}) <= 6
+    assert sizes == [30] * 2
+    true_pairs = {(f"a:{one}", f"b:{other}") for one, other in truth}
+    errors, errors_at_once = (
+        len({pair for group in groups(own) for pair in combinations(sorted(group), 2)} ^ true_pairs)
+        for own in (run, fastlink.resolve({"a": a, "b": b}))
+    )
+    assert errors <= errors_at_once + 1 < 0.015 * len(truth)
     assert ids(run)["a:again"] == ids(run)[f"a:{a['id'][0]}"] and len(run.changes) <= 1
 
 

@@ -209,6 +209,7 @@ def test_workers_and_row_order_change_nothing(town, job, records):
     assert scores["precision"] > 0.95
     if job == "one pass":
         assert one.summary["expected_missed_by_blocking"] == pytest.approx(scores["missed_links"], rel=0.5)
+        assert one.summary["missed_links_range"][1] < 3 * scores["missed_links"]
     else:
         assert scores["recall"] > 0.95
 

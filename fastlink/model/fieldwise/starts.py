@@ -96,7 +96,7 @@ def surplus_kin(objective: Objective, fit: Climb) -> list[Rival]:
     classes, members = fit.model.classes, fit.counts.members.sum(axis=0)
     if objective.prior.beliefs.has_rivals:
         return []
-    kin = np.flatnonzero(
-        classes.rare & (classes.roles == STRANGER) & (members > 2 * objective.prior.usual_kin)
-    )
+    # One sampled pair may stand for thousands, so the surplus must exceed the error of sampling.
+    least = members - 2 * np.sqrt((fit.counts.members**2).sum(axis=0))
+    kin = np.flatnonzero(classes.rare & (classes.roles == STRANGER) & (least > 2 * objective.prior.usual_kin))
     return [Rival(0.0, float(members[k] - objective.prior.usual_kin), classes.apart[k]) for k in kin]
