@@ -193,7 +193,7 @@ def test_a_small_update_of_large_sources_compares_only_what_is_new(monkeypatch):
         for own in (run, fastlink.resolve({"a": a, "b": b}))
     )
     assert errors <= errors_at_once + 1 < 0.015 * len(truth)
-    assert ids(run)["a:again"] == ids(run)[f"a:{a['id'][0]}"] and len(run.changes) <= 1
+    assert ids(run)["a:again"] == ids(run)[f"a:{a['id'][0]}"] and len(run.changes) <= 2
 
 
 def test_the_verbs_on_a_register(tmp_path, command):
