@@ -124,6 +124,11 @@ def _without_loose_scales() -> Patch:
     return patch.object(AlignedField, "_commonness", by_level_ratios)
 
 
+def _without_bold_steps() -> Patch:
+    deal_keepers = Prior.deal_keepers
+    return patch.object(Prior, "deal_keepers", lambda self, dealt_to, _: deal_keepers(self, dealt_to, False))
+
+
 def _without_cost_of_matches() -> Patch:
     merit = growth.merit
 
@@ -203,6 +208,7 @@ INGREDIENTS: dict[str, Callable[[], Patch]] = EARLY_INGREDIENTS | {
     "pruning": lambda: _skipped("pruned"),
     "strict-steps": _without_strict_steps,
     "other-readings": lambda: patch.object(Traits, "alternatives", lambda _: []),
+    "bold-steps": _without_bold_steps,
     "rival-fits": lambda: patch.object(fit, "rival_fits", lambda *_: []),
     "surplus-kin": lambda: patch.object(fit, "surplus_kin", lambda *_: []),
     "cost-of-matches": _without_cost_of_matches,

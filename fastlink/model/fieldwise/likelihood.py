@@ -58,8 +58,12 @@ class Objective:
         counts, value = self.evaluate(model)
         history = [value]
         for _ in range(steps):
-            model = self._maximised(model, counts, with_strangers)
-            counts, value = self.evaluate(model)
+            for boldly in (True, False):  # a bold step may overshoot, and a plain one never does
+                better = self._maximised(model, counts, with_strangers, boldly)
+                better_counts, value = self.evaluate(better)
+                if value >= history[-1]:
+                    break
+            model, counts = better, better_counts
             history.append(value)
         return Climb(model, counts, tuple(history))
 
@@ -83,9 +87,9 @@ class Objective:
         matches = classes.matches * (self._free_by_group(model) * model.gap_odds).sum()
         return float(matches + classes.sizes[~classes.is_match].sum())
 
-    def _maximised(self, model: Model, counts: ClassCounts, with_strangers: bool) -> Model:
+    def _maximised(self, model: Model, counts: ClassCounts, with_strangers: bool, boldly: bool) -> Model:
         """The maximisation step."""
-        old, keepers = model.classes, self.prior.deal_keepers(model.classes)
+        old, keepers = model.classes, self.prior.deal_keepers(model.classes, boldly)
         shared = by_state(counts.shared).copy()
         unshared = (by_state(counts.seen) - shared).clip(0)
         shared[..., MISSING] = unshared[..., MISSING] = 0

@@ -123,12 +123,17 @@ class Prior:
         lost = _divergence(_with_complement(sets.changed), _with_complement(changed))
         return np.outer(self.keepers, sets.strengths) * lost
 
-    def deal_keepers(self, classes: Classes) -> Keepers:
-        """The expectation step for the imaginary matches, of whom one only knows if they keep a set."""
+    def deal_keepers(self, classes: Classes, boldly: bool) -> Keepers:
+        """The expectation step for the imaginary matches, of whom it is only known whether they keep a set.
+
+        Those of a set that costs nothing yet would only slow EM down, so a bold step leaves them out.
+        """
         (sets, allowed, strengths), mix = self.beliefs.kept_sets, classes.mix_of_matches
         of_fields, of_sets = self._changes(classes)
         changed = mix @ of_sets
         believed, pairs = np.minimum(changed, allowed), np.outer(self.keepers, strengths)
+        if boldly:
+            pairs = pairs * (changed > allowed)
         # [group, set]: the imaginary matches for each unit of probability that keeps the set, or changes it.
         keeping, changing = (
             pairs * (1 - believed) / (1 - changed + _TINY),
