@@ -46,6 +46,9 @@ def different_people(
 ) -> Classes:
     """One class with this sharing and these levels, but for the fields in which it is apart."""
     apart = way.fields[:, None]
+    # A relative has a person's sex by chance alone. Else impostors could mimic matches under another name.
+    by_chance = beliefs.traits.mask(SEX) & (role == IMPOSTOR and not way.rare)
+    sharing = sharing * ~by_chance[:, None]
     return one_class(
         role,
         size,
@@ -53,7 +56,7 @@ def different_people(
         levels=np.where(apart, beliefs.levels_of_relatives, levels),
         apart=way.fields,
         rare=way.rare,
-        held=way.fields & ~beliefs.can_be_alike,
+        held=by_chance | (way.fields & ~beliefs.can_be_alike),
     )
 
 
