@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from math import ceil, floor, sqrt
 
-from fastlink.model.constants import MODEL_ERROR, TEST_ERROR
+from fastlink.model.constants import DOUBTFUL_SHARE, MODEL_ERROR, TEST_ERROR
 
 
 @dataclass(frozen=True)
@@ -23,12 +23,16 @@ class SelfTest:
     fewer_missed: float  # and the missed links that such a fit does not believe in
 
 
-def error_range(expected: float, tested: float, most: int, fewer: float = 0, more: float = 0) -> list[int]:
+def error_range(
+    expected: float, tested: float, most: int, fewer: float = 0, more: float = 0, doubt: float = 0
+) -> list[int]:
     """A 95% range for a count: Poisson's limits, for the least and the greatest mean that is believed.
 
-    Fits that are about as good as the chosen one expect so many `fewer` errors, or `more`.
+    Fits that are about as good as the chosen one expect so many `fewer` errors, or `more`. With much `doubt`,
+    in expected errors for each link, a fit loses its worst matches to the strangers and expects too few.
     """
     least = max(expected - fewer, 0) / MODEL_ERROR
-    greatest = max(expected * MODEL_ERROR, tested * TEST_ERROR, (expected + more) * TEST_ERROR)
+    factor = MODEL_ERROR + min(doubt / DOUBTFUL_SHARE, 1)
+    greatest = max(expected * factor, tested * TEST_ERROR, (expected + more) * TEST_ERROR)
     high = min(ceil((sqrt(greatest + 1) + 0.98) ** 2), most)
     return [min(floor(max(sqrt(least) - 0.98, 0) ** 2), high), high]

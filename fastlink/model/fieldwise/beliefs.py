@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastlink.fields.lasting import BIRTH, OTHER_NAME, OWN_NAME, PERSONAL_NUMBER, Traits
-from fastlink.kinds import Kind
+from fastlink.kinds import KINDS, Kind
 from fastlink.model import constants
 from fastlink.model.fieldwise.classes import shares
 from fastlink_kernels.jit import Array
@@ -51,7 +51,10 @@ class Beliefs:
         changed, strengths = [constants.CHANGED] * len(sets), [constants.KEEPS_A_LASTING_FIELD] * len(sets)
         if self.personal.any():
             sets.append(self.personal)
-            changed.append(constants.CHANGED if len(self.personal_things) == 1 else constants.BOTH_CHANGED)
+            # An age or a year is often guessed, and by those who also get the name wrong.
+            births = [self.kinds[field] for field in np.flatnonzero(self.traits.mask(BIRTH)).tolist()]
+            has_both = len(self.personal_things) > 1 and births != [KINDS["number"]]
+            changed.append(constants.BOTH_CHANGED if has_both else constants.CHANGED)
             strengths.append(constants.KEEPS_SOMETHING_PERSONAL)
         fields = np.array(sets, np.float64).reshape(-1, len(self.kinds))
         return KeptSets(fields, np.array(changed), np.array(strengths))

@@ -46,8 +46,9 @@ def different_people(
 ) -> Classes:
     """One class with this sharing and these levels, but for the fields in which it is apart."""
     apart = way.fields[:, None]
-    # A relative has a person's sex by chance alone. Else impostors could mimic matches under another name.
-    by_chance = beliefs.traits.mask(SEX) & (role == IMPOSTOR and not way.rare)
+    # Relatives are of one sex by chance alone. Else they could mimic matches under another name.
+    are_relatives = beliefs.personal.any() and way.fields[beliefs.personal].all() and not way.rare
+    by_chance = beliefs.traits.mask(SEX) & are_relatives
     sharing = sharing * ~by_chance[:, None]
     return one_class(
         role,

@@ -73,8 +73,9 @@ def self_test(fitted: Fitted, expected: Expectation) -> SelfTest:
 def _hidden_share(model: Model, beliefs: Beliefs) -> float:
     """The matches that changed a personal thing and are lost among look-alikes, with no rival to tell."""
     things = len(beliefs.personal_things)
-    among_impostors = things == 1 and (model.classes.roles == IMPOSTOR).any()
-    return 2 * constants.CHANGED * things if among_impostors or not beliefs.has_rivals else 0.0
+    if not beliefs.has_rivals:  # with no control at all, they may be twice as many as is believed
+        return 2 * constants.CHANGED * things
+    return constants.CHANGED if things == 1 and (model.classes.roles == IMPOSTOR).any() else 0.0
 
 
 def _unmet(expected: Expectation) -> Finding:

@@ -128,7 +128,9 @@ class Pool:
         odds = np.exp(model.log_weights(role_densities(observed, model.tables), log_odds))
         for side in expected.strata.relation.exclusive:
             odds *= 1 - expected.partnered(side)[pairs.of(side)]
-        return float((self._weights[rows] * odds / (1 + odds)).sum() / expected.matches)
+        matched = self._weights[rows] * odds / (1 + odds)
+        # Less a standard error, since one sampled pair may stand for hundreds.
+        return float((matched.sum() - np.sqrt((matched**2).sum())) / expected.matches)
 
     def _free_by_gaps(self) -> Array:
         """Few sampled pairs are free, so each record counts as the mean of those with as many gaps."""
