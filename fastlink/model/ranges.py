@@ -20,6 +20,7 @@ class SelfTest:
     unplaced: Finding  # the further matches of a fit that is about as good as the chosen one
     more_false: float  # the further false links that such a fit finds, for each match
     hidden: float  # the missed links that no fit or test could tell from look-alikes
+    doubt: float  # the expected errors for each match, where only strangers can have taken lost matches
     fewer_missed: float  # and the missed links that such a fit does not believe in
 
 

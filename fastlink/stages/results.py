@@ -117,9 +117,7 @@ def _ranges(
     tested = max(test.missed.rate * links, test.false.rate * links, missed) + test.unmet.rate * links
     most = min(unlinked[side] for side in job.relation.exclusive or (0,)) + false_range[1]
     fewer, more = test.fewer_missed * matches, test.unplaced.rate * matches + test.hidden * links
-    missed_range = error_range(
-        missed + lost, tested + lost, most, fewer, more, doubt=(false + missed) / matches
-    )
+    missed_range = error_range(missed + lost, tested + lost, most, fewer, more, test.doubt)
     if job.relation.exclusive and not job.model and links <= UNSEEN_MATCHES * most:
         missed_range[1] = most  # with no matches to learn from, any number may be written past recognition
     return {"false_links_range": false_range, "missed_links_range": missed_range}

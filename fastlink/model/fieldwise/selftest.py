@@ -66,6 +66,7 @@ def self_test(fitted: Fitted, expected: Expectation) -> SelfTest:
         unplaced=Finding(unplaced.more_missed / expected.matches, tuple(names[unplaced.apart].tolist())),
         more_false=(kin + max(rival.more_false for rival in rivals)) / expected.matches,
         hidden=_hidden_share(model, beliefs),
+        doubt=_doubt(model, beliefs, expected),
         fewer_missed=-min(rival.more_missed for rival in rivals) / expected.matches,
     )
 
@@ -76,6 +77,13 @@ def _hidden_share(model: Model, beliefs: Beliefs) -> float:
     if not beliefs.has_rivals:  # with no control at all, they may be twice as many as is believed
         return 2 * constants.CHANGED * things
     return constants.CHANGED if things == 1 and (model.classes.roles == IMPOSTOR).any() else 0.0
+
+
+def _doubt(model: Model, beliefs: Beliefs, expected: Expectation) -> float:
+    """Among impostors, or within one file, the rival fits and the hidden share stand for the lost matches."""
+    if not beliefs.has_rivals or (model.classes.roles == IMPOSTOR).any():
+        return 0.0
+    return float(np.minimum(expected.probability, 1 - expected.probability).sum() / expected.matches)
 
 
 def _unmet(expected: Expectation) -> Finding:
