@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from fastlink.kinds import FAR, MISSING, MOVED, SWAPPED, Kind
+from fastlink.kinds import FAR, KINDS, MISSING, MOVED, SWAPPED, Kind
 from fastlink.model import constants
 from tests.reference.matching import pair_probabilities
 
@@ -170,13 +170,24 @@ def matches_keep_each_lasting_field(model, round_):
     )
 
 
-def matches_keep_something_personal(model, round_):
+def _personal_fields(model):
     traits = [field.trait for field in model.fields]
     personal = {"own name", "birth"} & set(traits) or {"personal number"} & set(traits)
-    if not personal:
+    return [place for place, trait in enumerate(traits) if trait in personal]
+
+
+def _is_sex_of_relatives(model, members, field):
+    apart = [members.apart[place] for place in _personal_fields(model)]
+    return field.trait == "sex" and apart and all(apart) and not members.rare
+
+
+def matches_keep_something_personal(model, round_):
+    if not (fields := _personal_fields(model)):
         return 0.0
-    fields = [place for place, trait in enumerate(traits) if trait in personal]
-    allowed = constants.BOTH_CHANGED if len(personal) == 2 else constants.CHANGED
+    has_name = any(field.trait == "own name" for field in model.fields)
+    births = [field.kind for field in model.fields if field.trait == "birth"]
+    has_date = len(births) > 1 or births == [KINDS["date"]]
+    allowed = constants.BOTH_CHANGED if has_name and has_date else constants.CHANGED
     return constants.KEEPS_SOMETHING_PERSONAL * _keeping_one_of(fields, allowed, model, round_)
 
 
@@ -207,7 +218,7 @@ def sharing_is_near_its_start(model, round_):
     total = 0.0
     for members in model.classes[:-1]:
         for place, field in enumerate(model.fields):
-            if not _sharing_is_fitted(members, place, field):
+            if not _sharing_is_fitted(members, place, field) or _is_sex_of_relatives(model, members, field):
                 continue
             for parent_differs in [False] if field.has_one_sharing else [False, True]:
                 start, strength = 0.5, 0.01
@@ -228,6 +239,8 @@ def levels_are_near_their_start(model, _):
         total += sum(start[1:]) * divergence(scaled(start[1:]), unequal)
         for members in model.classes[:-1]:
             levels, is_ordinary = members.levels[place], not members.rare and members.role != REPEAT
+            if _is_sex_of_relatives(model, members, field):
+                continue
             if members.apart[place]:
                 if FAR not in of_relatives and 0 not in of_relatives:  # a couple's ages are given
                     fitted = [levels[level] for level in of_relatives]

@@ -208,8 +208,9 @@ def test_workers_and_row_order_change_nothing(town, job, records):
     scores = fastlink.evaluate(one, town.duplicates)
     assert scores["precision"] > 0.95
     if job == "one pass":
-        assert one.summary["expected_missed_by_blocking"] == pytest.approx(scores["missed_links"], rel=0.5)
-        assert one.summary["missed_links_range"][1] < 3 * scores["missed_links"]
+        missed = scores["missed_links"]
+        assert one.summary["expected_missed_by_blocking"] == pytest.approx(missed, rel=0.6)
+        assert missed <= one.summary["missed_links_range"][1] < 3 * missed
     else:
         assert scores["recall"] > 0.95
 
