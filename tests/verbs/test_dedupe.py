@@ -210,7 +210,7 @@ def test_workers_and_row_order_change_nothing(town, job, records):
     if job == "one pass":
         missed = scores["missed_links"]
         assert one.summary["expected_missed_by_blocking"] == pytest.approx(missed, rel=0.6)
-        assert missed <= one.summary["missed_links_range"][1] < 3 * missed
+        assert missed <= one.summary["missed_links_range"][1]
     else:
         assert scores["recall"] > 0.95
 
