@@ -27,6 +27,8 @@ from bench.outcomes import Outcome, outcome_of_link
 from bench.report import Row, make_parser, report
 from bench.scores import true_pairs
 from bench.sets import CENSUS, LABELLED, NAMED, TROUBLED, Case, add_data, chosen_sets
+from bench.survey import survey_of_areas
+from bench.troubles import Troubles, troubled_census
 from bench.variants import INGREDIENTS, Variant, active_constants, constant_names, variants_of
 from fastlink.census.files import make_census
 from fastlink.tasks import resources
@@ -161,7 +163,7 @@ def _written(case: Case, tables: Sequence[pa.Table], scratch: Path) -> SetJob:
 
 
 def stressed_jobs(scratch: Path) -> list[SetJob]:
-    """Jobs with what the labelled sets lack: overlaps that differ by block, and hardly any evidence."""
+    """Jobs with what the labelled sets lack: uneven overlaps, weak fields, households and duplicates."""
     census, rng = make_census(areas=200, noise=4), np.random.default_rng(0)
     a, b = (
         table.filter((table["area"].cast(pa.int64()).to_numpy() % 2 == 0) | (rng.random(len(table)) < 0.25))
@@ -169,7 +171,13 @@ def stressed_jobs(scratch: Path) -> list[SetJob]:
     )
     truth = census.truth.filter(pc.field("id_a").isin(a["id"]) & pc.field("id_b").isin(b["id"]))
     sparse = make_census(areas=20, noise=4, overlap=0.15)
+    homes = troubled_census(Troubles(areas=60, noise=2, movers=0.05, households=True))
+    twice = troubled_census(Troubles(areas=40, noise=2, duplicates=0.1))
+    people = "name,surname,sex,birth_year,area"
     return [
+        _written(Case("households", "", people, None, household="household"), homes[:3], scratch),
+        _written(Case("sample of areas", "", people, None), survey_of_areas(0)[:3], scratch),
+        _written(Case("counted twice", "", None, None), twice[:3], scratch),
         _written(replace(CENSUS, name="uneven"), (a, b, truth), scratch),
         _written(Case("sparse", "", "surname", "area"), sparse[:3], scratch),
     ]

@@ -55,6 +55,7 @@ class Case:
     on: str | None  # None for every shared column
     block: str | tuple[str, ...] | None = "none"  # None for automatic passes
     shape: dict[str, Any] | Troubles | None = None  # of a generated set: for write_census, or its troubles
+    household: str | None = None
 
     @property
     def origin(self) -> str:
@@ -62,8 +63,8 @@ class Case:
         return "generated" if not self.folder else "synthetic" if self.folder in SYNTHETIC else "real"
 
     def link(self, folder: Path, **options: Any) -> "fastlink.Run":
-        given: dict[str, Any] = {"on": self.on, "block": self.block} | options
-        return fastlink.link(folder / "a.csv", folder / "b.csv", **given)
+        given: dict[str, Any] = {"on": self.on, "block": self.block, "household": self.household}
+        return fastlink.link(folder / "a.csv", folder / "b.csv", **given | options)
 
 
 PAPER = (

@@ -33,6 +33,7 @@ _MOSTLY, _OFTEN, _SELDOM = 0.5, 0.3, 0.2
 _FEWEST_INITIALS = 8  # were they equally common; fewer letters are a code
 _FEW_PAIRS = 5
 _SEXES = r"^([mfwvkhd12]|(fe)?m[a-zä]+|w[a-z]+|h[a-z]+)$"
+_GENERATIONS = r"^(jn?r|sn?r|junior|senior|ii|iii|iv|filho|neto|hijo|fils|pere)$"
 
 
 @dataclass(frozen=True)
@@ -114,6 +115,7 @@ def _shown_traits(
             ages = [parent for parent in dependence.ancestors(field) if columns[parent].kind == "number"]
             traits[[field, *ages] if columns[field].kind == "date" else field] = BIRTH
     traits[names] = OTHER_NAME
+    traits[list(map(_is_generation, columns))] = OTHER_LASTING
     personal = [columns[field] for field in np.flatnonzero((traits == BIRTH) | names).tolist()]
     for field, column in enumerate(columns):
         is_unique = dependence.evidence[field] > np.log(records / _RECORDS_OF_ONE_PERSON + 1)
@@ -231,6 +233,15 @@ def _is_sex(column: Column) -> bool:
     if column.kind != "category" or len(commonest) < 2 or counts[commonest].sum() < 0.95 * counts.sum():
         return False
     return pc.match_substring_regex(column.values.take(commonest + 1), _SEXES).true_count == 2
+
+
+def _is_generation(column: Column) -> bool:
+    """Whether it holds what tells a son from the father whose name he bears, such as Jr and Sr."""
+    counts = column.counts.sum(axis=0)[1:]
+    if column.kind not in ("category", "name"):
+        return False
+    is_mark = pc.match_substring_regex(column.values[1:], _GENERATIONS).to_numpy(zero_copy_only=False)
+    return bool(counts[is_mark].sum() > 0.8 * counts.sum())
 
 
 def _housemates_share(identifier: Column, personal: Sequence[Column]) -> bool:

@@ -18,7 +18,8 @@ class SelfTest:
     missed: Finding
     unmet: Finding  # the matches that some values lack, though both files have many records with them
     unplaced: Finding  # the further matches of a fit that is about as good as the chosen one
-    more_false: float  # the further false links that such a fit finds, for each match
+    namesakes: Finding  # the links that join a parent and a child of one name
+    more_false: float  # the further false links that those, or such a fit, show for each match
     hidden: float  # the missed links that no fit or test could tell from look-alikes
     doubt: float  # the expected errors for each match, where only strangers can have taken lost matches
     fewer_missed: float  # and the missed links that such a fit does not believe in

@@ -128,6 +128,7 @@ def _self_test(fit: Fit | None, links: int) -> dict[str, Any] | None:
         return None
     found = {
         "false_links": fit.test.false,
+        "namesake_links": fit.test.namesakes,
         "missed_links": fit.test.missed,
         "lacking_links": fit.test.unmet,
         "unplaced_links": fit.test.unplaced,

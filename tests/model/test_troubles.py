@@ -54,15 +54,29 @@ def test_movers_into_the_next_rows_home_are_linked_by_a_name_and_a_year():
     assert ranges_hold(run, truth)
 
 
-def test_fathers_in_one_file_and_their_sons_in_the_other_are_refused_or_counted():
+def with_fathers_in_a_and_sons_in_b(count):
     (a, b, truth), draw = files(), random.Random(0)
-    for number, man in enumerate([row for row in files(seed=9, noise=0)[0] if row["sex"] == "M"][:30]):
-        for rows, suffix, year in ((a, "Sr", 1940 + number), (b, "Jr", 1940 + number + draw.randint(22, 38))):
-            born = f"{year}-{draw.randint(1, 12):02}-{draw.randint(1, 28):02}"
+    for number, man in enumerate([row for row in files(seed=9, noise=0)[0] if row["sex"] == "M"][:count]):
+        year = 1940 + number % 30
+        for rows, suffix, later in ((a, "Sr", 0), (b, "Jr", draw.randint(22, 38))):
+            born = f"{year + later}-{draw.randint(1, 12):02}-{draw.randint(1, 28):02}"
             rows.append(man | {"id": f"{suffix}{number}", "suffix": suffix, "born": born})
+    return a, b, truth
+
+
+@pytest.mark.parametrize("count", [10, 30, 100])
+def test_fathers_in_one_file_are_not_their_sons_in_the_other(count):
+    a, b, truth = with_fathers_in_a_and_sons_in_b(count)
     run = link(a, b)
-    # No file holds both of a pair, so they look like people whose birth was made up.
-    assert len(pairs(run) - truth) <= run.summary["false_links_range"][1]
+    assert not any(father.startswith("Sr") for father, _ in pairs(run))
+    assert ranges_hold(run, truth)
+
+
+@pytest.mark.parametrize("count", [30, 100])
+def test_without_a_suffix_fathers_who_are_linked_to_their_sons_are_counted_and_named(count):
+    a, b, truth = with_fathers_in_a_and_sons_in_b(count)
+    run = link(a, b, ignore="suffix")
+    assert ranges_hold(run, truth) and warned(run, "a generation apart in born")
 
 
 def test_strangers_under_made_up_names_are_not_merged():

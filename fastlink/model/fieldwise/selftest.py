@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fastlink.fields.columns import numbers_of
 from fastlink.fields.lasting import BIRTH
 from fastlink.model import constants
 from fastlink.model.fieldwise.beliefs import Beliefs
@@ -14,6 +15,9 @@ from fastlink.model.fieldwise.training import Training
 from fastlink.model.ranges import Finding, SelfTest
 from fastlink_kernels.evidence import IMPOSTOR, role_densities
 from fastlink_kernels.jit import Array
+from fastlink_kernels.levels import FAR, LEVELS
+
+_GENERATION = 18, 45  # years between the births of a parent and a child
 
 
 def self_test(fitted: Fitted, expected: Expectation) -> SelfTest:
@@ -56,6 +60,8 @@ def self_test(fitted: Fitted, expected: Expectation) -> SelfTest:
         kin = expected.matches
     rivals = [Rival(0.0, 0.0, np.zeros(len(names), np.bool_)), *fitted.rivals]
     unplaced = max(rivals, key=lambda rival: rival.more_missed)
+    namesakes = _namesakes(training, expected)
+    more_false = max(namesakes.rate * expected.matches, *(rival.more_false for rival in rivals))
     return SelfTest(
         false=Finding(_total(false) / expected.matches, tuple(names[agreeing].tolist())),
         missed=Finding(
@@ -64,11 +70,29 @@ def self_test(fitted: Fitted, expected: Expectation) -> SelfTest:
         ),
         unmet=_unmet(expected),
         unplaced=Finding(unplaced.more_missed / expected.matches, tuple(names[unplaced.apart].tolist())),
-        more_false=(kin + max(rival.more_false for rival in rivals)) / expected.matches,
+        namesakes=namesakes,
+        more_false=(kin + more_false) / expected.matches,
         hidden=_hidden_share(model, beliefs),
         doubt=_doubt(model, beliefs, expected),
         fewer_missed=-min(rival.more_missed for rival in rivals) / expected.matches,
     )
+
+
+def _namesakes(training: Training, expected: Expectation) -> Finding:
+    """The links of a parent with a child: a made-up birth is a generation out no more often than by chance."""
+    findings, is_link = [Finding(0.0, ())], training.probability > 0.5
+    for field in np.flatnonzero(expected.fields.traits.mask(BIRTH)).tolist():
+        column = expected.fields.columns[field]
+        years = numbers_of(column).to_numpy(zero_copy_only=False) // (10_000 if column.kind == "date" else 1)
+        in_a, in_b = (years[column.codes[side][training.pairs.of(side)]] for side in (0, 1))
+        a_generation_apart = (abs(in_a - in_b) >= _GENERATION[0]) & (abs(in_a - in_b) <= _GENERATION[1])
+        differing = training.weights * (training.observed.cells[:, field] % LEVELS == FAR)
+        links, others = differing * is_link, differing * ~is_link
+        by_chance = ((others * a_generation_apart).sum() + 1) / (others.sum() + 2)
+        excess = (links * (a_generation_apart - by_chance)).sum()
+        if excess > 3 * np.sqrt((links**2).sum() * by_chance * (1 - by_chance)):
+            findings.append(Finding(float(excess / (1 - by_chance) / expected.matches), (column.field.name,)))
+    return max(findings, key=lambda finding: finding.rate)
 
 
 def _hidden_share(model: Model, beliefs: Beliefs) -> float:

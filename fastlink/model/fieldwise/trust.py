@@ -161,6 +161,12 @@ def _disagreements(fit: Fit, tallies: dict[str, Any]) -> Iterator[str]:
             "than the model explains. If they are the same people, check how that is written in each file, "
             "or leave it out with --ignore."
         )
+    if (namesakes := fit.test.namesakes).rate * links > _notable(links):
+        yield (
+            f"about {namesakes.rate * links:,.0f} links are a generation apart in {namesakes.fields[0]}, and "
+            "may join a parent and a child of one name. The range of false links counts them. Compare a "
+            "field that tells them apart, such as Jr and Sr, or a personal number."
+        )
     if (unmet := fit.test.unmet).fields and unmet.rate * links > _notable(links):
         yield (
             f"records with certain values of {unmet.fields[0]} are many in both files, and yet have far "
