@@ -163,7 +163,7 @@ def _written(case: Case, tables: Sequence[pa.Table], scratch: Path) -> SetJob:
 
 
 def stressed_jobs(scratch: Path) -> list[SetJob]:
-    """Jobs with what the labelled sets lack: uneven overlaps, weak fields, households and duplicates."""
+    """Jobs with what the labelled sets lack: uneven overlaps, weak fields, households and a sample."""
     census, rng = make_census(areas=200, noise=4), np.random.default_rng(0)
     a, b = (
         table.filter((table["area"].cast(pa.int64()).to_numpy() % 2 == 0) | (rng.random(len(table)) < 0.25))
@@ -172,12 +172,10 @@ def stressed_jobs(scratch: Path) -> list[SetJob]:
     truth = census.truth.filter(pc.field("id_a").isin(a["id"]) & pc.field("id_b").isin(b["id"]))
     sparse = make_census(areas=20, noise=4, overlap=0.15)
     homes = troubled_census(Troubles(areas=60, noise=2, movers=0.05, households=True))
-    twice = troubled_census(Troubles(areas=40, noise=2, duplicates=0.1))
     people = "name,surname,sex,birth_year,area"
     return [
         _written(Case("households", "", people, None, household="household"), homes[:3], scratch),
         _written(Case("sample of areas", "", people, None), survey_of_areas(0)[:3], scratch),
-        _written(Case("counted twice", "", None, None), twice[:3], scratch),
         _written(replace(CENSUS, name="uneven"), (a, b, truth), scratch),
         _written(Case("sparse", "", "surname", "area"), sparse[:3], scratch),
     ]

@@ -203,7 +203,6 @@ INGREDIENTS: dict[str, Callable[[], Patch]] = EARLY_INGREDIENTS | {
         Objective, "_matches_by_gaps", lambda _, __, matched: (float(matched.sum()), np.ones(GAP_GROUPS))
     ),
     # The fit
-    "challenge": lambda: _skipped("with_changes_challenged"),
     "recasting": lambda: _skipped("recast"),
     "pruning": lambda: _skipped("pruned"),
     "strict-steps": _without_strict_steps,
@@ -212,7 +211,6 @@ INGREDIENTS: dict[str, Callable[[], Patch]] = EARLY_INGREDIENTS | {
     "rival-fits": lambda: patch.object(fit, "rival_fits", lambda *_: []),
     "surplus-kin": lambda: patch.object(fit, "surplus_kin", lambda *_: []),
     "cost-of-matches": _without_cost_of_matches,
-    "recognisable-matches": lambda: _everywhere(constants, UNRECOGNISABLE=np.inf),
     # The terms of the penalty
     "belief-lasting": lambda: _everywhere(constants, KEEPS_A_LASTING_FIELD=0.0),
     "belief-personal": lambda: _everywhere(constants, KEEPS_SOMETHING_PERSONAL=0.0),

@@ -13,7 +13,6 @@ BULK = 10  # the bands of evidence that hold most pairs give the levels' chances
 # What a person keeps, and how often different people are alike. A strength is in pairs for each match.
 CHANGED = 0.01  # of the matches, that may change a lasting field without any penalty
 BOTH_CHANGED = 0.001  # and both their own name and their birth
-UNRECOGNISABLE = 0.25  # a class that keeps nothing personal more often than this is no class of matches
 SEEN_APART = 0.25  # of the pairs, that must have a personal field for impostors to show in it
 KEEPS_A_LASTING_FIELD = 0.05  # the strength of that belief: slight, since brides and made-up births are real
 KEEPS_SOMETHING_PERSONAL = 1.0  # and that they keep the own name or the birth, which housemates never do
@@ -62,7 +61,6 @@ CLASS_COST = 5.0  # and one more for each field, as Akaike asks of a parameter
 LEAD_OF_READING = 0.1  # for each match, by which another own name must beat the one that the values suggest
 TRIAL_STEPS = 4  # of EM, in which a new class must earn that
 SURPRISE = 10.0  # the log-likelihood that a split must promise; some thousand are looked at
-FEWEST_MEMBERS, LEAST_EXCESS = 5, 0.3  # sampled pairs that show it, and the share that is unexplained
 CLOSE = 0.72  # a split's events are the first levels, up to this share of a shared field's before any data
 APART = 0.4  # new members that keep a field less often than this may be apart in it
 

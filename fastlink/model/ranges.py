@@ -31,10 +31,10 @@ def error_range(
     """A 95% range for a count: Poisson's limits, for the least and the greatest mean that is believed.
 
     Fits that are about as good as the chosen one expect so many `fewer` errors, or `more`. With much `doubt`,
-    in expected errors for each link, a fit loses its worst matches to the strangers and expects too few.
+    in expected errors for each link, every fit loses its worst matches to the strangers and expects too few.
     """
-    least = max(expected - fewer, 0) / MODEL_ERROR
-    factor = MODEL_ERROR + min(doubt / DOUBTFUL_SHARE, 1)
-    greatest = max(expected * factor, tested * TEST_ERROR, (expected + more) * TEST_ERROR)
+    agreed = max(expected - fewer, 0)
+    least, if_doubtful = agreed / MODEL_ERROR, agreed * (MODEL_ERROR + min(doubt / DOUBTFUL_SHARE, 1))
+    greatest = max(expected * MODEL_ERROR, if_doubtful, tested * TEST_ERROR, (expected + more) * TEST_ERROR)
     high = min(ceil((sqrt(greatest + 1) + 0.98) ** 2), most)
     return [min(floor(max(sqrt(least) - 0.98, 0) ** 2), high), high]

@@ -116,7 +116,7 @@ def thinned(job):
     training, usual_gaps, rng = job.objective.training, job.model.usual_gaps, np.random.default_rng(0)
     sorts = training.probability > 0.5, training.freedom > 0, training.freedom < 0.5
     rows = np.unique([rng.choice(np.flatnonzero(sort), _THINNED_PAIRS // len(sorts)) for sort in sorts])
-    of_pairs = ("pairs", "weights", "probability", "freedom", "odds", "verdicts")
+    of_pairs = ("pairs", "weights", "relevance", "probability", "freedom", "odds", "verdicts")
     training = replace(
         training,
         observed=Observed(*(array[rows] for array in training.observed)),
@@ -127,7 +127,7 @@ def thinned(job):
         exposures[min(max(gaps - usual_gaps, 0), 2)] += share
     round_ = reference.Round(
         plain_pairs(
-            training.observed, training.odds, training.freedom, training.weights, training.probability
+            training.observed, training.odds, training.freedom, training.weights, training.relevance, training.probability
         ),
         matches=training.matches,
         records=job.expected.strata.sizes.min(),

@@ -5,6 +5,7 @@ import pytest
 
 from fastlink.job.settings import ONE_TO_ONE
 from fastlink.model.fieldwise.classes import Model, one_class
+from fastlink.model.fieldwise.partners import partner_odds
 from fastlink.model.fieldwise.rivals import Rivals
 from fastlink.pairs import Pairs
 from fastlink_kernels.evidence import IMPOSTOR, MATCH, STRANGER
@@ -27,3 +28,10 @@ def test_twins_against_twins_get_the_probabilities_of_all_their_matchings():
     found = Rivals(pairs, ONE_TO_ONE).probabilities(np.log([same, crossed, crossed, same]), final=True)
     total = 1 + 2 * same + 2 * crossed + same**2 + crossed**2
     assert found[:2] == pytest.approx([(same + same**2) / total, (crossed + crossed**2) / total], rel=1e-3)
+
+
+def test_the_areas_of_a_sample_keep_their_own_share_of_partners():
+    areas = np.repeat(np.arange(60), 100)
+    partnered = ((areas < 15) & (np.arange(len(areas)) % 10 > 0)).astype(float)
+    odds = partner_odds(areas[None], partnered, np.ones(len(areas), bool), np.array([True]))
+    assert (odds.weights * partnered.mean())[areas < 15].mean() == pytest.approx(0.9, abs=0.01)

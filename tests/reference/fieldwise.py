@@ -64,6 +64,7 @@ class Pair:
     prior_odds: float
     free: float = 0.0
     stands_for: float = 1.0
+    relevance: float = 1.0  # how many times it counts among the strangers
     probability: float = 0.0  # in the round before
 
 
@@ -130,7 +131,7 @@ def log_likelihood(model, round_):
     not_free = sum(pair.stands_for * (1 - pair.free) for pair in round_.pairs) + 1
     total = 0.0
     for pair in round_.pairs:
-        if_free = pair.prior_odds * pair.free / round_.matches
+        if_free = pair.prior_odds * pair.free / pair.relevance / round_.matches
         exposure = {MATCH: if_free, IMPOSTOR: if_free, REPEAT: (1 - pair.free) / not_free}
         exposure[STRANGER] = 1 / all_pairs
         intensity = sum(exposure[role] * role_density(model, role, pair) for role in ROLES)

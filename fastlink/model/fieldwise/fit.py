@@ -7,7 +7,7 @@ import numpy as np
 from fastlink.model import constants
 from fastlink.model.fieldwise.beliefs import Beliefs
 from fastlink.model.fieldwise.classes import Classes, Model
-from fastlink.model.fieldwise.growth import pruned, recast, with_changes_challenged, with_split
+from fastlink.model.fieldwise.growth import pruned, recast, with_split
 from fastlink.model.fieldwise.likelihood import Climb, Objective
 from fastlink.model.fieldwise.look_alikes import renewed
 from fastlink.model.fieldwise.prior import Prior
@@ -82,5 +82,5 @@ def _searched(objective: Objective, fit: Climb, tried: dict[bool, set[Events]], 
     if number == 0:  # before the blocks' and the values' odds have followed a class that has the wrong role
         return recast(objective, fit)
     if number % constants.REFIT_EVERY == 2:
-        return pruned(objective, recast(objective, with_changes_challenged(objective, fit)))
+        return pruned(objective, recast(objective, fit))
     return fit

@@ -13,8 +13,6 @@ from fastlink.model.fieldwise.splits import Events, agreement_of, best_split
 from fastlink_kernels.evidence import IMPOSTOR, MATCH, REPEAT, STRANGER
 from fastlink_kernels.jit import Array
 
-_PROHIBITIVE = 1e6
-
 
 def class_cost(objective: Objective) -> float:
     """The nats that a class must earn if its pairs were all seen."""
@@ -29,14 +27,8 @@ def price(objective: Objective, fit: Climb, k: int) -> float:
 
 
 def merit(objective: Objective, fit: Climb) -> float:
-    """The objective, less one more cost for each class of matches: in a tie, a class is not linked.
-
-    No further class of matches may be one of people who keep nothing personal.
-    """
-    classes = fit.model.classes
-    changing = np.sort(objective.prior.changing_all_personal(classes))[1:]
-    costs = classes.is_match.sum() + _PROHIBITIVE * np.count_nonzero(changing > constants.UNRECOGNISABLE)
-    return fit.objective - class_cost(objective) * costs
+    """The objective, less one more cost for each class of matches: in a tie, a class is not linked."""
+    return fit.objective - class_cost(objective) * int(fit.model.classes.is_match.sum())
 
 
 def with_split(objective: Objective, fit: Climb, of_strangers: bool, tried: set[Events]) -> Climb | None:
@@ -56,21 +48,6 @@ def with_split(objective: Objective, fit: Climb, of_strangers: bool, tried: set[
     tried.add(split.events)
     roles = [STRANGER] if of_strangers else _roles_among_the_free(objective)
     return _with_best_class(objective, fit, split.members, parent, roles, with_strangers=of_strangers)
-
-
-def with_changes_challenged(objective: Objective, fit: Climb) -> Climb:
-    """The fit after the matches that change something personal were tried as different people."""
-    beliefs = objective.prior.beliefs
-    kept, changed = beliefs.kept_and_changed(objective.training.observed.cells)
-    roles = [IMPOSTOR, STRANGER] if beliefs.has_impostors else [STRANGER]
-    things = beliefs.personal_things
-    for thing in [beliefs.personal, *things] if len(things) > 1 else things:
-        members = fit.matched * (changed[:, thing].any(axis=1) & ~kept[:, thing].any(axis=1))
-        if members.sum() > constants.PRIOR_PAIRS + constants.CHANGED * fit.model.classes.matches:
-            fit = _with_best_class(
-                objective, fit, members, fit.model.classes.main, roles, with_strangers=False
-            )
-    return fit
 
 
 def _with_best_class(

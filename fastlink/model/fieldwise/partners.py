@@ -72,10 +72,12 @@ def partner_odds(codes: Array, partnered: Array, counted: Array, nominal: Array)
     odds, spreads = np.ones(len(partnered)), np.zeros(len(codes))
     for field, values in enumerate(own[counted] for own in codes):
         records, linked = np.bincount(values), np.bincount(values, partnered)
-        if _differ(records, linked, partnered):
+        if explained := _explained(records, linked, partnered):
+            # Codes that differ widely, as the areas in a sample and outside it do, need little pull.
+            pull = min(1 / explained, PRIOR_RECORDS) if nominal[field] else PRIOR_RECORDS
             chance = _chance(odds, mean)
             seen, due = (
-                (total[values] - own + PRIOR_RECORDS * mean) / (records[values] - 1 + PRIOR_RECORDS)
+                (total[values] - own + pull * mean) / (records[values] - 1 + pull)
                 for total, own in ((linked, partnered), (np.bincount(values, chance), chance))
             )
             odds = (odds * seen / (1 - seen) * (1 - due) / due).clip(1e-8, 1e8)
@@ -95,11 +97,13 @@ def _chance(odds: Array, mean: float) -> Array:
     return odds * mean / (odds * mean + 1 - mean)
 
 
-def _differ(records: Array, linked: Array, partnered: Array) -> bool:
-    """Whether the values' shares of partners vary more than chance allows: a chi-squared test."""
+def _explained(records: Array, linked: Array, partnered: Array) -> float:
+    """The share of the variance in having a partner that lies between values; 0 if chance explains it."""
     variance, repeated = partnered.var(), records > 1
     if variance < 1e-9 or not repeated.any():
-        return False
+        return 0.0
     records, linked = records[repeated], linked[repeated]
     excess = ((linked - records * partnered.mean()) ** 2 / (records * variance)).sum() - len(records)
-    return bool(excess > PARTNER_SIGMAS * np.sqrt((2 + max(1 / variance - 6, 0) / records).sum()))
+    if excess < PARTNER_SIGMAS * np.sqrt((2 + max(1 / variance - 6, 0) / records).sum()):
+        return 0.0
+    return float(excess / (records - 1).sum())

@@ -110,12 +110,6 @@ class Prior:
         )
         return of_fields, np.exp(np.log(of_fields) @ self.beliefs.kept_sets.fields.T)
 
-    def changing_all_personal(self, classes: Classes) -> Array:
-        """[class of matches]: how often it keeps nothing personal."""
-        return (
-            self._changes(classes)[0].prod(axis=1, where=self.beliefs.personal) * self.beliefs.personal.any()
-        )
-
     def _penalty_of_changes(self, classes: Classes) -> Array:
         """[group of gaps, set]. Matches that change less often than is believed pay nothing."""
         sets = self.beliefs.kept_sets

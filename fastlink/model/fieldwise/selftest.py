@@ -79,7 +79,7 @@ def self_test(fitted: Fitted, expected: Expectation) -> SelfTest:
 
 
 def _namesakes(training: Training, expected: Expectation) -> Finding:
-    """The links of a parent with a child: a made-up birth is a generation out no more often than by chance."""
+    """The links of a parent with a child. A made-up birth is a generation out only by chance."""
     findings, is_link = [Finding(0.0, ())], training.probability > 0.5
     for field in np.flatnonzero(expected.fields.traits.mask(BIRTH)).tolist():
         column = expected.fields.columns[field]

@@ -47,7 +47,6 @@ def best_split(
     seen, squares, excess = count_together(cells, weights, happens.astype(np.float64), due)
     excess = excess.clip(0, 0.999 * seen)
     surprise = (-seen * np.log(1 - excess / (seen + 1e-9)) - excess) / (squares / (seen + 1e-9)).clip(1)
-    surprise *= (seen**2 > constants.FEWEST_MEMBERS * squares) & (excess > constants.LEAST_EXCESS * seen)
     for one, other in (*tried, *((field, len(happens) - count + field) for field in range(count))):
         surprise[one, other] = 0
     one, other = map(int, np.unravel_index(surprise.argmax(), surprise.shape))

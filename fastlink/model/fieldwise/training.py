@@ -27,6 +27,7 @@ class Training:
     pairs: Pairs
     observed: Observed
     weights: Array  # how many pairs each stands for
+    relevance: Array  # how many times it counts in that weight, as far as it is no match
     probability: Array  # of being a match; 0 for a pair that is no candidate
     freedom: Array  # the chance that neither record has another partner; 0 likewise
     odds: Array  # of being a match, before its levels and its rivals are seen
@@ -53,7 +54,7 @@ class Training:
     @cached_property
     def exposure(self) -> Array:
         """[pair, role]: each pair's share of the role's pairs, before its levels are seen."""
-        free, taken = self.odds * self.freedom / self.matches, 1 - self.freedom
+        free, taken = self.odds * self.freedom / (self.relevance * self.matches), 1 - self.freedom
         everywhere = np.full(len(free), 1 / (self.weights.sum() + 1e-9))
         return np.column_stack(
             [free * self.verdicts, free, taken / ((self.weights * taken).sum() + 1), everywhere]
@@ -108,6 +109,7 @@ class Pool:
             pairs=pairs,
             observed=observed,
             weights=weights,
+            relevance=relevance,
             probability=probability,
             freedom=self._padded(expected.rivals.freedom)[rows].clip(max=1),
             odds=np.exp(expected.log_odds(pairs, observed.cells)),
