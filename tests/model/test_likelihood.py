@@ -127,7 +127,12 @@ def thinned(job):
         exposures[min(max(gaps - usual_gaps, 0), 2)] += share
     round_ = reference.Round(
         plain_pairs(
-            training.observed, training.odds, training.freedom, training.weights, training.relevance, training.probability
+            training.observed,
+            training.odds,
+            training.freedom,
+            training.weights,
+            training.relevance,
+            training.probability,
         ),
         matches=training.matches,
         records=job.expected.strata.sizes.min(),
