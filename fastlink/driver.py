@@ -22,12 +22,14 @@ from fastlink.stages.read import Streamed, cut_by_id
 from fastlink.stages.results import collect
 from fastlink.stages.search import search
 from fastlink.stages.verdicts import apply_verdicts
+from fastlink.tasks.resources import before_work
 from fastlink.tasks.scheduler import Scheduler
 
 
 def prepare(job: Job, files: Sequence[Streamed], scheduler: Scheduler, journal: Journal) -> Dataset:
     with journal.stage("read"):
         ordered = cut_by_id(job, files, scheduler)
+    before_work.get()()
     with journal.stage("fields"):
         return profile_files(job, ordered, scheduler, journal)
 

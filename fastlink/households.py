@@ -1,12 +1,15 @@
 """Who lives with whom, and where each record's housemates went."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fastlink.errors import OptionError
 from fastlink.fields.columns import Column
+from fastlink.fields.dependence import equal_in, spaced_codes
 from fastlink.pairs import Pairs, Sides, grid_cells
 from fastlink_kernels.graph import group_by
 from fastlink_kernels.jit import Array
@@ -16,6 +19,8 @@ MOST_MEMBERS = 20  # people in a larger home say little about each other, and ar
 # The levels, by where a pair's housemates are linked to. FAR is for those of both records being elsewhere.
 SEVERAL_HERE, ONE_HERE, PERHAPS_HERE, NONE_LINKED, ONE_ELSEWHERE = range(5)
 _LEAST_PROBABILITY = 0.01
+_SEVERAL_HOMES = 0.25  # of a number's pairs; if more lie apart, it may stand for several homes
+_FEWEST_PAIRS, _FINER = 50, 3
 
 
 @dataclass(frozen=True)
@@ -48,6 +53,60 @@ class Households:
         if self.one_file:
             x, y = np.divmod(np.unique(Pairs(np.minimum(x, y), np.maximum(x, y)).numbers), 1 << 32)
         return Pairs(x.astype(np.uint32), y.astype(np.uint32))
+
+
+def check_homes(
+    households: Column, changing: Sequence[Column], lasting: Sequence[Column], files: int
+) -> None:
+    """Refuse numbers that start again in each area, and so put several homes under one."""
+    name = households.field.name
+    for side in range(files):
+        codes = spaced_codes([households, *changing, *lasting], side)
+        for place, column in enumerate(changing, 1):
+            if _starts_again_with(codes, place):
+                header = (column.field.a, column.field.b)[side]
+                raise OptionError(
+                    f"the numbers of --household {name} start again with each value of {header}, so they "
+                    f"join people of different homes. Give --household {header}+{name}."
+                )
+        for place, column in enumerate(changing, 1):
+            if column.kind == "text" and _holds_several_addresses(codes[:, [0, place]]):
+                raise OptionError(
+                    f"each value of --household {name} has several of {column.field.name}. If the numbers "
+                    f"start again in each area, join the two columns, as in --household area+{name}."
+                )
+
+
+def _starts_again_with(codes: Array, area: int) -> bool:
+    """Whether people of one number share a finer field if they have one area, and else only by chance.
+
+    `codes` are [record, column], and the first column has the households.
+    """
+    one, other = equal_in(codes, 0)
+    apart = (one[:, area] != other[:, area]) & (one[:, area] > 0) & (other[:, area] > 0)
+    if apart.sum() < max(_FEWEST_PAIRS, _SEVERAL_HOMES * len(apart)):
+        return False
+    across_areas = np.count_nonzero((one == other)[apart] & (one[apart] > 0), axis=0) / apart.sum()
+    homes = np.unique(codes[:, 0].astype(np.int64) << 32 | codes[:, area], return_inverse=True)[1] + 1
+    within_homes = _agreement(np.column_stack([homes * codes[:, [0, area]].all(axis=1), codes]), 0)[1:]
+    values = np.count_nonzero(np.diff(np.sort(codes, axis=0), axis=0), axis=0)
+    by_chance = np.maximum(across_areas, _agreement(codes, area))
+    return bool(((values > _FINER * values[area]) & (within_homes > 0.5) & (by_chance < 0.15))[1:].any())
+
+
+def _holds_several_addresses(codes: Array) -> bool:
+    """Whether an address has one number, and a number often several, in [record, household or address]."""
+    codes = codes[np.bincount(codes[:, 1])[codes[:, 1]] > 1]  # one that is mistyped has a single bearer
+    return bool(_agreement(codes, 0)[1] < 1 - _SEVERAL_HOMES < _agreement(codes, 1)[0])
+
+
+def _agreement(codes: Array, field: int) -> Array:
+    """[column]: how often records that are equal in this field are equal in it; NaN if too few tell."""
+    one, other = equal_in(codes, field)
+    known = np.count_nonzero((one > 0) & (other > 0), axis=0)
+    return np.count_nonzero((one == other) & (one > 0), axis=0) / np.where(
+        known < _FEWEST_PAIRS, np.nan, known
+    )
 
 
 class _Sums:

@@ -14,6 +14,7 @@ from fastlink.errors import InputError
 from fastlink.read.cells import TEXT
 from fastlink.read.sheet import SIDES, Stamp
 from fastlink.read.stream import caseless
+from fastlink.register.checks import checked_register
 from fastlink.register.stored import Register
 from fastlink.results.run import Run
 from fastlink.results.tables import PRIOR
@@ -24,7 +25,7 @@ _DOUBTFUL = 0.01
 
 def explain_records(run: Run, *names: str) -> dict[str, Any]:
     """As `explain` gives it. The two are put in the order of their sources."""
-    register = Register.of(run)
+    register = checked_register(run)
     numbers = register.numbers(pa.array(names, TEXT))
     for name, number in zip(names, numbers, strict=True):
         if number < 0:
@@ -99,7 +100,7 @@ def _spelt(cells: dict[str, str], column: str) -> str:
 
 def review_register(run: Run, count: int, stamp: Stamp) -> tuple[bytes, dict[str, Any]]:
     """A case is one merge or one near miss, shown by its best pair. Also gives the figures of `review`."""
-    register, merges = Register.of(run), pa.concat_tables([run.links, run.candidates])
+    register, merges = checked_register(run), pa.concat_tables([run.links, run.candidates])
     probability, linked = merges["probability"].to_numpy(), np.arange(len(merges)) < len(run.links)
     doubt = np.where(linked, 1 - probability, probability)
     cases = np.argsort(-doubt, kind="stable")[: min(count, np.count_nonzero(doubt >= _DOUBTFUL))]

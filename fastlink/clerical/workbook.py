@@ -4,6 +4,7 @@ import io
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
+from math import ceil
 
 import numpy as np
 import xlsxwriter
@@ -16,7 +17,10 @@ from fastlink_kernels.jit import Array
 
 MOST_CASES = 100_000  # with their candidates, they fit in a worksheet's million rows
 _VERDICT, _STAMP = COLUMNS.index("verdict"), COLUMNS.index("fastlink")
-_HEADER_ROW, _WIDEST = 2, 80
+_HEADER_ROW, _WIDEST, _WIDEST_LIST = 2, 80, 200  # a row holds few lines, so those of a list should not wrap
+_LONGEST_LINE, _LONGEST_LIST = 1200, 3500  # characters
+_MOST_LINES, _LINE_POINTS = 27, 15  # Excel's rows have 409 points at most
+_LETTER = 1.2  # the width of one, in that of a digit
 _CELLS_IN_A_VALIDATION = 400  # they share, since Excel opens no sheet with over 65,534 validations
 _INSTRUCTIONS = (
     f"In each yellow cell, choose the candidate that is the same person, “{NONE}” or “{UNSURE}”.",
@@ -71,6 +75,9 @@ class Sheet:
         self._styles = {name: self._book.add_format(style) for name, style in _STYLES.items()}
         self._row, self._widths = _HEADER_ROW, [0] * (len(COLUMNS) + len(fields))
         self._verdict_rows: dict[int, list[int]] = defaultdict(list)  # by the number of candidates
+        self._lines: dict[
+            tuple[int, int], list[int]
+        ] = {}  # their lengths, in the cells that may need several
         for row, line in enumerate(_INSTRUCTIONS):
             self._sheet.write_string(row, 0, line)
         for column, header in enumerate((*COLUMNS, *fields)):
@@ -83,7 +90,7 @@ class Sheet:
         for column in range(len(COLUMNS), len(self._widths)):
             self._write(column, "", "record")
         for column, value in enumerate(values, len(COLUMNS)):
-            self._write(column, value.text, "record")
+            self._write(column, _shown(value.text), "record")
         self._write(_VERDICT, "", "verdict")
         self._verdict_rows[choices].append(self._row)
 
@@ -98,22 +105,19 @@ class Sheet:
     ) -> None:
         self._begin_row(case, str(number), identifier, "plain")
         for column, (value, own) in enumerate(zip(values, record, strict=True), len(COLUMNS)):
+            text = _shown(value.text)
             if value.code == own.code:
-                self._write(column, value.text, "plain")
+                self._write(column, text, "plain")
             elif value.code and own.code:
-                self._write(column, value.text, "different", _changes(own.text, value.text))
+                self._write(column, text, "different", _changes(_shown(own.text), text))
             else:
-                self._write(column, value.text, "missing")
+                self._write(column, text, "missing")
         if opinion:
             self._write(len(COLUMNS) + len(values), opinion, "plain")
 
     def close(self) -> bytes:
         self._offer_choices()
-        self._widths[_VERDICT] = len(NONE)
-        for column, width in enumerate(self._widths):
-            self._sheet.set_column(
-                column, column, min(1.2 * width + 2, _WIDEST), None, {"hidden": column == _STAMP}
-            )
+        self._fit_cells()
         self._sheet.freeze_panes(_HEADER_ROW + 1, 0)
         # Else Excel offers to convert them.
         self._sheet.ignore_errors({"number_stored_as_text": "A1:XFD1048576"})
@@ -124,6 +128,23 @@ class Sheet:
         self._sheet.protect(options={"format_columns": True, "format_rows": True})
         self._book.close()
         return self._file.getvalue()
+
+    def _fit_cells(self) -> None:
+        """Not every program fits a row to its wrapped text."""
+        self._widths[_VERDICT] = len(NONE)
+        lists = {column for (_, column), lines in self._lines.items() if len(lines) > 1}
+        widths = [
+            min(_LETTER * width + 2, _WIDEST_LIST if column in lists else _WIDEST)
+            for column, width in enumerate(self._widths)
+        ]
+        for column, width in enumerate(widths):
+            self._sheet.set_column(column, column, width, None, {"hidden": column == _STAMP})
+        heights: dict[int, int] = defaultdict(int)
+        for (row, column), lines in self._lines.items():
+            needed = sum(max(ceil(_LETTER * length / widths[column]), 1) for length in lines)
+            heights[row] = max(heights[row], needed)
+        for row, count in heights.items():
+            self._sheet.set_row(row, min(count, _MOST_LINES) * _LINE_POINTS)
 
     def _offer_choices(self) -> None:
         for choices, rows in self._verdict_rows.items():
@@ -140,7 +161,10 @@ class Sheet:
             self._write(column, text, style)
 
     def _write(self, column: int, text: str, style: str, runs: Sequence[tuple[str, bool]] = ()) -> None:
-        self._widths[column] = max(self._widths[column], *map(len, text.split("\n")))
+        lines = list(map(len, text.split("\n")))
+        self._widths[column] = max(self._widths[column], *lines)
+        if len(lines) > 1 or _LETTER * lines[0] > _WIDEST:
+            self._lines[self._row, column] = lines
         if len(runs) < 2 and text.startswith("<r>"):  # which XlsxWriter would take for its own markup
             runs = [(text[0], False), (text[1:], False)]
         if len(runs) > 1:
@@ -154,6 +178,13 @@ class Sheet:
             self._sheet.write_string(self._row, column, text, self._styles[style])
         else:
             self._sheet.write_blank(self._row, column, None, self._styles[style])
+
+
+def _shown(text: str) -> str:
+    """As much of it as a row can show, with a mark where it was cut."""
+    lines = text.split("\n")[: _MOST_LINES - 1]
+    shown = "\n".join(lines)[: _LONGEST_LINE if len(lines) == 1 else _LONGEST_LIST]
+    return text if shown == text else f"{shown}… [cut: {len(text):,} characters in all]"
 
 
 def _changes(record: str, candidate: str) -> list[tuple[str, bool]]:

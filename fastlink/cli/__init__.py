@@ -1,11 +1,15 @@
 """The command line: a thin shell over the verbs."""
 
 import argparse
+import io
 import json
 import os
 import sys
 from collections.abc import Sequence
+from contextvars import copy_context
+from typing import Any
 
+from fastlink.cli.command import FLAGS_SEEN, Command, Figures, Once
 from fastlink.cli.coverage import COVERAGE
 from fastlink.cli.demo import DEMO
 from fastlink.cli.evaluate import EVALUATE
@@ -43,9 +47,24 @@ def make_parser() -> argparse.ArgumentParser:
     for name, command in _COMMANDS.items():
         # An abbreviation that works today would break when a later release adds an option.
         own = commands.add_parser(name, help=command.help, description=command.help, allow_abbrev=False)
+        own.register("action", None, Once)
         command.add_options(own)
         own.add_argument("--json", action="store_true", help="print the figures as JSON")
     return parser
+
+
+def _run(command: Command, options: dict[str, Any]) -> Figures:
+    if command in (LINK, DEDUPE, RESOLVE, DEMO) and options.get("workers") != 1:
+        from fastlink.tasks.resources import before_work
+
+        before_work.set(_compile)
+    return command.run(options)
+
+
+def _compile() -> None:
+    from fastlink.cli.first_run import compile_side_by_side
+
+    compile_side_by_side()
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -58,12 +77,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
         )
     options = vars(parsed)
     command, as_json = _COMMANDS[options.pop("command")], options.pop("json")
+    options.pop(FLAGS_SEEN, None)
+    if isinstance(
+        sys.stdout, io.TextIOWrapper
+    ):  # Windows redirects it in a code page that lacks most letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        if command in (LINK, DEDUPE, RESOLVE, DEMO) and options.get("workers") != 1:
-            from fastlink.cli.first_run import compile_side_by_side
-
-            compile_side_by_side()
-        figures = command.run(options)
+        figures = copy_context().run(_run, command, options)
     except FastlinkError as error:
         print(f"fastlink: {error}", file=sys.stderr)
         return 2

@@ -1,7 +1,7 @@
 """What the commands share: their shape, their flags, and their tables of text."""
 
 import sys
-from argparse import ArgumentParser
+from argparse import Action, ArgumentParser, Namespace
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 from fastlink.job.options import LinkOptions, flags_of
 
 Figures = dict[str, Any]
+FLAGS_SEEN = "flags seen"  # no option is called so
 
 
 @dataclass(frozen=True)
@@ -19,13 +20,32 @@ class Command:
     summary: Callable[[Figures], str]
 
 
+class Once(Action):
+    """A flag with one value. argparse would keep the last of several."""
+
+    def __call__(self, parser: ArgumentParser, given: Namespace, value: Any, flag: str | None = None) -> None:
+        seen = vars(given).setdefault(FLAGS_SEEN, set())
+        if self.dest in seen:
+            parser.error(f"{flag} takes one value, and was given twice")
+        seen.add(self.dest)
+        setattr(given, self.dest, value)
+
+
+class Listed(Action):
+    """A flag with a list of names, to which each repeat adds."""
+
+    def __call__(self, _: ArgumentParser, given: Namespace, value: Any, flag: str | None = None) -> None:
+        earlier = getattr(given, self.dest)
+        setattr(given, self.dest, value if earlier is None else f"{earlier},{value}")
+
+
 def add_flags(parser: ArgumentParser, options: type) -> None:
     """The flags of these declared options, and --quiet in place of Python's `progress`."""
     for name, flag in flags_of(options).items():
         how: dict[str, Any] = {"action": "store_true", "default": None}
         if flag.metavar or flag.choices:
             how = {"metavar": flag.metavar, "choices": flag.choices or None, "type": flag.type}
-            how["action"] = "append" if flag.repeatable else "store"
+            how["action"] = "append" if flag.repeatable else Listed if flag.listed else Once
         parser.add_argument(f"--{name.replace('_', '-')}", help=flag.help, **how)
     parser.add_argument("--quiet", action="store_true", default=None, help="show no progress")
 
@@ -49,7 +69,9 @@ def add_audit(parser: ArgumentParser, purpose: str = "to correct the errors by")
 def add_survey(parser: ArgumentParser) -> None:
     parser.add_argument("--weight", metavar="COL", help="the survey's weights")
     parser.add_argument("--area", metavar="COL", help="the areas, if the survey took a sample of them")
-    parser.add_argument("--design-strata", metavar="COL", help="the strata in which the survey was drawn")
+    parser.add_argument(
+        "--design-strata", metavar="COL", action=Listed, help="the strata in which the survey was drawn"
+    )
 
 
 def warned(figures: Figures) -> Figures:

@@ -4,7 +4,17 @@ from argparse import ArgumentParser
 from typing import Any
 
 import fastlink
-from fastlink.cli.command import Command, Figures, add_audit, add_memory, add_run, add_survey, aligned, warned
+from fastlink.cli.command import (
+    Command,
+    Figures,
+    Listed,
+    add_audit,
+    add_memory,
+    add_run,
+    add_survey,
+    aligned,
+    warned,
+)
 
 
 def _add_options(parser: ArgumentParser) -> None:
@@ -12,6 +22,7 @@ def _add_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--by",
         metavar="C,C,…",
+        action=Listed,
         help="strata: col or col_in_a=col_in_b, with an optional :band(N), as in sex,age:band(10)",
     )
     add_survey(parser)

@@ -10,7 +10,6 @@ import warnings
 from typing import NoReturn
 
 from fastlink.cli import main
-from fastlink.tasks.threads import usable_cores
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # from glibc's malloc.h
 _CORES_FOR_AN_ARENA = 4  # more would wait for its lock
@@ -30,7 +29,7 @@ def _share_one_heap() -> None:
     """
     if mallopt := sys.platform == "linux" and getattr(ctypes.CDLL(None), "mallopt", None):
         os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
-        mallopt(_M_ARENA_MAX, 1 + usable_cores() // _CORES_FOR_AN_ARENA)
+        mallopt(_M_ARENA_MAX, 1 + len(os.sched_getaffinity(0)) // _CORES_FOR_AN_ARENA)
         mallopt(_M_MMAP_THRESHOLD, 32 << 20)  # the most that it takes
         mallopt(_M_TRIM_THRESHOLD, 128 << 20)
 

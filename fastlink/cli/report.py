@@ -3,7 +3,7 @@
 from argparse import ArgumentParser
 
 import fastlink
-from fastlink.cli.command import Command, Figures, add_audit, add_run, add_survey
+from fastlink.cli.command import Command, Figures, Listed, add_audit, add_run, add_survey
 
 
 def _add_options(parser: ArgumentParser) -> None:
@@ -12,6 +12,7 @@ def _add_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--by",
         metavar="C,C,…",
+        action=Listed,
         help="groups, as in sex,age:band(10), for link rates and errors; the page then holds their labels",
     )
     add_audit(parser)

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser
 
 import fastlink
-from fastlink.cli.command import Command, Figures, add_memory, add_run
+from fastlink.cli.command import Command, Figures, Listed, add_memory, add_run
 
 
 def _add_options(parser: ArgumentParser) -> None:
@@ -15,7 +15,9 @@ def _add_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--audit", metavar="N", type=int, help="draw N random cases, and hide the engine's opinion"
     )
-    parser.add_argument("--show", metavar="C,C,…", help="further columns to show, that were not compared")
+    parser.add_argument(
+        "--show", metavar="C,C,…", action=Listed, help="further columns to show, that were not compared"
+    )
     parser.add_argument("--seed", metavar="N", type=int, help="of the audit's sample (default: 0)")
     add_memory(parser)
 

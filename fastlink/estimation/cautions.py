@@ -23,6 +23,13 @@ def about_run(outcome: Outcome, audited: bool) -> Iterator[str]:
         yield "the beta method's expected errors are too rough to rely on this interval. Use fieldwise."
     if summary["expected_missed_by_blocking"] is None and not audited:
         yield "the run has no estimate of the matches that blocking lost, so the population may be too high."
+    for name, found in (summary.get("duplicates") or {}).items():
+        if found["count"]:
+            yield (
+                f"the corrected estimate allows for about {found['count']:,.0f} duplicates in "
+                f"{name.upper()}, spread evenly. For a narrower interval, find them with `fastlink dedupe`, "
+                f"and give its surplus to --exclude-{name}."
+            )
     for side, name in enumerate("ab"):
         if blank := int(outcome.unlinked_for(side, "no_values").sum()):
             yield (

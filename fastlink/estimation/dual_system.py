@@ -1,6 +1,6 @@
 """The dual-system estimate: the census's count, over the share of the survey that the census holds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.sparse import csr_array, diags_array, hstack
@@ -26,6 +26,18 @@ class Estimate:
     standard_error: Array  # of sampling
     margins: Array  # [below or above, stratum], for this count of the census
     census_margin: Array
+    least_people: float = 1.0  # that the census has counted, for each of its records
+
+    def without_duplicates(self, shares: Array, margins: Array) -> "Estimate":
+        """The estimate if these shares of the census and of the survey are duplicates, with these margins."""
+        scale, margin = np.prod(1 - shares), np.linalg.norm(margins / (1 - shares))
+        return replace(
+            self,
+            population=scale * self.population,
+            standard_error=scale * self.standard_error,
+            margins=scale * np.hypot(self.margins, margin * self.population),
+            least_people=float(1 - shares[0] - margins[0]),
+        )
 
 
 def estimate(tally: Tally, survey: Survey, placing: Placing) -> Estimate:
@@ -47,10 +59,9 @@ def estimate(tally: Tally, survey: Survey, placing: Placing) -> Estimate:
     # What a unit of weight adds to each estimate: if the census lacks the person, and if it holds them.
     lacked, held = effect(census / found), effect(census / found * (1 - ratio))
 
-    unsampled = _unsampled(tally, census.sum(), survey.strata.max() + 1)
-    lacking, holding = (
-        unsampled[tally.design_stratum] * own for own in (tally.lacking_squares, tally.holding_squares)
-    )
+    design_strata = survey.strata.max() + 1
+    unsampled = _unsampled_by_cell(tally, placing, design_strata)
+    lacking, holding = unsampled * tally.lacking_squares, unsampled * tally.holding_squares
     variance = total(lacking, lacked**2) + total(holding, held**2)
     # One imagined miss keeps the margin above zero where the census happens to hold the whole survey.
     one_miss = total(holding, lacked**2) / with_sum(matches).clip(0.5)
@@ -61,6 +72,11 @@ def estimate(tally: Tally, survey: Survey, placing: Placing) -> Estimate:
             (len(placing.kind), kinds),
         )
         effects = tally.by_area[0] @ of_cells @ lacked + tally.by_area[1] @ of_cells @ held
+        sums = (
+            np.bincount(tally.design_stratum, own, design_strata) for own in (tally.matched, tally.holding)
+        )
+        matched, held_weight = sums
+        unsampled = _unsampled(matched, census.sum() * held_weight / (held_weight.sum() + 1e-12))
         variance, freedom = _between_areas(effects, survey, unsampled)
         sampling = np.maximum(sampling, stdtrit(freedom, _LEVEL) * np.sqrt(variance))
 
@@ -87,15 +103,26 @@ def _total(census: Array, ratio: Array) -> float:
     return float(census[known] @ ratio[known] * census.sum() / census[known].sum())
 
 
-def _unsampled(tally: Tally, census: float, count: int) -> Array:
-    """Each design stratum's finite-population correction: the share of its census that the survey lacks.
+def _unsampled(matched: Array, census: Array) -> Array:
+    """The finite-population correction: the share of these people of the census that the survey lacks."""
+    return (1 - matched / (census + 1e-12)).clip(1 / (census + 1))
 
-    The census need not have the strata, since the weighted matches stand for it.
+
+def _unsampled_by_cell(tally: Tally, placing: Placing, design_strata: int) -> Array:
+    """Each cell's correction: that of its stratum, within its design stratum.
+
+    The census need not have the design strata, since the weighted matches stand for it.
     """
-    own = tally.design_stratum
-    weighted = np.bincount(own, tally.holding, count) + 1e-12
-    sampled = np.bincount(own, tally.matched, count) / (census * weighted / weighted.sum())
-    return (1 - sampled).clip(1 / (census + 1))
+    cells = np.arange(len(placing.kind))
+    in_design = csr_array((np.ones(len(cells)), (tally.design_stratum, cells)), (design_strata, len(cells)))
+    parts = placing.parts[placing.kind].tocoo()  # [cell, stratum]
+    matched, holding = (
+        (in_design @ diags_array(own) @ parts).toarray() for own in (tally.matched, tally.holding)
+    )
+    unsampled = _unsampled(matched, placing.census * holding / (holding.sum(axis=0) + 1e-12))
+    return np.bincount(
+        parts.row, parts.data * unsampled[tally.design_stratum[parts.row], parts.col], len(cells)
+    )
 
 
 def _between_areas(effects: csr_array, survey: Survey, unsampled: Array) -> tuple[Array, Array]:

@@ -16,11 +16,30 @@ from fastlink.finished.outcome import Outcome
 from fastlink.finished.reopen import NO_IDS, Inputs, Originals, Texts
 from fastlink.job.checks import Options
 from fastlink.job.parse import parse_job
-from fastlink.job.settings import Field, Key
+from fastlink.job.settings import Field, Key, Rule
 from fastlink.read.cells import TEXT
 from fastlink_kernels.jit import Array
 
 Reader = Callable[[Texts], Column]
+
+
+def check_keys(options: Options) -> None:
+    """Refuse a malformed name of a column before any input is read."""
+    options.text("weight")
+    if len(options.names("area") or ()) > 1:
+        raise OptionError("--area takes one column, whose value tells each area from all others.")
+    for option in ("by", "area", "design_strata"):
+        if names := options.names(option):
+            _parsed(names, [])
+
+
+def _parsed(names: Sequence[str], declared: list[dict[str, str]]) -> Rule:
+    [rule] = parse_job(Options({"block": [list(names)], "field": declared})).block or ()
+    if not rule:
+        raise OptionError(
+            "--by, --area and --design-strata take names of columns. For none, leave the option out."
+        )
+    return rule
 
 
 def key_readers(inputs: Inputs, names: Sequence[str], of_survey: bool = False) -> dict[Key, Reader]:
@@ -29,12 +48,7 @@ def key_readers(inputs: Inputs, names: Sequence[str], of_survey: bool = False) -
     Those that are only wanted `of_survey` need not be in the census.
     """
     job = inputs.partition.job
-    declared = [{"name": field.name, "a": field.a, "b": field.b} for field in job.declared]
-    [rule] = parse_job(Options({"block": [list(names)], "field": declared})).block or ()
-    if not rule:
-        raise OptionError(
-            "--by, --area and --design-strata take names of columns. For none, leave the option out."
-        )
+    rule = _parsed(names, [{"name": field.name, "a": field.a, "b": field.b} for field in job.declared])
     fields, sources = (*job.declared, *(job.on or ())), [own.source for own in inputs.texts]
     # A header that only one file has stands for the field that it was paired in.
     known = {

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import pyarrow.compute as pc
 
-from fastlink.errors import InputError, OptionError
+from fastlink.errors import InputError
 from fastlink.estimation.keys import Combinations, Reader, key_readers, numbered_pieces, survey_reader
 from fastlink.fields.columns import numbers_of
 from fastlink.finished.outcome import Outcome
@@ -14,6 +14,8 @@ from fastlink.finished.reopen import Originals
 from fastlink.job.checks import Options
 from fastlink.job.settings import Field, Key
 from fastlink_kernels.jit import Array
+
+_FEW_RECORDS = 10
 
 
 @dataclass(frozen=True)
@@ -49,8 +51,6 @@ def survey_design(outcome: Outcome, originals: Originals, options: Options) -> t
     keys: dict[str, dict[Key, Reader]] = {}
     for option in ("design_strata", "area"):
         if names := options.names(option):
-            if option == "area" and len(names) > 1:
-                raise OptionError("--area takes one column, whose value tells each area from all others.")
             keys[option] = key_readers(sample, names, of_survey=True)
     met = {option: Combinations(keys.get("design_strata", {}) | own) for option, own in keys.items()}
     numbers = {option: np.zeros(len(within), np.int32) for option in keys}
@@ -69,6 +69,11 @@ def survey_design(outcome: Outcome, originals: Originals, options: Options) -> t
         raise InputError(
             f"{faulty.sum():,} records of {label} have no weight above 0 in the column {weight!r}, such as "
             f"{example!r}. Give them one, or exclude them."
+        )
+    if weight and within.sum() > _FEW_RECORDS and np.isclose(2 * weights.max(), weights.sum(), rtol=1e-3):
+        raise InputError(
+            f"the record {outcome.ids_of(1, weights == weights.max())[0].as_py()!r} of the survey weighs as "
+            "much as all others together, as a row of totals does. Remove it, and link again."
         )
     survey = Survey(weights, numbers.get("design_strata", Survey.simple(within).strata), numbers.get("area"))
     lacking = {option: met[option].lacking(list(own))[numbers[option]] for option, own in keys.items()}

@@ -38,10 +38,26 @@ def default_fields(job: Job, sources: Sequence[Source]) -> list[Field]:
     return [
         field
         for field in (*(Field(header, header, header) for header in shared), *job.declared)
-        if field.name not in job.ignore
+        if not _is_ignored(field, job, sources)
         and a.find(field.a) not in left_out[0]
         and b.find(field.b) not in left_out[-1]
     ]
+
+
+def _is_ignored(field: Field, job: Job, sources: Sequence[Source]) -> bool:
+    """Whether --ignore names it or its column, however that is spelt. A mere part of it is refused."""
+    if field.name in job.ignore:
+        return True
+    for source, name in ((sources[0], field.a), (sources[-1], field.b)):
+        parts = _found(source, name)
+        ignored = parts & set(map(source.find, job.ignore))
+        if ignored and ignored != parts:
+            raise OptionError(
+                f"--ignore names a part of the field {field.name}. Take it out of one of the two."
+            )
+        if ignored:
+            return True
+    return False
 
 
 def _found(source: Source, name: str) -> set[str | None]:
@@ -74,7 +90,7 @@ def choose_fields(job: Job, sources: Sequence[Source], paired: Sequence[Field] =
     check_ignored(job, sources)
     a, b = sources[0], sources[-1]
     if job.on is not None:
-        fields = [field for field in job.on if field.name not in job.ignore]
+        fields = [field for field in job.on if not _is_ignored(field, job, sources)]
     else:
         taken = {part for field in paired for part in a.parts(field.a)}
         fields = [*paired, *(field for field in default_fields(job, sources) if field.a not in taken)]

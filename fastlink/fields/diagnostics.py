@@ -8,23 +8,22 @@ from collections.abc import Collection, Iterable, Sequence
 import numpy as np
 import pyarrow.compute as pc
 
-from fastlink.fields.columns import Column, row_digests
+from fastlink.fields.columns import Column
 from fastlink.fields.dates import ORDERS
 from fastlink.fields.reading import Reading
 from fastlink.journal import Journal
 from fastlink.kinds import KINDS
 from fastlink.read.source import Source
-from fastlink_kernels.jit import Array
 
 _FORMS = {"number": r"^(-?\d+(\.\d+)?)?$", "date": r"^(\d{8})?$"}
 _CATEGORY_VALUES = 20  # in a field with fewer, one value may well dominate, and the files should share most
 _HEAP_SHARE, _HEAP_RATIO, _HEAP_RECORDS = 0.02, 5, 10
-_CHANCE = 0.001  # of having a double, below which a record is distinctive
 
 
 def describe_source(name: str, source: Source, journal: Journal) -> None:
-    empty = f", empty rows skipped: {source.empty_rows:,}" if source.empty_rows else ""
-    journal.say(f"{name}: {source.label}, {source.records:,} records ({source.description}{empty})")
+    counts = zip(("empty rows", "repeated headers", "rows of totals"), source.skipped, strict=True)
+    skipped = "".join(f", {rows} skipped: {count:,}" for rows, count in counts if count)
+    journal.say(f"{name}: {source.label}, {source.records:,} records ({source.description}{skipped})")
     for warning in source.warnings:
         journal.warn(warning)
     if not source.records:
@@ -109,33 +108,3 @@ def _troubles(column: Column, sides: str, totals: Sequence[int]) -> list[str]:
                     "unknown, list it under `missing` in a [[field]] table of a job file."
                 )
     return troubles
-
-
-def warn_of_repeats(side: int, repeats: int, journal: Journal) -> None:
-    if repeats:
-        journal.warn(
-            f"{'AB'[side]} seems to hold duplicates: {repeats:,} of its records repeat another in every "
-            "field, and only one of each can be linked. Find them with `fastlink dedupe`, and give its "
-            f"surplus to --exclude-{'ab'[side]}."
-        )
-
-
-def count_repeats(columns: Collection[Column], side: int, present: Array, total: int) -> int:
-    """How many distinctive records equal an earlier one, or 0 if chance could explain that many.
-
-    `total` is the number of records in the whole file.
-    """
-    size, digests = len(present), row_digests(columns, side)
-
-    def repeats(records: Array) -> int:
-        count = int(np.count_nonzero(np.diff(np.sort(records)) == 0))
-        return count if count > _CHANCE * size else 0
-
-    if not repeats(digests[present]):
-        return 0
-    doubles = np.full(size, float(total))  # that each record would have, were the fields independent
-    for column in columns:
-        shares = column.counts[side] / size
-        shares[0] = 1  # a shared gap is no sign of one person
-        doubles *= shares[column.codes[side]]
-    return repeats(digests[present & (doubles < _CHANCE)])

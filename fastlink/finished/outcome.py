@@ -14,7 +14,8 @@ import pyarrow.compute as pc
 
 from fastlink.errors import InputError
 from fastlink.finished.index import Index, flat
-from fastlink.job.checks import Options
+from fastlink.job.checks import Options, refuse_unused
+from fastlink.job.options import Input
 from fastlink.job.settings import BETWEEN_FILES, WITHIN_ONE_FILE, Relation
 from fastlink.pairs import Pairs
 from fastlink.results.run import Run, load
@@ -26,8 +27,22 @@ GivenRun = Run | str | os.PathLike[str]
 _CERTAIN = 300.0  # log-odds beyond which a sum of odds could overflow
 
 
-def linked_run(given: GivenRun, verb: str, or_register: bool = False) -> Run:
+def opened(given: GivenRun, a: Input = None, b: Input = None, memory: int | str | None = None) -> Run:
+    """The run, if these options apply to it. A verb holds one piece of it, and a few bytes a record."""
+    resources = Resources.of(Options({"memory": memory}))
     run = given if isinstance(given, Run) else load(given)
+    if run.summary["verb"] == "resolve":
+        refuse_unused("to a register, which holds its records and is read whole", a=a, b=b, memory=memory)
+        return run
+    if run.summary["verb"] == "dedupe":
+        refuse_unused("to a run of `dedupe`, which has one input", b=b)
+    sizes = [own["records"] for own in run.summary["inputs"].values()]
+    if resources.memory and count_partitions(records := sizes[0] + sizes[-1]) > 1:
+        resources.partitions_at_once(records)
+    return run
+
+
+def linked_run(run: Run, verb: str, or_register: bool = False) -> Run:
     if run.summary["verb"] not in ("link", "dedupe", *["resolve"] * or_register):
         raise InputError(
             f"{verb} needs a run of `link` or `dedupe`, and this is a run of `{run.summary['verb']}`. "
@@ -38,15 +53,6 @@ def linked_run(given: GivenRun, verb: str, or_register: bool = False) -> Run:
 
 def relation_of(run: Run) -> Relation:
     return WITHIN_ONE_FILE if run.summary["verb"] == "dedupe" else BETWEEN_FILES[run.job["relation"]]
-
-
-def check_memory(run: Run, memory: int | str | None) -> None:
-    """A verb holds one piece and a few bytes a record: which the least budget of `link` covers."""
-    resources = Resources.of(Options({"memory": memory}))
-    if resources.memory and run.summary["verb"] != "resolve":
-        sizes = [own["records"] for own in run.summary["inputs"].values()]
-        if count_partitions(records := sizes[0] + sizes[-1]) > 1:
-            resources.partitions_at_once(records)
 
 
 def id_pieces(run: Run, side: int) -> Iterator[pa.Array]:

@@ -124,6 +124,7 @@ class Originals:
             ids = read.ids_of(source.table, first, source, self._id_column(side, source))
             yield TextRecords(source, ids, np.arange(len(ids)))
             first += len(ids)
+        check_count(self.run, side, source.label, first)
 
 
 def source_pieces(given: Files | Source) -> Iterator[Source]:
@@ -134,7 +135,7 @@ def source_pieces(given: Files | Source) -> Iterator[Source]:
         return
     for own in stream_files(given):
         if not isinstance(own, Source):
-            own = Source(given.label, own, own.column_names, len(own), given.path, given.sha256, "", (), 0)
+            own = Source(given.label, own, own.column_names, len(own), given.path, given.sha256)
         yield own
 
 
@@ -193,6 +194,16 @@ def check_unchanged(run: Run, side: str, given: Files | Source) -> None:
         raise InputError(
             f"{given.label} differs from the input {side.upper()} that this run read. "
             f"Pass the original with --{side}, or link again."
+        )
+
+
+def check_count(run: Run, side: int, label: str, records: int) -> None:
+    """Refuse an input in which the run's own release saw other records, such as a row of totals."""
+    read = list(run.summary["inputs"].values())[side]["records"]
+    if records != read:
+        raise InputError(
+            f"{label} has {records:,} records, and the release that made this run read {read:,}. "
+            "Run the job again."
         )
 
 

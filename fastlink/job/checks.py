@@ -17,6 +17,13 @@ def suggestion(name: str, known: Collection[str]) -> str:
     return f" Did you mean {close[0]!r}?" if close else ""
 
 
+def refuse_unused(reason: str, **options: object) -> None:
+    """Refuse any of these options that is set, since it would do nothing. The `reason` says why."""
+    for name, value in options.items():
+        if value is not None:
+            raise OptionError(f"--{name.replace('_', '-')} does not apply {reason}. Leave it out.")
+
+
 class Options:
     """A table of options in which None means unset. Only `known` names are taken, if any are given.
 
@@ -85,7 +92,10 @@ class Options:
         return None if self.get(name) is None else split_names(self.get(name), name)
 
     def encodings(self) -> tuple[str, str]:
-        of_a, _, of_b = self.text("encoding", "utf-8").partition("=")
+        """Of A and of B; both are empty if none is stated."""
+        if self.get("encoding") is None:
+            return "", ""
+        of_a, _, of_b = self.text("encoding").partition("=")
         try:
             names = codecs.lookup(of_a.strip()).name, codecs.lookup(of_b.strip() or of_a.strip()).name
             for name in names:

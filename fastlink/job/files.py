@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from fastlink.errors import OptionError
+from fastlink.job.settings import UTF_8
 
 JOB_FORMAT = 2
 _PATHS = ("a", "b", "out", "model", "work_dir", "layout", "register")
@@ -28,9 +29,15 @@ def read_job_file(path: Path) -> dict[str, Any]:
         raise OptionError(f"cannot read the job file {path}: {error.strerror}. Check --config.") from error
     except ValueError as error:
         raise OptionError(f"the job file {path} is not valid TOML in UTF-8: {error}.") from error
+    for name in options:
+        if "-" in name and name.replace("-", "_") in options:
+            raise OptionError(f"the job file {path} gives {name} twice. Give it once.")
     options = {name.replace("-", "_"): value for name, value in options.items()}
-    if options.pop("format_version", JOB_FORMAT) not in range(1, JOB_FORMAT + 1):
+    version = options.pop("format_version", JOB_FORMAT)
+    if version not in range(1, JOB_FORMAT + 1):
         raise OptionError(f"the job file {path} was written by a later fastlink. Upgrade to read it.")
+    if version == 1 and options.get("encoding") == UTF_8:  # which it wrote where none was stated
+        del options["encoding"]
     if isinstance(layout := options.get("layout"), str) and not (path.parent / layout).exists():
         options["layout"] = layout.split("=")  # of_a=of_b, each of which is a path
     for name in _PATHS:

@@ -33,7 +33,12 @@ class Flag:
     metavar: str | None = None  # none for a switch or a choice
     choices: tuple[str, ...] = ()
     type: Callable[[str], Any] = str
-    repeatable: bool = False
+    repeatable: bool = False  # each use is one item
+
+    @property
+    def listed(self) -> bool:
+        """Whether it takes names between commas."""
+        return (self.metavar or "").endswith(",…")
 
 
 class _Reading(TypedDict, total=False):

@@ -87,6 +87,8 @@ def parse_job(options: Options, one_file: bool = False) -> Job:
     )
     if method != "fieldwise" and any(field.crossings for field in job.declared):
         raise OptionError("also_a and also_b need the fieldwise method. Leave them out, or --method.")
+    if one_file and (len(set(job.encoding)) > 1 or len(job.layouts) > 1):
+        raise OptionError("dedupe has one file, so it takes one --encoding and one --layout.")
     for field in (*job.declared, *job.named_fields) if one_file else ():
         if field.a != field.b:
             raise OptionError(f"{field.name} pairs two columns, and dedupe has one file. Name one column.")
@@ -254,7 +256,7 @@ def job_options(job: Job) -> dict[str, Any]:
         ignore=list(job.ignore),
         household=job.household and job.household.name,
         id=job.id and job.id.name,
-        encoding="=".join(dict.fromkeys(job.encoding)),
+        encoding="=".join(dict.fromkeys(job.encoding)) or None,
         layout=job.layouts[0] if len(job.layouts) == 1 else list(job.layouts),
         block=job.block and [[str(key) for key in rule] or ["none"] for rule in job.stated_passes],
         max_pairs=job.max_pairs,

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+UTF_8 = "utf-8"
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,7 @@ def spell(rule: Rule) -> str:
 class TextForm:
     """What a text file cannot say of itself."""
 
-    encoding: str = "utf-8"
+    encoding: str = ""  # unless one is stated, each format has its own default
     layout: str = ""  # the path of one, if it is fixed-width
     shared: bool = False  # whether that was given for two inputs, of which one may need none
 

@@ -12,6 +12,8 @@ import pyarrow.compute as pc
 from fastlink.stages.read import Streamed
 from fastlink.tasks.scheduler import Scheduler
 
+_BYTES = (pa.binary(), pa.large_binary())
+
 
 @dataclass(frozen=True)
 class Contents:
@@ -51,7 +53,9 @@ class Contents:
 
 
 def find_contents(file: Streamed, scheduler: Scheduler) -> Contents:
-    seen = scheduler.map("contents", _contents, file.pieces, own_types=file.source.own_types)
+    # Impala and old Hive write text without the mark that says so.
+    unmarked = {field.name: "string" for field in file.source.table.schema if field.type in _BYTES}
+    seen = scheduler.map("contents", _contents, file.pieces, own_types=unmarked | file.source.own_types)
     return reduce(_both, scheduler.values(seen))
 
 
@@ -85,8 +89,12 @@ def _united(one: pa.Array, other: pa.Array) -> pa.Array:
     return one if one.equals(other) else pa.concat_arrays([one, other]).unique()
 
 
-def _typed(text: pa.ChunkedArray, kind: str) -> pa.ChunkedArray:
-    return pc.if_else(pc.equal(text, ""), None, text).cast(kind)
+def _typed(cells: pa.ChunkedArray, kind: str) -> pa.ChunkedArray:
+    if cells.type not in _BYTES:
+        return pc.if_else(pc.equal(cells, ""), None, cells).cast(kind)
+    if pc.any(pc.match_substring_regex(cells, r"[\x00-\x08\x0e-\x1f]")).as_py():
+        raise pa.ArrowInvalid("these bytes are no text")
+    return cells.cast(kind)
 
 
 def _decoded(cells: pa.ChunkedArray) -> pa.ChunkedArray:

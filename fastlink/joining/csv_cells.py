@@ -1,4 +1,4 @@
-"""The joined table as CSV can hold it, and the cells that a spreadsheet would take for formulas."""
+"""The joined table as CSV can hold it, with no cell that a spreadsheet would take for a formula."""
 
 import json
 from collections import Counter
@@ -6,10 +6,10 @@ from collections import Counter
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastlink.read.cells import TEXT, as_text
+from fastlink.read.cells import TEXT, as_text, joined, rewrite
 
 _FORMULA = r"^\s*[=+\-@]\s*\S"
-_NUMBER = r"^\s*[+-][\d.,]+([eE][+-]?\d+)?\s*$"
+_NUMBER = r"^\s*[+-]([\d.,]+[eE][+-]?\d+|[\d\s().,/-]+(\s*(x|ext\.?)\s*\d+)?)\s*$"  # or a phone number
 
 
 def flattened(piece: pa.Table) -> pa.Table:
@@ -36,22 +36,29 @@ def _spelt(o: object) -> str:
     return o.hex() if isinstance(o, bytes) else str(o)
 
 
-def count_formulas(piece: pa.Table) -> Counter[str]:
-    """By column. A signed number is none."""
-    counts: Counter[str] = Counter()
+def without_formulas(piece: pa.Table) -> tuple[pa.Table, Counter[str]]:
+    """The piece with an apostrophe before each such cell and header, and their counts by column."""
+    columns, counts = [], Counter[str]()
     for name, cells in zip(piece.column_names, piece.columns, strict=True):
         if cells.type in (pa.string(), TEXT):
-            suspects = cells.filter(pc.match_substring_regex(cells, _FORMULA))
-            counts[name] = (
-                len(suspects) - pc.sum(pc.match_substring_regex(suspects, _NUMBER), min_count=0).as_py()
-            )
-    return +counts
+            cells, counts[name] = _as_plain_text(cells.combine_chunks().cast(TEXT))
+        columns.append(cells)
+    headers, _ = _as_plain_text(pa.array(piece.column_names, TEXT))
+    return pa.table(columns, headers.to_pylist()), +counts
+
+
+def _as_plain_text(cells: pa.Array) -> tuple[pa.Array, int]:
+    is_formula = pc.match_substring_regex(cells, _FORMULA).fill_null(False)
+    if is_formula.true_count:
+        is_formula = pc.and_not(is_formula, pc.match_substring_regex(cells, _NUMBER).fill_null(False))
+    return rewrite(cells, is_formula, lambda formulas: joined("'", formulas)), is_formula.true_count
 
 
 def formula_warnings(counts: Counter[str]) -> list[str]:
-    """The cells are not escaped, since a program would then read back other values."""
+    if not counts:
+        return []
     listed = ", ".join(f"{count:,} in {name}" for name, count in counts.items())
     return [
-        f"a spreadsheet would take some cells for formulas ({listed}). Do not open the file by a double "
-        "click: import it, with every column as text."
-    ] * bool(counts)
+        f"cells that a spreadsheet would take for formulas now start with an apostrophe ({listed}). For the "
+        "values as they were, write .parquet."
+    ]

@@ -1,6 +1,5 @@
 """The joined file appears whole or not at all, and never in place of an input or of a run's file."""
 
-import shutil
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -13,10 +12,10 @@ import pyarrow as pa
 from fastlink.errors import InputError, OutputError
 from fastlink.job.files import LISTS
 from fastlink.job.options import FORMATS, PathName
-from fastlink.joining.csv_cells import count_formulas, flattened, formula_warnings
+from fastlink.joining.csv_cells import flattened, formula_warnings, without_formulas
 from fastlink.read.files import Files, takes_in
 from fastlink.read.source import Source
-from fastlink.results.folder import read_manifest, scratch_beside
+from fastlink.results.folder import check_file_is_free, publishing_file, read_manifest, scratch_beside
 from fastlink.results.formats import write_table
 from fastlink.results.run import Pieces, Run, in_memory
 
@@ -40,41 +39,26 @@ def check_place(path: Path, run: Run, inputs: Sequence[Files | Source], overwrit
         if any(target.name == own["file"] for own in read_manifest(target.parent)["tables"].values()):
             raise OutputError(f"{path} is one of a run's own tables. Change --out.")
     with scratch_beside(target):
-        _check_free(path, overwrite)
-
-
-def _check_free(path: Path, overwrite: bool) -> None:
-    if path.exists() and not path.is_file():
-        raise OutputError(f"{path} exists and is not a file. Choose another --out.")
-    if path.exists() and not overwrite:
-        raise OutputError(f"{path} exists. Choose another --out, or add --overwrite.")
+        check_file_is_free(path, overwrite)
 
 
 def write_joined(pieces: Pieces, path: Path, overwrite: bool) -> dict[str, Any]:
     """Returns the command's figures."""
-    target, ending, rows = path.resolve(), path.suffix.lower(), 0
-    formulas: Counter[str] = Counter()
+    rows, formulas = 0, Counter[str]()
 
     def prepared(fetch: Callable[[], pa.Table]) -> pa.Table:
         nonlocal rows
-        piece = flattened(fetch()) if ending == ".csv" else fetch()
-        if ending == ".csv":
-            formulas.update(count_formulas(piece))
+        piece = fetch()
+        if file.suffix == ".csv":
+            piece, counts = without_formulas(flattened(piece))
+            formulas.update(counts)
         if not rows:
             _check_types(piece, file.with_stem("trial"))
         rows += len(piece)
         return piece
 
-    with scratch_beside(target) as scratch:
-        file = scratch / "new" / f"joined{ending}"
-        file.parent.mkdir()
+    with publishing_file(path, overwrite, holds_values=True) as file:
         names = write_table([partial(prepared, own) for own in pieces], file).names
-        _check_free(path, overwrite)
-        if target.exists():
-            shutil.copymode(target, file)  # a file that its owner made private stays so
-        file.replace(target)
-    if ending == ".csv":
-        formulas.update(count_formulas(pa.table({"the header": names})))
     return {"file": str(path), "rows": rows, "columns": names, "warnings": formula_warnings(formulas)}
 
 

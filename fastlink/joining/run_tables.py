@@ -1,14 +1,13 @@
 """A run's own tables, cut into pieces without being read whole."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any, TypeAlias
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastlink.results.folder import read_manifest
-from fastlink.results.run import Run, TableFile, in_pieces
+from fastlink.results.run import Run
+from fastlink.results.stored_tables import TableFile, in_pieces
 from fastlink.results.tables import PRIOR
 from fastlink.tasks.scheduler import Scheduler, Stored
 
@@ -19,11 +18,10 @@ _NAMES = {"weight": "match_weight", PRIOR: "prior_weight", "reason": "unlinked_r
 RunTable: TypeAlias = TableFile | pa.Table
 
 
-def find_table(run: Run, folder: Path | None, name: str) -> RunTable:
-    if folder is None:
-        return run._table(name)
-    listed = read_manifest(folder)["tables"][name]
-    return TableFile(folder.absolute() / listed["file"], listed["columns"])
+def find_table(run: Run, name: str) -> RunTable:
+    """Its file, if it has one that is still there."""
+    file = run._files.get(name)
+    return file if file and file.path.exists() else run._table(name)
 
 
 def cut(

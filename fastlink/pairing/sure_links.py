@@ -51,7 +51,7 @@ def sure_links(columns: Sequence[Shared]) -> tuple[Pairs, Pairs]:
     """
     columns = sorted((own for own in columns if own.evidence), key=lambda own: -own.evidence)[:_MOST_KEYS]
     found: list[_Found] = []
-    unconfirmed, looked_at = NO_PAIRS, 0
+    unconfirmed, looked_at, linked = NO_PAIRS, 0, set[int]()
     for seed in _seeds(columns):
         links, step = _alone_alike(seed)
         if len(links) >= _FEWEST_LINKS and _beats_chance(seed, step, links):
@@ -59,10 +59,13 @@ def sure_links(columns: Sequence[Shared]) -> tuple[Pairs, Pairs]:
             confirming = {own: share for own, share in agreements.items() if share > AGREEING}
             if confirming or (len(seed) > 1 and not agreements):
                 found.append(_Found(_purest(links, confirming), dict.fromkeys(seed, 1.0) | agreements))
+                linked.update(found[-1].links.a[:ENOUGH_LINKS].tolist())
             elif len(links) > len(unconfirmed):
                 unconfirmed = links
         looked_at += sum(map(len, seed[0].codes)) * bool(found)
-        if looked_at > _MOST_LOOKED_AT or len(_merged(found)) >= ENOUGH_LINKS:
+        if looked_at > _MOST_LOOKED_AT or (
+            len(linked) >= ENOUGH_LINKS and len(_merged(found)) >= ENOUGH_LINKS
+        ):
             break
     return _merged(found), unconfirmed
 
@@ -72,16 +75,16 @@ class _Found:
     links: Pairs
     agreements: dict[Shared, float]
 
-    @property
+    @cached_property
     def evidence(self) -> float:
         return sum(column.evidence * share for column, share in self.agreements.items())
 
 
 def _merged(found: Sequence[_Found]) -> Pairs:
     """The links with most evidence, and others with nearly as much. Those with less may be housemates."""
-    links = NO_PAIRS
+    links, most = NO_PAIRS, max((own.evidence for own in found), default=0)
     for own in sorted(found, key=lambda own: -own.evidence):
-        if len(links) < _FEW_LINKS or own.evidence > _NEARLY_AS_SURE * max(other.evidence for other in found):
+        if len(links) < _FEW_LINKS or own.evidence > _NEARLY_AS_SURE * most:
             links = Pairs.joined([links, own.links[~np.isin(own.links.a, links.a)]])
     return links
 

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastlink.read.cells import TEXT, as_text
+from fastlink.read.cells import TEXT, as_text, joined
 from fastlink_kernels.jit import Array
 
 _DAY = 86_400_000_000  # microseconds
@@ -20,7 +20,7 @@ _MOST_YEARS = 20_000  # keeps the sums within 64 bits
 
 @dataclass(frozen=True)
 class Count:
-    shown: str  # "time", "moment", "day" or "month"
+    shown: str  # "duration", "time", "moment", "day" or "month"
     unit: str  # as numpy calls it, or "week" for Stata's
     step: int = 1  # units
     origin: str = "1960-01-01"
@@ -41,6 +41,12 @@ class Count:
         return (np.datetime64(self.origin).astype(f"M8[{self.unit}]") + whole).astype("M8[us]")
 
     def _spelt(self, moments: pa.Array) -> pa.Array:
+        if self.shown == "duration":  # as a time of day, but that its hours go on, and may be negative
+            counts = pc.subtract(moments, pa.scalar(np.datetime64(self.origin, "us"))).cast(pa.int64())
+            hours = pc.utf8_lpad(pc.divide(pc.abs(counts), _DAY // 24).cast(TEXT), 2, "0")
+            clock = pc.abs(counts).cast(moments.type).cast(pa.time64("us")).cast(TEXT)
+            signs = pc.if_else(pc.less(counts, 0), "-", "").cast(TEXT)
+            return joined(signs, hours, pc.utf8_slice_codeunits(clock, 2))
         if self.shown == "time":
             return moments.cast(pa.time64("us")).cast(TEXT)
         if self.shown == "moment":
@@ -64,12 +70,13 @@ _SAS = {
         "DATETIME|DATEAMPM|MDYAMPM|DT(DATE|MONYY|WKDATX|YEAR|YYQC)|(B|E|IS|ND)8601(D[NTXZ]|LX)|NLDATM[A-Z]*"
         "|[A-Z]{3}DFDT"
     ): Count("moment", "us", 10**6),
-    _named("TIME|TIMEAMPM|TOD|HHMM|(B|E|IS|ND)8601(TM|TX|TZ|LZ)|NLTIM(E|AP)"): Count("time", "us", 10**6),
+    _named("TIME|HHMM"): Count("duration", "us", 10**6),
+    _named("TIMEAMPM|TOD|(B|E|IS|ND)8601(TM|TX|TZ|LZ)|NLTIM(E|AP)"): Count("time", "us", 10**6),
 }
 _SPSS = {
     _named("[AEJS]?DATE|MOYR|QYR|WKYR"): Count("day", "us", 10**6, "1582-10-14"),
     _named("DATETIME|YMDHMS"): Count("moment", "us", 10**6, "1582-10-14"),
-    _named("D?TIME"): Count("time", "us", 10**6),
+    _named("D?TIME"): Count("duration", "us", 10**6),
 }
 # %ty is the year itself.
 _STATA = {

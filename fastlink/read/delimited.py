@@ -46,7 +46,7 @@ def open_delimited(path: Path, encoding: str, share: Share) -> Stream:
     whole = _find_dialect(path, encoding)
     extent = byte_range(path, share, whole.separator, 2 * _BLOCK_BYTES)
     dialect = replace(whole, extent=extent, header_line=0 if share.number else whole.header_line)
-    if re.search("[\r\n]", "".join(dialect.headers)):
+    if re.search("[\r\n\0]", "".join(dialect.headers)):
         _check_rows(path, dialect)
     words = f"text separated by {SEPARATORS[dialect.separator]}, header on line {whole.header_line}"
     schema = pa.schema([(header, pa.string()) for header in dialect.headers])
@@ -59,7 +59,7 @@ def _find_dialect(path: Path, encoding: str) -> Dialect:
     csv.Sniffer does not serve: a title or decimal commas mislead it, and it cannot place the header.
     """
     head = "".join(text_lines(path, encoding, _HEAD_CHARACTERS))
-    if "\0" in head:
+    if head.count("\0") > len(head) / 4 or ("\0" in head and re.search("[\1-\10]", head)):
         raise _not_text(path, encoding)
 
     def cut(separator: str) -> Any:
@@ -152,8 +152,10 @@ def _parsed(path: Path, dialect: Dialect, on_ragged: Callable[[Any], str] | None
 
 
 def _may_hide_rows(cells: pa.Array, dialect: Dialect) -> bool:
-    """Arrow lets a stray quote swallow rows in silence, which leaves their separators in a cell."""
+    """Whether a cell has the separators of rows that a stray quote swallowed, or the NULs of zeroed ones."""
     raw = bytes(cells.buffers()[2] or b"")
+    if b"\0" in raw:
+        return True
     if b"\n" not in raw and b"\r" not in raw:
         return False
     broken = cells.filter(pc.match_substring_regex(cells, "[\r\n]"))
@@ -177,6 +179,11 @@ def _check_rows(path: Path, dialect: Dialect) -> None:
         if not own:
             return
         where = f"line {start:,}{after} of {path}"
+        if "\0" in "".join(own):
+            raise InputError(
+                f"{where} holds a NUL character (byte 0). If the file is not damaged, remove it, as "
+                "`tr -d '\\000'` does."
+            )
         if len(own) > 1 and (row is None or _left_open(own, row, dialect, start)):
             raise InputError(
                 f"{where} opens a quote that it does not close: {own[0].strip()[:200]!r}. "

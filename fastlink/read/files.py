@@ -1,18 +1,29 @@
 """An input on disk: the files that a path, a folder, a pattern or a list of them names."""
 
+import glob
 import hashlib
 import os
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import astuple, dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
 from fastlink.errors import InputError
-from fastlink.job.settings import TextForm
+from fastlink.job.settings import UTF_8, TextForm
 from fastlink.read.fixed_width import Span, read_layout, seems_delimited
-from fastlink.read.formats import DELIMITED, check_file, format_of, refusing
+from fastlink.read.formats import DELIMITED, check_file, format_of, is_empty, refusing
 from fastlink.read.stream import Share
+
+_LEFT_BESIDE = re.compile(r"[._].*|~\$.*|.*~|desktop\.ini|thumbs\.db|icon\r", re.IGNORECASE)
+_TABLE_FORMATS = {  # each with what shows it
+    "Delta Lake": "_delta_log",
+    "Iceberg": "metadata/*.metadata.json",
+    "Hudi": ".hoodie/hoodie.properties",
+    "Paimon": "snapshot/snapshot-*",
+    "DuckLake": "ducklake-*.parquet",
+}
 
 
 @dataclass(frozen=True)
@@ -20,7 +31,7 @@ class Files:
     path: str | list[str]  # as run.json has it
     label: str
     parts: dict[Path, str]  # each one's name within a folder or a pattern, by its absolute path
-    encoding: str
+    encoding: str  # see TextForm
     spans: tuple[Span, ...]  # of fixed-width text
     sha256: str = ""
 
@@ -61,6 +72,8 @@ def find_files(given: Any, form: TextForm, each: Map = map) -> Files:
         found = [part for path in listed for part in _parts(path).items()]
         if len(parts := dict(found)) < len(found):
             raise InputError(f"{label} name one file twice. Name each once.")
+        # A writer leaves an empty part for a partition without rows.
+        parts = {file: name for file, name in parts.items() if not is_empty(file)} or parts
         if form.layout and len(parts) > 1:  # it may be kept beside the files that it describes
             parts = {own: name for own, name in parts.items() if own.resolve() != Path(form.layout).resolve()}
         resolved = [str(path.resolve()) for path in listed]
@@ -70,8 +83,8 @@ def find_files(given: Any, form: TextForm, each: Map = map) -> Files:
 
 
 def _passed_over(name: Path) -> bool:
-    """Writers leave markers and checksums beside the parts, under names that start with _ or a dot."""
-    return any(step[0] in "._" for step in name.parts)
+    """Whether it is one of the markers, checksums, locks and backups that programs leave beside the parts."""
+    return any(map(_LEFT_BESIDE.fullmatch, name.parts))
 
 
 def _parts(path: Path) -> dict[Path, str]:
@@ -79,14 +92,45 @@ def _parts(path: Path) -> dict[Path, str]:
         check_file(path)
         return {path.absolute(): path.name}
     folder = next(own for own in (path, *path.parents) if own.is_dir())
-    found = folder.rglob("*") if folder == path else folder.glob(str(path.relative_to(folder)))
-    names = {own.absolute(): own.relative_to(folder) for own in sorted(found) if own.is_file()}
-    parts = {own: name.as_posix() for own, name in names.items() if not _passed_over(name)}
+    if folder == path:
+        found = _files_within(folder, ())
+    else:  # unlike Path.glob, this follows symbolic links
+        matches = glob.iglob(str(path.relative_to(folder)), root_dir=folder, recursive=True)  # noqa: PTH207
+        found = (folder / name for name in matches if not _passed_over(Path(name)))
+    parts = {
+        file.absolute(): file.relative_to(folder).as_posix() for file in sorted(found) if not file.is_dir()
+    }
     if not parts:
         raise InputError(
             f"there is no file {'in the folder' if folder == path else 'like'} {path}. Check the path."
         )
+    for file in parts:
+        check_file(file)
+    _check_plain_folder(path, parts)
     return parts
+
+
+def _files_within(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
+    """Unlike Path.rglob, this follows symbolic links, and fails on a folder that it may not read."""
+    if folder.resolve() in above:
+        raise InputError(f"{folder} is a link to a folder that holds it. Remove the link.")
+    for path in folder.iterdir():
+        if not _passed_over(Path(path.name)):
+            yield from _files_within(path, (*above, folder.resolve())) if path.is_dir() else [path]
+
+
+def _check_plain_folder(path: Path, parts: Iterable[Path]) -> None:
+    """A table format leaves deleted and replaced rows in its files, and only its log tells which."""
+    for folder in {
+        above for parent in {part.parent for part in parts} for above in (parent, *parent.resolve().parents)
+    }:
+        for name, marker in _TABLE_FORMATS.items():
+            if next(glob.iglob(marker, root_dir=folder, include_hidden=True), None):  # noqa: PTH207
+                raise InputError(
+                    f"{path} lies in a table of {name}, whose files also hold deleted and replaced rows. "
+                    "Export the table to plain Parquet files, or in Python pass the table as its own "
+                    "library reads it."
+                )
 
 
 def _spans(files: Files, form: TextForm) -> tuple[Span, ...]:
@@ -95,7 +139,8 @@ def _spans(files: Files, form: TextForm) -> tuple[Span, ...]:
     if not form.layout or format_of(first) != DELIMITED:
         return ()
     if form.shared and (
-        {".csv", ".tsv"} & {own.lower() for own in first.suffixes} or seems_delimited(first, form.encoding)
+        {".csv", ".tsv"} & {own.lower() for own in first.suffixes}
+        or seems_delimited(first, form.encoding or UTF_8)
     ):
         return ()
     return read_layout(form.layout)

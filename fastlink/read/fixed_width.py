@@ -17,10 +17,12 @@ from fastlink.read.cells import TEXT, as_text
 from fastlink.read.delimited import SEPARATORS, text_lines
 from fastlink.read.formats import check_file, open_file, refusing
 from fastlink.read.stream import WHOLE, Share, Stream, caseless
+from fastlink_kernels.jit import Array
 
 _LAYOUT_COLUMNS = ("name", "start", "width")
 _TITLE_LINES, _HEAD_LINES, _BATCH_LINES = 10, 1000, 50_000
 _MOSTLY = 0.9
+_CLEAR_LEAD = 3.0  # nats, of one unit of width over the other
 _LINE_BYTES = 1 << 16  # in which a cut is sought; any line end will do, since quotes mean nothing here
 
 
@@ -35,7 +37,7 @@ def read_layout(path: str) -> tuple[Span, ...]:
     """The columns that a table of name, start and width describes. It counts from 1."""
     with refusing(path):
         check_file(Path(path))
-        stream = open_file(Path(path), "utf-8", WHOLE)
+        stream = open_file(Path(path), "", WHOLE)
         table = pa.Table.from_batches(stream.batches, stream.schema)
     headers = list(map(caseless, table.column_names))
     if not set(_LAYOUT_COLUMNS) <= set(headers):
@@ -96,7 +98,7 @@ def open_fixed_width(path: Path, encoding: str, spans: Sequence[Span], share: Sh
             if length:
                 _check_lengths(text, length, end, done, path)
             done += len(batch)
-            yield _cut(text, spans, length, encoding)
+            yield _cut(text, spans, _counted_in_bytes(text, spans, length, encoding, path), encoding)
 
     schema = pa.schema([(span.name, TEXT) for span in spans])
     return Stream(schema, batches(), "fixed-width text", header_row=skipped)
@@ -131,20 +133,66 @@ def _is_header(line: str, spans: Sequence[Span]) -> bool:
     return all(cell and caseless(span.name).startswith(cell) for span, cell in zip(spans, cells, strict=True))
 
 
-def _cut(lines: pa.Array, spans: Sequence[Span], length: int, encoding: str) -> pa.RecordBatch:
-    """SAS counts widths in bytes, which shows where a line with accents has the usual number of those."""
-    by_bytes = ~np.asarray(pc.string_is_ascii(lines)) & (np.asarray(pc.utf8_length(lines)) < length)
-    raw, in_utf8 = lines.filter(by_bytes).cast(pa.large_binary()), encoding.startswith("utf-8")
-    if not in_utf8:
-        raw = pa.array([line.decode().encode(encoding) for line in raw.to_pylist()], raw.type)
-    fits = (np.asarray(pc.binary_length(raw)) == length) & (not encoding.startswith(("utf-16", "utf-32")))
-    by_bytes[np.flatnonzero(by_bytes)], raw = fits, raw.filter(fits)
-    columns = []
+def _encoded(lines: pa.Array, encoding: str) -> pa.Array:
+    if encoding.startswith("utf-8"):
+        return lines.cast(pa.large_binary())
+    return pa.array([line.encode(encoding) for line in lines.to_pylist()], pa.large_binary())
+
+
+def _counted_in_bytes(
+    lines: pa.Array, spans: Sequence[Span], length: int, encoding: str, path: Path
+) -> Array:
+    """Which lines have their widths in bytes, as SAS writes them, and not in characters.
+
+    A line with accents shows it by having the usual `length` in bytes. Where trailing blanks were cut there
+    is none, and it is the unit in which the columns line up.
+    """
+    accented, characters = ~np.asarray(pc.string_is_ascii(lines)), np.asarray(pc.utf8_length(lines))
+    if encoding.startswith(("utf-16", "utf-32")) or not accented.any():
+        return np.zeros(len(lines), np.bool_)
+    sizes = characters.copy()
+    sizes[accented] = pc.binary_length(_encoded(lines.filter(accented), encoding))
+    wider = sizes > characters
+    if length:
+        return wider & (sizes == length)
+    by_characters = _cut(lines, spans, np.zeros_like(wider), encoding)
+    try:
+        by_bytes = _cut(lines, spans, wider, encoding)
+    except (UnicodeError, pa.ArrowInvalid):  # which cuts a letter in two
+        return np.zeros_like(wider)
+    if by_bytes.equals(by_characters):
+        return wider
+    as_characters = pc.replace_substring_regex(lines, r"[^\x00-\x7f]", "x").cast(pa.large_binary())
+    lead = _disorder(as_characters, spans) - _disorder(_encoded(lines, encoding), spans)
+    if abs(lead) < _CLEAR_LEAD:
+        raise InputError(
+            f"the lines of {path} differ in length, and do not show whether the layout counts bytes or "
+            "characters. Save it with its lines filled up with spaces."
+        )
+    return wider & (lead > 0)
+
+
+def _disorder(lines: pa.Array, spans: Sequence[Span]) -> float:
+    """The entropy of all lines, in where they have blanks, digits and other bytes at the columns' edges."""
+    data, starts = np.frombuffer(lines.buffers()[2], np.uint8), np.frombuffer(lines.buffers()[1], np.int64)
+    starts, entropy = starts[lines.offset : lines.offset + len(lines) + 1], 0.0
+    for edge in {place for span in spans for place in (span.start, span.stop - 1, span.stop)}:
+        places = starts[:-1] + edge
+        found = data[places[places < starts[1:]]]
+        digits, filled = np.count_nonzero((found >= 48) & (found <= 57)), np.count_nonzero(found != 32)
+        counts = np.array([digits, filled - digits, len(lines) - filled])
+        entropy -= counts @ np.log(counts.clip(1) / len(lines))
+    return float(entropy)
+
+
+def _cut(lines: pa.Array, spans: Sequence[Span], in_bytes: Array, encoding: str) -> pa.RecordBatch:
+    raw, columns = _encoded(lines.filter(in_bytes), encoding), []
     for span in spans:
         cells = pc.utf8_slice_codeunits(lines, span.start, span.stop)
         if len(raw):
-            own = pc.binary_slice(raw, span.start, span.stop)
-            own = own if in_utf8 else pa.array([cell.decode(encoding) for cell in own.to_pylist()])
-            cells = pc.replace_with_mask(cells, by_bytes, own.cast(TEXT))
+            sliced = pc.binary_slice(raw, span.start, span.stop)
+            if not encoding.startswith("utf-8"):
+                sliced = pa.array([cell.decode(encoding) for cell in sliced.to_pylist()])
+            cells = pc.replace_with_mask(cells, in_bytes, sliced.cast(TEXT))
         columns.append(pc.utf8_trim_whitespace(cells))
     return pa.record_batch(columns, [span.name for span in spans])

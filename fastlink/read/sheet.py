@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from fastlink.errors import InputError
 from fastlink.job.options import Input
-from fastlink.job.settings import TextForm
+from fastlink.job.settings import UTF_8, TextForm
 from fastlink.read.cells import as_text
 from fastlink.read.delimited import LENIENT, UNREADABLE
 from fastlink.read.files import find_files
@@ -59,7 +59,7 @@ def read_rows(given: Input, role: str, encoding: str) -> Rows:
         return _numbered(source.label, source.table, 1)
     with refusing(str(given)):
         # Excel saves CSV in the clerk's own code page, which matters only in the cells that are selected.
-        stream = open_files(find_files(given, TextForm(encoding + LENIENT)))
+        stream = open_files(find_files(given, TextForm((encoding or UTF_8) + LENIENT)))
         table = pa.Table.from_batches(stream.batches, stream.schema)
         return _numbered(str(given), table, stream.header_row + 1)
 

@@ -17,6 +17,7 @@ from fastlink.read.cells import TEXT, as_text, without_views
 from fastlink.read.columnar import open_table
 from fastlink.read.files import Files, Section, find_files, on_disk
 from fastlink.read.formats import refusing
+from fastlink.read.rows import Skipped, check_header, records_among
 from fastlink.read.stream import Stream, caseless, named_columns
 from fastlink.read.table_hash import table_hash
 from fastlink.read.union import Union, open_files, open_section
@@ -28,14 +29,14 @@ PIECE_ROWS = 250_000
 @dataclass(frozen=True)
 class Source:
     label: str  # how messages call it
-    table: pa.Table  # its rows but the empty ones; or those of them that are in hand
+    table: pa.Table  # its records, or those of them that are in hand
     headers: list[str]  # of its named columns
     records: int
     path: str | list[str] | None
     sha256: str
-    description: str  # see Stream
-    warnings: tuple[str, ...]
-    empty_rows: int
+    description: str = ""  # see Stream
+    warnings: tuple[str, ...] = ()
+    skipped: Skipped = field(default_factory=Skipped)
     row_index: str | None = None  # see Stream
     own_types: dict[str, str] = field(default_factory=dict)  # see Stream; by header, and only if not text
 
@@ -142,19 +143,22 @@ def _streamed(
     named = named_columns(stream.schema.names, label)
     schema = pa.schema(_tidy_field(name, stream.schema.field(place)) for name, place in named.items())
     empty = pa.Table.from_batches([], schema)
-    rows = records = 0
+    records, skipped = 0, Skipped()
 
     def tidied() -> Iterator[pa.RecordBatch]:
-        nonlocal rows
+        nonlocal skipped
         for batch in stream.batches:
-            rows += len(batch)
             batch = batch.select(list(named.values())).rename_columns(schema.names)
             for place, cells in enumerate(batch.columns):
                 if _is_banded(cells.type):
                     batch = batch.set_column(place, schema.field(place), cells.dictionary_decode())
-            yield _without_empty_rows(batch if batch.schema == schema else batch.cast(schema))
+            batch, more = records_among(batch if batch.schema == schema else batch.cast(schema), label)
+            skipped = skipped.plus(more)
+            yield batch
 
-    for piece in pieces_of(tidied()):
+    for piece in pieces_of(tidied() if named else ()):
+        if not records:
+            check_header(piece, label)
         records += len(piece)
         yield piece
     unnamed = len(stream.schema) - len(named)
@@ -169,7 +173,7 @@ def _streamed(
         sha256=sha256,
         description=description,
         warnings=stream.warnings,
-        empty_rows=rows - records,
+        skipped=skipped,
         row_index=stream.row_index,
         own_types={name: kind for name, kind in own_types.items() if kind not in ("string", "null")},
     )
@@ -205,16 +209,3 @@ def pieces_of(batches: Iterable[pa.RecordBatch], rows: int | None = None) -> Ite
                 waiting, room = [], rows
     if waiting:
         yield pa.Table.from_batches(waiting)
-
-
-def _without_empty_rows(batch: pa.RecordBatch) -> pa.RecordBatch:
-    empty = pa.repeat(True, len(batch))
-    for cells in batch.columns:
-        try:
-            blank = pc.equal(pc.binary_length(pc.utf8_trim_whitespace(as_text(cells))), 0)
-        except pa.ArrowException:  # a picture, say, which only matters if it is compared
-            blank = cells.is_null()
-        empty = pc.and_(empty, blank)
-        if not empty.true_count:
-            return batch
-    return batch.filter(pc.invert(empty))

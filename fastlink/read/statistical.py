@@ -4,7 +4,6 @@ import mmap
 import re
 import struct
 from collections.abc import Callable, Iterator
-from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -28,27 +27,34 @@ _BATCH_ROWS = 500_000
 _MEMBER = re.compile(rb"HEADER RECORD\*{7}MEMB(?:ER|V8)  HEADER RECORD!{7}")
 _DATE_TYPES = {"day": "date32", "moment": "timestamp[us]"}
 _SPSS_ASCII = (2, 3)  # of 7 bits and of 8, which say nothing of the other letters
-_ICONV_NAMES = {"mac-roman": "macintosh"}
+_ICONV_NAMES = {"mac-roman": "macintosh", "utf-8-sig": "utf-8"}
 
 
 def open_statistical(path: Path, encoding: str) -> Stream:
     package, function = PACKAGES[path.suffix.lower()]
-    reader = getattr(optional_reader("pyreadstat", "stats", path), function)
+    library = optional_reader("pyreadstat", "stats", path)
+    reader = getattr(library, function)
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
         if package == "SAS transport":
             _check_transport(content, path)
         stated = _stated_encoding(package, content, encoding.partition(":")[0])
-    read = partial(reader, path, output_format="dict", encoding=stated, disable_datetime_conversion=True)
-    described = read(metadataonly=True)[1]
-    headers, warnings, row_index = described.column_names, [], None
-    if package == "Stata" and len(index := _possible_row_index(read, described)):
-        if (index == np.arange(len(index))).all():
-            row_index = headers[0]
-        else:
-            warnings.append(
-                f"the column {headers[0]} of {path} may be the row index that pandas saves. If it is, "
-                "leave it out with --ignore, or save the file with write_index=False."
+
+    def read(**options: Any) -> Any:
+        try:
+            return reader(
+                path, output_format="dict", encoding=stated, disable_datetime_conversion=True, **options
             )
+        except (UnicodeError, library.ReadstatError) as error:
+            if not isinstance(error, UnicodeError) and "encoding" not in str(error):
+                raise
+            raise InputError(
+                f"{path} has text that is not in {stated or 'its default encoding'}. Name its encoding, as "
+                "in --encoding windows-1252 (of_a=of_b if the files differ)."
+            ) from error
+
+    described = read(metadataonly=True)[1]
+    headers = described.column_names
+    row_index = headers[0] if package == "Stata" and _starts_with_row_index(read, described) else None
     schema = pa.schema([(header, TEXT) for header in headers])
 
     def batches() -> Iterator[pa.RecordBatch]:
@@ -63,7 +69,7 @@ def open_statistical(path: Path, encoding: str) -> Stream:
                 return
 
     types = tuple(_own_type(header, package, described) for header in headers)
-    return Stream(schema, batches(), package, tuple(warnings), row_index=row_index, own_types=types)
+    return Stream(schema, batches(), package, row_index=row_index, own_types=types)
 
 
 def _date_count(name: str, package: str, described: Any) -> Count | None:
@@ -97,14 +103,15 @@ def _check_transport(content: mmap.mmap, path: Path) -> None:
 
 def _stated_encoding(package: str, content: mmap.mmap, encoding: str) -> str | None:
     """--encoding as iconv calls it, for a file that records none. None leaves the choice to pyreadstat."""
-    # UTF-8 is also the default of --encoding, and files that record no encoding are older than its use.
-    if package != "SAS transport" and (encoding.startswith("utf") or _records_encoding(package, content)):
+    if not encoding or encoding.startswith(("utf-16", "utf-32")) or _records_encoding(package, content):
         return None
     return _ICONV_NAMES.get(encoding, encoding.replace("euc_", "euc-"))
 
 
 def _records_encoding(package: str, content: mmap.mmap) -> bool:
     """pyreadstat does not say: where a file records none, it reports its own guess."""
+    if package == "SAS transport":
+        return False
     if package == "Stata":  # format 118, of Stata 14, brought UTF-8
         return content[:11] == b"<stata_dta>" and content[28:31] >= b"118"
     if package == "SAS":  # the codes for none, ASCII and "any"
@@ -114,14 +121,14 @@ def _records_encoding(package: str, content: mmap.mmap) -> bool:
     return at >= 0 and struct.unpack_from(f"{order}i", content, at + 44)[0] not in _SPSS_ASCII
 
 
-def _possible_row_index(read: Callable[..., Any], described: Any) -> Any:
-    """The sorted values of the first column, if it is like the unnamed row index of pandas."""
+def _starts_with_row_index(read: Callable[..., Any], described: Any) -> bool:
+    """Whether the first column is like the unnamed row index of pandas."""
     name, *others = described.column_names
     if (
         name != ("level_0" if "index" in others else "index")
         or described.readstat_variable_types[name] != "int32"
         or described.column_labels[0]
     ):
-        return ()
+        return False
     values = np.sort(np.array(read(usecols=[name])[0][name], float))
-    return values if (np.diff(values, prepend=-1) > 0).all() else ()
+    return bool((np.diff(values, prepend=-1) > 0).all())

@@ -14,8 +14,8 @@ import pyarrow as pa
 from fastlink.errors import InputError
 
 Rows = Sequence[Sequence[str]]
-# The last two are what pandas calls a row index. Compared, it would link records by their positions.
-_UNNAMED = re.compile(r"|__index_level_\d+__|Unnamed: \d+")
+# What pandas, Dask and R's readr call a row index. Compared, it would link records by their positions.
+_UNNAMED = re.compile(r"|__index_level_\d+__|Unnamed: \d+(\.\d+)*|__null_dask_index__|\.\.\.\d+")
 _WHOLE = ("int8", "int16", "int32", "int64")
 _WIDER = {"int64": _WHOLE, "double": (*_WHOLE, "float"), "timestamp[us]": ("date32",)}
 
@@ -94,7 +94,7 @@ def named_columns(headers: list[str], label: str) -> dict[str, int]:
         if header in named:
             raise InputError(
                 f"{label} has more than one column named {header!r}: columns {named[header] + 1} and "
-                f"{place + 1}. Rename all but one."
+                f"{place + 1}. Rename all but one; or, if it has no header, put one above that row."
             )
         if not _UNNAMED.fullmatch(header):
             named[header] = place

@@ -1,8 +1,9 @@
 """An input's files, read as one table."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from pathlib import Path
 from string import digits
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from urllib.parse import unquote
 import pyarrow as pa
 
 from fastlink.errors import InputError
+from fastlink.job.settings import UTF_8
 from fastlink.read.cells import TEXT, as_text, without_views
 from fastlink.read.files import Files, Section
 from fastlink.read.fixed_width import open_fixed_width
@@ -41,6 +43,7 @@ class _Column(NamedTuple):
 
 
 Columns = dict[str, _Column]  # by caseless name
+Keys = dict[str, str | None]
 
 
 def open_files(files: Files) -> Stream:
@@ -50,13 +53,13 @@ def open_files(files: Files) -> Stream:
 def open_section(files: Files, union: Union | None, section: Section) -> Stream:
     if union is None:
         return _open_part(files, *section[0])
-    schema = union.table.schema
+    schema, keys = union.table.schema, _partition_keys(files)
 
     def batches() -> Iterator[pa.RecordBatch]:
         for path, share in section:
             with refusing(str(path)):
                 part = _open_part(files, path, share)
-                own = _columns(part, files.parts[path])
+                own = _columns(part, files.parts[path], keys[path])
                 sources = list(zip(map(own.get, union.keys), schema, strict=True))
                 for batch in part.batches:
                     yield pa.record_batch([_cells(batch, *source) for source in sources], schema)
@@ -74,7 +77,7 @@ def open_section(files: Files, union: Union | None, section: Section) -> Stream:
 def unite(files: Files) -> Union | None:
     """Columns are matched by name. Where their types differ, they become text. A lone file needs no union."""
     first, *others = files.parts
-    if not others and not _folder_keys(files.parts[first]):
+    if not others and not _partition_keys(files)[first]:
         return None
     with refusing(files.label):
         return _union(files, first)
@@ -83,7 +86,8 @@ def unite(files: Files) -> Union | None:
 def _union(files: Files, first: Path) -> Union:
     _check_formats(files)
     heads = {path: replace(_open_part(files, path, WHOLE), batches=()) for path in files.parts}
-    columns = {path: _columns(head, files.parts[path]) for path, head in heads.items()}
+    keys = _partition_keys(files)
+    columns = {path: _columns(head, files.parts[path], keys[path]) for path, head in heads.items()}
     types: dict[str, pa.Field] = {}
     for name, (field, *_) in (item for own in columns.values() for item in own.items()):
         known = types.setdefault(name, field)
@@ -107,8 +111,9 @@ def _own_type(head: Stream, place: int | None) -> str:
 
 
 def _common(one: pa.Field, other: pa.Field) -> pa.Field:
-    """Pictures and nested values have no text, so their types are widened."""
-    if pa.types.is_nested(one.type) or one.type in (pa.null(), pa.binary(), pa.large_binary()):
+    """Whole numbers, pictures and nested values get a wider type. Any others become text."""
+    whole = all(pa.types.is_integer(kind) and kind != pa.uint64() for kind in (one.type, other.type))
+    if whole or pa.types.is_nested(one.type) or one.type in (pa.null(), pa.binary(), pa.large_binary()):
         with suppress(pa.ArrowException):
             schemas = [pa.schema([(one.name, own.type)]) for own in (one, other)]
             return pa.unify_schemas(schemas, promote_options="permissive").field(0)
@@ -118,17 +123,27 @@ def _common(one: pa.Field, other: pa.Field) -> pa.Field:
 def _open_part(files: Files, path: Path, share: Share) -> Stream:
     with refusing(files.label if len(files.parts) == 1 else str(path)):
         if files.spans:
-            return open_fixed_width(path, files.encoding, files.spans, share)
+            return open_fixed_width(path, files.encoding or UTF_8, files.spans, share)
         return open_file(path, files.encoding, share)
 
 
-def _folder_keys(name: str) -> dict[str, str | None]:
-    """A subfolder such as area=007 gives a column, which stays text."""
-    steps = (step.partition("=") for step in name.split("/")[:-1] if "=" in step)
+def _partition_keys(files: Files) -> dict[Path, Keys]:
+    """The columns that each file's folders give. In a list, so do those above it, if all files have them."""
+    keys = {path: _keys_of(name.split("/")[:-1]) for path, name in files.parts.items()}
+    if isinstance(files.path, str):
+        return keys
+    above = {path: _keys_of(takewhile(lambda step: "=" in step, path.parts[-2::-1])) for path in keys}
+    common = set.intersection(*map(set, above.values()))
+    return {path: {key: above[path][key] for key in sorted(common)} | keys[path] for path in keys}
+
+
+def _keys_of(folders: Iterable[str]) -> Keys:
+    """A folder such as area=007 gives a column, which stays text."""
+    steps = (folder.partition("=") for folder in folders if "=" in folder)
     return {unquote(key): None if value == _NO_VALUE else unquote(value) for key, _, value in steps}
 
 
-def _columns(head: Stream, name: str) -> Columns:
+def _columns(head: Stream, name: str, keys: Keys) -> Columns:
     stored = named_columns(head.schema.names, name)
     # Two headers that differ in case alone are both kept.
     key = caseless if len(set(map(caseless, stored))) == len(stored) else str
@@ -138,7 +153,7 @@ def _columns(head: Stream, name: str) -> Columns:
     }
     return columns | {
         key(own): _Column(pa.field(own, TEXT), None, value)
-        for own, value in _folder_keys(name).items()
+        for own, value in keys.items()
         if key(own) not in columns
     }
 
@@ -182,5 +197,5 @@ def _check_columns(files: Files, columns: dict[Path, Columns], types: dict[str, 
             trouble = f"unlike the other files of {files.label}, {name} {' and '.join(differences)}."
             if format_of(path) == PARQUET and isinstance(files.path, str) and Path(files.path).is_dir():
                 return [f"{trouble} Where a file lacks a column, its records have gaps."]
-            raise InputError(f"{trouble} Give all files the same columns, or leave it out by a pattern.")
+            raise InputError(f"{trouble} Give all files the same header, or leave it out by a pattern.")
     return []

@@ -18,6 +18,7 @@ from fastlink.register.stored import Register
 from fastlink_kernels.graph import first_connected
 
 Changed = dict[str, pa.Array]  # by source: the ids of its records that are new, replaced or withdrawn
+_RECORDS_SEEN = 10_000  # of a source, to see how much each column tells
 
 
 def as_records(source: Source, id_column: str | None, ignore: Sequence[str]) -> pa.Table:
@@ -36,20 +37,29 @@ def as_records(source: Source, id_column: str | None, ignore: Sequence[str]) -> 
     return pa.table({"id": records.ids, **columns})
 
 
-def left_out(register: Register, name: str, ignore: Sequence[str], journal: Journal) -> list[str]:
-    """A source keeps the columns that it has, or it could never be updated again."""
-    held = set(map(caseless, register.sources[name].column_names[1:])) if name in register.sources else ()
-    if kept := [column for column in ignore if caseless(column) in held]:
-        journal.warn(
-            f"{name} had {', '.join(kept)} before --ignore named it, so it is still kept and compared. "
-            "To be rid of it, build a new register."
-        )
-    return [column for column in ignore if column not in kept]
+def without_ignored(register: Register, ignore: Sequence[str], journal: Journal) -> Register:
+    """The register without these columns. A source that had one is compared anew, and so loses all trace."""
+    sources, comparisons = dict(register.sources), register.comparisons
+    for name, records in register.sources.items():
+        if held := [
+            header for header in records.column_names[1:] if caseless(header) in map(caseless, ignore)
+        ]:
+            journal.say(f"{name}: {', '.join(held)} is taken out of the register")
+            sources[name] = records.drop_columns(held)
+            comparisons = {
+                names: comparison for names, comparison in comparisons.items() if name not in names
+            }
+    return replace(register, sources=sources, comparisons=comparisons)
 
 
-def take_in(register: Register, files: Mapping[str, pa.Table], journal: Journal) -> tuple[Register, Changed]:
-    """A record that comes again replaces the old one, and is no change if it is the same."""
-    sources, changed = dict(register.sources), {}
+def take_in(
+    register: Register, files: Mapping[str, pa.Table], journal: Journal
+) -> tuple[Register, Changed, Changed]:
+    """The register with these records, those that are new or changed, and those that are other people now.
+
+    A record that comes again replaces the old one, and is no change if it is the same.
+    """
+    sources, changed, strangers = dict(register.sources), {}, {}
     for name, new in files.items():
         if name in sources:
             old, new = sources[name], _as_before(name, new, sources[name].column_names)
@@ -59,14 +69,19 @@ def take_in(register: Register, files: Mapping[str, pa.Table], journal: Journal)
             same[known] = np.all(
                 [pc.equal(*own) for own in zip(before.columns, again.columns, strict=True)], axis=0
             )
-            _warn_of_strangers(name, before.filter(~same[known]), again.filter(~same[known]), journal)
+            worths = [
+                np.log(pc.count_distinct(cells[:_RECORDS_SEEN]).as_py() + 1) for cells in old.columns[1:]
+            ]
+            strangers[name] = _strangers(
+                name, before.filter(~same[known]), again.filter(~same[known]), worths, journal
+            )
             new = new.filter(~same)
             sources[name] = pa.concat_tables([_without(old, new["id"].combine_chunks()), new]).sort_by("id")
         else:
             sources[name] = new
         changed[name] = new["id"].combine_chunks()
         journal.say(f"{name}: {len(new):,} records are new or changed, of {len(sources[name]):,}")
-    return replace(register, sources=dict(sorted(sources.items()))), changed
+    return replace(register, sources=dict(sorted(sources.items()))), changed, strangers
 
 
 def _without(records: pa.Table, ids: pa.Array) -> pa.Table:
@@ -83,19 +98,24 @@ def _as_before(name: str, new: pa.Table, headers: list[str]) -> pa.Table:
     return new.select([own[caseless(header)] for header in headers]).rename_columns(headers)
 
 
-def _warn_of_strangers(name: str, old: pa.Table, new: pa.Table, journal: Journal) -> None:
-    """Those who move or marry keep some of their telling values, which are those that few others have."""
+def _strangers(
+    name: str, old: pa.Table, new: pa.Table, worths: Sequence[float], journal: Journal
+) -> pa.Array:
+    """The ids of the new records that look like other people than the old ones, which get a warning.
+
+    Those who move or marry keep some of their telling values, which are those that few others have.
+    """
     kept, known = np.zeros((2, len(old)))
-    for before, after in zip(old.columns[1:], new.columns[1:], strict=True):
+    for before, after, worth in zip(old.columns[1:], new.columns[1:], worths, strict=True):
         before, after = plain(before.combine_chunks()), plain(after.combine_chunks())
-        worth = np.log(len(pc.unique(pa.concat_arrays([before, after]))) or 1)
         filled = np.asarray(pc.and_(pc.not_equal(before, ""), pc.not_equal(after, "")))
         known, kept = known + worth * filled, kept + worth * (filled & np.asarray(pc.equal(before, after)))
-    if strangers := np.count_nonzero(kept < known / 4):
+    if len(ids := new["id"].combine_chunks().filter(kept < known / 4)):
         journal.warn(
-            f"{strangers:,} records of {name} replace ones with the same id that look like other people. If "
+            f"{len(ids):,} records of {name} replace ones with the same id that look like other people. If "
             "its ids start again with each file, add this one as a source of its own, as NAME=FILE."
         )
+    return ids
 
 
 def withdraw(

@@ -17,8 +17,8 @@ from fastlink.job.parse import parse_job
 from fastlink.job.settings import Key, Rule
 from fastlink.journal import Journal
 from fastlink.partition import Profile
-from fastlink.read.records import TextRecords
-from fastlink.read.source import PIECE_ROWS, Source
+from fastlink.read.source import PIECE_ROWS
+from fastlink.register.stored import as_text_records
 from fastlink.stages.profile import profile_sample
 from fastlink.tasks.threads import parallel_map
 from fastlink_kernels.jit import Array
@@ -33,7 +33,7 @@ def nearby(new: pa.Table, old: pa.Table, side: int, reading: dict[str, Any]) -> 
     budget = max(_PAIRS_PER_RECORD * len(new), _LEAST_PAIRS)
     if len(old) <= budget:
         return old
-    files = [_as_text(new), _as_text(old).spaced(_SAMPLE)][:: 2 * side - 1]
+    files = [as_text_records(new), as_text_records(old).spaced(_SAMPLE)][:: 2 * side - 1]
     sample = profile_sample(
         parse_job(Options(reading | {"block": "none", "max_pairs": budget})), files, Journal()
     )
@@ -49,11 +49,6 @@ def nearby(new: pa.Table, old: pa.Table, side: int, reading: dict[str, Any]) -> 
     return old.filter(np.concatenate(parallel_map(partial(_have_keys, sample.profile, side, keys), pieces)))
 
 
-def _as_text(records: pa.Table) -> TextRecords:
-    source = Source("a source", records, records.column_names, len(records), None, "", "", (), 0)
-    return TextRecords(source, records["id"].combine_chunks(), np.arange(len(records)))
-
-
 def _joint(parts: dict[Key, Array], rule: Rule) -> Array:
     """A key's hashes, from those of its parts, which serve all keys; 0 where a part is missing."""
     hashes, known = parts[rule[0]], parts[rule[0]] > 0
@@ -63,7 +58,7 @@ def _joint(parts: dict[Key, Array], rule: Rule) -> Array:
 
 
 def _have_keys(profile: Profile, side: int, keys: dict[Rule, pa.Array], piece: pa.Table) -> Array:
-    records, found = _as_text(piece), np.zeros(len(piece), np.bool_)
+    records, found = as_text_records(piece), np.zeros(len(piece), np.bool_)
     parts: dict[Key, Array] = {}
     wanted = {key for rule in keys for key in rule}
     for place in {profile.place(key.field) for key in wanted}:

@@ -11,14 +11,23 @@ import pyarrow.compute as pc
 
 from fastlink.errors import InputError
 from fastlink.read.cells import TEXT, joined
+from fastlink.read.records import TextRecords
+from fastlink.read.source import Source
 from fastlink.results.run import Run
+from fastlink.results.stored_tables import damaged
 from fastlink_kernels.jit import Array
 
-REGISTER_FORMAT = 1
+REGISTER_FORMAT = 2
 NO_PEOPLE = pa.table({name: pa.array([], TEXT) for name in ("source", "id", "person")})
 NO_VERDICTS = pa.table(
     {"id_a": pa.array([], TEXT), "id_b": pa.array([], TEXT), "match": pa.array([], pa.bool_())}
 )
+
+
+def as_text_records(records: pa.Table) -> TextRecords:
+    """A source's records, or some of them, as if they had just been read."""
+    source = Source("a source", records, records.column_names, len(records), None, "")
+    return TextRecords(source, records["id"].combine_chunks(), np.arange(len(records)))
 
 
 @dataclass(frozen=True)
@@ -120,9 +129,11 @@ class Register:
         summary = run.summary
         if summary["verb"] != "resolve":
             raise InputError(f"a register is a run of `resolve`, and this is one of `{summary['verb']}`.")
-        if summary["register_version"] != REGISTER_FORMAT:
+        if summary["register_version"] > REGISTER_FORMAT:
             raise InputError("this register was written by a later fastlink. Upgrade to read it.")
         jobs = run._table("comparisons")["job"].to_pylist()
+        if len(jobs) != len(run.model.get("comparisons", ())):
+            raise damaged(run._files["comparisons"].path, "it and model.json list different comparisons")
         return cls(
             {name: run._table(f"records_{at}") for at, name in enumerate(summary["sources"], 1)},
             tuple(name for name, own in summary["sources"].items() if own["distinct"]),

@@ -1,10 +1,12 @@
-"""A run folder appears whole or not at all, and nothing that fastlink did not write is ever deleted."""
+"""A folder or a file appears whole or not at all, and nothing that fastlink did not write is ever deleted."""
 
+import errno
 import json
 import os
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+import stat
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,7 @@ from fastlink.errors import InputError, OutputError
 from fastlink.tasks.folder import elsewhere, locked
 
 RUN_FORMAT = 2
+JOB_FILES = ("job.toml", ".job.toml")  # the second stays as the run wrote it
 _WAIT_SECONDS = 600
 
 
@@ -21,7 +24,7 @@ def read_manifest(folder: Path) -> dict[str, Any]:
         version, _ = manifest["format_version"], manifest["tables"]
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise InputError(
-            f"{folder} is not a run folder: it has no readable run.json. Check the path."
+            f"{folder} is not a run folder: it has no readable run.json. Check the path, or restore it."
         ) from error
     if version not in range(1, RUN_FORMAT + 1):
         raise InputError(f"{folder} was written by a later fastlink (format {version}). Upgrade to read it.")
@@ -53,7 +56,54 @@ def check_free(folder: Path, fingerprint: str, overwrite: bool) -> set[str]:
 
 def _files_of_run(manifest: dict[str, Any]) -> set[str]:
     tables = (Path(table["file"]).name for table in manifest["tables"].values())
-    return {"run.json", "model.json", "job.toml", *tables}
+    return {"run.json", "model.json", *JOB_FILES, *tables}
+
+
+def register_in(folder: Path | None) -> dict[str, Any] | None:
+    """The run.json of the register that is there, if one is."""
+    with suppress(InputError):
+        if folder and "ids_issued" in (manifest := read_manifest(folder)):
+            return manifest
+    return None
+
+
+def check_ids_stay(folder: Path, summary: Mapping[str, Any]) -> None:
+    """Refuse to replace a register by one that did not know of its ids, and so gave them to other people."""
+    replaced = register_in(folder)
+    if replaced and "ids_issued" in summary:
+        same = all(replaced[name] == summary[name] for name in ("fingerprint", "ids_issued"))
+        if not same and replaced["fingerprint"] not in summary.get("follows", ()):
+            raise OutputError(
+                f"{folder} holds a register whose ids this one would give to other people. Save it "
+                "elsewhere, or give that folder to `resolve` as out, with overwrite."
+            )
+
+
+def make_private(path: Path) -> None:
+    """Take away the rights of all users. Its group keeps what the umask gave."""
+    with suppress(OSError):  # a Windows share has its own rights, and refuses these
+        path.chmod(path.stat().st_mode & ~stat.S_IRWXO)
+
+
+def _keep_mode(old: Path, new: Path) -> None:
+    """What its owner made private stays so."""
+    with suppress(OSError):  # likewise
+        shutil.copymode(old, new)
+
+
+def _flush(path: Path) -> None:
+    """Wait until the disk has this file, or this folder's list of names."""
+    is_folder = path.is_dir()
+    try:
+        descriptor = os.open(path, os.O_RDONLY if is_folder else os.O_RDWR)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+    except OSError as error:
+        # Windows and some shares cannot do it for a folder.
+        if not is_folder or error.errno not in (errno.EACCES, errno.EINVAL, errno.ENOTSUP):
+            raise
 
 
 @contextmanager
@@ -112,13 +162,45 @@ def publishing(folder: Path, fingerprint: str, overwrite: bool) -> Iterator[Path
         new, old = scratch / "new", scratch / "old"
         new.mkdir()
         yield new
+        for path in (*new.iterdir(), new):
+            _flush(path)
         replaced = check_free(folder, fingerprint, overwrite)
-        if not target.exists():
-            new.rename(target)
-            return
-        foreign = [path.name for path in target.iterdir() if path.name not in replaced]
-        if clashes := [name for name in foreign if (new / name).exists()]:
-            raise OutputError(f"{folder / clashes[0]} was not written by fastlink. Move it, or change --out.")
-        shutil.copymode(target, new)  # a folder that its owner made private stays so
-        target.rename(old)
+        if target.exists():
+            foreign = [path.name for path in target.iterdir() if path.name not in replaced]
+            if clashes := [name for name in foreign if (new / name).exists()]:
+                raise OutputError(
+                    f"{folder / clashes[0]} was not written by fastlink. Move it, or change --out."
+                )
+            _keep_mode(target, new)
+            target.rename(old)
         new.rename(target)
+        _flush(target.parent)
+
+
+def check_file_is_free(path: Path, overwrite: bool) -> None:
+    if path.exists() and not path.is_file():
+        raise OutputError(f"{path} exists and is not a file. Choose another --out.")
+    if path.exists() and not overwrite:
+        raise OutputError(f"{path} exists. Choose another --out, or add --overwrite.")
+
+
+@contextmanager
+def publishing_file(path: Path, overwrite: bool, holds_values: bool) -> Iterator[Path]:
+    """Yields the name of a file to write, which then takes the place of `path`."""
+    target = path.resolve()
+    with scratch_beside(target) as scratch:
+        (scratch / "new").mkdir()
+        yield (new := scratch / "new" / f"file{path.suffix.lower()}")
+        _flush(new)
+        check_file_is_free(path, overwrite)
+        if target.exists():
+            _keep_mode(target, new)
+        if holds_values:
+            make_private(new)
+        new.replace(target)
+        _flush(target.parent)
+
+
+def write_document(path: Path, content: bytes, *, overwrite: bool, holds_values: bool) -> None:
+    with publishing_file(path, overwrite, holds_values) as file:
+        file.write_bytes(content)

@@ -5,10 +5,8 @@ import json
 import os
 import platform
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property, partial
-from itertools import chain
+from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -21,40 +19,27 @@ from fastlink.job.files import job_file_text, read_job_file
 from fastlink.job.options import FORMATS, Input
 from fastlink.job.saved_model import MODEL_FORMAT
 from fastlink.journal import Journal
-from fastlink.read.source import Source, pieces_of
-from fastlink.results.folder import RUN_FORMAT, publishing, read_manifest
-from fastlink.results.formats import Pieces, open_stored, write_tables
+from fastlink.read.source import Source
+from fastlink.results.folder import (
+    JOB_FILES,
+    RUN_FORMAT,
+    check_ids_stay,
+    make_private,
+    publishing,
+    read_manifest,
+)
+from fastlink.results.formats import Pieces, write_tables
+from fastlink.results.stored_tables import (
+    TableFile,
+    check_file,
+    check_without_checksums,
+    checksum,
+    damaged,
+    in_pieces,
+    reading,
+)
+from fastlink.tasks.threads import local_threads, parallel_map
 from fastlink.version import __version__
-
-
-@dataclass(frozen=True)
-class TableFile:
-    """A table in a run folder."""
-
-    path: Path
-    types: dict[str, str]
-
-    def read(self) -> pa.Table:
-        """Whole, and only once."""
-        return self._whole
-
-    @cached_property
-    def _whole(self) -> pa.Table:
-        with _reading(self.path):
-            return open_stored(self.path, self.types).read_all()
-
-    def pieces(self, rows: int | None = None) -> Iterator[pa.Table]:
-        with _reading(self.path):
-            held = "_whole" in vars(self)  # and then the folder may be gone
-            yield from in_pieces(
-                self._whole.to_reader() if held else open_stored(self.path, self.types), rows
-            )
-
-
-def in_pieces(reader: pa.RecordBatchReader, rows: int | None = None) -> Iterator[pa.Table]:
-    """One at least."""
-    pieces = pieces_of(reader, rows)
-    return chain([next(pieces, reader.schema.empty_table())], pieces)
 
 
 @dataclass(frozen=True)
@@ -165,14 +150,24 @@ class Run:
         if job["format"] not in FORMATS:
             raise OptionError(f"the option format must be one of {', '.join(FORMATS)}, not {format!r}.")
         with publishing(Path(folder), self.summary["fingerprint"], overwrite) as new:
+            check_ids_stay(Path(folder), self.summary)
             files = {new / f"{name}.{job['format']}": pieces for name, pieces in self._tables.items()}
             listed = {
                 file.stem: {"file": file.name, "columns": {own.name: str(own.type) for own in schema}}
                 for file, schema in zip(files, write_tables(files), strict=True)
             }
-            (new / "job.toml").write_text(job_file_text(job), encoding="utf-8")
-            for name, content in (("model", self.model), ("run", self.summary | {"tables": listed})):
-                (new / f"{name}.json").write_text(json.dumps(content, indent=1, allow_nan=False) + "\n")
+            for name in JOB_FILES:
+                (new / name).write_text(job_file_text(job), encoding="utf-8")
+            _write_json(self.model, new / "model.json")
+            written = sorted(new.iterdir())
+            with local_threads():
+                checksums = dict(
+                    zip((file.name for file in written), parallel_map(checksum, written), strict=True)
+                )
+            _write_json(self.summary | {"tables": listed, "checksums": checksums}, new / "run.json")
+            for file in new.iterdir():
+                if self.summary["verb"] == "resolve" or file.stem == "households" or file.name in JOB_FILES:
+                    make_private(file)
 
     def _kept_in(self, folder: Path | None) -> "Run":
         """This run with its tables in the folder that it was saved to, or else in memory."""
@@ -192,35 +187,45 @@ class Run:
         return notebook_view(self)
 
 
+def _write_json(content: Mapping[str, Any], path: Path) -> None:
+    path.write_text(json.dumps(content, indent=1, allow_nan=False) + "\n", encoding="utf-8")
+
+
 def load(folder: str | os.PathLike[str]) -> Run:
-    """Open a run folder. Its tables are read on first use."""
-    path = Path(folder).absolute()
-    summary = read_manifest(Path(folder))
+    """Open a run folder. Its tables are checked and read on first use."""
+    path, summary = Path(folder).absolute(), read_manifest(Path(folder))
+    checksums = summary.pop("checksums", {})
     files = {
-        name: TableFile(path / table["file"], table["columns"])
+        name: TableFile(path / table["file"], table["columns"], checksums.get(table["file"]))
         for name, table in summary.pop("tables").items()
     }
-    with _reading(path / "model.json"):
+    check_file(path / "model.json", checksums.get("model.json"))
+    with reading(path / "model.json"):
         model = json.loads((path / "model.json").read_bytes())
-    job = {
-        name: str(value) if isinstance(value, Path) else value
-        for name, value in read_job_file(path / "job.toml").items()
-    }
+    job = read_job_file(_unedited_job_file(path, checksums))
+    if not checksums:
+        if "seed" not in job:
+            raise damaged(path / "job.toml", "it lacks settings that every run has")
+        check_without_checksums(files, summary)
+    job = {name: str(value) if isinstance(value, Path) else value for name, value in job.items()}
     return Run({name: [file.read] for name, file in files.items()}, summary, model, job, files=files)
+
+
+def _unedited_job_file(folder: Path, checksums: Mapping[str, str]) -> Path:
+    """The user may edit job.toml to make the next run from, and then its copy has this run's settings."""
+    shown, copy = (folder / name for name in JOB_FILES)
+    try:
+        check_file(shown, checksums.get(shown.name))
+    except InputError:
+        if not copy.exists():
+            raise
+        check_file(copy, checksums[shown.name])
+        return copy
+    return shown
 
 
 def in_memory(table: pa.Table) -> Pieces:
     return [partial(pa.Table.slice, table)]
-
-
-@contextmanager
-def _reading(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"cannot read {path}: {error}. The run folder is damaged; run the job again."
-        ) from error
 
 
 class Hashed(Protocol):
@@ -247,7 +252,9 @@ def summarise(
                 "path": source.path,
                 "sha256": source.sha256,
                 "records": source.records,
-                "empty_rows": source.empty_rows,
+                "empty_rows": source.skipped.empty,
+                "repeated_headers": source.skipped.headers,
+                "rows_of_totals": source.skipped.totals,
             }
             for side, source in sources.items()
         },

@@ -9,7 +9,6 @@ import numpy as np
 from fastlink.blocking.batches import batches_by_task
 from fastlink.blocking.passes import NO_KEY, Pass
 from fastlink.compare.scoring import longest_side
-from fastlink.fields.diagnostics import count_repeats, warn_of_repeats
 from fastlink.job.settings import Relation, Rule, spell
 from fastlink.journal import Journal
 from fastlink.model.method import room_for_matches
@@ -34,7 +33,6 @@ class BlockedRecords:
     blocks: Sides
     sizes: Array  # [side, block]
     present: tuple[int, int]
-    repeats: tuple[int, int]  # see count_repeats
     task_pairs: list[int]  # of each task that will sweep it
 
 
@@ -53,22 +51,20 @@ class Blocking:
 
 def block(dataset: Dataset, rule: Rule, free: Sides, fates: Sides, retired: Sides | None = None) -> Blocking:
     """Raises the `fates` of the records that it reaches."""
-    scheduler, journal, first = dataset.scheduler, dataset.journal, rule == (dataset.job.block or [rule])[0]
+    scheduler, journal = dataset.scheduler, dataset.journal
     pieces = dataset.split_by_key(free, rule, retired) if len(dataset.partitions) > 1 else []
     partitions = dataset.join(pieces) if pieces else dataset.undivided(free, rule, retired)
-    blocked = scheduler.map("block", _block, partitions, rule=rule, first=first)
+    blocked = scheduler.map("block", _block, partitions, rule=rule)
     summaries, sizes, tasks = [own.part("summary") for own in blocked], [], []
-    present, repeats = np.zeros((2, 2), np.int64)
+    present = np.zeros(2, np.int64)
     for own in scheduler.values(summaries):
         raise_fates(fates, own.numbers, own.fates)
-        present, repeats = present + own.present, repeats + own.repeats
+        present += own.present
         sizes.append(own.sizes)
         tasks.append(own.task_pairs)
     scheduler.discard(piece for own in pieces for piece in own)
     together = np.hstack(sizes)
     _announce(rule, together, dataset.job.relation, bool(present.all()) and not retired, journal)
-    for side in (0, 1):
-        warn_of_repeats(side, repeats[side], journal)
     room = int(room_for_matches(together, dataset.job.relation).sum())
     passes, copies = ([own.part(name) for own in blocked] for name in ("pass", "copies"))
     counts = [own.shape[1] for own in sizes]
@@ -80,8 +76,8 @@ def raise_fates(fates: Sides, numbers: Sides, reached: Sides) -> None:
         fates[side][numbers[side]] = np.maximum(fates[side][numbers[side]], reached[side])
 
 
-def _block(partition: Partition, rule: Rule, first: bool) -> Iterator[tuple[str, Any]]:
-    blocking, records, totals = partition.blocked(rule), partition.records, partition.profile.totals
+def _block(partition: Partition, rule: Rule) -> Iterator[tuple[str, Any]]:
+    blocking, records = partition.blocked(rule), partition.records
     copies = np.flatnonzero(partition.copy_of >= 0)
 
     def fates(side: int) -> Array:
@@ -91,17 +87,10 @@ def _block(partition: Partition, rule: Rule, first: bool) -> Iterator[tuple[str,
         reached[copies] = reached[partition.copy_of[copies]]
         return reached
 
-    def repeats(side: int) -> int:
-        # A record's copy competes with it only for a partner that can take no second one.
-        counted = first and 1 - side in partition.relation.exclusive
-        return count_repeats(records.columns, side, partition.present[side], totals[side]) if counted else 0
-
     sides, work = partition.relation.sides, batches_by_task(blocking, longest_side(partition.compared))
     present = sides(lambda side: int(partition.present[side].sum()))
     pairs = [sum(batch.compared for batch in task) for task in work]
-    summary = BlockedRecords(
-        records.numbers, sides(fates), blocking.blocks, blocking.sizes, present, sides(repeats), pairs
-    )
+    summary = BlockedRecords(records.numbers, sides(fates), blocking.blocks, blocking.sizes, present, pairs)
     yield "pass", blocking
     yield "copies", by_number(Pairs(copies, partition.copy_of[copies]), records)
     yield "summary", summary

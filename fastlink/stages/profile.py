@@ -20,7 +20,7 @@ from fastlink.fields.diagnostics import describe_unused, review_columns
 from fastlink.fields.lasting import find_traits
 from fastlink.fields.placeholders import named_placeholders, without_placeholders
 from fastlink.fields.words import find_short_forms
-from fastlink.households import MOST_MEMBERS
+from fastlink.households import MOST_MEMBERS, check_homes
 from fastlink.job.settings import Field, Job, spell
 from fastlink.journal import Journal
 from fastlink.pairing.fields import left_unused, pair_fields
@@ -68,6 +68,12 @@ def with_offsets(dataset: Dataset, offsets: dict[str, int]) -> Dataset:
 
 def _profile(job: Job, sources: list[Source], rows: list[list[pa.Table]]) -> Iterator[tuple[str, Any]]:
     partition = profile_sample(job, in_order(job, sources, rows), journal := Journal())
+    if job.household:
+        lasts = {partition.profile.place(field) for field in partition.job.on or () if field.lasting}
+        columns = list(enumerate(partition.records.columns))
+        changing = _of_people([column for place, column in columns if place not in lasts])
+        lasting = [column for place, column in columns if place in lasts]
+        check_homes(partition.column(job.household), changing, lasting, len(sources))
     yield from (("profile", partition.profile), ("records", partition.records), ("said", journal.said))
 
 

@@ -1,8 +1,9 @@
 """The first stage: each input is streamed into pieces, and then cut into ranges of its ids."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from fastlink.job.settings import Job, TextForm
 from fastlink.read.cells import TEXT
 from fastlink.read.files import Files, Section, find_files, on_disk
 from fastlink.read.records import TextRecords, id_columns, identify
+from fastlink.read.rows import Skipped
 from fastlink.read.sections import sections_of, unpacked_bytes
 from fastlink.read.source import Source, pieces_of, read_source, stream_files, stream_section
 from fastlink.read.union import Union, unite
@@ -69,9 +71,9 @@ def rough_bytes(given: Files | Source) -> int:
 
 
 def stream(
-    inputs: Sequence[Files | Source], scheduler: Scheduler, memory: int | None = None
+    inputs: Sequence[Files | Source], scheduler: Scheduler, budget: Callable[[], float] | None = None
 ) -> list[Streamed]:
-    """A task reads each section of each input, and as many run together as `memory` allows."""
+    """A task reads each section of each input, and as many run together as the `budget` of bytes allows."""
     unions = parallel_map(lambda own: unite(own) if isinstance(own, Files) else None, inputs)
     sections: list[list[Section]] = [sections_of(own) if isinstance(own, Files) else [[]] for own in inputs]
     rows = [
@@ -82,7 +84,8 @@ def stream(
     # Copied, so that they outlast the pieces.
     heads = scheduler.map("head", tuple, [[task.part("head") for task in own] for own in read])
     at_once = scheduler.at_once
-    scheduler.at_once = min(at_once, memory // _READER_BYTES) if memory else at_once
+    if budget and len(rows) > len(inputs):
+        scheduler.at_once = min(at_once, max(int(budget() // _READER_BYTES), 1))
     try:
         scheduler.run(heads)
     except InputError:
@@ -97,12 +100,13 @@ def stream(
 
 def _joined(tasks: list[Stored[Any]], heads: Sequence[tuple[Source, list[int]]]) -> Streamed:
     sources, sizes = zip(*heads, strict=True)
-    records, empty_rows = sum(own.records for own in sources), sum(own.empty_rows for own in sources)
+    records = sum(source.records for source in sources)
+    skipped = reduce(Skipped.plus, (source.skipped for source in sources))
     pieces = {
         task.part(k): size for task, own in zip(tasks, sizes, strict=True) for k, size in enumerate(own)
     } or {tasks[0].part("empty"): 0}
     return Streamed(
-        replace(sources[0], records=records, empty_rows=empty_rows), list(pieces), list(pieces.values())
+        replace(sources[0], records=records, skipped=skipped), list(pieces), list(pieces.values())
     )
 
 

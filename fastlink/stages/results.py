@@ -22,6 +22,7 @@ from fastlink.stages import groups
 from fastlink.stages.blocks import BlockedRecords
 from fastlink.stages.dataset import Dataset, method_of
 from fastlink.stages.decide import Round, first_blocks
+from fastlink.stages.duplicates import count_duplicates
 from fastlink.stages.households import clerks_members_links, link_households
 from fastlink.stages.read import scatter
 from fastlink.tasks.scheduler import Stored
@@ -60,9 +61,11 @@ def collect(
         if parts:
             tables["evidence"] = [own.part(f"{name} evidence") for name in names[:2] for own in ranges]
         gaps = _gaps(dataset, list(scheduler.values([own.part("gaps") for own in ranges])))
+        figures = _figures(dataset, rounds, len(clerks), fates, lost)
+        figures["duplicates"] = count_duplicates(dataset, fates, figures["links"])
     pieces = {name: [partial(scheduler.get, piece) for piece in own] for name, own in tables.items()}
     homes = {"household_links": len(pieces["households"][0]())} if job.household else {}
-    return Findings(pieces, _figures(dataset, rounds, len(clerks), fates, lost) | gaps | homes, model)
+    return Findings(pieces, figures | gaps | homes, model)
 
 
 def _gaps(dataset: Dataset, counts: list[Array]) -> dict[str, Any]:

@@ -32,18 +32,28 @@ def connected(address: str | None, client: Any) -> Iterator[Any]:
     try:
         with watching(client):
             _check_dask(client)  # before the wait too, which never ends for workers that cannot join
-            try:
-                client.wait_for_workers(1, timeout=WAIT_FOR_WORKERS_SECONDS)
-            except TimeoutError as error:
+            first_task = _first_task(client)
+            _check_dask(client)
+        yield client
+        first_task.release()
+    finally:
+        if own:
+            own.close()
+
+
+def _first_task(client: Any) -> Any:
+    """A finished task. A cluster that adapts starts a worker for it, and keeps one while it is held."""
+    task = client.submit(int, pure=False)
+    while True:
+        try:
+            task.result(timeout=WAIT_FOR_WORKERS_SECONDS)
+            return task
+        except TimeoutError as error:
+            if not getattr(client.cluster, "plan", None):  # else it has asked for some, and they are queued
                 raise ClusterError(
                     "the Dask cluster has no workers. Start some with `dask worker ADDRESS`, and the "
                     "scheduler's version of Dask."
                 ) from error
-            _check_dask(client)
-        yield client
-    finally:
-        if own:
-            own.close()
 
 
 @contextmanager

@@ -1,7 +1,8 @@
 """Where a call's work is done: on threads or a cluster, in memory or on disk."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -22,6 +23,10 @@ _MOST_BYTES_IN_MEMORY = 64e6  # of input text; a larger job is also long enough 
 _BASE_BYTES, _TASK_BYTES, _BYTES_PER_RECORD = 400e6, 500e6, 20
 
 
+# Called once a job's options and inputs are found sound. The command then compiles, on its first run.
+before_work: ContextVar[Callable[[], None]] = ContextVar("before_work", default=lambda: None)
+
+
 @dataclass(frozen=True)
 class Resources:
     """None of this changes a result."""
@@ -35,6 +40,8 @@ class Resources:
     @classmethod
     def of(cls, options: Options) -> "Resources":
         work_dir = options.checked("work_dir", None, lambda path: isinstance(path, str | PathLike), "a path")
+        if options.get("scheduler") is not None and options.get("client") is not None:
+            raise OptionError("scheduler and client each name a cluster. Give one of them.")
         return cls(
             options.whole("workers", usable_cores(), least=1),
             options.text("scheduler"),
@@ -47,10 +54,16 @@ class Resources:
     def remote(self) -> bool:
         return self.client is not None or self.address is not None
 
-    def partitions_at_once(self, records: int) -> int:
-        from distributed.system import memory_limit  # which heeds the limits of a container
+    def budget(self) -> float:
+        """The bytes that it may use. Ask only for a large job, since `distributed` is slow to import."""
+        if self.memory:
+            return self.memory
+        from distributed.system import memory_limit  # which heeds the limits of a container or a Slurm job
 
-        spare = (self.memory or 0.8 * memory_limit()) - _BASE_BYTES - _BYTES_PER_RECORD * records
+        return 0.8 * memory_limit()
+
+    def partitions_at_once(self, records: int) -> int:
+        spare = self.budget() - _BASE_BYTES - _BYTES_PER_RECORD * records
         if self.memory and spare < _TASK_BYTES:
             needed = (self.memory - spare + _TASK_BYTES) / 1e9
             raise OptionError(f"{records:,} records need --memory {needed + 0.05:.1f}GB or more.")

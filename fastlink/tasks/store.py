@@ -17,8 +17,8 @@ from fastlink.tasks.codec import Functions, read_value, write_value
 
 Parts = Iterable[tuple[str, Any]]
 
-_INDEX_SIZE, _CHECKSUM = struct.Struct("<Q"), struct.Struct("<I")
-_CHUNK, _BUFFER = 1 << 24, 1 << 16
+_TAIL = struct.Struct("<QI")  # the index's size and checksum
+_BUFFER = 1 << 16
 
 
 class MemoryStore:
@@ -49,43 +49,49 @@ class _ChecksummedFile:
         self.checksum = zlib.crc32(data, self.checksum)
 
     def close(self) -> None:
-        """The file stays open for the checksum."""
+        """The file stays open for the next part."""
 
 
 @dataclass(frozen=True)
 class DiskStore:
-    """A file holds its parts as Arrow IPC, then their index in JSON, its size, and a checksum of it all."""
+    """A file holds its parts as Arrow IPC, and then an index in JSON of their places and checksums."""
 
     folder: Path
     identity: str  # of the inputs and settings
     functions: Functions = ()
 
     def has(self, task: str) -> bool:
+        if (self.folder / task).exists():
+            return True
+        # NFS remembers that a name was missing until the folder is opened again, whoever has made it since.
+        with os.scandir(self.folder) as entries:
+            next(entries, None)
         return (self.folder / task).exists()
 
     def put(self, task: str, parts: Parts) -> None:
-        partial, starts = self.folder / f"{task}.{uuid.uuid4().hex}.partial", {}
+        partial, places = self.folder / f"{task}.{uuid.uuid4().hex}.partial", {}
         with open(partial, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            summed = _ChecksummedFile(file)
-            # Arrow writes every buffer and its padding apart, and each call into Python takes the GIL.
-            with pa.BufferedOutputStream(pa.PythonFile(summed, "w"), _BUFFER) as sink:
-                for name, value in parts:
-                    starts[name] = sink.tell()
+            for name, value in parts:
+                start, summed = file.tell(), _ChecksummedFile(file)
+                # Arrow writes every buffer and its padding apart, and each call into Python takes the GIL.
+                with pa.BufferedOutputStream(pa.PythonFile(summed, "w"), _BUFFER) as sink:
                     write_value(value, sink, self.functions)
-                index = json.dumps({"identity": self.identity, "parts": starts}).encode()
-                sink.write(index + _INDEX_SIZE.pack(len(index)))
-            file.write(_CHECKSUM.pack(summed.checksum))
+                places[name] = start, file.tell() - start, summed.checksum
+            index = json.dumps({"identity": self.identity, "task": task, "parts": places}).encode()
+            file.write(index + _TAIL.pack(len(index), zlib.crc32(index)))
         partial.replace(self.folder / task)
 
     def get(self, task: str, part: str) -> Any:
         path = self.folder / task
         try:
+            if not self.has(task):
+                raise FileNotFoundError(path)
             with pa.OSFile(os.fsencode(path)) as file:
-                file.seek(_read_index(file)["parts"][part])
-                return read_value(file, self.functions)
-        except (OSError, ValueError, KeyError) as error:
+                content = _checked(file, *self._places(file, task)[part])
+        except (OSError, ValueError) as error:
             message = f"the work file {path} has gone or changed. Run the same command again."
             raise OutputError(message) from OSError(error)
+        return read_value(pa.BufferReader(content), self.functions)
 
     def discard(self, task: str) -> None:
         (self.folder / task).unlink(missing_ok=True)
@@ -93,23 +99,33 @@ class DiskStore:
     def drop_unsound(self) -> bool:
         """Delete what is unfinished, damaged or another job's. Returns whether any work is left."""
         for path in list(self.folder.iterdir()):
-            if path.suffix == ".partial" or not self._sound(path):
+            try:
+                with pa.OSFile(os.fsencode(path)) as file:
+                    for place in self._places(file, path.name).values():
+                        _checked(file, *place)
+            except ValueError:
                 path.unlink()
         return any(self.folder.iterdir())
 
-    def _sound(self, path: Path) -> bool:
-        with pa.OSFile(os.fsencode(path)) as file:
-            end, checksum = file.size() - _CHECKSUM.size, 0
-            for start in range(0, end, _CHUNK):
-                checksum = zlib.crc32(file.read(min(end - start, _CHUNK)), checksum)
-            whole = end > _INDEX_SIZE.size and file.read() == _CHECKSUM.pack(checksum)
-            return whole and _read_index(file)["identity"] == self.identity
+    def _places(self, file: pa.NativeFile, task: str) -> dict[str, list[int]]:
+        """Each part's start, size and checksum. Raises ValueError unless the file is this task's."""
+        end = file.size() - _TAIL.size
+        if end < 0:
+            raise ValueError("it is cut short")
+        size, checksum = _TAIL.unpack(file.read_at(_TAIL.size, end))
+        index = json.loads(_checked(file, end - size, size, checksum).to_pybytes())
+        if (index["identity"], index["task"]) != (self.identity, task):
+            raise ValueError("it is another task's")
+        return index["parts"]
 
 
-def _read_index(file: pa.NativeFile) -> dict[str, Any]:
-    end = file.size() - _CHECKSUM.size - _INDEX_SIZE.size
-    [size] = _INDEX_SIZE.unpack(file.read_at(_INDEX_SIZE.size, end))
-    return json.loads(file.read_at(size, end - min(size, end)))
+def _checked(file: pa.NativeFile, start: int, size: int, checksum: int) -> pa.Buffer:
+    if start < 0:
+        raise ValueError("it is cut short")
+    file.seek(start)
+    if zlib.crc32(content := file.read_buffer(size)) != checksum:
+        raise ValueError("its checksum is wrong")
+    return content
 
 
 Store = MemoryStore | DiskStore

@@ -1,16 +1,17 @@
 """This process's threads. Dask runs tasks on them, and a task's long loops borrow those that are idle."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
-from threading import Event
+from threading import Event, Thread
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_SECONDS_TO_STOP = 1.5
 
 
 class Threads:
@@ -23,7 +24,10 @@ _current: ContextVar[Threads | None] = ContextVar("threads", default=None)
 
 
 def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Those that this process may use, within the limits of a container or a Slurm job."""
+    from dask.system import cpu_count
+
+    return int(cpu_count())
 
 
 @contextmanager
@@ -34,13 +38,20 @@ def local_threads(count: int | None = None) -> Iterator[Threads]:
     """
     outer = _current.get()
     threads = Threads(count or (outer.count if outer else usable_cores()))
-    before = _current.set(threads)
+    before, patience = _current.set(threads), None
     try:
         yield threads
+    except KeyboardInterrupt:
+        patience = _SECONDS_TO_STOP  # a task that is deep in one step ends by itself, and stores nothing
+        raise
     finally:
         _current.reset(before)
         threads.stopped.set()
-        threads.pool.shutdown()
+        if patience:
+            (waiting := Thread(target=threads.pool.shutdown, daemon=True)).start()
+            waiting.join(patience)
+        else:
+            threads.pool.shutdown()
 
 
 def check_stopped() -> None:

@@ -57,6 +57,8 @@ class Call:
     ) -> Iterator[tuple[list[Streamed], Scheduler]]:
         """With `out`, the work of an earlier call with the same inputs and settings is picked up."""
         journal, resources = self.journal, self.resources
+        if self.out:  # whether its run is this one shows only later
+            check_writable(self.out, "", overwrite=True)
         forms = TextForm.of_files(self.files, self.options.encodings(), self.options.layouts())
         given = zip(map(self.options.get, self.files), self.files.upper(), forms, strict=True)
         with journal.stage("hash"), local_threads(resources.workers):
@@ -70,7 +72,7 @@ class Call:
         size = sum(map(rough_bytes, inputs))
         with open_scheduler(resources, self.out, size, identity, functions, journal) as scheduler:
             with journal.stage("read"):
-                files = stream(inputs, scheduler, resources.memory)
+                files = stream(inputs, scheduler, resources.budget)
             for name, file in zip(self.files.upper(), files, strict=True):
                 describe_source(name, file.source, journal)
             keep_within_memory(scheduler, resources, files)

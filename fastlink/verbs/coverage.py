@@ -8,12 +8,13 @@ import numpy as np
 from fastlink.errors import InputError
 from fastlink.estimation.cautions import about_gaps, about_run, about_strata, about_survey
 from fastlink.estimation.dual_system import Estimate, estimate
+from fastlink.estimation.keys import check_keys
 from fastlink.estimation.placing import place
 from fastlink.estimation.shares import Shares, corrected_shares, plain_shares
 from fastlink.estimation.strata import Strata, stratify
 from fastlink.estimation.survey import Survey, survey_design
 from fastlink.estimation.tally import Tally
-from fastlink.finished.outcome import GivenRun, Outcome, check_memory, linked_run, relation_of
+from fastlink.finished.outcome import GivenRun, Outcome, linked_run, opened, relation_of
 from fastlink.finished.reopen import reopen
 from fastlink.job.checks import Options
 from fastlink.job.options import Input, Names
@@ -52,8 +53,8 @@ def coverage(
     """
     given = {"by": by, "weight": weight, "area": area, "design_strata": design_strata}
     options = Options(given)
-    run = linked_run(run, "coverage")
-    check_memory(run, memory)
+    check_keys(options)
+    run = linked_run(opened(run, a, b, memory), "coverage")
     if relation_of(run) != ONE_TO_ONE:
         raise InputError(
             "coverage needs a one-to-one run of `link`, in which each person counts once. Run `fastlink "
@@ -98,6 +99,12 @@ def _rows(
     (plain, numbers), (corrected, _) = map(
         estimated, (plain_shares(outcome), corrected_shares(outcome, audit))
     )
+    if duplicates := outcome.run.summary.get("duplicates"):
+        records = [np.count_nonzero(outcome.in_scope(side)) for side in (0, 1)]
+        shares = (
+            np.divide([duplicates[file][name] for file in "ab"], records) for name in ("count", "margin")
+        )
+        corrected = corrected.without_duplicates(*(share.clip(max=0.45) for share in shares))
     labels = [strata.labels[number] for number in numbers]
     of_all: dict[str, str | None] = {}
     rows = [
@@ -125,8 +132,9 @@ def _figures(found: Estimate, number: int) -> dict[str, Any]:
     )
     if np.isnan(population):
         return dict.fromkeys(_FIGURES)
-    rates = [1 - census / end for end in (max(population - below, census), population + above)]
+    least = found.least_people * census
+    rates = [1 - census / end for end in (max(population - below, least), population + above)]
     below, above = np.hypot([below, above], shared * population / census).tolist()
-    ends = [max(population - below, census - shared), population + above]
+    ends = [max(population - below, least - shared), population + above]
     values = population, ends, population - census, 1 - census / population, rates, error
     return dict(zip(_FIGURES, values, strict=True))

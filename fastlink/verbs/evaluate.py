@@ -9,8 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastlink.errors import OptionError
-from fastlink.finished.outcome import GivenRun, Outcome, check_memory, linked_run
+from fastlink.finished.outcome import GivenRun, Outcome, linked_run, opened
 from fastlink.finished.reopen import Originals, find_inputs, reopen
+from fastlink.job.checks import Options
 from fastlink.job.options import Input
 from fastlink.pairs import Pairs
 from fastlink.quality.chance import by_formula, by_permutation
@@ -19,7 +20,6 @@ from fastlink.quality.reach import count_reached
 from fastlink.quality.scores import find_links, score_clusters, score_households, score_links, score_people
 from fastlink.quality.truth import as_pairs, read_truth, true_pairs
 from fastlink.reidentification.attack import MISSING_VALUE
-from fastlink.results.run import Run, load
 from fastlink.results.tables import HOUSEHOLDS
 from fastlink_kernels.jit import Array
 
@@ -53,8 +53,7 @@ def evaluate(
         raise OptionError(
             "evaluate needs either a table of the true pairs or --audit SHEET. Give one of them."
         )
-    run = run if isinstance(run, Run) else load(run)
-    check_memory(run, memory)
+    encoding, run = Options({"encoding": encoding}).encodings()[0], opened(run, a, b, memory)
     if audit is not None:
         from fastlink.quality.audit import audited  # scipy is slow to import, and the demo needs none of it
 

@@ -9,12 +9,13 @@ from fastlink.clerical.fate import fate, kept_pairs, passes_of
 from fastlink.clerical.register import explain_records
 from fastlink.errors import InputError
 from fastlink.finished.excerpt import excerpt
-from fastlink.finished.outcome import GivenRun, check_memory, linked_run
+from fastlink.finished.outcome import GivenRun, linked_run, opened
 from fastlink.finished.reopen import reopen
 from fastlink.job.options import Input, PathName
 from fastlink.pairs import Pairs
 from fastlink.read.cells import TEXT
-from fastlink.results.formats import document_path, write_document
+from fastlink.results.folder import write_document
+from fastlink.results.formats import document_path
 from fastlink.results.run import Run
 
 
@@ -42,15 +43,16 @@ def explain(
     `a` and `b` pass the run's inputs again if they moved. A record of a register is named `source:id`.
     A notebook draws the result as a waterfall of weights, and `out` is an HTML file to write that to.
     """
-    run = linked_run(run, "explain", or_register=True)
-    check_memory(run, memory)
     path = None if out is None else document_path(out, ".html", ".htm")
+    run = linked_run(opened(run, a, b, memory), "explain", or_register=True)
     ids = str(id_a).strip(), str(id_b).strip()
     explained = Explanation(
         explain_records(run, *ids) if run.summary["verb"] == "resolve" else _explain_pair(run, ids, a, b)
     )
     if path:
-        write_document(path, explained._repr_html_(whole_page=True).encode(), replace=True)
+        write_document(
+            path, explained._repr_html_(whole_page=True).encode(), overwrite=True, holds_values=True
+        )
     return explained
 
 

@@ -2,14 +2,13 @@
 
 import uuid
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
 from fastlink.errors import InputError
-from fastlink.finished.outcome import GivenRun
-from fastlink.finished.reopen import reopen
+from fastlink.finished.outcome import GivenRun, opened
+from fastlink.finished.reopen import check_count, reopen
 from fastlink.job.checks import Options
 from fastlink.job.options import Input, PathName
 from fastlink.joining.column_types import find_contents
@@ -19,7 +18,7 @@ from fastlink.joining.run_tables import find_table
 from fastlink.joining.table import with_clusters, with_links
 from fastlink.journal import Journal
 from fastlink.read.records import id_columns
-from fastlink.results.run import Run, fingerprint, load
+from fastlink.results.run import Run, fingerprint
 from fastlink.stages.read import rough_bytes, stream
 from fastlink.tasks.resources import Resources, open_scheduler
 from fastlink.verbs.call import keep_within_memory
@@ -53,8 +52,8 @@ def join(
     options.checked("out", None, lambda value: isinstance(value, str | PathLike), "a path")
     path = None if out is None else output_path(out)
     resources = Resources.of(Options({"memory": memory, "work_dir": work_dir}))
-    folder, run = (None, run) if isinstance(run, Run) else (Path(run), load(run))
-    tables = {name: find_table(run, folder, name) for name in _table_names(run, unlinked, evidence)}
+    run = opened(run, a, b)
+    tables = {name: find_table(run, name) for name in _table_names(run, unlinked, evidence)}
     originals = reopen(run, a, b)
     job, located = originals.job, originals.files
     if path:
@@ -64,12 +63,14 @@ def join(
     call = {
         "run": run.summary,
         "format": run.job["format"],
-        "tables": list(tables),
-        "paths": [str(folder), *paths],
+        "tables": {name: str(getattr(table, "path", None)) for name, table in tables.items()},
+        "paths": paths,
     }
     identity, size = fingerprint("join", located, call), sum(map(rough_bytes, located))
     with open_scheduler(resources, path, size, identity, (), Journal()) as scheduler:
-        files = stream(located, scheduler, resources.memory)
+        files = stream(located, scheduler, resources.budget)
+        for side, file in enumerate(files):
+            check_count(run, side, file.source.label, file.source.records)
         keep_within_memory(scheduler, resources, files)
         ids = id_columns(job.id, [file.source for file in files])
         inputs = [

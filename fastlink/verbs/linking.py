@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any, Unpack
 
 from fastlink import driver
+from fastlink.job.checks import refuse_unused
 from fastlink.job.files import LISTS, recorded_path
 from fastlink.job.options import DedupeOptions, Input, LinkOptions, PlanOptions, TwoFiles, names_of, takes
 from fastlink.job.parse import job_options, parse_job
@@ -13,6 +14,7 @@ from fastlink.job.settings import Job
 from fastlink.pairing.fields import describe_pairs
 from fastlink.read.verdicts import read_lists
 from fastlink.results.run import Run
+from fastlink.results.stored_tables import check_if_of_a_run
 from fastlink.verbs.call import Call
 
 # The fit and the results take about as long as the reading did, and half as long as the comparing.
@@ -78,7 +80,18 @@ def _read_job(verb: str, inputs: Mapping[str, Input], given: Mapping[str, Any]) 
     one_file = len(inputs) == 1
     known = [name for name in names_of(LinkOptions) if not (one_file and name in names_of(TwoFiles))]
     call = Call.of(verb, inputs, given, known)
-    return call, parse_job(call.options, one_file)
+    for stored in (
+        call.options.get("model"),
+        *(file for name in LISTS for file in call.options.several(name)),
+    ):
+        check_if_of_a_run(stored)
+    job = parse_job(call.options, one_file)
+    # A run's job.toml keeps these beside the passes and the solver that they led to, so only the call counts.
+    if job.block:
+        refuse_unused("where the passes are stated, as by --block", max_pairs=given.get("max_pairs"))
+    if job.solver != "evolution":
+        refuse_unused("to the exact solver", evolution=given.get("evolution"))
+    return call, job
 
 
 def _run_job(call: Call, job: Job) -> Run:

@@ -3,18 +3,19 @@
 from collections.abc import Sequence
 from typing import Any
 
-from fastlink.errors import OptionError
 from fastlink.estimation.groups import by_group, without_hidden
+from fastlink.estimation.keys import check_keys
 from fastlink.estimation.strata import stratify
-from fastlink.finished.outcome import GivenRun, Outcome, linked_run, relation_of
+from fastlink.finished.outcome import GivenRun, Outcome, linked_run, opened, relation_of
 from fastlink.finished.reopen import reopen
-from fastlink.job.checks import Options
+from fastlink.job.checks import Options, refuse_unused
 from fastlink.job.options import Input, Names, PathName
 from fastlink.job.settings import ONE_TO_ONE
 from fastlink.page.answers import of_register, of_run
 from fastlink.page.headline import Headline
 from fastlink.page.html import register_page, run_page
-from fastlink.results.formats import document_path, write_document
+from fastlink.results.folder import write_document
+from fastlink.results.formats import document_path
 from fastlink.verbs.coverage import coverage
 from fastlink.verbs.evaluate import evaluate
 
@@ -37,14 +38,14 @@ def report(
     filled sheets of `review(audit=N)`, its errors are the audit's. `weight`, `area` and `design_strata` are
     for `coverage`. The inputs are read only if a column is named; `a` and `b` pass them again if they moved.
     """
-    run, path = linked_run(run, "report", or_register=True), document_path(out, ".html", ".htm")
-    options = Options({"by": by, "audit": audit})
-    names, sheets = options.names("by"), options.several("audit") or None
     survey: dict[str, Any] = {"weight": weight, "area": area, "design_strata": design_strata}
+    options, path = Options({"by": by, "audit": audit, **survey}), document_path(out, ".html", ".htm")
+    check_keys(options)
+    run = linked_run(opened(run, a, b), "report", or_register=True)
+    names, sheets = options.names("by"), options.several("audit") or None
     surveyed, groups, estimate = any(own is not None for own in survey.values()), None, None
     if run.summary["verb"] == "resolve":
-        if names is not None or sheets or surveyed:
-            raise OptionError("the report of a register takes no groups, audit or survey. Give only --out.")
+        refuse_unused("to a register", by=by, audit=sheets, **survey)
         answers = of_register(Headline(run))
         html = register_page(answers)
     else:
@@ -58,7 +59,7 @@ def report(
             estimate = estimate and without_hidden(estimate, groups)
         answers = of_run(outcome, headline, groups or ())
         html = run_page(outcome, answers, groups, estimate, survey)
-    write_document(path, html.encode(), replace=True)
+    write_document(path, html.encode(), overwrite=True, holds_values=names is not None)
     return {"page": str(path), **answers.words(), **({} if groups is None else {"groups": groups})}
 
 

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Unpack
@@ -15,18 +16,30 @@ from fastlink.job.options import FORMATS, Input, ResolveOptions, names_of, takes
 from fastlink.job.settings import TextForm
 from fastlink.journal import Journal
 from fastlink.read.source import Source, read_source
+from fastlink.read.stream import caseless
 from fastlink.read.verdicts import read_verdicts
+from fastlink.register.checks import checked_register
 from fastlink.register.comparing import Verbs, compare
-from fastlink.register.intake import as_records, left_out, take_in, with_distinct, with_verdicts, withdraw
+from fastlink.register.intake import (
+    as_records,
+    take_in,
+    with_distinct,
+    with_verdicts,
+    withdraw,
+    without_ignored,
+)
+from fastlink.register.lapsed_values import without_lapsed_values
 from fastlink.register.people import cluster
 from fastlink.register.person_ids import with_ids
 from fastlink.register.stored import Register
 from fastlink.register.summary import figures, merge_table
-from fastlink.results.folder import check_writable, fingerprint_in
+from fastlink.results.folder import check_writable, fingerprint_in, register_in
 from fastlink.results.run import Findings, Run, fingerprint, in_memory, load, summarise
+from fastlink.results.stored_tables import check_if_of_a_run
 from fastlink.tasks.resources import Resources
 from fastlink.tasks.threads import local_threads
 from fastlink.verbs.linking import dedupe, link
+from fastlink.version import __version__
 
 _INHERITED = ("id", "ignore", "encoding", "format", "seed")  # by an update, unless it gives them
 _PASSED_ON = ("seed", "workers", "scheduler", "client", "work_dir", "memory")
@@ -41,27 +54,40 @@ def resolve(files: Any = None, **options: Unpack[ResolveOptions]) -> Run:
     """
     given = Options(with_job_file({"files": files, **options}), ("files", "quiet", *names_of(ResolveOptions)))
     out, journal = given.get("out") and Path(given.get("out")), Journal(bool(given.get("progress")))
+    workers = Resources.of(given).workers
+    if out:  # whether its run is this one shows only later
+        check_writable(out, "", overwrite=True)
     earlier = _earlier(given.get("register"), out)
-    job, workers = _job(given, earlier), Resources.of(given).workers
+    job = _job(given, earlier)
+    for listed in (*given.several("withdraw"), *given.several("decisions")):
+        check_if_of_a_run(listed)
     with journal.stage("read"):
-        register = Register.of(earlier) if earlier else Register()
+        register = checked_register(earlier) if earlier else Register()
         sources = _read(given, job, earlier, journal)
+        _check_columns(job, earlier, register, sources)
         withdrawn = [
-            read_source(own, "to withdraw", TextForm(job["encoding"])) for own in given.several("withdraw")
+            read_source(own, "to withdraw", TextForm(job.get("encoding", "")))
+            for own in given.several("withdraw")
         ]
-        verdicts = read_verdicts(given.several("decisions"), job["encoding"], ())
-        settled = {"register": earlier and earlier.summary["fingerprint"], "sources": list(sources)}
+        verdicts = read_verdicts(given.several("decisions"), job.get("encoding", ""), ())
+        settled = {
+            "register": earlier and [earlier.summary["fingerprint"], register.ids_issued],
+            "sources": list(sources),
+        }
         settled |= {"verdicts": verdicts.drop_columns("place").to_pydict()}
         identity = fingerprint("resolve", [*sources.values(), *withdrawn], job | settled)
         if out:
             check_writable(out, identity, bool(given.get("overwrite")))
-        tables = {
-            name: as_records(own, job.get("id"), left_out(register, name, job["ignore"], journal))
-            for name, own in sources.items()
-        }
+        tables = {name: as_records(source, job.get("id"), job["ignore"]) for name, source in sources.items()}
+        lineage = _lineage(earlier, out, identity)
+        register = replace(
+            without_ignored(register, job["ignore"], journal), ids_issued=lineage["ids_before"]
+        )
         described, job = summarise("resolve", sources, identity, {}, journal), job | _paths(given, sources)
         del sources  # as large as the records
-        register, changed = withdraw(*take_in(register, tables, journal), withdrawn, journal)
+        register, changed, strangers = take_in(register, tables, journal)
+        register, changed = withdraw(register, changed, withdrawn, journal)
+        register = without_lapsed_values(register, changed)
         register = with_verdicts(with_distinct(register, job["distinct"]), verdicts)
     passed = {name: job.get(name, given.get(name)) for name in _PASSED_ON}
     if out and not passed["work_dir"] and (passed["scheduler"] or passed["client"]):
@@ -72,12 +98,12 @@ def resolve(files: Any = None, **options: Unpack[ResolveOptions]) -> Run:
         )
     with journal.stage("decide"), local_threads(workers):
         clustered = cluster(register)
-        register, changes = with_ids(register, clustered.clusters)
+        register, changes = with_ids(register, clustered.clusters, changed, strangers)
         merges = {
             "links": merge_table(register, clustered.merged),
             "candidates": merge_table(register, clustered.apart),
         }
-        summary = described | register.figures() | figures(register, clustered, changes)
+        summary = described | lineage | register.figures() | figures(register, clustered, changes)
     pieces = {
         name: in_memory(own) for name, own in (register.tables() | merges | {"changes": changes}).items()
     }
@@ -97,6 +123,23 @@ def _earlier(given: Any, out: Path | None) -> Run | None:
     return earlier
 
 
+def _lineage(earlier: Run | None, out: Path | None, identity: str) -> dict[str, Any]:
+    """For run.json: the registers whose ids this one keeps or leaves alone, and how many ids they issued."""
+    replaced = register_in(out)
+    if (
+        replaced
+        and (replaced["fingerprint"], replaced["versions"]["fastlink"]) == (identity, __version__)
+        and "follows" in replaced
+    ):
+        return {name: replaced[name] for name in ("follows", "ids_before")}  # a rerun gives the same ids
+    before = [summary for summary in (earlier and earlier.summary, replaced) if summary]
+    follows = (run for summary in before for run in (*summary.get("follows", ()), summary["fingerprint"]))
+    return {
+        "follows": list(dict.fromkeys(follows)),
+        "ids_before": max((summary["ids_issued"] for summary in before), default=0),
+    }
+
+
 def _job(given: Options, earlier: Run | None) -> dict[str, Any]:
     if len(set(given.encodings())) > 1 or len(given.layouts()) > 1:
         raise OptionError(
@@ -108,7 +151,7 @@ def _job(given: Options, earlier: Run | None) -> dict[str, Any]:
         "id": given.text("id", inherited.get("id")),
         "ignore": sorted({*inherited.get("ignore", ()), *(given.names("ignore") or ())}),
         "distinct": sorted(given.names("distinct") or ()),
-        "encoding": given.encodings()[0] if given.get("encoding") else inherited.get("encoding", "utf-8"),
+        "encoding": given.encodings()[0] or inherited.get("encoding"),
         "format": given.choice("format", FORMATS, inherited.get("format", "arrow")),
         "seed": given.whole("seed", inherited.get("seed", 0), least=0),
     }
@@ -118,7 +161,7 @@ def _job(given: Options, earlier: Run | None) -> dict[str, Any]:
 def _read(given: Options, job: Mapping[str, Any], earlier: Run | None, journal: Journal) -> dict[str, Source]:
     """By name, in order."""
     files, sources = given.get("files", []), {}
-    form = TextForm(job["encoding"], next(iter(given.layouts()), ""), shared=True)
+    form = TextForm(job.get("encoding", ""), next(iter(given.layouts()), ""), shared=True)
     named = files.items() if isinstance(files, Mapping) else map(_named, given.several("files"))
     for name, own in sorted(named, key=lambda item: str(item[0])):
         if not isinstance(name, str) or not re.fullmatch(r"[^\s:=,*?]([^:=,*?]*[^\s:=,*?])?", name):
@@ -131,13 +174,26 @@ def _read(given: Options, job: Mapping[str, Any], earlier: Run | None, journal: 
         describe_source(name, sources[name], journal)
     if not sources and not earlier:
         raise OptionError("resolve needs some files, or a --register.")
-    before = earlier.job if earlier else {}  # job.toml repeats what was inherited
-    new = [("ignore", own) for own in job["ignore"] if own not in before.get("ignore", ())]
+    if given.layouts() and not any("fixed-width" in source.description for source in sources.values()):
+        raise OptionError("--layout was given, and no file seems to be fixed-width text. Leave it out.")
+    return sources
+
+
+def _check_columns(
+    job: Mapping[str, Any], earlier: Run | None, register: Register, sources: Mapping[str, Source]
+) -> None:
+    """Refuse a new --id or --ignore that names no column. job.toml repeats those that were inherited."""
+    before = earlier.job if earlier else {}
+    held = {caseless(header) for records in register.sources.values() for header in records.column_names[1:]}
+    new = [
+        ("ignore", name)
+        for name in job["ignore"]
+        if name not in before.get("ignore", ()) and caseless(name) not in held
+    ]
     new += [("id", job["id"])] if job.get("id") != before.get("id") else []
     for option, column in new:
-        if sources and not any(source.find(column) for source in sources.values()):
+        if not any(source.find(column) for source in sources.values()):
             raise OptionError(f"--{option} names {column!r}, which no file has. Check its spelling.")
-    return sources
 
 
 def _named(file: Input) -> tuple[str, Input]:

@@ -6,12 +6,13 @@ from fastlink.clerical.cases import audit_cases, doubtful_cases
 from fastlink.clerical.register import review_register
 from fastlink.clerical.workbook import MOST_CASES, workbook
 from fastlink.errors import OptionError, OutputError
-from fastlink.finished.outcome import GivenRun, Outcome, check_memory, linked_run
+from fastlink.finished.outcome import GivenRun, Outcome, linked_run, opened
 from fastlink.finished.reopen import reopen
-from fastlink.job.checks import Options
+from fastlink.job.checks import Options, refuse_unused
 from fastlink.job.options import Input, Names, PathName
 from fastlink.read.sheet import SIDES, Stamp
-from fastlink.results.formats import document_path, write_document
+from fastlink.results.folder import write_document
+from fastlink.results.formats import document_path
 
 _CASES = 1000
 
@@ -40,24 +41,27 @@ def review(
     count = options.whole("cases" if audit is None else "audit", _CASES, least=1)
     if count > MOST_CASES:
         raise OptionError(f"a sheet holds {MOST_CASES:,} cases at most. Ask for fewer.")
-    run = linked_run(run, "review" if audit is None else "an audit", or_register=audit is None)
-    path = document_path(out, ".xlsx")
-    check_memory(run, memory)
+    if audit is None:
+        refuse_unused("without --audit, since the most doubtful cases are no sample", seed=seed)
+    path, shown = document_path(out, ".xlsx"), options.names("show") or ()
+    seed = options.whole("seed", 0, least=0)
+    run = linked_run(opened(run, a, b, memory), "review" if audit is None else "an audit", audit is None)
     if path.exists():
         raise OutputError(f"{path} exists, and may hold a clerk's work. Choose another --out.")
     stamp = Stamp.of("review" if audit is None else "audit", run.summary["fingerprint"])
     if run.summary["verb"] == "resolve":
+        refuse_unused("to a register, whose sheet shows every column", show=show)
         content, figures = review_register(run, count, stamp)
-        write_document(path, content, replace=False)
+        write_document(path, content, overwrite=False, holds_values=True)
         return {"sheet": str(path), "purpose": stamp.purpose, **figures}
     originals, whole = reopen(run, a, b), Outcome.of(run)
-    side, shown = whole.case_side, options.names("show") or ()
+    side = whole.case_side
     doubt = whole.doubt(side)
     if audit is None:
         found = doubtful_cases(whole, originals, doubt, count)
     else:
-        found = audit_cases(whole, originals, doubt, count, options.whole("seed", 0, least=0))
-    write_document(path, workbook(found, stamp, shown), replace=False)
+        found = audit_cases(whole, originals, doubt, count, seed)
+    write_document(path, workbook(found, stamp, shown), overwrite=False, holds_values=True)
     return {
         "sheet": str(path),
         "purpose": stamp.purpose,

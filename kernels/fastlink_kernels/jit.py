@@ -1,12 +1,15 @@
 """The one place that says how kernels are compiled."""
 
 import os
+import sys
 import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+import llvmlite.binding
 import numba
+from numba.core.codegen import get_host_cpu_features
 from numpy.typing import NDArray
 
 from fastlink_kernels.cache import KernelCache
@@ -22,9 +25,17 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrap
 _OF_STEPS = {**_OPTIONS, "no_cpython_wrapper": True, "pipeline_class": StepCompiler}
 
 # numba checks only a kernel's own file for changes, and would serve a caller whose callee was edited,
-# or a kernel that was compiled with other bounds checks.
+# or a kernel that was compiled with other bounds checks. With the processor in their names too, the files
+# of another machine are not taken for a cache that this one could use.
 _SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-_FINGERPRINT = zlib.crc32(_SOURCES + os.environ.get("NUMBA_BOUNDSCHECK", "").encode())
+_TARGET = (
+    os.environ.get("NUMBA_BOUNDSCHECK", ""),
+    numba.config.CPU_NAME or llvmlite.binding.get_host_cpu_name(),
+    get_host_cpu_features() if numba.config.CPU_FEATURES is None else numba.config.CPU_FEATURES,
+    numba.__version__,
+    sys.implementation.cache_tag,
+)
+_FINGERPRINT = zlib.crc32(_SOURCES + repr(_TARGET).encode())
 
 
 def kernel(function: Function) -> Function:

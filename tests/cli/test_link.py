@@ -39,7 +39,9 @@ def test_a_mistake_gets_one_message_and_leaves_nothing(command, tmp_path, monkey
     if text:
         (tmp_path / "a.csv").write_text(text)
     before = set(tmp_path.iterdir())
-    status, out, error = command("link", "a.csv", "b.csv", "--out", "run", "--quiet", *flags)
+    status, out, error = command(
+        "link", "a.csv", "b.csv", "--quiet", *flags, *(() if "--out" in flags else ("--out", "run"))
+    )
     assert (status, out) == (2, "")
     assert error.startswith("fastlink: ") and error.count("\n") == 1 and named in error
     assert set(tmp_path.iterdir()) == before

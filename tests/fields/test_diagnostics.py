@@ -76,5 +76,5 @@ def test_duplicates_within_a_file(method):
     a, b = town()
     a += changed(a[:3], id="again{}".format, surname=str.upper)
     [warning] = warned(link(a, b, method=method), "duplicates")
-    assert warning.startswith("A seems to hold duplicates: 3 of its records")
+    assert warning.startswith("A seems to hold duplicates: about 4 of its records")
     assert not warned(link(a, b, on="sex,area", method=method), "duplicates")

@@ -146,7 +146,7 @@ def test_no_links_give_the_columns_and_no_row(format, tmp_path):
 def test_runs_of_the_first_release(name, command, tmp_path):
     call = "join", RELEASE / name, "--out", tmp_path / "j.csv"
     assert "--a" in command(*call)[2]
-    call += ("--a", RELEASE / "a.csv", "--b", RELEASE / "b.csv")
+    call += ("--a", RELEASE / "a.csv", *(() if name == "dedupe" else ("--b", RELEASE / "b.csv")))
     assert ("fieldwise method" if name == "beta" else "release 1.0") in command(*call, "--evidence")[2]
     stored = fastlink.load(RELEASE / name).summary
     expected = stored["inputs"]["a"]["records"] if name == "dedupe" else stored["links"]
@@ -171,10 +171,10 @@ def test_what_cannot_be_joined_is_refused(run, tmp_path):
         shutil.copytree(RELEASE / "beta", tmp_path / "run"),
         [RELEASE / "a.csv", RELEASE / "b.csv"],
     )
-    header, first, *_ = (folder / "links.csv").read_text().splitlines()
-    (folder / "links.csv").write_text(f'{header}\n"nobody{first[1:]}\n')
+    header, first, *rest = (folder / "links.csv").read_text().splitlines()
+    (folder / "links.csv").write_text("\n".join([header, f'"nobody{first[1:]}', *rest]))
     with pytest.raises(fastlink.InputError, match=r"names records that .*a\.csv lacks"):
         fastlink.join(folder, a=inputs[0], b=inputs[1])
     (folder / "links.csv").unlink()
-    with pytest.raises(fastlink.InputError, match="folder is damaged"):
+    with pytest.raises(fastlink.InputError, match=r"links\.csv is damaged"):
         fastlink.join(folder, a=inputs[0], b=inputs[1])

@@ -49,11 +49,13 @@ def full_disk():
     raise OSError(28, "No space left on device")
 
 
-def test_formulas_are_kept_and_counted(folder, command, tmp_path):
+def test_formulas_are_made_text_and_counted(folder, command, tmp_path):
     status, output, errors = command("join", folder / "run", "--unlinked", "--out", tmp_path / "j.csv")
     assert status == 0 and output.startswith("70 rows")
-    assert "formulas (30 in note)" in errors and "1+1" not in errors
-    assert {row["note"] for row in csv.DictReader((tmp_path / "j.csv").read_text().splitlines())} == {
+    assert "apostrophe (20 in note)" in errors and "1+1" not in errors
+    assert {
+        row["note"].removeprefix("'") for row in csv.DictReader((tmp_path / "j.csv").read_text().splitlines())
+    } == {
         *NOTES,
         "",
     }

@@ -104,7 +104,7 @@ def test_the_encoding_applies_to_stata_13_and_older(version, tmp_path):
     name = "Dvořák" if version == 118 else "Dvořák".encode("cp1250").decode("latin-1")
     pd.DataFrame({"name": [name]}).to_stata(tmp_path / "a.dta", version=version)
     assert cells(tmp_path / "a.dta", "name", "cp1250") == ["Dvořák"]
-    assert cells(tmp_path / "a.dta", "name") == cells(tmp_path / "a.dta", "name", "utf-16") == [name]
+    assert cells(tmp_path / "a.dta", "name", "") == cells(tmp_path / "a.dta", "name", "utf-16") == [name]
 
 
 def test_the_encoding_applies_to_spss_and_sas_only_where_they_record_none(tmp_path):
@@ -117,21 +117,21 @@ def test_the_encoding_applies_to_spss_and_sas_only_where_they_record_none(tmp_pa
 
 
 @pytest.mark.parametrize(
-    ("frame", "headers", "warned"),
+    ("frame", "headers"),
     [
-        (pd.DataFrame({"n": [7, 8, 9]}), ["n"], False),
-        (pd.DataFrame({"n": [7, 8, 9]}, [2, 0, 1]), ["n"], False),
-        (pd.DataFrame({"index": [0, 1, 2]}), ["index"], False),
-        (pd.DataFrame({"index": [5, 5, 1], "n": 7}).set_index("index"), ["index", "n"], False),
-        (pd.DataFrame({"n": [7, 8, 9]}, [1, 4, 6]), ["index", "n"], True),
+        (pd.DataFrame({"n": [7, 8, 9]}), ["n"]),
+        (pd.DataFrame({"n": [7, 8, 9]}, [2, 0, 1]), ["n"]),
+        (pd.DataFrame({"index": [0, 1, 2]}), ["index"]),
+        (pd.DataFrame({"index": [5, 5, 1], "n": 7}).set_index("index"), ["index", "n"]),
+        (pd.DataFrame({"n": [7, 8, 9]}, [1, 4, 6]), ["n"]),
     ],
-    ids=["plain", "shuffled", "beside a real one", "real", "in doubt"],
+    ids=["plain", "shuffled", "beside a real one", "real", "filtered"],
 )
-def test_the_row_index_of_pandas_in_a_stata_file(frame, headers, warned, tmp_path):
+def test_the_row_index_of_pandas_in_a_stata_file(frame, headers, tmp_path):
     frame.to_stata(tmp_path / "a.dta")
     source = read_source(tmp_path / "a.dta", "A")
     compared = [header for header in source.headers if header != source.row_index]
-    assert (compared, source.records, bool(source.warnings)) == (headers, 3, warned)
+    assert (compared, source.records) == (headers, 3)
 
 
 @pytest.mark.parametrize("version", [5, 8])

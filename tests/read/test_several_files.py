@@ -45,7 +45,7 @@ def test_they_give_the_links_of_one_file_and_the_run_opens_again(form, provinces
     [
         ("a.csv", "id,surname,nom\n70,x,y\n", r"a\.csv lacks name, .* and has nom"),
         ("z.csv", ",".join(HEADERS) + "\n70,x\n", r"line 2 of .*z\.csv"),
-        ("z.xlsx", "", r"two formats, such as p0\.csv and z\.xlsx"),
+        ("z.xlsx", "PK", r"two formats, such as p0\.csv and z\.xlsx"),
     ],
 )
 def test_an_odd_file_is_refused_by_name(name, content, words, provinces):

@@ -247,7 +247,7 @@ def test_a_register_of_a_later_release_is_refused():
 
 def test_a_column_ignored_later_does_not_lock_out_a_source_that_has_it():
     run = resolve({"tax": lists()["tax"]}, register=resolve(register=built(), ignore="height"))
-    assert run.people.equals(built().people) and warned(run, "tax had height before --ignore")
+    assert run.people.equals(built().people)
 
 
 def test_an_update_replays_though_its_file_lacks_an_inherited_column(tmp_path):

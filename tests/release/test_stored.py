@@ -45,6 +45,7 @@ def test_every_table_loads_and_is_saved_again(folder, tmp_path):
 @pytest.mark.parametrize("name", ["link", "beta", "dedupe"])
 def test_the_verbs_on_a_finished_run(release, name, inputs, tmp_path):
     run, truth = release / name, release / ("duplicates.csv" if name == "dedupe" else "truth.csv")
+    inputs = {"a": inputs["a"]} if name == "dedupe" else inputs
     [link] = fastlink.load(run).links[:1].to_pylist()
     assert fastlink.evaluate(run, truth, **inputs)["f_measure"] > 0.7
     assert fastlink.explain(run, link["id_a"], link["id_b"], **inputs)["outcome"] == "linked"

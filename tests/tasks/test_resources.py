@@ -80,7 +80,7 @@ def test_a_giant_block_is_shared_out_and_gives_the_same(census, client, tmp_path
     finally:
         cut_at(LONGEST_SIDE), client.run(cut_at, LONGEST_SIDE)
     assert all(run.links.equals(runs[0].links) for run in runs) and len(runs[0].links) > 900
-    assert len([task for task in sent if task.args[1].__name__ == "_sweep"]) > 4
+    assert len([task for task in sent[1:] if task.args[1].__name__ == "_sweep"]) > 4
 
 
 def test_the_budget_limits_the_partitions_in_hand():
