@@ -8,11 +8,21 @@ from fastlink.read.stream import Share
 
 SECTION_BYTES = 32_000_000  # a fifth of a second of reading, beside which the search for a cut is cheap
 _PLAIN_TEXT, _PACKING = (".csv", ".tsv", ".txt", ".dat"), 8
+_USUAL_ROW_BYTES = 100
 
 
 def unpacked_bytes(path: Path) -> int:
     """About what its rows take in memory."""
     return path.stat().st_size * (1 if path.suffix.lower() in _PLAIN_TEXT else _PACKING)
+
+
+def rough_rows(path: Path) -> int:
+    """About how many it has, by the length of its first lines."""
+    if path.suffix.lower() not in _PLAIN_TEXT:
+        return unpacked_bytes(path) // _USUAL_ROW_BYTES
+    with path.open("rb") as file:
+        head = file.read(1 << 16)
+    return unpacked_bytes(path) * len(head.splitlines()) // max(len(head), 1)
 
 
 def sections_of(files: Files) -> list[Section]:

@@ -19,9 +19,10 @@ from fastlink.read.cells import TEXT
 from fastlink.read.files import Files, Section, find_files, on_disk
 from fastlink.read.records import TextRecords, id_columns, identify
 from fastlink.read.rows import Skipped
-from fastlink.read.sections import sections_of, unpacked_bytes
+from fastlink.read.sections import rough_rows, sections_of, unpacked_bytes
 from fastlink.read.source import Source, pieces_of, read_source, stream_files, stream_section
 from fastlink.read.union import Union, unite
+from fastlink.tasks.resources import Size
 from fastlink.tasks.scheduler import Scheduler, Stored
 from fastlink.tasks.threads import parallel_map
 from fastlink_kernels.graph import group_by
@@ -65,9 +66,13 @@ def locate(given: Input, role: str, form: TextForm) -> Files | Source:
     return find_files(given, form, parallel_map) if on_disk(given) else read_source(given, role)
 
 
-def rough_bytes(given: Files | Source) -> int:
-    """About what its rows take in memory."""
-    return given.table.nbytes if isinstance(given, Source) else sum(map(unpacked_bytes, given.parts))
+def rough_size(inputs: Sequence[Files | Source]) -> Size:
+    """About what they come to, before they are read. One file alone stands on both sides."""
+    paths = [path for given in inputs if isinstance(given, Files) for path in given.parts]
+    tables = [given.table for given in inputs if isinstance(given, Source)]
+    records = sum(map(rough_rows, paths)) + sum(map(len, tables))
+    size = sum(map(unpacked_bytes, paths)) + sum(table.nbytes for table in tables)
+    return Size(size, records * 2 // len(inputs))
 
 
 def stream(

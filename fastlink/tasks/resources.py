@@ -6,7 +6,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from fastlink.errors import OptionError
 from fastlink.job.checks import Options
@@ -20,11 +20,17 @@ from fastlink.tasks.threads import local_threads, usable_cores
 from fastlink.version import __version__
 
 _MOST_BYTES_IN_MEMORY = 64e6  # of input text; a larger job is also long enough to be worth resuming
+_MOST_RECORDS_IN_MEMORY = 500_000  # memory would keep the work of all partitions at once
 _BASE_BYTES, _TASK_BYTES, _BYTES_PER_RECORD = 400e6, 500e6, 20
 
 
 # Called once a job's options and inputs are found sound. The command then compiles, on its first run.
 before_work: ContextVar[Callable[[], None]] = ContextVar("before_work", default=lambda: None)
+
+
+class Size(NamedTuple):
+    bytes: int
+    records: int
 
 
 @dataclass(frozen=True)
@@ -88,7 +94,7 @@ def _bytes(given: object) -> int | None:
 def open_scheduler(
     resources: Resources,
     out: Path | None,
-    input_bytes: int,
+    size: Size,
     identity: str,
     functions: Functions,
     journal: Journal,
@@ -100,7 +106,7 @@ def open_scheduler(
             stack.enter_context(connected(resources.address, resources.client)) if resources.remote else None
         )
         store: Store = MemoryStore()
-        if client or resources.work_dir or input_bytes > limit:
+        if client or resources.work_dir or size.bytes > limit or size.records > _MOST_RECORDS_IN_MEMORY:
             folder = stack.enter_context(work_folder(out, resources.work_dir))
             if client:
                 # Within the folder, which blames the disk for OSErrors.

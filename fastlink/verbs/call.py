@@ -17,7 +17,7 @@ from fastlink.read.files import Files
 from fastlink.read.source import Source
 from fastlink.results.folder import check_writable
 from fastlink.results.run import Findings, Run, fingerprint, summarise
-from fastlink.stages.read import Streamed, count_partitions, locate, rough_bytes, stream
+from fastlink.stages.read import Streamed, count_partitions, locate, rough_size, stream
 from fastlink.tasks.codec import Functions
 from fastlink.tasks.resources import Resources, open_scheduler
 from fastlink.tasks.scheduler import Scheduler
@@ -69,7 +69,7 @@ class Call:
                 "--layout FILE=, and for B, --layout =FILE."
             )
         identity = fingerprint(self.verb, inputs, {**settings, "paths": [str(own.path) for own in inputs]})
-        size = sum(map(rough_bytes, inputs))
+        size = rough_size(inputs)
         with open_scheduler(resources, self.out, size, identity, functions, journal) as scheduler:
             with journal.stage("read"):
                 files = stream(inputs, scheduler, resources.budget)

@@ -19,7 +19,7 @@ from fastlink.joining.table import with_clusters, with_links
 from fastlink.journal import Journal
 from fastlink.read.records import id_columns
 from fastlink.results.run import Run, fingerprint
-from fastlink.stages.read import rough_bytes, stream
+from fastlink.stages.read import rough_size, stream
 from fastlink.tasks.resources import Resources, open_scheduler
 from fastlink.verbs.call import keep_within_memory
 
@@ -66,7 +66,7 @@ def join(
         "tables": {name: str(getattr(table, "path", None)) for name, table in tables.items()},
         "paths": paths,
     }
-    identity, size = fingerprint("join", located, call), sum(map(rough_bytes, located))
+    identity, size = fingerprint("join", located, call), rough_size(located)
     with open_scheduler(resources, path, size, identity, (), Journal()) as scheduler:
         files = stream(located, scheduler, resources.budget)
         for side, file in enumerate(files):

@@ -16,6 +16,7 @@ import pytest
 import fastlink
 from fastlink.job.checks import Options
 from fastlink.pairing import sure_links
+from fastlink.tasks import resources
 from fastlink.tasks.resources import Resources
 from fastlink.tasks.store import DiskStore
 from tests.read.town import TRUE_PAIRS, link, pairs, town
@@ -79,8 +80,8 @@ def test_no_folder_is_left_where_an_open_file_cannot_be_deleted_as_on_windows(tm
 def test_the_limits_of_a_container_are_those_that_dask_gives(monkeypatch):
     monkeypatch.setattr("dask.system.cpu_count", lambda: 7)
     monkeypatch.setattr("distributed.system.memory_limit", lambda: 2e9)
-    resources = Resources.of(Options({}))
-    assert resources.workers == 7 and resources.partitions_at_once(1_000_000) == 2
+    found = Resources.of(Options({}))
+    assert found.workers == 7 and found.partitions_at_once(1_000_000) == 2
 
 
 def test_a_cluster_that_adapts_from_no_workers(tmp_path):
@@ -137,3 +138,12 @@ def test_forty_copies_of_a_key_column_are_merged_once(monkeypatch):
     keys = [str(key) for key in random.Random(0).sample(range(10**7, 10**8), 200)]
     records = pa.table({f"key {copy}": keys for copy in range(40)})
     assert len(fastlink.link(records, records).links) == 200 and len(calls) == 1
+
+
+@pytest.mark.parametrize(("most", "on_disk"), [(1500, True), (2500, False)])
+def test_a_job_of_many_short_records_works_on_disk(census_folder, most, on_disk, monkeypatch):
+    stores = []
+    monkeypatch.setattr(resources, "_MOST_RECORDS_IN_MEMORY", most)
+    monkeypatch.setattr(resources, "DiskStore", lambda *given: stores.append(given) or DiskStore(*given))
+    fastlink.plan(census_folder / "a.csv", census_folder / "b.csv")
+    assert bool(stores) == on_disk
