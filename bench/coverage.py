@@ -3,12 +3,15 @@
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 import fastlink
 from bench.report import Row, make_parser, report
 from bench.sets import NOISY
 from fastlink.census.files import Census, make_census
+
+STRATA = ((0.9, 0.5), (0.9, 0.98), (0.7, 0.8), (0.95, 0.25))  # the shares that the census and the survey hold
 
 
 def one_area_in_ten(census: Census, seed: int) -> Census:
@@ -61,11 +64,42 @@ def measure(job: str, seeds: int) -> Row:
     }
 
 
+def strata_held(surveys: int) -> list[Row]:
+    """For each stratum of surveys that hold very unlike shares of them: how often its interval holds."""
+    held, errors = np.zeros((2, surveys, len(STRATA)))
+    for seed in range(surveys):
+        everybody, rng = make_census(areas=8 * len(STRATA), overlap=1, seed=seed), np.random.default_rng(seed)
+        files, strata = [], []
+        for records, shares in zip(everybody[:2], zip(*STRATA, strict=True), strict=True):
+            strata.append(records["area"].cast(pa.int64()).to_numpy() % len(STRATA))
+            kept = rng.random(len(records)) < np.take(shares, strata[-1])
+            files.append(records.append_column("stratum", pa.array(strata[-1])).filter(kept))
+        found = fastlink.coverage(fastlink.link(*files, block="area", ignore="stratum"), by="stratum")
+        for place, (row, people) in enumerate(zip(found["strata"], np.bincount(strata[0]), strict=True)):
+            held[seed, place] = row["interval"][0] <= people <= row["interval"][1]
+            errors[seed, place] = (row["population"] - people) / row["sampling_standard_error"]
+    return [
+        {
+            "in the census": f"{census:.0%}",
+            "in the survey": f"{survey:.0%}",
+            "held": int(count),
+            "z's spread": spread,
+        }
+        for (census, survey), count, spread in zip(STRATA, held.sum(axis=0), errors.std(axis=0), strict=True)
+    ]
+
+
 def main() -> None:
     parser = make_parser(__doc__)
     parser.add_argument("--seeds", type=int, default=20, help="of each noisy job")
     parser.add_argument("--job", action="append", choices=JOBS, help="(default: all)")
+    parser.add_argument(
+        "--strata", type=int, metavar="N", help="instead, the strata's intervals in N surveys"
+    )
     options = parser.parse_args()
+    if options.strata:
+        report(strata_held(options.strata), options.json, decimals=2)
+        return
     report([measure(job, options.seeds) for job in options.job or JOBS], options.json, decimals=1)
 
 

@@ -14,6 +14,7 @@ from fastlink.results.tables import Fate
 from fastlink.stages.blocks import block, warn_of_keyless
 from fastlink.stages.dataset import Dataset, method_of
 from fastlink.stages.decide import Round, weigh_and_decide
+from fastlink.stages.duplicates import count_duplicates
 from fastlink.stages.fit import fit
 from fastlink.stages.lost import estimate_loss
 from fastlink.stages.plan import plan_pass
@@ -54,6 +55,7 @@ def plan(dataset: Dataset) -> list[tuple[dict[str, Any], float]]:
     free, fates = dataset.by_record(True, np.bool_), dataset.by_record(0, np.uint8)
     planned = [plan_pass(dataset, block(dataset, rule, free, fates)) for rule in dataset.job.block or ()]
     warn_of_keyless(dataset, fates)
+    count_duplicates(dataset, fates, links=0)
     return planned
 
 

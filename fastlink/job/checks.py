@@ -53,7 +53,9 @@ class Options:
         return self.checked(name, default, lambda value: isinstance(value, str), "text")
 
     def choice(self, name: str, choices: tuple[str, ...], default: str | None = None) -> Any:
-        return self.checked(name, default, lambda value: value in choices, f"one of {', '.join(choices)}")
+        listed = f"one of {', '.join(choices)}"
+        value = self.checked(name, default, lambda value: str(value).lower() in choices, listed)
+        return value and value.lower()
 
     def whole(self, name: str, default: int | None, least: int) -> Any:
         def holds(value: Any) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from heapq import heappop, heappush
 from itertools import product
 
 import numpy as np
@@ -163,17 +164,22 @@ class _Pool:
             self._free[column] = None
 
     def pair_by(self, way: Way) -> None:
-        """The best first. A column that lost a part to a better pairing tries again."""
-        tried = list(self._free)
-        while tried:
-            found = {own: way(own, self._across(own, way)) for own in tried if own in self._free}
-            better = {column: own for column, own in found.items() if own and self._is_better(own)}
-            tried = []
-            for column, own in sorted(better.items(), key=lambda item: item[1].rank):
-                if all(part in self._free for part in own.columns):
-                    self._adopt(own)
-                else:
-                    tried.append(column)
+        """The best first. A column that lost a part to a better pairing tries again when its turn comes."""
+        waiting: list[tuple[tuple[float, int], int, Linked, Pairing]] = []
+
+        def try_column(column: Linked, turn: int) -> None:
+            pairing = way(column, self._across(column, way)) if column in self._free else None
+            if pairing and self._is_better(pairing):
+                heappush(waiting, (pairing.rank, turn, column, pairing))
+
+        for turn, column in enumerate(list(self._free)):
+            try_column(column, turn)
+        while waiting:
+            _, turn, column, pairing = heappop(waiting)
+            if all(part in self._free for part in pairing.columns):
+                self._adopt(pairing)
+            else:
+                try_column(column, turn)
 
     def _across(self, column: Linked, way: Way) -> list[Linked]:
         """A table of codes may lose much, as from a name to a sex, so it takes no column that is of use."""

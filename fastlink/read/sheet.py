@@ -68,7 +68,7 @@ def _numbered(label: str, table: pa.Table, first: int) -> Rows:
     columns = [as_text(column.combine_chunks()).to_pylist() for column in table.columns]
     rows = ([cell.strip() for cell in row] for row in zip(*columns, strict=True))
     cells = {number: row for number, row in enumerate(rows, first) if any(row)}
-    return Rows(label, list(map(caseless, table.column_names)), cells)
+    return Rows(label, [caseless(name).replace(" ", "_") for name in table.column_names], cells)
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from fastlink.errors import InputError
 Rows = Sequence[Sequence[str]]
 # What pandas, Dask and R's readr call a row index. Compared, it would link records by their positions.
 _UNNAMED = re.compile(r"|__index_level_\d+__|Unnamed: \d+(\.\d+)*|__null_dask_index__|\.\.\.\d+")
+_TITLE_ROWS = 10
 _WHOLE = ("int8", "int16", "int32", "int64")
 _WIDER = {"int64": _WHOLE, "double": (*_WHOLE, "float"), "timestamp[us]": ("date32",)}
 
@@ -76,6 +77,10 @@ def usual_width(rows: Rows) -> tuple[int, int]:
 def header_row(rows: Rows) -> int:
     """The first row that spans the table. Titles and notes above it fill half of the columns at most."""
     width, _ = usual_width(rows)
+    if width == 1:  # a title fills the one column too, so only a list of ids shows where it starts
+        cells = [caseless("".join(row)) for row in rows[:_TITLE_ROWS]]
+        if "id" in cells:
+            return cells.index("id")
     fullest = max(filled(row) for row in rows if len(row) == width)
 
     def spans(row: Sequence[str]) -> bool:

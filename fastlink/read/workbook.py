@@ -51,18 +51,20 @@ def open_workbook(path: Path) -> Stream:
         f"only the longest sheet of {path}, {name!r}, was read, and not {', '.join(map(repr, others))}. "
         "To link another, save it as a file of its own."
     )
-    warnings = [passed_over] * bool(others) + [
-        f"{count:,} cells of {header!r} in {path} are dates before the workbook's calendar begins, in 1900 "
-        "or 1904, and were taken for gaps. To keep them, save the sheet as .ods or CSV with LibreOffice."
-        for header, count in zip(rows[at], lost_dates, strict=True)
-        if count
-    ]
+    for column, count in enumerate(lost_dates, 1):
+        if count:
+            raise InputError(
+                f"{count:,} cells in column {column} of {path} are dates before the workbook's calendar "
+                "begins, in 1900 or 1904, and cannot be read. Save the sheet as .ods or CSV with LibreOffice."
+            )
     types = tuple(
         _own_type(list(compress(cells[at + 1 :], (row[column] for row in rows[at + 1 :]))))
         for column, cells in enumerate(stored)
     )
     description = f"sheet {name!r}, header in row {at + 1}"
-    return Stream(batch.schema, [batch], description, tuple(warnings), at + 1, own_types=types)
+    return Stream(
+        batch.schema, [batch], description, (passed_over,) if others else (), at + 1, own_types=types
+    )
 
 
 def _own_type(filled: list[Any]) -> str:
@@ -74,18 +76,14 @@ def _own_type(filled: list[Any]) -> str:
 def _sheet(cells: Sequence[Sequence[object]]) -> _Sheet:
     rows = [list(map(_text, row)) for row in cells]
     stored = list(zip(*cells, strict=True))
-    lost = list(map(_lost_dates, stored))
-    for column, places in enumerate(lost):
-        for place in places:
-            rows[place][column] = ""
-    return _Sheet(rows, list(map(len, lost)), stored)
+    return _Sheet(rows, list(map(_lost_dates, stored)), stored)
 
 
-def _lost_dates(column: Sequence[object]) -> list[int]:
-    """Of a date with a negative day number, calamine gives only the time of day."""
-    times = [place for place, cell in enumerate(column) if isinstance(cell, time)]
-    midnights = all(column[place] == time() for place in times)
-    return times if midnights or any(isinstance(cell, date) for cell in column) else []
+def _lost_dates(column: Sequence[object]) -> int:
+    """How many dates have a negative day number, of which calamine gives only the time of day."""
+    times = [cell for cell in column if isinstance(cell, time)]
+    midnights = all(cell == time() for cell in times)
+    return len(times) if midnights or any(isinstance(cell, date) for cell in column) else 0
 
 
 def _text(cell: object) -> str:

@@ -144,16 +144,13 @@ def test_a_transport_file_of_two_members_is_refused(version, tmp_path):
         read_source(path, "A")
 
 
-def test_dates_before_a_workbooks_calendar_are_gaps_with_a_warning(tmp_path):
+def test_dates_before_a_workbooks_calendar_are_refused_and_times_are_not(tmp_path):
     book = openpyxl.Workbook()
-    book.active.append(["born", "baptised", "seen"])
-    book.active.append([datetime(1850, 3, 4, 10, 30), date(1850, 4, 1), time(0)])
-    book.active.append([date(1901, 5, 6), date(1899, 1, 1), time(9)])
+    for row in (["seen", "born"], [time(0), date(1901, 5, 6)], [time(9), datetime(1850, 3, 4, 10, 30)]):
+        book.active.append(row)
     book.save(tmp_path / "a.xlsx")
-    source = read_source(tmp_path / "a.xlsx", "A")
-    columns = [source.column(name).to_pylist() for name in source.headers]
-    assert columns == [["", "1901-05-06"], ["", ""], ["00:00:00", "09:00:00"]]
-    assert [own.split(" in ")[0] for own in source.warnings] == ["1 cells of 'born'", "2 cells of 'baptised'"]
+    with pytest.raises(fastlink.InputError, match=r"1 cells in column 2 .* \.ods"):
+        read_source(tmp_path / "a.xlsx", "A")
 
 
 @pytest.mark.parametrize(

@@ -247,3 +247,7 @@ def test_a_sheet_cuts_long_values_visibly_and_its_rows_are_as_high_as_their_text
         note, roster = (row[headers.index(name)] for name in ("note", "housemates"))
         assert note.value.startswith("word word") and "[cut: 33,00" in note.value
         assert sheet.row_dimensions[note.row].height >= 15 * len(roster.value.splitlines()) >= 15 * 14
+
+
+def test_a_list_of_ids_may_have_a_title(tmp_path):
+    assert rows_of(saved(tmp_path / "ids.csv", "Out of scope\n\nID\n7\n8\n")) == [{"ID": "7"}, {"ID": "8"}]
