@@ -73,7 +73,7 @@ def check_homes(
             if column.kind == "text" and _holds_several_addresses(codes[:, [0, place]]):
                 raise OptionError(
                     f"each value of --household {name} has several of {column.field.name}. If the numbers "
-                    f"start again in each area, join the two columns, as in --household area+{name}."
+                    f"start again in each area, put its column in front, as in --household area+{name}."
                 )
 
 

@@ -51,6 +51,8 @@ def records_among(batch: pa.RecordBatch, label: str) -> tuple[pa.RecordBatch, Sk
             "its own, and give their folder."
         )
     totals = _are_totals(columns) & ~repeated
+    if len(columns) == 1 and headers[0].lower() != "id":  # one word alone may be somebody's name
+        repeated = totals = np.zeros_like(empty)
     is_record = np.ones(len(batch), np.bool_)
     is_record[suspects] = ~(empty | repeated | totals)
     return batch.filter(is_record), Skipped(int(empty.sum()), int(repeated.sum()), int(totals.sum()))

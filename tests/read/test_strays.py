@@ -251,3 +251,7 @@ def test_a_sheet_cuts_long_values_visibly_and_its_rows_are_as_high_as_their_text
 
 def test_a_list_of_ids_may_have_a_title(tmp_path):
     assert rows_of(saved(tmp_path / "ids.csv", "Out of scope\n\nID\n7\n8\n")) == [{"ID": "7"}, {"ID": "8"}]
+
+
+def test_a_single_column_keeps_a_value_that_is_like_its_header(tmp_path):
+    assert len(rows_of(saved(tmp_path / "a.csv", "surname\nSURNAME\nTotal\nSmith\n"))) == 3
