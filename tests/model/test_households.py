@@ -173,7 +173,9 @@ def test_clerks_see_the_rosters_and_explain_the_housemates_weight(tmp_path):
 
 def test_numbers_that_start_again_in_each_area():
     census, _ = town()
-    a, b = (with_numbers(file, file["household"].to_numpy() % 97) for file in census[:2])
+    homes = (file.select(["area", "household"]).to_pandas() for file in census[:2])
+    serials = (of_file.groupby("area")["household"].rank("dense").to_numpy(int) for of_file in homes)
+    a, b = map(with_numbers, census[:2], serials)
     assert "area+number" in " ".join(fastlink.plan(a, b, **JOB)["warnings"])
     planned = fastlink.plan(a, b, household="area+household")
     assert not planned["warnings"] and "household" not in planned["fields"] and "area" in planned["fields"]

@@ -20,7 +20,7 @@ def read(a, b, /, **keys):
 
 
 def test_codes_are_looked_up_however_they_are_typed():
-    a, b = read({"f": ["M", "f", "x"]}, {"f": ["01", "2.0", "9", "X"]}, codes_b={1: "M", "2": "F", "9": ""})
+    a, b = read({"f": ["M", "F", "x"]}, {"f": ["01", "2.0", "9", "X"]}, codes_b={1: "M", "2": "F", "9": ""})
     assert (a, b) == (["m", "f", "x"], ["m", "f", "", "x"])
 
 
