@@ -30,9 +30,9 @@ from bench.sets import CENSUS, LABELLED, NAMED, TROUBLED, Case, add_data, chosen
 from bench.survey import survey_of_areas
 from bench.troubles import Troubles, troubled_census
 from bench.variants import INGREDIENTS, Variant, active_constants, constant_names, variants_of
-from fastlink.census.files import make_census
-from fastlink.tasks import resources
-from fastlink.tasks.store import MemoryStore, Parts
+from fastlink.engine import resources
+from fastlink.engine.store import MemoryStore, Parts
+from fastlink.verbs.demo.files import make_census
 
 CASES = (*LABELLED, *NAMED, *TROUBLED)
 # Constants have three times the variants, and so get fewer jobs.

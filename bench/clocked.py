@@ -13,7 +13,7 @@ from fastlink.cli import main, process
 
 
 def clocked_main() -> int:
-    from fastlink.tasks.scheduler import Scheduler  # only once the process is set up
+    from fastlink.engine.scheduler import Scheduler  # only once the process is set up
 
     file, laps = Path(sys.argv.pop(1)), []
 

@@ -12,7 +12,7 @@ from distributed import LocalCluster
 from bench.process import BY_AREA, Stopwatch, Timed, warm_stopwatch
 from bench.report import Row, make_parser, report
 from bench.scale import census_of
-from fastlink.tasks.threads import usable_cores
+from fastlink.job.threads import usable_cores
 
 # As docs/production.md advises.
 WORKERS_SETTINGS = {

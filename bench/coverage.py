@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 import fastlink
 from bench.report import Row, make_parser, report
 from bench.sets import NOISY
-from fastlink.census.files import Census, make_census
+from fastlink.verbs.demo.files import Census, make_census
 
 STRATA = ((0.9, 0.5), (0.9, 0.98), (0.7, 0.8), (0.95, 0.25))  # the shares that the census and the survey hold
 

@@ -15,9 +15,9 @@ import fastlink
 from bench.outcomes import Outcome, link_errors, outcome_of_dedupe, outcome_of_link, surplus_errors
 from bench.report import Row, make_parser, report
 from bench.scores import Truth
-from fastlink.census.enumeration import enumerate_people
-from fastlink.census.files import Census, make_census
-from fastlink.census.population import CENSUS_YEAR, area_sizes, draw_people
+from fastlink.verbs.demo.enumeration import enumerate_people
+from fastlink.verbs.demo.files import Census, make_census
+from fastlink.verbs.demo.population import CENSUS_YEAR, area_sizes, draw_people
 from fastlink_kernels.jit import Array
 
 Columns = tuple[str, ...]

@@ -9,7 +9,7 @@ from rapidfuzz.process import cdist
 
 from bench.report import Row, make_parser, report
 from bench.timing import race
-from fastlink.census.files import make_census
+from fastlink.verbs.demo.files import make_census
 from fastlink_kernels.jit import Array
 from fastlink_kernels.levenshtein import levenshtein_matrix, pack
 

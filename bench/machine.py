@@ -7,7 +7,7 @@ from bench.process import BY_AREA, Stopwatch, Timed, warm_stopwatch
 from bench.report import Row, make_parser, report
 from bench.sets import add_census, census_folder
 from bench.timing import time_process
-from fastlink.tasks.threads import usable_cores
+from fastlink.job.threads import usable_cores
 
 # The least that any linkage on this stack must do: start, import, load one kernel and read the files.
 FLOOR = """

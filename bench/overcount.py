@@ -16,7 +16,7 @@ from bench.process import BY_AREA, Stopwatch
 from bench.report import Row, make_parser, report
 from bench.scores import f_measure, pairwise_f_measure, true_pairs
 from bench.sets import ONE_PERCENT
-from fastlink.census.files import make_census, write_census
+from fastlink.verbs.demo.files import make_census, write_census
 
 IDENTICAL = 20_000
 

@@ -18,8 +18,8 @@ from bench.report import Row, make_parser, report
 from bench.scores import best_pairwise_f_measure, pairwise_f_measure, read_pairs
 from bench.sets import add_data
 from bench.splink_setups import LISTS_SETUPS
-from fastlink.census.enumeration import enumerate_people
-from fastlink.census.population import area_sizes, draw_people
+from fastlink.verbs.demo.enumeration import enumerate_people
+from fastlink.verbs.demo.population import area_sizes, draw_people
 
 _NEW = 0.01
 

@@ -9,7 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from fastlink.tasks.threads import usable_cores
+from fastlink.job.threads import usable_cores
 
 Row = dict[str, Any]
 

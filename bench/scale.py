@@ -11,7 +11,7 @@ from pyarrow import csv
 from bench.process import BY_AREA, Timed, warm_stopwatch
 from bench.report import Row, make_parser, report
 from bench.sets import CENSUS
-from fastlink.census.files import write_census
+from fastlink.verbs.demo.files import write_census
 
 AREAS = 1098
 

@@ -14,7 +14,7 @@ from typing import Any
 import fastlink
 from bench.scores import Truth, true_pairs
 from bench.troubles import Troubles, write_troubled
-from fastlink.census.files import write_census
+from fastlink.verbs.demo.files import write_census
 
 ORIGINS = {
     "restaurants": "Sheila Tejada's Zagat and Fodor's guides, as in github.com/dimkar121/LSBlock",

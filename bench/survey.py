@@ -11,7 +11,7 @@ import fastlink
 from bench.report import Row, make_parser, report
 from bench.sets import TROUBLED
 from bench.troubles import Troubles, troubled_census
-from fastlink.census.files import Census
+from fastlink.verbs.demo.files import Census
 from fastlink_kernels.jit import Array
 
 # For easy, middling and hard areas: their number, how many the survey takes, and whom else the census misses.

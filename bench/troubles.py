@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from fastlink.census.enumeration import enumerate_people
-from fastlink.census.files import Census, household_numbers
-from fastlink.census.population import CENSUS_YEAR, area_sizes, draw_names, draw_people
+from fastlink.verbs.demo.enumeration import enumerate_people
+from fastlink.verbs.demo.files import Census, household_numbers
+from fastlink.verbs.demo.population import CENSUS_YEAR, area_sizes, draw_names, draw_people
 from fastlink_kernels.jit import Array
 
 People = dict[str, pa.Array]

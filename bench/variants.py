@@ -10,7 +10,7 @@ from unittest.mock import patch
 
 import numpy as np
 
-from fastlink.compare import grading
+from fastlink.fields import grading, profiling
 from fastlink.fields.dependence import Dependence, find_dependence
 from fastlink.fields.lasting import Traits
 from fastlink.model import constants
@@ -31,7 +31,6 @@ from fastlink.model.fieldwise.partners import PartnerOdds, log_priors
 from fastlink.model.fieldwise.prior import Prior
 from fastlink.model.fieldwise.word_weights import LOOSE_LEVELS, AlignedField, Wording
 from fastlink.model.method import Strata
-from fastlink.stages import profile
 from fastlink_kernels.evidence import MATCH, REPEAT, STRANGER
 from fastlink_kernels.jit import Array
 from fastlink_kernels.levels import LEVELS, NAME, Vocabulary, pair_levels
@@ -170,8 +169,8 @@ def _faint_belief_in_gaps() -> Iterator[None]:
 
 # These act on the fields or on the search for candidates.
 EARLY_INGREDIENTS: dict[str, Callable[[], Patch]] = {
-    "placeholders": lambda: patch.object(profile, "named_placeholders", lambda *_: []),
-    "parents": lambda: patch.object(profile, "find_dependence", _independent),
+    "placeholders": lambda: patch.object(profiling, "named_placeholders", lambda *_: []),
+    "parents": lambda: patch.object(profiling, "find_dependence", _independent),
     "swaps": lambda: patch.object(grading, "_siblings", lambda *_: np.zeros((0, 2), np.int64)),
     "number-steps": lambda: patch.object(
         grading, "_in_steps", lambda column: np.full(len(column.values), np.nan)

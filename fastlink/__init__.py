@@ -10,16 +10,16 @@ from fastlink.errors import ClusterError, FastlinkError, InputError, OptionError
 from fastlink.version import __version__
 
 if TYPE_CHECKING:
-    from fastlink.results.run import Run, load
+    from fastlink.run.finished import Run, load
     from fastlink.verbs.coverage import coverage
     from fastlink.verbs.evaluate import evaluate
-    from fastlink.verbs.explain import explain
-    from fastlink.verbs.join import join
-    from fastlink.verbs.linking import dedupe, link, plan
-    from fastlink.verbs.reidentify import reidentify
-    from fastlink.verbs.report import report
-    from fastlink.verbs.resolve import resolve
-    from fastlink.verbs.review import review
+    from fastlink.verbs.join.verb import join
+    from fastlink.verbs.link import dedupe, link, plan
+    from fastlink.verbs.reidentify.verb import reidentify
+    from fastlink.verbs.report.verb import report
+    from fastlink.verbs.resolve.verb import resolve
+    from fastlink.verbs.review.explain import explain
+    from fastlink.verbs.review.verb import review
 
 __all__ = [
     "ClusterError",
@@ -42,17 +42,20 @@ __all__ = [
     "resolve",
     "review",
 ]
-_MODULES = dict.fromkeys(("Run", "load"), "results.run") | dict.fromkeys(
-    ("link", "dedupe", "plan"), "verbs.linking"
-)
+_MODULES = {
+    **dict.fromkeys(("Run", "load"), "run.finished"),
+    **dict.fromkeys(("link", "dedupe", "plan"), "verbs.link"),
+    **{verb: f"verbs.{verb}" for verb in ("coverage", "evaluate")},
+    **{verb: f"verbs.{verb}.verb" for verb in ("join", "reidentify", "report", "resolve", "review")},
+    "explain": "verbs.review.explain",
+}
 
 
 def __getattr__(name: str) -> Any:
     # Each verb is imported on first use, so that `--help` is instant and no job pays for another's libraries.
     if name not in __all__:
         raise AttributeError(f"module 'fastlink' has no attribute {name!r}")
-    module = _MODULES.get(name, f"verbs.{name}")
-    return getattr(import_module(f"fastlink.{module}"), name)
+    return getattr(import_module(f"fastlink.{_MODULES[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -1,9 +1,9 @@
 import pytest
 from hypothesis import settings
 
-from fastlink.census.files import make_census, write_census
 from fastlink.cli import main
 from fastlink.job.options import METHODS
+from fastlink.verbs.demo.files import make_census, write_census
 
 # A first call compiles its kernel, so there can be no deadline.
 settings.register_profile("repeatable", derandomize=True, database=None, deadline=None, max_examples=60)

@@ -22,7 +22,7 @@ from pyarrow import csv
 import fastlink
 from bench.clerk import filled
 from bench.scores import read_pairs
-from fastlink.census.files import make_census
+from fastlink.verbs.demo.files import make_census
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

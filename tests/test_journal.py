@@ -1,6 +1,6 @@
 import sys
 
-from fastlink.journal import Journal
+from fastlink.job.journal import Journal
 
 
 def count(sizes):
@@ -12,7 +12,7 @@ def count(sizes):
 def test_a_log_gets_plain_lines_and_more_of_them_in_a_long_pass(capsys, monkeypatch):
     count([1000, 500])
     assert capsys.readouterr().err == "comparing: 1,500 pairs\n"
-    monkeypatch.setattr("fastlink.journal._SECONDS_BETWEEN_LINES", 0)
+    monkeypatch.setattr("fastlink.job.journal._SECONDS_BETWEEN_LINES", 0)
     count([1000, 500])
     assert capsys.readouterr().err.split("\n")[1] == "comparing: 1,000 of 1,500 pairs"
 

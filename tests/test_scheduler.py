@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import fastlink
-from fastlink.census.files import write_census
 from fastlink.job.options import METHODS, SOLVERS
+from fastlink.verbs.demo.files import write_census
 
 TABLES = ("links", "candidates", "unlinked_a", "unlinked_b", "blocks")
 SHAPE = {"areas": 70, "noise": 3, "seed": 2}  # enough pairs for several tasks
@@ -84,7 +84,7 @@ def test_the_users_functions_travel_to_the_cluster(census, client):
 
 
 def test_an_unreachable_scheduler(files, command, tmp_path, monkeypatch):
-    monkeypatch.setattr("fastlink.tasks.cluster.CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr("fastlink.engine.cluster.CONNECT_SECONDS", 0.3)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))  # held, so that nobody else can listen there
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"

@@ -55,7 +55,7 @@ def make_parser() -> argparse.ArgumentParser:
 
 def _run(command: Command, options: dict[str, Any]) -> Figures:
     if command in (LINK, DEDUPE, RESOLVE, DEMO) and options.get("workers") != 1:
-        from fastlink.tasks.resources import before_work
+        from fastlink.engine.resources import before_work
 
         before_work.set(_compile)
     return command.run(options)

@@ -11,8 +11,8 @@ from fastlink.cli.command import Command, Figures, add_flags
 from fastlink.cli.evaluate import EVALUATE
 from fastlink.cli.linking import DEDUPE, LINK
 from fastlink.errors import OptionError, OutputError
+from fastlink.job.journal import Journal
 from fastlink.job.options import METHODS, Running
-from fastlink.journal import Journal
 
 FIELDS = ("surname", "name", "sex", "birth_day", "birth_month", "birth_year")
 
@@ -58,7 +58,7 @@ def _run(options: dict[str, Any]) -> Figures:
 
 
 def _generate(folder: Path, options: dict[str, Any]) -> int:
-    from fastlink.census.files import write_census
+    from fastlink.verbs.demo.files import write_census
 
     try:
         if folder.exists() and any(folder.iterdir()):

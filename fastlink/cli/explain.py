@@ -5,7 +5,7 @@ from typing import Any
 
 import fastlink
 from fastlink.cli.command import Command, Figures, add_memory, add_run, aligned
-from fastlink.page.waterfall import terms_beside_fields
+from fastlink.verbs.report.waterfall import terms_beside_fields
 
 
 def _add_options(parser: ArgumentParser) -> None:

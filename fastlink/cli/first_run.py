@@ -12,21 +12,25 @@ import sys
 import numpy as np
 import pyarrow as pa
 
-from fastlink.blocking.batches import Batch
-from fastlink.compare.scoring import FieldScore, gather_values, make_scorer
-from fastlink.compare.sweep import Shortlist, Sweep, sweep_batch
+from fastlink.engine.pieces import deal
 from fastlink.fields.columns import Column
+from fastlink.fields.profiling import profile_sample
+from fastlink.fields.values import gather_values
 from fastlink.job.checks import Options
+from fastlink.job.journal import Journal
 from fastlink.job.parse import parse_job
 from fastlink.job.settings import Field
-from fastlink.journal import Journal
+from fastlink.job.threads import usable_cores
 from fastlink.model.fieldwise.method import FIELDWISE
-from fastlink.model.method import Found, Sample, Sampled, Strata
-from fastlink.pieces import deal
+from fastlink.model.method import Sample, Strata
 from fastlink.read.records import identify
 from fastlink.read.source import read_source
-from fastlink.stages.profile import profile_sample
-from fastlink.tasks.threads import usable_cores
+from fastlink.search.automatic import with_passes
+from fastlink.search.batches import Batch
+from fastlink.search.candidates import Found, Sampled
+from fastlink.search.passes import blocked
+from fastlink.search.scoring import FieldScore, make_scorer
+from fastlink.search.sweep import Shortlist, Sweep, sweep_batch
 from fastlink_kernels.assignment import best_matching
 from fastlink_kernels.scan import awaits_compiling
 
@@ -51,15 +55,15 @@ def rehearse_scan() -> None:
 
 
 def rehearse_model() -> None:
-    from fastlink.census.files import make_census
+    from fastlink.verbs.demo.files import make_census
 
     census = make_census(areas=1, area_size=60, noise=3)
     files = [identify(read_source(table, "a table"), "id") for table in (census.a, census.b)]
-    partition = profile_sample(parse_job(Options({}), one_file=False), files, Journal())
+    partition = with_passes(profile_sample(parse_job(Options({}), one_file=False), files, Journal()))
     a, b = np.indices(partition.records.sizes, np.uint32).reshape(2, -1)
     zeros = np.zeros(len(a), np.float32)
     pairs = FIELDWISE.grade(partition, Found(a, b, zeros, zeros.astype(np.int16), zeros.astype(np.int64)))
-    strata, others = Strata.of_blocks(partition.blocked(())), Sampled(a[:0], b[:0], zeros[:0], np.zeros(0))
+    strata, others = Strata.of_blocks(blocked(partition, ())), Sampled(a[:0], b[:0], zeros[:0], np.zeros(0))
     fit = FIELDWISE.fit(Sample(partition, pairs, strata, others, np.zeros(1, np.int64), len(files[0])))
     FIELDWISE.weigh(fit.model, partition, pairs, strata)
     best_matching(np.arange(1), np.arange(1), np.ones(1))

@@ -9,11 +9,12 @@ from dataclasses import replace
 import numpy as np
 
 from fastlink.decide.links import BY_CLERK, BY_MODEL, Decided, gains_of
+from fastlink.fields.pairs import Pairs, grid_cells, spans
+from fastlink.fields.partition import Partition
+from fastlink.job.threads import parallel_map
 from fastlink.model.constants import LEAST_PROBABILITY
-from fastlink.model.method import AS_COPY, AS_RULED, GroupWeigher, Weighed, logistic
-from fastlink.pairs import Pairs, grid_cells, spans
-from fastlink.partition import Partition
-from fastlink.tasks.threads import parallel_map
+from fastlink.model.method import GroupWeigher, Weighed, logistic
+from fastlink.search.candidates import AS_COPY, AS_RULED
 from fastlink_kernels.graph import first_connected, group_by
 from fastlink_kernels.jit import Array
 

@@ -8,10 +8,10 @@ from itertools import pairwise
 import numpy as np
 
 from fastlink.decide.evolution import solve_by_evolution
+from fastlink.fields.pairs import spans
 from fastlink.job.settings import Job
+from fastlink.job.threads import parallel_map
 from fastlink.model.method import Weighed
-from fastlink.pairs import spans
-from fastlink.tasks.threads import parallel_map
 from fastlink_kernels.assignment import best_matching
 from fastlink_kernels.graph import components
 from fastlink_kernels.jit import Array

@@ -1,1 +1,1 @@
-"""From cells to codes: how values are spelt, and which fields are compared."""
+"""From cells to codes: how values are spelt, which fields are compared, and how two values agree."""

@@ -12,9 +12,9 @@ import pyarrow.compute as pc
 from fastlink.errors import InputError
 from fastlink.fields.canonical import understand
 from fastlink.fields.dates import as_part
+from fastlink.fields.kinds import detect_kind
 from fastlink.fields.reading import GAP, Reading, tidy
 from fastlink.job.settings import Field
-from fastlink.kinds import detect_kind
 from fastlink.read.cells import TEXT
 from fastlink.read.records import TextRecords
 from fastlink.read.source import Source

@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 
 from fastlink.fields.columns import Column
 from fastlink.fields.dates import ORDERS
+from fastlink.fields.kinds import KINDS
 from fastlink.fields.reading import Reading
-from fastlink.journal import Journal
-from fastlink.kinds import KINDS
+from fastlink.job.journal import Journal
 from fastlink.read.source import Source
 
 _FORMS = {"number": r"^(-?\d+(\.\d+)?)?$", "date": r"^(\d{8})?$"}

@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from fastlink.fields.columns import Column, numbers_of
 from fastlink.fields.placeholder_words import UNKNOWN, suspect_words, without_words
 from fastlink.fields.recurrence import FLEETING, SurePairs
-from fastlink.tasks.threads import parallel_map
+from fastlink.job.threads import parallel_map
 from fastlink_kernels.jit import Array
 
 Codes = dict[int, int]  # a placeholder, as the code that it has in each of its columns

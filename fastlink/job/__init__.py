@@ -1,1 +1,1 @@
-"""A job's settings: parsed once, from flags, keywords or a job file, into one frozen object."""
+"""What a call asks for: its options and job file as one frozen Job, and its journal and threads."""

@@ -22,7 +22,6 @@ from fastlink.job.settings import (
     Rule,
     SavedModel,
 )
-from fastlink.kinds import KINDS
 
 _FIELD_OPTIONS = (
     *("name", "a", "b", "kind", "missing", "date_format", "distance"),
@@ -110,7 +109,9 @@ def _declaration(table: object, one_file: bool) -> Field:
         name=name,
         a=options.text("a", name),
         b=options.text("b", options.text("a", name)),
-        kind=options.choice("kind", ("number",) if options.get("age_on") else tuple(KINDS)),
+        kind=options.choice("kind", ("number",))
+        if options.get("age_on")
+        else options.text("kind", "").lower() or None,
         missing=tuple(map(str, markers if isinstance(markers, list | tuple) else [markers])),
         date_format=(formats[0] or None, formats[-1] or None),
         distance=options.function("distance"),
@@ -153,11 +154,6 @@ def _with_suffix(text: str, declared: Declared) -> tuple[Field, str | None]:
 
 def _compared(text: str, declared: Declared) -> Field:
     field, kind = _with_suffix(text, declared)
-    if kind is not None and kind not in KINDS:
-        raise OptionError(
-            f"{text!r} asks for the kind {kind!r}; the kinds are {', '.join(KINDS)}. "
-            "A column whose name holds a colon needs a [[field]] table in a job file."
-        )
     return replace(field, kind=kind or field.kind)
 
 

@@ -7,7 +7,6 @@ from typing import Any
 
 from fastlink.errors import OptionError
 from fastlink.job.settings import SavedModel
-from fastlink.kinds import KINDS
 from fastlink_kernels.levels import LEVELS, MISSING
 
 MODEL_FORMAT = 2
@@ -39,7 +38,7 @@ def read_model(given: Any) -> SavedModel:
 def _is_field(saved: dict[str, Any]) -> bool:
     return (
         all(isinstance(saved[name], str) for name in ("name", "a", "b"))
-        and saved["kind"] in KINDS
+        and isinstance(saved["kind"], str)
         and isinstance(saved["own_distance"], bool)
         and all(level["level"] in range(MISSING) and 0 < level["match"] <= 1 for level in saved["levels"])
     )

@@ -6,39 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from fastlink.blocking.batches import Batch
-from fastlink.blocking.passes import Pass
-from fastlink.compare.sweep import Sweep
+from fastlink.fields.pairs import Pairs, Sides
+from fastlink.fields.partition import Partition, Profile
+from fastlink.job.journal import Journal
 from fastlink.job.settings import Relation, Rule
-from fastlink.journal import Journal
-from fastlink.model.ranges import SelfTest
-from fastlink.pairs import Pairs, Scored, Sides
-from fastlink.partition import Partition, Profile
+from fastlink.search.batches import Batch
+from fastlink.search.candidates import (
+    Candidates,
+    Found,
+    Sampled,
+)
+from fastlink.search.passes import Pass
+from fastlink.search.sweep import Sweep
 from fastlink_kernels.jit import Array
-
-
-@dataclass(frozen=True)
-class Found(Scored):
-    """Pairs as a sweep leaves them."""
-
-    found_by: Array  # the number of the pass
-    block: Array  # numbered through all passes and partitions
-
-
-# What found a pair that no pass did. In `found_by` they count back from the end of this list.
-OTHER_FINDERS = ("household", "copy", "clerk")
-AS_HOUSEMATE, AS_COPY, AS_RULED = range(-len(OTHER_FINDERS), 0)
-NONE_FOUND = Found(*(np.zeros(0, dtype) for dtype in (np.uint32, np.uint32, np.float32, np.int16, np.int64)))
-
-
-@dataclass(frozen=True)
-class Candidates(Found):
-    levels: Array  # [pair, field]
-
-
-@dataclass(frozen=True)
-class Sampled(Scored):
-    stands_for: Array  # how many pairs
 
 
 @dataclass(frozen=True)
@@ -81,6 +61,25 @@ class Sample:
     histogram: Array  # [bin of the score]: all compared pairs of the job, if the method counts them
     room: int  # the most matches that the job's blocks can hold
     earlier: Any = None  # the model of the round before, if any
+
+
+@dataclass(frozen=True)
+class Finding:
+    rate: float  # errors for each match
+    fields: tuple[str, ...]  # in which the false links agree, or the missed ones differ
+
+
+@dataclass(frozen=True)
+class SelfTest:
+    false: Finding
+    missed: Finding
+    unmet: Finding  # the matches that some values lack, though both files have many records with them
+    unplaced: Finding  # the further matches of a fit that is about as good as the chosen one
+    namesakes: Finding  # the links that join a parent and a child of one name
+    more_false: float  # the further false links that those, or such a fit, show for each match
+    hidden: float  # the missed links that no fit or test could tell from look-alikes
+    doubt: float  # the expected errors for each match, where only strangers can have taken lost matches
+    fewer_missed: float  # and the missed links that such a fit does not believe in
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""How good a run's links are, against known pairs."""
+"""How good a run is: its errors with their ranges, and the population that it implies."""

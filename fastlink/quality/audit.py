@@ -8,12 +8,12 @@ import pyarrow as pa
 from scipy.special import gammaincinv
 
 from fastlink.errors import InputError
-from fastlink.finished.outcome import Outcome
 from fastlink.job.options import Input
 from fastlink.quality.scores import measures
 from fastlink.quality.strata import STRATA, Design
 from fastlink.read.cells import TEXT
 from fastlink.read.sheet import NONE, UNSURE, Case, Stamp, read_cases, read_rows
+from fastlink.run.outcome import Outcome
 from fastlink_kernels.jit import Array
 
 _TAIL = 0.025

@@ -4,21 +4,22 @@ from dataclasses import replace
 
 import numpy as np
 
-from fastlink.blocking.batches import Batch, batches
-from fastlink.compare.scoring import longest_side
-from fastlink.compare.sweep import Shortlist, sweep_batch, sweep_batches
+from fastlink.fields.pairs import Pairs
+from fastlink.fields.partition import Partition
+from fastlink.job.threads import local_threads
 from fastlink.model.beta import method
 from fastlink.model.beta.mixture import BINS
-from fastlink.pairs import Pairs
-from fastlink.partition import Partition
 from fastlink.quality.scores import measures
-from fastlink.tasks.threads import local_threads
+from fastlink.search.batches import Batch, batches
+from fastlink.search.passes import blocked
+from fastlink.search.scoring import longest_side
+from fastlink.search.sweep import Shortlist, sweep_batch, sweep_batches
 from fastlink_kernels.jit import Array
 
 
 def best_threshold(partition: Partition, true_a: Array, true_b: Array) -> dict[str, float | None]:
     """The measures of the threshold on the unblocked distance that has the highest F."""
-    blocking = partition.blocked(())
+    blocking = blocked(partition, ())
     work = batches(blocking, longest_side(partition.compared))
     with local_threads():
         sweep = method.sweep(partition, blocking, [()], method.standardise(partition, blocking, work))

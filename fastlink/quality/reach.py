@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from fastlink.blocking.passes import key_hashes
-from fastlink.finished.index import places_in
-from fastlink.finished.outcome import Outcome
-from fastlink.finished.reopen import Originals, some_of
+from fastlink.fields.keys import key_hashes
 from fastlink.quality.truth import as_pairs
+from fastlink.run.index import places_in
+from fastlink.run.outcome import Outcome
+from fastlink.run.reopen import Originals, some_of
 from fastlink_kernels.jit import Array
 
 _KEYS_AT_ONCE = 5_000_000  # of one file; each lot takes a reading of the files

@@ -7,13 +7,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastlink.errors import InputError
-from fastlink.finished.index import Index, flat, places_in
-from fastlink.finished.outcome import Outcome
-from fastlink.model.method import OTHER_FINDERS
-from fastlink.pairs import Pairs
+from fastlink.fields.pairs import Pairs
 from fastlink.quality.truth import as_pairs, true_pairs
 from fastlink.read.cells import joined
-from fastlink.results.tables import HOUSEHOLDS
+from fastlink.run.index import Index, flat, places_in
+from fastlink.run.outcome import Outcome
+from fastlink.run.tables import HOUSEHOLDS
+from fastlink.search.candidates import OTHER_FINDERS
 from fastlink_kernels.graph import first_connected
 from fastlink_kernels.jit import Array
 

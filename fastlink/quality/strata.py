@@ -7,8 +7,8 @@ import pyarrow as pa
 
 from fastlink.errors import InputError, OptionError
 from fastlink.fields.text import hashed
-from fastlink.finished.outcome import Outcome, id_pieces
-from fastlink.finished.reopen import NO_IDS
+from fastlink.run.outcome import Outcome, id_pieces
+from fastlink.run.reopen import NO_IDS
 from fastlink_kernels.jit import Array
 
 # A filled sheet is weighed by the strata that it was drawn from, so to change them is to change its format.

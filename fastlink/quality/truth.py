@@ -7,16 +7,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastlink.errors import InputError
+from fastlink.fields.pairs import Pairs
 from fastlink.fields.text import hashed
-from fastlink.finished.index import Index, distinct, flat, places_in
-from fastlink.finished.reopen import source_pieces
 from fastlink.job.options import Input
 from fastlink.job.settings import TextForm
-from fastlink.pairs import Pairs
 from fastlink.read.cells import joined
+from fastlink.read.partitions import locate
 from fastlink.read.source import Source
-from fastlink.results.tables import HOUSEHOLDS
-from fastlink.stages.read import locate
+from fastlink.run.index import Index, distinct, flat, places_in
+from fastlink.run.reopen import source_pieces
+from fastlink.run.tables import HOUSEHOLDS
 from fastlink_kernels.jit import Array
 
 _IDS = ("id_a", "id_b")

@@ -6,22 +6,24 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from fastlink.engine.codec import Functions
+from fastlink.engine.resources import Resources, open_scheduler
+from fastlink.engine.scheduler import Scheduler
+from fastlink.engine.stages.read import Streamed, rough_size, stream
 from fastlink.errors import OptionError
 from fastlink.fields.diagnostics import describe_source
-from fastlink.job.checks import Options
+from fastlink.job.checks import Options, refuse_unused
 from fastlink.job.files import with_job_file
+from fastlink.job.journal import Journal
 from fastlink.job.options import Input
 from fastlink.job.settings import TextForm
-from fastlink.journal import Journal
+from fastlink.job.threads import local_threads, parallel_map
 from fastlink.read.files import Files
+from fastlink.read.partitions import count_partitions, locate
 from fastlink.read.source import Source
-from fastlink.results.folder import check_writable
-from fastlink.results.run import Findings, Run, fingerprint, summarise
-from fastlink.stages.read import Streamed, count_partitions, locate, rough_size, stream
-from fastlink.tasks.codec import Functions
-from fastlink.tasks.resources import Resources, open_scheduler
-from fastlink.tasks.scheduler import Scheduler
-from fastlink.tasks.threads import local_threads, parallel_map
+from fastlink.run.finished import Findings, Run, fingerprint, load, summarise
+from fastlink.run.folder import check_writable
+from fastlink.run.outcome import GivenRun
 
 _NEEDS = {
     "a": "an input. Give A, or name it as `a`",
@@ -106,3 +108,18 @@ def keep_within_memory(scheduler: Scheduler, resources: Resources, files: Sequen
     records = files[0].source.records + files[-1].source.records
     if count_partitions(records) > 1 and not resources.remote:
         scheduler.at_once = resources.partitions_at_once(records)
+
+
+def opened(given: GivenRun, a: Input = None, b: Input = None, memory: int | str | None = None) -> Run:
+    """The run, if these options apply to it. A verb holds one piece of it, and a few bytes a record."""
+    resources = Resources.of(Options({"memory": memory}))
+    run = given if isinstance(given, Run) else load(given)
+    if run.summary["verb"] == "resolve":
+        refuse_unused("to a register, which holds its records and is read whole", a=a, b=b, memory=memory)
+        return run
+    if run.summary["verb"] == "dedupe":
+        refuse_unused("to a run of `dedupe`, which has one input", b=b)
+    sizes = [own["records"] for own in run.summary["inputs"].values()]
+    if resources.memory and count_partitions(records := sizes[0] + sizes[-1]) > 1:
+        resources.partitions_at_once(records)
+    return run

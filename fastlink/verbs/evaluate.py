@@ -9,18 +9,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastlink.errors import OptionError
-from fastlink.finished.outcome import GivenRun, Outcome, linked_run, opened
-from fastlink.finished.reopen import Originals, find_inputs, reopen
+from fastlink.fields.pairs import Pairs
 from fastlink.job.checks import Options
 from fastlink.job.options import Input
-from fastlink.pairs import Pairs
 from fastlink.quality.chance import by_formula, by_permutation
 from fastlink.quality.otfs import best_threshold
 from fastlink.quality.reach import count_reached
 from fastlink.quality.scores import find_links, score_clusters, score_households, score_links, score_people
 from fastlink.quality.truth import as_pairs, read_truth, true_pairs
-from fastlink.reidentification.attack import MISSING_VALUE
-from fastlink.results.tables import HOUSEHOLDS
+from fastlink.run.outcome import GivenRun, Outcome, linked_run
+from fastlink.run.reopen import Originals, find_inputs, reopen
+from fastlink.run.tables import HOUSEHOLDS
+from fastlink.verbs.call import opened
+from fastlink.verbs.reidentify.attack import MISSING_VALUE
 from fastlink_kernels.jit import Array
 
 

@@ -224,7 +224,7 @@ def make_words(
 
 
 def word_levels(words: Words, a: Array, b: Array) -> Array:
-    """Of pairs of values, none of which is missing. The names of the levels are in fastlink.kinds."""
+    """Of pairs of values, none of which is missing. The names of the levels are in fastlink.fields.kinds."""
     return _run(words, a, b, 2 * MOST_WORDS, False)[1]
 
 

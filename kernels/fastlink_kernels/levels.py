@@ -1,6 +1,6 @@
 """Graded agreement of two values: one ladder of levels for each kind of field.
 
-Level 0 is equality on every ladder. The names of the levels are in fastlink.kinds.
+Level 0 is equality on every ladder. The names of the levels are in fastlink.fields.kinds.
 """
 
 from typing import NamedTuple

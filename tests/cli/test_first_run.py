@@ -4,7 +4,7 @@ import sys
 # In a process of its own, which has loaded no kernel yet.
 REHEARSED_AND_RUN = """
 import gc, numba, fastlink
-from fastlink.census.files import make_census
+from fastlink.verbs.demo.files import make_census
 from fastlink.cli import first_run
 
 def loaded():

@@ -2,7 +2,7 @@ import numpy as np
 
 from fastlink.decide.clusters import decide_clusters
 from fastlink.model.method import Weighed, logistic
-from tests.stages.by_hand import partition_of, places
+from tests.engine.by_hand import partition_of, places
 
 
 def test_a_record_must_fit_the_cluster_that_its_best_partner_joined_first():

@@ -4,7 +4,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fastlink
-from fastlink.census.files import make_census
 from fastlink.decide.evolution import solve_by_evolution
 from fastlink.decide.links import decide_links, solve_exactly
 from fastlink.job.checks import Options
@@ -12,6 +11,7 @@ from fastlink.job.options import SOLVERS
 from fastlink.job.parse import parse_job
 from fastlink.job.settings import Evolution
 from fastlink.model.method import Weighed, logistic
+from fastlink.verbs.demo.files import make_census
 from tests.reference.matching import greatest_gain, is_one_to_one, matchings
 
 records = st.sampled_from([3, 70, 71, 500])

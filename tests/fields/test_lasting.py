@@ -7,14 +7,14 @@ import pytest
 from pyarrow import csv
 
 import fastlink
-from fastlink.census.files import make_census
 from fastlink.fields.lasting import BIRTH, CHANGING, OTHER_LASTING, OTHER_NAME, OWN_NAME, PERSONAL_NUMBER, SEX
+from fastlink.fields.profiling import profile_sample
 from fastlink.job.checks import Options
+from fastlink.job.journal import Journal
 from fastlink.job.parse import parse_job
-from fastlink.journal import Journal
 from fastlink.read.records import identify
 from fastlink.read.source import read_source
-from fastlink.stages.profile import profile_sample
+from fastlink.verbs.demo.files import make_census
 from tests.model.troubled import files, pairs, some, table
 
 TOWNS = ("Ashford", "Basildon", "Carlisle", "Dunstable", "Exeter", "Falmouth", "Gateshead", "Harrogate")

@@ -3,8 +3,8 @@ import tracemalloc
 import numpy as np
 import pyarrow as pa
 
-from fastlink.compare.grading import make_grader
 from fastlink.fields.columns import Column
+from fastlink.fields.grading import make_grader
 from fastlink.fields.text import hashed, weigh_terms
 from fastlink.job.settings import Field
 

@@ -3,11 +3,11 @@
 import numpy as np
 import pyarrow as pa
 
-from fastlink.compare.grading import make_grader
 from fastlink.fields.columns import Column, vocabulary
+from fastlink.fields.grading import make_grader
+from fastlink.fields.pairs import Pairs
 from fastlink.fields.words import words_of
 from fastlink.job.settings import Field
-from fastlink.pairs import Pairs
 
 
 def grader_of(kinds, rows_a, rows_b):

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from fastlink.compare.scoring import MOST_TABLE_VALUES
 from fastlink.fields.text import packed
+from fastlink.fields.values import MOST_TABLE_VALUES
 from fastlink_kernels.levels import DISTANCE_GRADES, FAR
 from fastlink_kernels.terms import number_terms
 from tests.kernels.graded import all_pairs, grader_of, meanings

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import fastlink
-from fastlink.census.files import make_census
+from fastlink.verbs.demo.files import make_census
 from tests.reference.record_distance import record_distances
 
 

@@ -6,8 +6,8 @@ import pyarrow.compute as pc
 import pytest
 
 import fastlink
-from fastlink.census.files import make_census
 from fastlink.model.fieldwise.partners import partner_odds
+from fastlink.verbs.demo.files import make_census
 from tests.read.town import link, people, warned
 
 PEOPLE, VALUES = 3000, 60

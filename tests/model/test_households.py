@@ -15,12 +15,12 @@ from hypothesis import strategies as st
 import fastlink
 from bench.clerk import filled
 from bench.troubles import Troubles, troubled_census
-from fastlink import households
-from fastlink.pairs import Pairs
+from fastlink.fields import households
+from fastlink.fields.pairs import Pairs
 from fastlink_kernels.levels import FAR, MISSING
+from tests.engine.small import partitions_of
 from tests.model.troubled import pairs, ranges_hold, table
 from tests.read.town import warned
-from tests.stages.small import partitions_of
 
 TOWN = Troubles(areas=25, noise=4, overlap=0.8, proxies=0.15, households=True)
 JOB = {"household": "household", "ignore": "address"}

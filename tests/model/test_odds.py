@@ -3,14 +3,14 @@
 import numpy as np
 import pytest
 
+from fastlink.fields.pairs import Pairs
 from fastlink.job.settings import ONE_TO_ONE
 from fastlink.model.fieldwise.classes import Model, one_class
 from fastlink.model.fieldwise.partners import partner_odds
 from fastlink.model.fieldwise.rivals import Rivals
-from fastlink.pairs import Pairs
 from fastlink_kernels.evidence import IMPOSTOR, MATCH, STRANGER
 from fastlink_kernels.levels import LEVELS
-from tests.stages.by_hand import places
+from tests.engine.by_hand import places
 
 
 def test_a_pair_that_impostors_explain_as_well_is_no_likelier_than_even():

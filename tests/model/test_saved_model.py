@@ -3,7 +3,7 @@ import json
 import pytest
 
 import fastlink
-from fastlink.census.files import make_census
+from fastlink.verbs.demo.files import make_census
 
 
 @pytest.fixture(scope="module")

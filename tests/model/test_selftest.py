@@ -9,9 +9,9 @@ import pytest
 from scipy.stats import poisson
 
 import fastlink
-from fastlink.census.files import make_census
 from fastlink.model.fieldwise import method
-from fastlink.model.ranges import error_range
+from fastlink.quality.ranges import error_range
+from fastlink.verbs.demo.files import make_census
 from fastlink_kernels.evidence import MATCH
 from tests.model.troubled import files, link, pairs, ranges_hold, some
 from tests.read.town import warned

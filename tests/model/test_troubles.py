@@ -8,7 +8,7 @@ import pytest
 
 import fastlink
 from bench.troubles import Troubles, troubled_census
-from fastlink.census.files import make_census
+from fastlink.verbs.demo.files import make_census
 from tests.model.troubled import files, link, pairs, ranges_hold, some, table
 from tests.read.town import people, warned
 

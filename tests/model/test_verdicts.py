@@ -6,15 +6,15 @@ import pytest
 
 import fastlink
 from bench.clerk import filled
-from fastlink.census.files import make_census
+from fastlink.fields.pairs import Pairs
 from fastlink.job.settings import ONE_TO_ONE
 from fastlink.model.fieldwise.rivals import Rivals
 from fastlink.model.fieldwise.verdicts import Verdicts
 from fastlink.model.method import logistic
-from fastlink.pairs import Pairs
+from fastlink.verbs.demo.files import make_census
 from fastlink_kernels.evidence import Observed
+from tests.engine.small import partitions_of
 from tests.model.troubled import pairs, ranges_hold
-from tests.stages.small import partitions_of
 
 FEW_FIELDS = {"on": "surname,sex,birth_year,birth_month", "block": "area"}
 

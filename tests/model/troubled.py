@@ -5,7 +5,7 @@ import random
 import pyarrow as pa
 
 import fastlink
-from fastlink.census.files import make_census
+from fastlink.verbs.demo.files import make_census
 
 
 def files(seed=0, **shape):

@@ -6,7 +6,7 @@ from functools import cache
 
 import pyarrow as pa
 
-from fastlink.census.files import make_census
+from fastlink.verbs.demo.files import make_census
 
 PARTS = ("birth_day", "birth_month", "birth_year")
 

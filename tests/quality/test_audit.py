@@ -6,9 +6,9 @@ from pyarrow import csv
 
 import fastlink
 from bench.clerk import filled
-from fastlink.census.files import make_census
 from fastlink.quality.audit import error_total
 from fastlink.read.sheet import read_cases, read_rows
+from fastlink.verbs.demo.files import make_census
 
 
 @pytest.fixture(scope="module")

@@ -6,9 +6,9 @@ import pytest
 
 import fastlink
 from bench.clerk import filled
-from fastlink.census.files import make_census
-from fastlink.pairs import Pairs
+from fastlink.fields.pairs import Pairs
 from fastlink.quality.scores import score_clusters
+from fastlink.verbs.demo.files import make_census
 
 
 @pytest.fixture(scope="module")

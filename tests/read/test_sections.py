@@ -11,16 +11,16 @@ from hypothesis import strategies as st
 from pyarrow import parquet
 
 import fastlink
+from fastlink.engine.scheduler import Scheduler
+from fastlink.engine.stages.read import stream
+from fastlink.engine.store import DiskStore, MemoryStore
 from fastlink.job.settings import TextForm
+from fastlink.job.threads import local_threads
 from fastlink.read.byte_ranges import byte_range, keeps_ascii
 from fastlink.read.files import find_files
 from fastlink.read.sections import sections_of
 from fastlink.read.source import read_source
 from fastlink.read.stream import Share
-from fastlink.stages.read import stream
-from fastlink.tasks.scheduler import Scheduler
-from fastlink.tasks.store import DiskStore, MemoryStore
-from fastlink.tasks.threads import local_threads
 
 ENDS = st.sampled_from(["\n", "\r\n", "\r"])
 PLAIN = st.sampled_from(["", " ", "Zoë", "x", "5'10\"", 'a""b', '"a"b"', "ïle"])
@@ -165,7 +165,7 @@ def test_only_text_that_can_be_entered_anywhere_is_cut(tmp_path):
 
 
 def test_a_partitioned_job_does_not_depend_on_the_cutting(census_folder, monkeypatch):
-    monkeypatch.setattr("fastlink.stages.read.PARTITION_RECORDS", 800)
+    monkeypatch.setattr("fastlink.read.partitions.PARTITION_RECORDS", 800)
     files = census_folder / "a.csv", census_folder / "b.csv"
     uncut = fastlink.link(*files, block="area")
     with sections_of_bytes(7000):

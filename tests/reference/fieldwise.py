@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from fastlink.kinds import FAR, KINDS, MISSING, MOVED, SWAPPED, Kind
+from fastlink.fields.kinds import FAR, KINDS, MISSING, MOVED, SWAPPED, Kind
 from fastlink.model import constants
 from tests.reference.matching import pair_probabilities
 

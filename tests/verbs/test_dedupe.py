@@ -8,8 +8,8 @@ import pytest
 from pyarrow import csv
 
 import fastlink
-from fastlink.census.files import make_census, write_census
-from tests.stages.small import partitions_of
+from fastlink.verbs.demo.files import make_census, write_census
+from tests.engine.small import partitions_of
 
 TABLES = ("clusters", "surplus", "links", "candidates", "unlinked_a", "blocks")
 PERSON = ["surname", "name", "sex", "birth_day", "birth_month", "birth_year"]
@@ -174,7 +174,7 @@ def test_identical_records_that_lack_the_first_key_are_one_cluster(town):
 
 
 def test_more_identical_records_than_a_group_holds_are_one_cluster(town, monkeypatch):
-    monkeypatch.setattr("fastlink.stages.groups.LARGEST_GROUP", 100)
+    monkeypatch.setattr("fastlink.engine.stages.groups.LARGEST_GROUP", 100)
     assert clusters_of_copies(town, 200) == {"x0"}
 
 

@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 
 import fastlink
-from fastlink.census.files import make_census
+from fastlink.verbs.demo.files import make_census
 from tests.reference.record_distance import best_threshold_f, record_distances
 
 

@@ -5,8 +5,8 @@ import pytest
 
 import fastlink
 from bench.clerk import filled
-from fastlink.census.files import make_census
-from tests.stages.small import partitions_of
+from fastlink.verbs.demo.files import make_census
+from tests.engine.small import partitions_of
 
 MANY = {"relation": "many-to-one"}
 

@@ -8,36 +8,19 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from fastlink.blocking.batches import Batch
-from fastlink.blocking.passes import Pass
-from fastlink.compare.scoring import (
-    MOST_TABLE_VALUES,
-    FieldScore,
-    Scorer,
-    Values,
-    gather_values,
-    make_scorer,
-    users_distances,
-    value_table,
-)
-from fastlink.compare.sweep import Shortlist, Sweep
+from fastlink.fields.partition import Partition, Profile
+from fastlink.fields.values import MOST_TABLE_VALUES, Values, gather_values, users_distances, value_table
+from fastlink.job.journal import Journal
 from fastlink.job.settings import Rule
-from fastlink.journal import Journal
+from fastlink.job.threads import parallel_map
 from fastlink.model.beta.mixture import BINS, FEWEST_PAIRS, Histograms, Mixtures, fit_blocks, fit_mixtures_of
 from fastlink.model.constants import LEAST_PROBABILITY
-from fastlink.model.method import (
-    Candidates,
-    Fit,
-    Found,
-    Method,
-    Sample,
-    Strata,
-    Weights,
-    logistic,
-    weighed_pairs,
-)
-from fastlink.partition import Partition, Profile
-from fastlink.tasks.threads import parallel_map
+from fastlink.model.method import Fit, Method, Sample, Strata, Weights, logistic, weighed_pairs
+from fastlink.search.batches import Batch
+from fastlink.search.candidates import Candidates, Found
+from fastlink.search.passes import Pass
+from fastlink.search.scoring import FieldScore, Scorer, make_scorer
+from fastlink.search.sweep import Shortlist, Sweep
 from fastlink_kernels.jit import Array
 from fastlink_kernels.levels import MISSING
 from fastlink_kernels.levenshtein import levenshtein_matrix

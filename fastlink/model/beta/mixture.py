@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from fastlink.pairs import spans
-from fastlink.tasks.threads import parallel_map
+from fastlink.fields.pairs import spans
+from fastlink.job.threads import parallel_map
 from fastlink_kernels.beta_mixture import (
     ALPHA_M,
     ALPHA_U,

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastlink.fields.kinds import KINDS, Kind
 from fastlink.fields.lasting import BIRTH, OTHER_NAME, OWN_NAME, PERSONAL_NUMBER, Traits
-from fastlink.kinds import KINDS, Kind
 from fastlink.model import constants
 from fastlink.model.fieldwise.classes import shares
 from fastlink_kernels.jit import Array

@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from fastlink.households import Housemates
+from fastlink.fields.households import Housemates
+from fastlink.fields.pairs import Pairs
+from fastlink.job.threads import parallel_map
 from fastlink.model.constants import MOST_ROUNDS, RARE_DUPLICATES, REFIT_EVERY, SETTLED
 from fastlink.model.fieldwise.classes import Model
 from fastlink.model.fieldwise.frequencies import Fields, count_values, near_scales_of_strangers
@@ -10,9 +12,8 @@ from fastlink.model.fieldwise.partners import PartnerOdds, log_priors, partner_o
 from fastlink.model.fieldwise.rivals import Rivals
 from fastlink.model.fieldwise.verdicts import Verdicts
 from fastlink.model.fieldwise.word_weights import AlignedField, Wording
-from fastlink.model.method import Candidates, Strata
-from fastlink.pairs import Pairs
-from fastlink.tasks.threads import parallel_map
+from fastlink.model.method import Strata
+from fastlink.search.candidates import Candidates
 from fastlink_kernels.commonness import rescale
 from fastlink_kernels.evidence import MATCH, NO_PARENT, Observed, role_densities
 from fastlink_kernels.jit import Array

@@ -6,20 +6,21 @@ from functools import cached_property
 
 import numpy as np
 
-from fastlink.compare.grading import kind_of, level_table
-from fastlink.compare.rough import aligned_words, evidence_columns, neighbours
 from fastlink.fields.columns import Column
 from fastlink.fields.dependence import Dependence
+from fastlink.fields.evidence import aligned_words, evidence_columns
+from fastlink.fields.grading import kind_of, level_table
+from fastlink.fields.households import Households
+from fastlink.fields.kinds import Kind
 from fastlink.fields.lasting import BIRTH, Traits
-from fastlink.households import Households
+from fastlink.fields.pairs import Pairs, Sides
+from fastlink.fields.partition import Partition
 from fastlink.job.settings import Relation
-from fastlink.kinds import Kind
+from fastlink.job.threads import parallel_map
 from fastlink.model.constants import PRIOR_PAIRS
 from fastlink.model.fieldwise.beliefs import Beliefs
 from fastlink.model.fieldwise.word_counts import WordCounts
-from fastlink.pairs import Pairs, Sides
-from fastlink.partition import Partition
-from fastlink.tasks.threads import parallel_map
+from fastlink.search.rough import neighbours
 from fastlink_kernels.commonness import SHRINK, Frequencies, near_scales, raw_commonness, rescale
 from fastlink_kernels.counts import count_levels
 from fastlink_kernels.evidence import PARENT_ALIKE, PARENT_DIFFERS, Observed

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from fastlink.job.threads import parallel_map
 from fastlink.model import constants
 from fastlink.model.fieldwise.classes import (
     GAP_GROUPS,
@@ -18,7 +19,6 @@ from fastlink.model.fieldwise.classes import (
 )
 from fastlink.model.fieldwise.prior import Keepers, Prior, member_costs
 from fastlink.model.fieldwise.training import Training
-from fastlink.tasks.threads import parallel_map
 from fastlink_kernels.evidence import STRANGER, ClassCounts, count_classes
 from fastlink_kernels.jit import Array
 from fastlink_kernels.levels import MISSING

@@ -4,8 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from fastlink.compare.offsets import find_offset
-from fastlink.compare.rough import overlap_by_block, prepared
+from fastlink.fields.evidence import overlap_by_block
+from fastlink.fields.offsets import find_offset
+from fastlink.fields.pairs import Pairs
+from fastlink.fields.partition import Partition
 from fastlink.model.constants import FEW_MATCHES
 from fastlink.model.fieldwise.classes import Model
 from fastlink.model.fieldwise.expectation import Expectation
@@ -13,14 +15,14 @@ from fastlink.model.fieldwise.fit import fit_model
 from fastlink.model.fieldwise.frequencies import Fields
 from fastlink.model.fieldwise.rivals import Rivals
 from fastlink.model.fieldwise.saved import describe, starting_matches
-from fastlink.model.fieldwise.search import grade, sweep
 from fastlink.model.fieldwise.selftest import self_test
+from fastlink.model.fieldwise.strangers import sweep
 from fastlink.model.fieldwise.training import Pool
 from fastlink.model.fieldwise.trust import doubts_of_fields, doubts_of_fit, tally, warn_of_doubts
 from fastlink.model.fieldwise.verdicts import Verdicts
-from fastlink.model.method import Candidates, Fit, Method, Sample, Strata, Weights, weighed_pairs
-from fastlink.pairs import Pairs
-from fastlink.partition import Partition
+from fastlink.model.method import Fit, Method, Sample, Strata, Weights, weighed_pairs
+from fastlink.search.candidates import Candidates, grade
+from fastlink.search.rough import prepared
 from fastlink_kernels.evidence import MATCH, STRANGER, Observed, field_weights, group_densities
 from fastlink_kernels.jit import Array
 

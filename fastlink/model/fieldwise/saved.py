@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from fastlink.errors import OptionError
+from fastlink.fields.partition import Profile
 from fastlink.job.settings import SavedModel
 from fastlink.model.fieldwise.beliefs import Beliefs
 from fastlink.model.fieldwise.classes import Classes, Model, by_state, one_class
@@ -15,7 +16,6 @@ from fastlink.model.fieldwise.fit import Fitted
 from fastlink.model.fieldwise.frequencies import Fields
 from fastlink.model.fieldwise.likelihood import Climb
 from fastlink.model.fieldwise.word_weights import Wording
-from fastlink.partition import Profile
 from fastlink_kernels.evidence import (
     CELLS,
     IMPOSTOR,

@@ -12,7 +12,7 @@ from fastlink.model.fieldwise.fit import Fitted
 from fastlink.model.fieldwise.frequencies import Fields
 from fastlink.model.fieldwise.starts import Rival
 from fastlink.model.fieldwise.training import Training
-from fastlink.model.ranges import Finding, SelfTest
+from fastlink.model.method import Finding, SelfTest
 from fastlink_kernels.evidence import IMPOSTOR, role_densities
 from fastlink_kernels.jit import Array
 from fastlink_kernels.levels import FAR, LEVELS

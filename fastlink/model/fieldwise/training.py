@@ -5,15 +5,15 @@ from functools import cached_property
 
 import numpy as np
 
-from fastlink.compare.rough import prepared
+from fastlink.fields.pairs import Pairs
+from fastlink.job.threads import side_by_side
 from fastlink.model import constants
 from fastlink.model.fieldwise.classes import Model
 from fastlink.model.fieldwise.expectation import Expectation
 from fastlink.model.fieldwise.frequencies import Fields
-from fastlink.model.fieldwise.search import other_pairs
+from fastlink.model.fieldwise.strangers import other_pairs
 from fastlink.model.method import Sample
-from fastlink.pairs import Pairs
-from fastlink.tasks.threads import side_by_side
+from fastlink.search.rough import prepared
 from fastlink_kernels.counts import count_levels
 from fastlink_kernels.evidence import Observed, role_densities
 from fastlink_kernels.jit import Array

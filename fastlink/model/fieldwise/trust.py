@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from fastlink.fields.dependence import HOUSEMATES
-from fastlink.households import NONE_LINKED
+from fastlink.fields.households import NONE_LINKED
+from fastlink.fields.partition import Profile
+from fastlink.job.journal import Journal
 from fastlink.job.settings import MANY_TO_ONE, Relation
-from fastlink.journal import Journal
 from fastlink.model.constants import (
     DOUBTFUL_SHARE,
     FEW_MATCHES,
@@ -23,7 +24,6 @@ from fastlink.model.constants import (
 from fastlink.model.fieldwise.beliefs import Beliefs
 from fastlink.model.fieldwise.saved import all_fields
 from fastlink.model.method import Fit, Strata, room_for_matches
-from fastlink.partition import Profile
 from fastlink_kernels.jit import Array
 
 

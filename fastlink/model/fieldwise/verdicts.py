@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from fastlink.fields.partition import Partition
 from fastlink.model.constants import (
     CORRECTION_SPREAD,
     FEWEST_VERDICTS,
@@ -17,8 +18,7 @@ from fastlink.model.constants import (
     WEAKEST_SURE,
 )
 from fastlink.model.fieldwise.rivals import Rivals
-from fastlink.model.method import Candidates
-from fastlink.partition import Partition
+from fastlink.search.candidates import Candidates
 from fastlink_kernels.evidence import Observed
 from fastlink_kernels.jit import Array
 from fastlink_kernels.levels import LEVELS

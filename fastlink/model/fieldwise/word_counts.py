@@ -4,8 +4,8 @@ import numpy as np
 import pyarrow as pa
 
 from fastlink.fields.columns import Column
+from fastlink.fields.pairs import Pairs
 from fastlink.model.constants import LETTER_SHARE, LOOSE_SHARE, NEAR_WORDS, PRIOR_BEARERS, PRIOR_FOLLOWERS
-from fastlink.pairs import Pairs
 from fastlink_kernels.alignment import (
     DROPPED,
     EQUAL,

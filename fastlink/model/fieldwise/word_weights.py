@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fastlink.fields.pairs import Pairs
 from fastlink.model.constants import MOVED_WORDS, PRIOR_FATES, PRIOR_OF_WORD, STARTING_FATES, UNSEEN_WORDS
 from fastlink.model.fieldwise.word_counts import SITUATIONS, WordCounts
-from fastlink.pairs import Pairs
 from fastlink_kernels.alignment import WEAK
 from fastlink_kernels.fates import (
     OUTCOMES,

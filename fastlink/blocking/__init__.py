@@ -1,1 +1,0 @@
-"""Which pairs are compared, and how they are cut into batches."""

@@ -1,1 +1,0 @@
-"""Pairs are scored in tiles, and the few that are kept are graded."""

@@ -1,0 +1,1 @@
+"""Each stage's tasks. The statistics that they call work on one partition."""

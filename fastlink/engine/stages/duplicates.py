@@ -1,0 +1,103 @@
+"""How many duplicates each file holds, though only one record of each person can be linked.
+
+Distinctive records that are equal within a file are duplicates. Most duplicates are not quite equal, and the
+links show by how much that falls short: the same share of them are equal and distinctive.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from fastlink.engine.dataset import Dataset
+from fastlink.fields.columns import Column
+from fastlink.fields.lasting import BIRTH, OWN_NAME, PERSONAL_NUMBER
+from fastlink.fields.pairs import Sides
+from fastlink.fields.partition import Profile
+from fastlink.fields.records import Records
+from fastlink.fields.text import hashed
+from fastlink.run.tables import Fate
+from fastlink_kernels.jit import Array
+
+_CHANCE = 0.001  # of having a double, below which a record is distinctive
+_SAMPLED = 400_000  # records of the larger file. They are drawn by their values, so equal ones come together
+_FEWEST_EQUAL, _LEAST_EQUAL_SHARE = 20, 0.1  # of the links, to scale up by
+_UNLIKE_LINKS = 0.25  # the share by which duplicates may be equal more often than links are, or less
+_MIX = np.uint64(0x9E3779B97F4A7C15)
+
+
+def count_duplicates(dataset: Dataset, fates: Sides, links: int) -> dict[str, Any] | None:
+    """For each file that may not have any: their `count` and its 95% `margin`.
+
+    A file with some gets a warning. The result is None where equal records may as well be twins or namesakes.
+    """
+    profile, exclusive, scheduler = dataset.profile, dataset.job.relation.exclusive, dataset.scheduler
+    if not exclusive:
+        return None
+    share = min(_SAMPLED / max(*profile.totals, 1), 1)
+    counted = dataset.slices((fates[0] != Fate.excluded, fates[1] != Fate.excluded))
+    tasks = scheduler.map("digests", _digests, dataset.partitions, counted, profile=profile, share=share)
+    # [set of fields][side]
+    digests = [
+        list(map(np.concatenate, zip(*parts, strict=True)))
+        for parts in zip(*scheduler.values(tasks), strict=True)
+    ]
+    found = {}
+    for side in (1 - other for other in reversed(exclusive)):
+        estimates = (
+            _estimate(of_fields, side, share, links if len(exclusive) > 1 else 0) for of_fields in digests
+        )
+        count, margin = max(estimates)
+        found["ab"[side]] = {"count": count, "margin": margin}
+        if count:
+            dataset.journal.warn(
+                f"{'AB'[side]} seems to hold duplicates: about {count:,.0f} of its records repeat another, "
+                "and only one of each can be linked. Find them with `fastlink dedupe`, and give its surplus "
+                f"to --exclude-{'ab'[side]}."
+            )
+    return found if _tells_relatives_apart(profile) else None
+
+
+def _tells_relatives_apart(profile: Profile) -> bool:
+    traits = profile.traits.of_fields
+    return PERSONAL_NUMBER in traits or (OWN_NAME in traits and BIRTH in traits)
+
+
+def _digests(records: Records, counted: Sides, profile: Profile, share: float) -> list[list[Array]]:
+    """[set of fields][side]: of the sampled, distinctive records, by the lasting fields and by all."""
+    compared = zip(profile.job.on or (), profile.traits.lasting, strict=False)
+    lasting = [profile.place(field) for field, lasts in compared if lasts and _tells_relatives_apart(profile)]
+    others = [place for place, column in enumerate(records.columns) if place not in lasting]
+    digests = [np.zeros(size, np.uint64) for size in records.sizes]
+    doubles = [np.full(size, float(max(profile.totals))) for size in records.sizes]
+    found = []
+    for places in filter(None, (lasting, others)):
+        _add_fields([records.columns[place] for place in places], digests, doubles)
+        kept = (
+            counted[side] & (doubles[side] < _CHANCE) & (digests[side] <= share * 2.0**64) for side in (0, 1)
+        )
+        found.append([of_side[mask] for of_side, mask in zip(digests, kept, strict=True)])
+    return found
+
+
+def _add_fields(columns: Sequence[Column], digests: list[Array], doubles: list[Array]) -> None:
+    """Bring both up to date. `doubles` are those that each record would have, were the fields independent."""
+    for column in (column for column in columns if column.kind != "household"):
+        hashes, counts = hashed(column.values, 0), column.counts.sum(axis=0)
+        shares = counts / max(counts.sum(), 1)
+        shares[0] = 1  # a shared gap is no sign of one person
+        for side, codes in enumerate(column.codes):
+            digests[side] *= _MIX
+            digests[side] += hashes[codes]
+            doubles[side] *= shares[codes]
+
+
+def _estimate(digests: Sequence[Array], side: int, share: float, links: int) -> tuple[float, float]:
+    """A file's duplicates and their margin; none if chance could explain its equal records."""
+    repeats = int(np.count_nonzero(np.diff(np.sort(digests[side])) == 0))
+    if repeats <= _CHANCE * len(digests[side]):
+        return 0.0, 0.0
+    equal_links = len(np.intersect1d(digests[0], digests[1]))
+    can_scale = equal_links >= max(_FEWEST_EQUAL, _LEAST_EQUAL_SHARE * share * links)
+    count = repeats * max(links / equal_links if can_scale else 0, 1 / share)
+    return count, float(count * np.hypot(1.96 / np.sqrt(repeats), _UNLIKE_LINKS))

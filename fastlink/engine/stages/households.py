@@ -1,0 +1,69 @@
+"""The links between households, one to one, from those between their members."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fastlink.decide.links import Decided
+from fastlink.engine.dataset import Dataset
+from fastlink.fields.pairs import Pairs
+from fastlink.fields.partition import Partition, Profile
+from fastlink.fields.records import Records
+from fastlink.job.settings import ONE_TO_ONE
+from fastlink.model.constants import LONE_LINK_ODDS
+from fastlink.model.fieldwise.rivals import Rivals
+from fastlink.run.tables import HOUSEHOLDS
+from fastlink_kernels.jit import Array
+
+
+def members_links(partition: Partition, pairs: Decided) -> pa.Table:
+    """A row for each likely pair of records that both have a household."""
+    assert partition.job.household
+    column = partition.column(partition.job.household)
+    a, b = column.codes[0][pairs.a], column.codes[1][pairs.b]
+    rows = (a > 0) & (b > 0) & (pairs.linked | (pairs.probability > 0.05))
+    if partition.relation.one_file:
+        a, b, rows = np.minimum(a, b), np.maximum(a, b), rows & (a != b)
+    labels = [column.values.take(own[rows]) for own in (a, b)]
+    return _rows(labels, pairs.linked[rows], pairs.probability[rows])
+
+
+def _rows(labels: list[pa.Array], linked: Array, probability: Array) -> pa.Table:
+    support = np.log1p(probability / (1 - probability + 1 / LONE_LINK_ODDS))
+    return pa.table([*labels, linked.astype(np.int64), support], [*HOUSEHOLDS, "links", "support"])
+
+
+def clerks_members_links(dataset: Dataset, links: Pairs) -> pa.Table:
+    """The same for the links that clerks made between two files, whose records no partition weighs."""
+    found = dataset.scheduler.map("labels", _labels, dataset.partitions, profile=dataset.profile, links=links)
+    labels = [pc.coalesce(*own) for own in zip(*dataset.scheduler.values(found), strict=True)]
+    table = _rows(labels, np.ones(len(links)), np.ones(len(links)))
+    return table.filter((pc.field(HOUSEHOLDS[0]) != "") & (pc.field(HOUSEHOLDS[1]) != ""))
+
+
+def _labels(records: Records, profile: Profile, links: Pairs) -> list[pa.Array]:
+    """Null for a record of another partition."""
+    assert profile.job.household
+    column = records.columns[profile.place(profile.job.household)]
+    places = (records.places(side, links.of(side)) for side in (0, 1))
+    return [
+        column.values.take(pa.array(np.append(codes, 0)[own], mask=own < 0))
+        for codes, own in zip(column.codes, places, strict=True)
+    ]
+
+
+def link_households(parts: list[pa.Table], ruled: pa.Table) -> pa.Table:
+    """Each likely link multiplies the odds of its two households, which then compete as records do."""
+    sums = [("links", "sum"), ("support", "sum")]
+    table = pa.concat_tables([*parts, ruled]).group_by(HOUSEHOLDS, use_threads=False).aggregate(sums)
+    table = table.sort_by([(side, "ascending") for side in HOUSEHOLDS])
+    pairs = Pairs(
+        *(pc.dictionary_encode(table[side]).combine_chunks().indices.to_numpy() for side in HOUSEHOLDS)
+    )
+    support = table["support_sum"].to_numpy()
+    weights = support + np.log(-np.expm1(-support) + 1e-300)
+    probability = Rivals(pairs, ONE_TO_ONE).probabilities(weights, final=True)
+    # Of a household that has split in halves, neither half is its heir.
+    chosen = (probability > 0.5 + 1e-6) & (table["links_sum"].to_numpy() > 0)
+    columns = [*(table[side] for side in HOUSEHOLDS), table["links_sum"], probability]
+    return pa.table(columns, [*HOUSEHOLDS, "links", "probability"]).filter(chosen)

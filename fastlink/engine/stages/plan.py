@@ -1,0 +1,105 @@
+"""A pass's exact size, and the time that it will take, without comparing more than a sample of its pairs."""
+
+import time
+from typing import Any
+
+import numpy as np
+
+from fastlink.engine.dataset import Dataset, method_of
+from fastlink.engine.stages.blocks import Blocking
+from fastlink.fields.partition import Partition
+from fastlink.job.settings import spell
+from fastlink.search.batches import Batch, batches
+from fastlink.search.candidates import Found
+from fastlink.search.passes import NO_BLOCK, NO_KEY, Pass
+from fastlink.search.sweep import sweep_batches
+from fastlink_kernels.jit import Array
+
+_SHOWN = 5
+_TIMED_SIDE, _TIMED_BATCHES = 1024, 3
+
+
+def plan_pass(dataset: Dataset, blocking: Blocking) -> tuple[dict[str, Any], float]:
+    """Its description, which holds values of the key, and the seconds that it would take one thread."""
+    planned = dataset.scheduler.map("plan", _plan, blocking.partitions, blocking.passes)
+    described, seconds = zip(*dataset.scheduler.values(planned), strict=True)
+    dataset.scheduler.discard(blocking.partitions)
+    before, largest = 0, []
+    for own in described:
+        largest += [block | {"block": before + block["block"]} for block in own["largest"]]
+        before += own["blocks"]
+    left_out = {
+        side: {
+            "no_key": sum(own["left_out"][side]["no_key"] for own in described),
+            "no_block": sum(own["left_out"][side]["no_block"] for own in described),
+            "unmatched_keys": sorted(
+                key for own in described for key in own["left_out"][side]["unmatched_keys"]
+            )[:_SHOWN],
+        }
+        for side in "ab"
+    }
+    whole = {
+        "blocks": before,
+        "pairs": sum(own["pairs"] for own in described),
+        "largest": sorted(largest, key=lambda block: -block["records_a"] * block["records_b"])[:_SHOWN],
+        "left_out": left_out,
+    }
+    return described[0] | whole, sum(seconds)
+
+
+def _plan(partition: Partition, blocking: Pass) -> tuple[dict[str, Any], float]:
+    return _describe(partition, blocking), _seconds(partition, blocking)
+
+
+def _seconds(partition: Partition, blocking: Pass) -> float:
+    """From a few evenly spaced small batches."""
+    method, work = method_of(partition.job), batches(blocking, _TIMED_SIDE)
+
+    def timed(some: list[Batch]) -> float:
+        start = time.thread_time()
+        for batch in some:
+            sums = method.standardise and method.standardise(partition, blocking, [batch])
+            kept = sweep_batches(method.sweep(partition, blocking, [blocking.rule], sums), [batch]).kept
+            method.grade(partition, Found(**vars(kept), found_by=kept.a, block=kept.a))
+        return time.thread_time() - start
+
+    if not work:
+        return 0.0
+    some = work[:: -(-len(work) // _TIMED_BATCHES)]
+    timed(some[:1])  # loads or compiles the kernels
+    return timed(some) * len(work) / len(some)
+
+
+def _describe(partition: Partition, blocking: Pass) -> dict[str, Any]:
+    parts = [partition.key_column(key) for key in blocking.rule]
+
+    def key_of(side: int, record: int) -> str:
+        return ", ".join(part.values[int(part.codes[side][record])].as_py() for part in parts)
+
+    def some_keys(side: int, records: Array) -> list[str]:
+        return sorted({key_of(side, record) for record in records[: 20 * _SHOWN]})[:_SHOWN]
+
+    largest = [
+        {
+            "block": int(block) + 1,
+            "key": key_of(0, int(np.argmax(blocking.blocks[0] == block))),
+            "records_a": int(blocking.sizes[0, block]),
+            "records_b": int(blocking.sizes[1, block]),
+        }
+        for block in np.argsort(-blocking.block_pairs, kind="stable")[:_SHOWN]
+    ]
+    left_out = {
+        name: {
+            "no_key": int((blocks == NO_KEY).sum()),
+            "no_block": int((blocks == NO_BLOCK).sum()),
+            "unmatched_keys": some_keys(side, np.flatnonzero(blocks == NO_BLOCK)),
+        }
+        for side, (name, blocks) in enumerate(zip("ab", blocking.blocks, strict=True))
+    }
+    return {
+        "block": spell(blocking.rule),
+        "blocks": blocking.sizes.shape[1],
+        "pairs": blocking.pairs,
+        "largest": largest,
+        "left_out": left_out,
+    }

@@ -1,0 +1,172 @@
+"""The level of agreement of given pairs, in every field."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import combinations
+
+import numpy as np
+import pyarrow.compute as pc
+
+from fastlink.fields import dependence
+from fastlink.fields.columns import Column, numbers_of
+from fastlink.fields.kinds import HOUSEMATES, KINDS, Kind
+from fastlink.fields.pairs import Pairs
+from fastlink.fields.text import hashed, weigh_terms
+from fastlink.fields.values import MOST_TABLE_VALUES, Values, gather_values, users_distances, value_table
+from fastlink.job.threads import parallel_map, side_by_side
+from fastlink_kernels.alignment import WEAK, Words, word_levels
+from fastlink_kernels.jit import Array
+from fastlink_kernels.levels import (
+    CATEGORY,
+    DISTANCE_GRADES,
+    FAR,
+    MISSING,
+    MOVED,
+    SWAPPED,
+    TEXT,
+    UNLIKE_NAME,
+    Vocabulary,
+    pair_levels,
+)
+
+_STEPS_IN_SPREAD = 200
+_MISTYPED = 3  # the last level at which two whole values are one
+
+
+@dataclass(frozen=True)
+class Grader:
+    values: Values
+    kinds: tuple[Kind, ...]
+    vocabulary: Vocabulary
+    tables: tuple[Array | None, ...]
+    words: dict[int, Words]  # of the fields that are aligned word by word
+    crossings: tuple[tuple[int, "Grader"], ...] = ()  # of a field's other values, by themselves
+
+    def levels(self, pairs: Pairs) -> Array:
+        """[pair, field]"""
+        return np.concatenate(parallel_map(lambda run: self._levels(pairs[run]), pairs.runs()))
+
+    def _levels(self, pairs: Pairs) -> Array:
+        codes_a, codes_b = (self.values.codes[side].take(pairs.of(side), axis=0) for side in (0, 1))
+        levels = pair_levels(self.vocabulary, codes_a, codes_b)
+        for field, column in enumerate(self.values.columns):
+            if column.field.distance is not None and self.tables[field] is None:
+                levels[:, field] = _users_levels(column, codes_a[:, field], codes_b[:, field])
+        for field, words in self.words.items():
+            rows = np.flatnonzero(
+                (levels[:, field] > 0) & (levels[:, field] != MISSING) & (levels[:, field] != SWAPPED)
+            )
+            whole = levels[rows, field]
+            aligned = word_levels(words, codes_a[rows, field], codes_b[rows, field])
+            # Where no word agrees, the spelling of the whole may still say something.
+            unaligned = np.where(whole == MOVED, whole, np.where(whole < UNLIKE_NAME, WEAK, aligned))
+            levels[rows, field] = np.where(aligned < WEAK, aligned, unaligned)
+        for field, crossing in self.crossings:
+            rows = np.flatnonzero(levels[:, field] > self.kinds[field].alike)
+            found = crossing._levels(pairs[rows])[:, 0] <= min(self.kinds[field].alike, _MISTYPED)
+            levels[rows[found], field] = MOVED
+        return levels
+
+
+def kind_of(column: Column) -> Kind:
+    """A user's distance is graded as that of free text is."""
+    return (
+        HOUSEMATES
+        if column.kind == dependence.HOUSEMATES
+        else KINDS["text" if column.field.distance else column.kind]
+    )
+
+
+def _users_levels(column: Column, a: Array, b: Array) -> Array:
+    grades = 1 + np.searchsorted(DISTANCE_GRADES, users_distances(column, a, b))
+    return np.select([(a == 0) | (b == 0), a == b], [MISSING, 0], grades)
+
+
+def _in_steps(column: Column) -> Array:
+    """A step is one unit for ages or years, and a small share of the spread for amounts."""
+    if column.kind != "number":
+        return np.zeros(len(column.values))
+    numbers = numbers_of(column).to_numpy(zero_copy_only=False)
+    known = np.isfinite(numbers)
+    if not known.any():
+        return numbers
+    low, high = np.quantile(
+        numbers[known], [0.1, 0.9], weights=column.counts.sum(axis=0)[known], method="inverted_cdf"
+    )
+    whole = (numbers[known] % 1 == 0).mean() > 0.95
+    return numbers / (max((high - low) / _STEPS_IN_SPREAD, float(whole)) or 1)
+
+
+def _siblings(values: Values, kinds: Sequence[Kind], hashes: Array) -> Array:
+    """Pairs of fields of one kind that have values in common."""
+    own = np.split(hashes, values.first[1:-1])
+    found = [
+        (one, other)
+        for one, other in combinations(range(len(kinds)), 2)
+        if kinds[one].code == kinds[other].code
+        and kinds[one].code != CATEGORY
+        and not (values.columns[one].field.distance or values.columns[other].field.distance)
+        and len(np.intersect1d(own[one][1:], own[other][1:], assume_unique=True))
+    ]
+    return np.array(found, np.int64).reshape(-1, 2)
+
+
+def _gathered(columns: Sequence[Column]) -> Values:
+    """Free text is compared by its terms, so of its characters the kernels need only see that it has some."""
+    cut = [
+        replace(own, values=pc.utf8_slice_codeunits(own.values, 0, 1)) if kind_of(own).code == TEXT else own
+        for own in columns
+    ]
+    return replace(gather_values(cut), columns=tuple(columns))
+
+
+def _vocabulary(values: Values) -> Vocabulary:
+    """With no tables, and no fields that may be swapped."""
+    columns = values.columns
+    kinds = np.array([kind_of(column).code for column in columns])
+    texts = [
+        (field, column.values, column.kind == "words")
+        for field, column in enumerate(columns)
+        if kind_of(column).by_terms
+    ]
+    return Vocabulary(
+        first=values.first,
+        kinds=kinds,
+        strings=values.strings,
+        terms=weigh_terms(values.first, texts),
+        numbers=np.concatenate(list(map(_in_steps, columns))),
+        hashes=np.concatenate([hashed(column.values, 0) for column in columns]),
+        tables=np.full(1, FAR, np.uint8),
+        table_starts=np.full(len(columns), -1),
+        siblings=np.zeros((0, 2), np.int64),
+    )
+
+
+def level_table(column: Column) -> Array | None:
+    """The levels of all pairs of its values, if it has few."""
+    if len(column.values) > MOST_TABLE_VALUES or kind_of(column).by_words:
+        return None
+    if column.field.distance:
+        return value_table(column, partial(_users_levels, column))
+    alone = _vocabulary(_gathered([column]))
+    return value_table(column, lambda *codes: pair_levels(alone, *np.array(codes, np.uint32)[..., None]))
+
+
+def make_grader(columns: Sequence[Column], words: dict[int, Words]) -> Grader:
+    values, kinds = _gathered(columns), tuple(map(kind_of, columns))
+    bare, tables = side_by_side(lambda: _vocabulary(values), lambda: tuple(map(level_table, columns)))
+    sizes = np.array([0 if table is None else table.size for table in tables])
+    vocabulary = bare._replace(
+        tables=np.concatenate(
+            [*(table.ravel() for table in tables if table is not None), bare.tables]
+        ).astype(np.uint8),
+        table_starts=np.where(sizes > 0, np.cumsum(sizes) - sizes, -1),
+        siblings=_siblings(values, kinds, bare.hashes),
+    )
+    crossings = tuple(
+        (field, make_grader([crossing], {}))
+        for field, column in enumerate(columns)
+        for crossing in column.crossings
+    )
+    return Grader(values, kinds, vocabulary, tables, words, crossings)

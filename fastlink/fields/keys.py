@@ -1,0 +1,100 @@
+"""What a block key makes of its fields, as codes within a partition or as hashes across all."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fastlink.errors import OptionError
+from fastlink.fields.columns import Column, numbers_of, vocabulary
+from fastlink.fields.text import hashed
+from fastlink.job.settings import Key
+from fastlink_kernels.jit import Array
+
+
+def derive(column: Column, key: Key) -> Column:
+    """The column that a key makes of a field."""
+    if key.transform is None:
+        return column
+    few = _transformed(column, key).cast(pa.large_string()).fill_null("").dictionary_encode()
+    values, recoded = vocabulary(few.dictionary)
+    recoded = recoded[few.indices.to_numpy()]
+    return Column(
+        column.field, "text", values, (recoded[column.codes[0]], recoded[column.codes[1]]), "category"
+    )
+
+
+def _transformed(column: Column, key: Key) -> pa.Array:
+    needed = {"year": "date", "band": "number"}.get(key.transform or "", column.form)
+    if column.form != needed and len(column.values) > 1:
+        raise OptionError(
+            f"the block key {key} needs {needed}s, but the values of {key.field.name} read as {column.form}. "
+            f"Use prefix(N) instead, or state the field's kind, as in --on {key.field.name}:{needed}."
+        )
+    values = column.values
+    if key.transform == "prefix":
+        return pc.utf8_rtrim(pc.utf8_slice_codeunits(values, 0, key.size), " ")
+    if key.transform == "year":
+        return pc.replace_substring(pc.utf8_slice_codeunits(values, 0, 4), "0000", "")
+    if key.transform == "band":
+        size = float(key.size or 1)
+        return pc.add(pc.multiply(pc.floor(pc.divide(numbers_of(column), size)), size), 0.0)
+    if key.transform == "sorted":
+        return pa.array([" ".join(sorted(value.split())) for value in values.to_pylist()])
+    return pc.utf8_slice_codeunits(_one_word(values, key.transform), 0, key.size)
+
+
+def _one_word(values: pa.Array, which: str | None) -> pa.Array:
+    """The first, the last or the longest. Equally long ones go by the alphabet, wherever they stand."""
+    lists = pc.split_pattern(values, " ")
+    words, starts = lists.flatten(), lists.offsets.to_numpy()
+    if which != "longest":
+        return words.take(starts[:-1] if which == "first" else starts[1:] - 1)
+    spellings, codes = vocabulary(words)
+    ranks = pc.utf8_length(words).to_numpy().astype(np.int64) << 32 | codes
+    return spellings.take(np.maximum.reduceat(ranks, starts[:-1]) & 0xFFFFFFFF)
+
+
+def joint_codes(parts: Sequence[Column], present: Sequence[Array], most: int) -> tuple[Array, int]:
+    """For the records of each side in turn, a code for all parts together, and how many codes there can be.
+
+    The code is -1 where a part is missing or the record is not `present`. Codes follow the values' order,
+    and are numbered densely if there could be more than `most`.
+    """
+    keyed = np.concatenate(present)
+    codes, count = np.zeros(len(keyed), np.int64), 1
+    for part in parts:
+        own = np.concatenate(part.codes[: len(present)])
+        keyed &= own > 0
+        if count * len(part.values) >= 2**63:
+            codes, count = _dense(codes, count)
+        codes *= len(part.values)
+        codes += own
+        count *= len(part.values)
+    if count > most:
+        codes[keyed], count = _dense(codes[keyed], count)
+    codes[~keyed] = -1
+    return codes, count
+
+
+def _dense(codes: Array, count: int) -> tuple[Array, int]:
+    """Each code's rank among the distinct ones, and how many those are. All are below `count`."""
+    bits = len(codes).bit_length()
+    if count << bits < 2**63:  # a sort of codes that carry their places is several times as fast as argsort
+        carried = np.sort(codes << bits | np.arange(len(codes)))
+        order, ordered = carried & ((1 << bits) - 1), carried >> bits
+    else:
+        ordered = codes[order := np.argsort(codes)]
+    ranks = np.empty(len(codes), np.int64)
+    ranks[order] = np.cumsum(np.diff(ordered, prepend=ordered[:1]) > 0)
+    return ranks, int(ranks.max(initial=-1)) + 1
+
+
+def key_hashes(parts: Sequence[Column], side: int, records: int) -> Array:
+    """For each record, a number that is equal for equal keys in any partition; 0 where it has no key."""
+    hashes = np.ones(records, np.uint64)
+    for part in parts:
+        mixed = hashes * np.uint64(0x9E3779B97F4A7C15) + hashed(part.values, 0)[part.codes[side]]
+        hashes = np.where((hashes > 0) & (part.codes[side] > 0), mixed | np.uint64(1), 0)
+    return hashes

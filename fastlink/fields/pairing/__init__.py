@@ -1,0 +1,1 @@
+"""Which columns of two files hold the same thing, whatever their headers and spelling."""

@@ -1,0 +1,239 @@
+"""The sure links show which further columns go together, and how those that do not agree are to be read."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from heapq import heappop, heappush
+from itertools import product
+
+import numpy as np
+import pyarrow.compute as pc
+
+from fastlink.errors import InputError
+from fastlink.fields.columns import Column
+from fastlink.fields.pairing.births import day_by_medians, pair_ages, pair_date, pair_shifted, pair_year
+from fastlink.fields.pairing.by_values import alike_in_values
+from fastlink.fields.pairing.codes import pair_codes, predictability
+from fastlink.fields.pairing.lines import pair_line
+from fastlink.fields.pairing.linked import AGREEING, Linked, Pairing
+from fastlink.fields.pairing.spellings import pair_spellings, says_nothing
+from fastlink.fields.pairing.sure_links import ENOUGH_LINKS, Shared, sure_links
+from fastlink.fields.pairs import Pairs
+from fastlink.job.settings import Field
+from fastlink.read.records import TextRecords
+
+_SETTLED = 0.9  # columns that agree this often need no table of codes, and one that follows so adds nothing
+_BETTER = 0.1  # by which a new reading must raise their agreement
+_UNRELATED = 0.1
+_MOST_FREE = 250  # of a file; the work grows with the square
+_WEIGHT = re.compile(r"weight|wgt|(\b|_)wt(\b|_)|gewicht|poids|peso", re.IGNORECASE)
+
+Way = Callable[[Linked, Sequence[Linked]], Pairing | None]  # of pairing a column with some of the other file
+# What keeps most of the values' detail comes first: any of the others could also be put as a table of codes.
+_WAYS: tuple[Way, ...] = (
+    pair_date,
+    pair_line,
+    pair_spellings,
+    pair_year,
+    pair_ages,
+    pair_shifted,
+    pair_codes,
+)
+
+
+@dataclass(frozen=True)
+class Paired:
+    fields: list[Field]  # new ones, and those that are read anew
+    dropped: list[Field]  # for better ones
+    unrelated: list[Field]
+    reasons: list[dict[str, str]]  # for each file, why some of its free columns stay so
+    by_links: bool = True
+
+
+def pair_columns(
+    files: Sequence[TextRecords], columns: Sequence[Column], named: Sequence[Field], free: Sequence[list[str]]
+) -> Paired:
+    """`columns` are those of the job's fields, of which the `named` keep theirs whatever the links say."""
+    loose = [own.field for own in columns if own.field not in named]
+    free = [own[:_MOST_FREE] for own in free]
+    links = _links(files, columns, loose, free)
+    unread = [own for own in columns if not (any(own.field.codes) or own.field.age_on or own.field.distance)]
+    if not len(links):
+        days = {
+            own.field: day_by_medians(*_some_values(files, own.field)) for own in unread if own.field in named
+        }
+        aged = [replace(field, kind="number", age_on=day) for field, day in days.items() if day]
+        reasons = [dict.fromkeys(own, "too few sure links to pair it by") for own in free]
+        return Paired(aged, [], [], reasons, by_links=False)
+    pool = _Pool(files, links, columns)
+    for column in unread:
+        pool.open(column, column.field in named)
+    for side in (0, 1):
+        for header in free[side]:
+            pool.offer(side, header)
+    for way in _WAYS:
+        pool.pair_by(way)
+    return pool.result()
+
+
+def _links(
+    files: Sequence[TextRecords], columns: Sequence[Column], loose: Sequence[Field], free: Sequence[list[str]]
+) -> Pairs:
+    """By the job's fields; and where those give too few, also by any columns that have values in common."""
+    shared = {own.field: Shared(own.codes, own.counts) for own in columns}
+    links, unconfirmed = sure_links(list(shared.values()))
+    doubted = [field for field in loose if shared[field].agreement(links) < AGREEING]
+    headers = [
+        [*free[side], *(part for own in doubted for part in file.source.parts((own.a, own.b)[side]))]
+        for side, file in enumerate(files)
+    ]
+    if len(links) < min(ENOUGH_LINKS, min(map(len, files)) / 4) and all(headers):
+        headers = [[own for own in headers[side] if not _is_id(files[side], own)] for side in (0, 1)]
+        further = alike_in_values(files, headers) | {(own.a, own.b): shared[own] for own in shared}
+        links = sure_links(list(further.values()))[0]
+    return links if len(links) else unconfirmed
+
+
+def _some_values(files: Sequence[TextRecords], field: Field) -> list[Linked]:
+    places = (np.arange(0, len(file), len(file) // ENOUGH_LINKS + 1) for file in files)
+    return [Linked.of(side, field, files[side], own) for side, own in enumerate(places)]
+
+
+def _is_id(file: TextRecords, header: str) -> bool:
+    """Every record has one of its own, which is a word with digits and no date."""
+    try:
+        values = file.source.distinct(header)[0]
+    except InputError:
+        return False
+    coded = pc.match_substring_regex(values[:1000], r"^\S*\d\S*$").true_count
+    dated = pc.match_substring_regex(values[:1000], r"^\d+[-/.]\w+[-/.]\d+$").true_count
+    return len(values) == len(file) and 2 * (coded - dated) > len(values[:1000])
+
+
+@dataclass(frozen=True)
+class _Holder:
+    """A field whose columns may yet be read anew, or go to a better pairing."""
+
+    field: Field
+    agreement: float
+    named: bool
+    unrelated: bool
+
+
+class _Pool:
+    """The columns that are still to be paired: the free ones, and those of fields that often differ."""
+
+    def __init__(self, files: Sequence[TextRecords], links: Pairs, columns: Sequence[Column]) -> None:
+        self._files, self._links, self._paired = files, links, Paired([], [], [], [{}, {}])
+        self._free: dict[Linked, _Holder | None] = {}
+        self._groupings = {  # the fields, other than names, that a code might merely follow from
+            own.field.name: own.codes[0][links.a] for own in columns if own.kind not in ("name", "words")
+        }
+
+    def _linked(self, side: int, field: Field) -> Linked:
+        return Linked.of(side, field, self._files[side], self._links.of(side))
+
+    def open(self, column: Column, named: bool) -> None:
+        field, shared = column.field, Shared(column.codes, column.counts)
+        if (agreement := shared.agreement(self._links)) > _SETTLED:
+            return
+        sides = [self._linked(side, field) for side in (0, 1)]
+        agreement = max(agreement, sides[0].words.agreement(sides[1].words))
+        unrelated = not named and agreement < _UNRELATED and says_nothing(column, self._links)
+        for side, parts in enumerate(self._headers(field)):
+            apart = [
+                self._linked(side, Field(own, own, own)) for own in parts if len(parts) > 1 and not named
+            ]
+            self._free |= dict.fromkeys(apart or [sides[side]], _Holder(field, agreement, named, unrelated))
+
+    def offer(self, side: int, header: str) -> None:
+        reasons = self._paired.reasons[side]
+        try:
+            column = self._linked(side, Field(header, header, header))
+        except InputError:
+            reasons[header] = "cannot be compared"
+            return
+        if len(column.column.values) < 3:
+            varied = len(self._files[side].source.distinct(header)[0]) > 2
+            reasons[header] = "empty or constant" + " in the sure links" * varied
+        elif _WEIGHT.search(header) or np.mean(column.numbers % 1 > 0) > 0.2:
+            reasons[header] = "may be a weight"
+        elif len(column.column.values) > len(self._links) and _is_id(self._files[side], header):
+            reasons[header] = "may be an id or a row number"
+        else:
+            self._free[column] = None
+
+    def pair_by(self, way: Way) -> None:
+        """The best first. A column that lost a part to a better pairing tries again when its turn comes."""
+        waiting: list[tuple[tuple[float, int], int, Linked, Pairing]] = []
+
+        def try_column(column: Linked, turn: int) -> None:
+            pairing = way(column, self._across(column, way)) if column in self._free else None
+            if pairing and self._is_better(pairing):
+                heappush(waiting, (pairing.rank, turn, column, pairing))
+
+        for turn, column in enumerate(list(self._free)):
+            try_column(column, turn)
+        while waiting:
+            _, turn, column, pairing = heappop(waiting)
+            if all(part in self._free for part in pairing.columns):
+                self._adopt(pairing)
+            else:
+                try_column(column, turn)
+
+    def _across(self, column: Linked, way: Way) -> list[Linked]:
+        """A table of codes may lose much, as from a name to a sex, so it takes no column that is of use."""
+
+        def owner(own: Linked) -> _Holder | None:
+            holder = self._free[own]
+            return (
+                holder if holder and (holder.named or (way is pair_codes and not holder.unrelated)) else None
+            )
+
+        return [own for own in self._free if own.side != column.side and owner(own) == owner(column)]
+
+    def _holders(self, pairing: Pairing) -> list[_Holder]:
+        return list(dict.fromkeys(filter(None, map(self._free.get, pairing.columns))))
+
+    def _is_better(self, pairing: Pairing) -> bool:
+        """To leave out a part of a name, the rest must explain it all: the part may give its initials."""
+        margin, holders = _BETTER / (1 + (len(pairing.columns) > 2)), self._holders(pairing)
+        held = {
+            column for column, own in self._free.items() if own in holders and not (own and own.unrelated)
+        }
+        if set(pairing.columns) < held and len(holders) == 1 and pairing.agreement < _SETTLED:
+            return False
+        return all(pairing.agreement > own.agreement + margin for own in holders)
+
+    def _adopt(self, pairing: Pairing) -> None:
+        a, b = pairing.headers(0), pairing.headers(1)
+        held = [own.field for own in self._holders(pairing)]
+        field = Field("=".join(dict.fromkeys((a, b))), a, b)
+        same = [own for own in held if self._headers(own) == self._headers(field)]
+        cause = self._follows_from(pairing) if "codes" in pairing.keys and not same else None
+        for column in pairing.columns:
+            del self._free[column]
+            if cause:
+                self._paired.reasons[column.side][column.header] = f"follows from {cause}"
+        self._paired.dropped.extend(own for own in held if own not in same)
+        self._free |= {column: None for column, own in self._free.items() if own and own.field in held}
+        if not cause and (pairing.keys or not same):
+            self._paired.fields.append(replace(same[0] if same else field, **pairing.keys))
+        if not cause and pairing.columns[0].column.kind not in ("name", "words"):
+            self._groupings[field.name] = pairing.columns[0].codes
+
+    def result(self) -> Paired:
+        idle = {column: own.field for column, own in self._free.items() if own and own.unrelated}
+        for column in idle:
+            self._paired.reasons[column.side][column.header] = "linked records do not agree on it"
+        return replace(self._paired, unrelated=list(dict.fromkeys(idle.values())))
+
+    def _headers(self, field: Field) -> list[list[str]]:
+        return [file.source.parts(name) for file, name in zip(self._files, (field.a, field.b), strict=True)]
+
+    def _follows_from(self, pairing: Pairing) -> str | None:
+        """A weight of each area, or its interviewer, would pair with anything else that the area decides."""
+        causes = product(self._groupings.items(), pairing.columns)
+        return next(
+            (name for (name, codes), own in causes if predictability(codes, own.codes) > _SETTLED), None
+        )

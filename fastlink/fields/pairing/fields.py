@@ -1,0 +1,114 @@
+"""The fields of a job, once its columns have been paired; and what is said of those and of the rest."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from fastlink.fields.choose import (
+    check_fields,
+    choose_fields,
+    default_fields,
+    headers,
+    needed_fields,
+    unused_columns,
+)
+from fastlink.fields.columns import Column
+from fastlink.fields.pairing.columns import Paired, pair_columns
+from fastlink.fields.pairing.names import pair_names
+from fastlink.job.journal import Journal
+from fastlink.job.settings import Field, Job
+from fastlink.job.threads import parallel_map
+from fastlink.read.records import TextRecords, id_columns
+from fastlink.read.source import Source
+from fastlink.read.stream import caseless
+
+
+@dataclass(frozen=True)
+class Chosen:
+    job: Job  # which now declares what was learned
+    fields: list[Field]  # to compare
+    reasons: list[dict[str, str]]  # see Paired
+
+
+def pair_fields(
+    job: Job, files: Sequence[TextRecords], read: Callable[[Field], Column], journal: Journal
+) -> Chosen:
+    """A job that states the kind of every field, as job.toml does, is taken as it stands."""
+    sources = [file.source for file in files]
+    stated = job.on and all(field.kind for field in job.on) and not job.model
+    if stated or job.method != "fieldwise" or job.relation.one_file:
+        return Chosen(job, check_fields(job, sources, choose_fields(job, sources)), [{}, {}])
+    guessed = [] if job.on else pair_names(files, unused_columns(job, sources), default_fields(job, sources))
+    fields = choose_fields(job, sources, guessed)
+    if fields or job.on:  # otherwise the values may yet pair some
+        check_fields(job, sources, fields)
+    needed = [
+        own
+        for own in needed_fields(job, sources, fields).values()
+        if own.kind != "household" and not own.crosses
+    ]
+    keyed = {headers(key.field, sources) for rule in job.block or () for key in rule}
+    named = [own for own in needed if job.on or own in job.declared or headers(own, sources) in keyed]
+    free = unused_columns(replace(job, on=tuple(fields)), sources) if not job.on else [[], []]
+    columns = parallel_map(
+        lambda field: replace(read(field), field=field), needed, lambda field: sources[0].bytes_of(field.a)
+    )
+    paired = pair_columns(files, columns, named, free)
+    for field in (own for own in paired.fields if own.age_on and not paired.by_links):
+        journal.warn(
+            f"too few links are sure to show on which day the ages of {field.name} were taken, so it was "
+            "guessed from their median. State it as age_on in a [[field]] table."
+        )
+    if unrelated := [own.name for own in paired.unrelated if own not in guessed]:
+        journal.warn(
+            f"linked records agree no more than any two do on {', '.join(unrelated)}, which was left out. "
+            "Check that the columns hold the same thing. If one numbers each file's households, give "
+            f"--household {unrelated[0] if len(unrelated) == 1 else 'with its name'}."
+        )
+    anew = {own.name: own for own in paired.fields}
+    fields = [anew.get(own.name, own) for own in fields if own not in (*paired.dropped, *paired.unrelated)]
+    fields += [own for own in paired.fields if own.name not in [field.name for field in needed]]
+    return Chosen(_declaring(job, paired), check_fields(job, sources, fields), paired.reasons)
+
+
+def _declaring(job: Job, paired: Paired) -> Job:
+    """A block key is read as its field is."""
+    converted = {own.name: own for own in paired.fields if any(own.codes) or own.age_on}
+    block = job.block and tuple(
+        tuple(replace(key, field=converted.get(key.field.name, key.field)) for key in rule)
+        for rule in job.block
+    )
+    return replace(
+        job, declared=tuple(({own.name: own for own in job.declared} | converted).values()), block=block
+    )
+
+
+def describe_pairs(job: Job) -> list[dict[str, str]]:
+    """The fields whose columns differ in more than the spelling of a header. It holds no values."""
+    described = []
+    keys = [
+        key.field for rule in job.stated_passes for key in rule if any(key.field.codes) or key.field.age_on
+    ]
+    for field in {own.name: own for own in (*(job.on or ()), *keys)}.values():
+        codes, ways = sum(map(len, field.codes)), []
+        ways += [f"by a table of {codes:,} codes"] if codes else []
+        ways += [f"as ages on {field.age_on}"] if field.age_on else []
+        ways += [f"with other values in {own}" for own in dict.fromkeys(filter(None, field.also))]
+        if ways or caseless(field.a) != caseless(field.b):
+            described.append({"name": field.name, "a": field.a, "b": field.b, "how": ", ".join(ways)})
+    return described
+
+
+def left_unused(
+    job: Job, sources: Sequence[Source], used: Sequence[Field], reasons: Sequence[dict[str, str]]
+) -> dict[str, dict[str, str]]:
+    """By file, each column that is neither its id nor in a `used` field, and why. `job` is the user's."""
+    unused = {}
+    for side, (source, id_column) in enumerate(zip(sources, id_columns(job.id, sources), strict=True)):
+        names = [id_column, *((field.a, field.b)[side] for field in used)]
+        taken = {part for name in names if name for part in source.parts(name)}
+        ignored = dict.fromkeys(map(source.find, job.ignore), "ignored") | {source.row_index: "a row index"}
+        lacking = "nothing in {} goes with it" if job.method == "fieldwise" else "{} has no such header"
+        usual = "not named in --on" if job.on else lacking.format("BA"[side])
+        known = reasons[side] | ignored
+        unused["ab"[side]] = {own: known.get(own, usual) for own in source.headers if own not in taken}
+    return unused

@@ -1,0 +1,37 @@
+"""Columns with the same words: two that are equal, or a line and its parts."""
+
+from collections.abc import Sequence
+
+from fastlink.fields.pairing.linked import AGREEING, Linked, Pairing, Words
+
+_MOST_PARTS = 6
+
+
+def pair_line(line: Linked, free: Sequence[Linked]) -> Pairing | None:
+    """With those columns of the other file whose words it holds."""
+    shares = {part: part.words.share_in(line.words) for part in free}
+    parts: list[Linked] = []
+    for part in sorted(shares, key=lambda part: -shares[part] * len(part.words.links)):
+        if shares[part] > AGREEING and len(parts) < _MOST_PARTS and _adds_words(line, parts, part):
+            parts.append(part)
+    agreement = line.words.agreement(Words.joined([part.words for part in parts])) if parts else 0.0
+    parts.sort(key=lambda part: _place(part, line))
+    # Beside one of its words, a whole name would be graded as a single word.
+    keys = (
+        {"kind": "words"}
+        if line.column.kind == "words" and [own.column.kind for own in parts] == ["name"]
+        else {}
+    )
+    return Pairing((line, *parts), agreement, keys) if agreement > AGREEING else None
+
+
+def _adds_words(line: Linked, parts: Sequence[Linked], part: Linked) -> bool:
+    """Whether most of the line's words that it has are in none of the other parts."""
+    found = line.words.found_in(part.words)
+    new = found & ~line.words.found_in(Words.joined([own.words for own in parts])) if parts else found
+    return bool(2 * new.sum() > found.sum())
+
+
+def _place(part: Linked, line: Linked) -> float:
+    places = line.words.places[line.words.found_in(part.words)]
+    return float(places.sum() / max(len(places), 1))

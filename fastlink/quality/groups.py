@@ -1,0 +1,100 @@
+"""Link rates and errors by group, with the small groups hidden."""
+
+from itertools import compress
+from typing import Any
+
+import numpy as np
+
+from fastlink.quality.population.cautions import FEWEST_LINKS
+from fastlink.quality.population.strata import Strata
+from fastlink.run.outcome import Outcome
+from fastlink_kernels.jit import Array
+
+FEWEST_RECORDS = 10  # of a file, in a group that has any of them and is shown
+
+
+def by_group(outcome: Outcome, strata: Strata, false: float, missed: float) -> list[dict[str, Any]]:
+    """A row for each group that may be shown, and last, with None for `by`, one for all others together.
+
+    The rows' errors sum to `false` and `missed`. If no group may be shown, there are no rows.
+    """
+    files = list(enumerate(outcome.run.summary["inputs"]))
+
+    def sums(side: int, of_records: Array) -> Array:
+        within = strata.of[side] >= 0
+        return np.bincount(strata.of[side][within], of_records[within], len(strata.labels))
+
+    records = np.array([sums(side, outcome.in_scope(side)) for side, _ in files])
+    linked = np.array([sums(side, outcome.total(side, lambda pairs: pairs.linked) > 0) for side, _ in files])
+    errors = [sums(outcome.case_side, own) for own in _errors_by_record(outcome, false, missed)]
+    if (hidden := to_hide(records, strata.codes.T == 0)).all():
+        return []
+    rows: list[tuple[Any, Any]] = [(strata.labels[own], [own]) for own in np.flatnonzero(~hidden)]
+    return [
+        {
+            "by": label,
+            "records": {file: int(records[side, members].sum()) for side, file in files},
+            "linked": {file: int(linked[side, members].sum()) for side, file in files},
+            "false_links": float(errors[0][members].sum()),
+            "missed_links": float(errors[1][members].sum()),
+        }
+        for label, members in rows + [(None, hidden)] * bool(hidden.any())
+    ]
+
+
+def to_hide(records: Array, lacking: Array) -> Array:
+    """The small groups, and the next smallest until no total gives those away.
+
+    `records` is [file, group], and `lacking` is [column, group]: whether the group's value is missing.
+    """
+    hidden, order = np.asarray(_small(records).any(axis=0)), np.argsort(records.sum(axis=0), kind="stable")
+    # The report counts the gaps, so the records with a value, and those without, are totals too.
+    gaps = np.vstack([lacking, lacking.any(axis=0)])
+    for members in (*gaps, *~gaps, np.ones_like(hidden)):
+        for group in order[(members & ~hidden)[order]]:
+            if not (exposed := _small(records[:, members & hidden].sum(axis=1))).any():
+                break
+            hidden[group] = records[exposed, group].any()
+    return hidden | _small(records[:, hidden].sum(axis=1)).any()
+
+
+def _small(records: Array) -> Array:
+    return (records > 0) & (records < FEWEST_RECORDS)
+
+
+def _errors_by_record(outcome: Outcome, false: float, missed: float) -> tuple[Array, Array]:
+    """For the file that audits are drawn from: a census has many records where its survey never went."""
+    side, chance = outcome.case_side, outcome.chance_of
+    within, has_link = outcome.in_scope(side), outcome.partners(side) >= 0
+    return (
+        _shared_out(
+            false, outcome.total(side, lambda own: (1 - chance(own)).clip(0) * own.linked), has_link, within
+        ),
+        _shared_out(missed, outcome.total(side, lambda own: chance(own) * ~own.linked), ~has_link, within),
+    )
+
+
+def _shared_out(total: float, foreseen: Array, liable: Array, within: Array) -> Array:
+    """In proportion to the model's doubts, as far as those go. The rest may be any `liable` record's."""
+    foreseen, liable = foreseen * within, liable & within if (liable & within).any() else within
+    if total < foreseen.sum():
+        return foreseen * total / foreseen.sum()
+    return foreseen + liable * (total - foreseen.sum()) / max(liable.sum(), 1)
+
+
+def without_hidden(coverage: dict[str, Any], groups: list[dict[str, Any]]) -> dict[str, Any]:
+    """What `coverage` gave, with only the strata that are among these rows of `by_group`.
+
+    A warning that names strata gives way to one that names none, and to `few_links` in their rows.
+    """
+    labels = {tuple(own["by"].values()) for own in groups if own["by"]}
+    strata = [row | {"few_links": row["links"] < FEWEST_LINKS} for row in coverage["strata"]]
+    shown = np.array([tuple(row["by"].values()) in labels for row in strata], np.bool_)
+    records = np.array([[row[file] for row in strata] for file in ("census", "survey")])
+    # The strata have no missing values, so the hidden ones may be too few here though they were enough there.
+    safe = np.count_nonzero(~shown) != 1 and not _small(records[:, ~shown].sum(axis=1)).any()
+    names = {f"{name} {value}" for row in strata for name, value in row["by"].items()}
+    warnings = [own for own in coverage["warnings"] if not any(name in own for name in names)]
+    if any(row["few_links"] for row in strata):
+        warnings.append(f"some groups have under {FEWEST_LINKS} links, too few to trust. Use wider groups.")
+    return coverage | {"strata": list(compress(strata, shown & safe)), "warnings": warnings}

@@ -1,0 +1,161 @@
+"""The columns that strata and areas are named by, read alike in every piece of the files."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fastlink.errors import OptionError
+from fastlink.fields.columns import Column, encode
+from fastlink.fields.keys import derive
+from fastlink.fields.reading import recoded
+from fastlink.job.checks import Options
+from fastlink.job.parse import parse_job
+from fastlink.job.settings import Field, Key, Rule
+from fastlink.read.cells import TEXT
+from fastlink.run.outcome import Outcome
+from fastlink.run.reopen import NO_IDS, Inputs, Originals, Texts
+from fastlink_kernels.jit import Array
+
+Reader = Callable[[Texts], Column]
+
+
+def check_keys(options: Options) -> None:
+    """Refuse a malformed name of a column before any input is read."""
+    options.text("weight")
+    if len(options.names("area") or ()) > 1:
+        raise OptionError("--area takes one column, whose value tells each area from all others.")
+    for option in ("by", "area", "design_strata"):
+        if names := options.names(option):
+            _parsed(names, [])
+
+
+def _parsed(names: Sequence[str], declared: list[dict[str, str]]) -> Rule:
+    [rule] = parse_job(Options({"block": [list(names)], "field": declared})).block or ()
+    if not rule:
+        raise OptionError(
+            "--by, --area and --design-strata take names of columns. For none, leave the option out."
+        )
+    return rule
+
+
+def key_readers(inputs: Inputs, names: Sequence[str], of_survey: bool = False) -> dict[Key, Reader]:
+    """The names are written as block keys are, and read as the run read them if it used them.
+
+    Those that are only wanted `of_survey` need not be in the census.
+    """
+    job = inputs.partition.job
+    rule = _parsed(names, [{"name": field.name, "a": field.a, "b": field.b} for field in job.declared])
+    fields, sources = (*job.declared, *(job.on or ())), [own.source for own in inputs.texts]
+    # A header that only one file has stands for the field that it was paired in.
+    known = {
+        own: field
+        for field in fields
+        for own in (field.a, field.b)
+        if not all(source.find(own) for source in sources)
+    }
+    known |= {field.name: field for field in fields}
+    readers: dict[Key, Reader] = {}
+    for key in rule:
+        field = known.get(key.field.name, key.field)
+        if of_survey and field is key.field and not sources[0].find(field.a):
+            read = survey_reader(inputs, replace(field, a=field.b))
+        elif (field.a, field.b) in inputs.partition.profile.places:  # and so cleared of its placeholders
+            read = partial(_used, inputs, field)
+        else:
+            read = partial(_like, encode(*inputs.texts, field))
+        readers[key] = partial(_banded, read, key)
+    return readers
+
+
+def survey_reader(inputs: Inputs, field: Field) -> Reader:
+    """For a column that only B need have."""
+    sampled = encode(inputs.texts[1], inputs.texts[1], field)
+    return lambda texts: _like(sampled, (texts[1], texts[1]))
+
+
+def _used(inputs: Inputs, field: Field, texts: Texts) -> Column:
+    return inputs.encoded(texts, [field])[0]
+
+
+def _like(sampled: Column, texts: Texts) -> Column:
+    return encode(*texts, sampled.field, sampled.readings, sampled.kind)
+
+
+def _check_births(column: Column, key: Key) -> None:
+    """Ages must not be listed under the header of the births."""
+    field, name = column.field, key.field.name
+    births = [own for own, reading in zip((field.a, field.b), column.readings, strict=True) if reading.age_on]
+    if name in births and name != field.name:
+        raise OptionError(
+            f"{name} was read as ages, which is all that the other file has. Name {field.name}."
+        )
+
+
+def _banded(read: Reader, key: Key, texts: Texts) -> Column:
+    column = read(texts)
+    _check_births(column, key)
+    if key.transform == "band" and column.form == "date":
+        column = replace(derive(column, Key(key.field, "year")), form="number")
+    needed = {"band": "number", "year": "date"}.get(key.transform or "", column.form)
+    if column.form != needed:
+        raise OptionError(
+            f"{key} needs {needed}s, and {key.field.name} holds none. Leave out :{key.transform}."
+        )
+    return derive(column, key)
+
+
+def _labels(texts: Texts, side: int, key: Key, column: Column, members: Array) -> list[str | None]:
+    """A plain value is spelt as a member has it. `members` are records of one side."""
+    values = column.values.take(column.codes[side][members]).to_pylist()
+    if key.transform == "band" and (width := key.size or 1) > 1:
+        return [f"{value} to {float(value) + width - 1:.0f}" if value else None for value in values]
+    if key.transform or any(own.form != own.result for own in column.readings):
+        return [value or None for value in values]
+    records, name = texts[side], (column.field.a, column.field.b)[side]
+    spelt = recoded(records.source.column(name).take(records.rows[members]), column.field.codes[side])
+    return [text if value else None for text, value in zip(spelt.to_pylist(), values, strict=True)]
+
+
+class Combinations:
+    """Of the values of some keys, numbered as they are met."""
+
+    def __init__(self, readers: dict[Key, Reader]) -> None:
+        self._readers, self._met = readers, NO_IDS
+        self.values = dict.fromkeys(readers, NO_IDS)
+        self.labels: list[dict[str, str | None]] = []
+
+    def number(self, texts: Texts, side: int, counted: Array, labelled: bool = False) -> Array:
+        """For each of the `counted` records."""
+        columns, records = {key: read(texts) for key, read in self._readers.items()}, np.flatnonzero(counted)
+        joint = np.zeros(len(records), np.int64)
+        for column in columns.values():
+            joint = joint * len(column.values) + column.codes[side][records]
+            _, first, joint = np.unique(joint, return_index=True, return_inverse=True)
+        members = records[first]
+        values = [own.values.take(own.codes[side][members]).cast(TEXT) for own in columns.values()]
+        names = pc.binary_join_element_wise(*values, pa.scalar("\x1f", TEXT))
+        numbers = np.array(pc.index_in(names, self._met).fill_null(-1))
+        new = np.flatnonzero(numbers < 0)
+        numbers[new] = len(self._met) + np.arange(len(new))
+        self._met = pa.concat_arrays([self._met, names.take(new)])
+        for key, own in zip(columns, values, strict=True):
+            self.values[key] = pa.concat_arrays([self.values[key], own.take(new)])
+        if labelled and len(new):
+            spelt = {
+                key.field.name: _labels(texts, side, key, own, members[new]) for key, own in columns.items()
+            }
+            self.labels += [dict(zip(spelt, row, strict=True)) for row in zip(*spelt.values(), strict=True)]
+        return numbers[joint]
+
+    def lacking(self, keys: Sequence[Key]) -> Array:
+        return np.any([np.asarray(pc.equal(self.values[key], "")) for key in keys], axis=0)
+
+
+def numbered_pieces(outcome: Outcome, originals: Originals, side: int) -> Iterator[tuple[Texts, Array]]:
+    """The pieces of one input, each with its records' numbers."""
+    for piece in originals.pieces(side):
+        yield originals.sample.alone(side, piece), outcome.numbers(side, piece.ids)

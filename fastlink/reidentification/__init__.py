@@ -1,1 +1,0 @@
-"""Linkage of numeric files that share no column, after Nin and Torra (2005)."""

@@ -1,1 +1,0 @@
-"""A finished run, in memory and in its folder."""

@@ -1,1 +1,0 @@
-"""Tasks and their stored results: on threads or a cluster, in memory or in a work folder."""

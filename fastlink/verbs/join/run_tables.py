@@ -1,0 +1,58 @@
+"""A run's own tables, cut into pieces without being read whole."""
+
+from collections.abc import Iterator
+from typing import Any, TypeAlias
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fastlink.engine.scheduler import Scheduler, Stored
+from fastlink.run.finished import Run
+from fastlink.run.stored_tables import TableFile, in_pieces
+from fastlink.run.tables import PRIOR
+
+# Plain `weight` would be taken for a survey's own, and `reason` is as likely in an input.
+_NAMES = {"weight": "match_weight", PRIOR: "prior_weight", "reason": "unlinked_reason"}
+
+
+RunTable: TypeAlias = TableFile | pa.Table
+
+
+def find_table(run: Run, name: str) -> RunTable:
+    """Its file, if it has one that is still there."""
+    file = run._files.get(name)
+    return file if file and file.path.exists() else run._table(name)
+
+
+def cut(
+    scheduler: Scheduler, table: RunTable, rows: int, evidence: RunTable | None = None, **names: str
+) -> list[Stored[pa.Table]]:
+    """In pieces of so many rows, and one at least. `names` renames columns.
+
+    The run's `evidence` goes beside its links, with whose rows it begins.
+    """
+    task = scheduler.call("cut", _cut, table=table, evidence=evidence, rows=rows, names=_NAMES | names)
+    return list(map(task.part, range(scheduler.get(task.part("count")))))
+
+
+def _cut(
+    table: RunTable, evidence: RunTable | None, rows: int, names: dict[str, str]
+) -> Iterator[tuple[object, Any]]:
+    parts = None if evidence is None else _pieces(evidence, rows)
+    for number, piece in enumerate(_pieces(table, rows)):
+        piece = _with_evidence(piece, next(parts)[: len(piece)]) if parts else piece
+        yield number, piece.rename_columns([names.get(name, name) for name in piece.column_names])
+    yield "count", number + 1
+
+
+def _with_evidence(links: pa.Table, parts: pa.Table) -> pa.Table:
+    """Fields that agree together count for less than their sum, so the parts leave a rest."""
+    rest = links["weight"]
+    for name, cells in zip(parts.column_names, parts.columns, strict=True):
+        links = links.append_column(name.replace("field ", "match_weight_", 1), cells)
+        rest = pc.subtract(rest, cells.fill_null(0))
+    return links.append_column("other_weight", rest.cast(pa.float32()))
+
+
+def _pieces(table: RunTable, rows: int) -> Iterator[pa.Table]:
+    return table.pieces(rows) if isinstance(table, TableFile) else in_pieces(table.to_reader(), rows)

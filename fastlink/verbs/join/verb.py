@@ -1,0 +1,99 @@
+"""Put the linked records side by side."""
+
+import uuid
+from os import PathLike
+from typing import Any
+
+import pyarrow as pa
+
+from fastlink.engine.resources import Resources, open_scheduler
+from fastlink.engine.stages.read import rough_size, stream
+from fastlink.errors import InputError
+from fastlink.job.checks import Options
+from fastlink.job.journal import Journal
+from fastlink.job.options import Input, PathName
+from fastlink.read.records import id_columns
+from fastlink.run.finished import Run, fingerprint
+from fastlink.run.outcome import GivenRun
+from fastlink.run.reopen import check_count, reopen
+from fastlink.verbs.call import keep_within_memory, opened
+from fastlink.verbs.join.column_types import find_contents
+from fastlink.verbs.join.output import check_place, output_path, write_joined
+from fastlink.verbs.join.records import InputRecords
+from fastlink.verbs.join.run_tables import find_table
+from fastlink.verbs.join.table import with_clusters, with_links
+
+
+def join(
+    run: GivenRun,
+    *,
+    out: PathName | None = None,
+    unlinked: bool = False,
+    evidence: bool = False,
+    overwrite: bool = False,
+    a: Input = None,
+    b: Input = None,
+    memory: int | str | None = None,
+    work_dir: PathName | None = None,
+) -> Any:
+    """A pyarrow.Table of the linked records side by side, with the inputs' own columns and types.
+
+    After `dedupe` it has every record, with its cluster. `unlinked` adds the records that have no link, and
+    `evidence` each field's part of the weight. `a` and `b` pass the inputs again if they moved.
+
+    With `out`, the rows stream into that .arrow, .parquet or .csv file, within `memory`, and the result is
+    what `--json` prints.
+    """
+    options = Options({"out": out, "unlinked": unlinked, "evidence": evidence, "overwrite": overwrite})
+    unlinked, evidence, overwrite = (
+        bool(options.checked(name, False, lambda value: value in (True, False), "True or False"))
+        for name in ("unlinked", "evidence", "overwrite")
+    )
+    options.checked("out", None, lambda value: isinstance(value, str | PathLike), "a path")
+    path = None if out is None else output_path(out)
+    resources = Resources.of(Options({"memory": memory, "work_dir": work_dir}))
+    run = opened(run, a, b)
+    tables = {name: find_table(run, name) for name in _table_names(run, unlinked, evidence)}
+    originals = reopen(run, a, b)
+    job, located = originals.job, originals.files
+    if path:
+        check_place(path, run, located, overwrite)
+    # Only files are known to be the same when a killed call is repeated: a table's hash ignores its types.
+    paths = [str(own.path or uuid.uuid4()) for own in located]
+    call = {
+        "run": run.summary,
+        "format": run.job["format"],
+        "tables": {name: str(getattr(table, "path", None)) for name, table in tables.items()},
+        "paths": paths,
+    }
+    identity, size = fingerprint("join", located, call), rough_size(located)
+    with open_scheduler(resources, path, size, identity, (), Journal()) as scheduler:
+        files = stream(located, scheduler, resources.budget)
+        for side, file in enumerate(files):
+            check_count(run, side, file.source.label, file.source.records)
+        keep_within_memory(scheduler, resources, files)
+        ids = id_columns(job.id, [file.source for file in files])
+        inputs = [
+            InputRecords(side, file, id_column, find_contents(file, scheduler))
+            for side, file, id_column in zip(job.relation.files, files, ids, strict=True)
+        ]
+        pieces = (with_clusters if job.relation.one_file else with_links)(scheduler, inputs, tables)
+        return write_joined(pieces, path, overwrite) if path else pa.concat_tables(own() for own in pieces)
+
+
+def _table_names(run: Run, unlinked: bool, evidence: bool) -> list[str]:
+    verb = run.summary["verb"]
+    if verb == "resolve":
+        raise InputError(
+            "join needs a run of `link`, `dedupe` or `reidentify`, and this is a register. To give a source "
+            "its person ids, merge it by `id` with that source's rows of the table `people`."
+        )
+    if evidence and "evidence" not in run._tables:
+        if verb == "reidentify" or run.model["method"] != "fieldwise":
+            raise InputError("only the fieldwise method gives each field a weight. Leave out --evidence.")
+        raise InputError(
+            "this run has no table of evidence: release 1.0 stored none. Run the job again, with --config "
+            "and its job.toml, or leave out --evidence."
+        )
+    left = [f"unlinked_{side}" for side in run.summary["inputs"]]
+    return ["links", *["evidence"] * evidence, *["clusters"] * (verb == "dedupe"), *left * unlinked]

@@ -1,0 +1,1 @@
+"""Links between two numeric files that share no column."""

@@ -1,0 +1,130 @@
+"""Records of a register side by side: why two are one person or not, and the cases that are in doubt."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fastlink.errors import InputError
+from fastlink.read.cells import TEXT
+from fastlink.read.sheet import SIDES, Stamp
+from fastlink.read.stream import caseless
+from fastlink.run.finished import Run
+from fastlink.run.register import Register
+from fastlink.run.register_checks import checked_register
+from fastlink.run.tables import PRIOR
+from fastlink.verbs.review.display import Value
+from fastlink.verbs.review.evidence import field_row
+from fastlink.verbs.review.workbook import Sheet
+from fastlink_kernels.jit import Array
+
+_DOUBTFUL = 0.01
+
+
+def explain_records(run: Run, *names: str) -> dict[str, Any]:
+    """As `explain` gives it. The two are put in the order of their sources."""
+    register = checked_register(run)
+    numbers = register.numbers(pa.array(names, TEXT))
+    for name, number in zip(names, numbers, strict=True):
+        if number < 0:
+            raise InputError(f"the register has no record {name!r}. Write source:id, as people.* has them.")
+    if numbers[0] == numbers[1]:
+        raise InputError(f"{names[0]!r} is named twice. Give the ids of two records.")
+    a, b = register.people.take(numbers := np.sort(numbers)).to_pylist()
+    names, cells = tuple(register.names(numbers).to_pylist()), list(_cells(register, numbers))
+    comparison, kept, fields = register.comparisons.get((a["source"], b["source"])), {}, []
+    if comparison:
+        kept = _between(comparison.pairs, a["id"], b["id"], a["source"] == b["source"])
+        for field in comparison.model.get("fields", ()):
+            one, other = (_spelt(own, field[side]) for own, side in zip(cells, "ab", strict=True))
+            weight = kept.get(f"field {field['name']}")
+            fields.append(field_row(field["name"], one, other, _agreement(one, other)) | {"weight": weight})
+    verdict = _between(register.verdicts, names[0], names[1], either_way=True)
+    return {
+        **dict(zip(("id_a", "id_b"), names, strict=True)),
+        "files": "AB",
+        "outcome": "linked" if a["person"] == b["person"] else "no_match",
+        "reason": _reason(run, a["person"], b["person"], kept, bool(verdict)),
+        "probability": kept.get("probability"),
+        "weight": kept.get("weight"),
+        "found_by": None,
+        "decided_by": "clerk" if verdict else "model",
+        "fields": fields,
+        "prior": kept.get(PRIOR),
+        "rivals": [],
+        "passes": [],
+    }
+
+
+def _agreement(one: str, other: str) -> str:
+    if not (one and other):
+        return "missing"
+    return "equal" if caseless(one) == caseless(other) else "written differently"
+
+
+def _between(pairs: pa.Table, a: str, b: str, either_way: bool) -> dict[str, Any]:
+    forth, back = ((pc.field("id_a") == one) & (pc.field("id_b") == other) for one, other in ((a, b), (b, a)))
+    return next(iter(pairs.filter(forth | back if either_way else forth).to_pylist()), {})
+
+
+def _reason(run: Run, one: str, other: str, kept: dict[str, Any], by_clerk: bool) -> str:
+    def records(person: str) -> str:
+        own = run.people.filter(pc.field("person") == person).to_pylist()
+        return person + " (" + ", ".join(f"{row['source']}:{row['id']}" for row in own) + ")"
+
+    who = (
+        f"One person, {records(one)}."
+        if one == other
+        else f"Two people, {records(one)} and {records(other)}."
+    )
+    if by_clerk:
+        return f"{who} A clerk said so."
+    alone = f"has a probability of {kept['probability']:.4f}" if kept else "was no likely candidate"
+    overruled = (kept.get("probability", 0) > 0.5) != (one == other)
+    return f"{who} By itself the pair {alone}" + ("; the other records decided." if overruled else ".")
+
+
+def _cells(register: Register, numbers: Array) -> Iterator[dict[str, str]]:
+    tables = list(register.sources.values())
+    for number, source in zip(numbers, register.source_of(numbers), strict=True):
+        [row] = tables[source].slice(number - register.starts[source], 1).to_pylist()
+        yield {caseless(header): cell for header, cell in row.items() if header != "id"}
+
+
+def _spelt(cells: dict[str, str], column: str) -> str:
+    parts = [column] if caseless(column) in cells else column.split("+")
+    return " ".join(cells.get(caseless(part), "") for part in parts).strip()
+
+
+def review_register(run: Run, count: int, stamp: Stamp) -> tuple[bytes, dict[str, Any]]:
+    """A case is one merge or one near miss, shown by its best pair. Also gives the figures of `review`."""
+    register, merges = checked_register(run), pa.concat_tables([run.links, run.candidates])
+    probability, linked = merges["probability"].to_numpy(), np.arange(len(merges)) < len(run.links)
+    doubt = np.where(linked, 1 - probability, probability)
+    cases = np.argsort(-doubt, kind="stable")[: min(count, np.count_nonzero(doubt >= _DOUBTFUL))]
+    names = [merges[column].take(cases) for column in ("id_a", "id_b")]
+    headers = list(
+        dict.fromkeys(caseless(own) for table in register.sources.values() for own in table.column_names[1:])
+    )
+    sheet = Sheet(stamp, [*headers, "engine's opinion"])
+    rows = zip(
+        cases,
+        *(own.to_pylist() for own in names),
+        *(_cells(register, register.numbers(own)) for own in names),
+        strict=True,
+    )
+    for number, (case, name, other, *cells) in enumerate(rows, 1):
+        record, candidate = _values(headers, cells)
+        sheet.add_record(number, SIDES[0], name, record, 1)
+        opinion = f"{'linked' if linked[case] else 'not linked'}, {probability[case]:.0%}"
+        sheet.add_candidate(number, 1, other, candidate, record, opinion)
+    figures = {"cases": len(cases), "file": "the register", "expected_errors": float(doubt.sum())}
+    return sheet.close(), figures | {"expected_errors_in_sheet": float(doubt[cases].sum())}
+
+
+def _values(headers: Sequence[str], records: Sequence[dict[str, str]]) -> list[list[Value]]:
+    codes = {"": 0}
+    texts = [[own.get(header, "") for header in headers] for own in records]
+    return [[Value(text, codes.setdefault(caseless(text), len(codes))) for text in own] for own in texts]
