@@ -22,7 +22,6 @@ class Timed(NamedTuple):
     usage: Usage
     summary: dict[str, Any]
     f_measure: float
-    serial_seconds: float  # see clocked.py
 
 
 class Stopwatch:
@@ -32,17 +31,17 @@ class Stopwatch:
     def time(self, *arguments: object) -> Usage:
         return time_process([sys.executable, "-m", "fastlink", *arguments], self.bytecode)
 
-    def link(self, folder: Path, options: Sequence[object]) -> Timed:
+    def link(
+        self, folder: Path, options: Sequence[object], program: Sequence[object] = ("fastlink",)
+    ) -> Timed:
         with tempfile.TemporaryDirectory(dir=self.scratch) as out:
-            files, clock = (folder / "a.csv", folder / "b.csv"), Path(out) / "clock"
-            command = [sys.executable, "-m", "bench.clocked", clock, "link", *files, *options]
+            command = [sys.executable, "-m", *program, "link", folder / "a.csv", folder / "b.csv", *options]
             usage = time_process([*command, "--out", Path(out) / "run"], self.bytecode)
             run = fastlink.load(Path(out) / "run")
             types = csv.ConvertOptions(default_column_type=pa.large_string())
             truth, links = csv.read_csv(folder / "truth.csv", convert_options=types), run.links.select([0, 1])
             correct = len(links.join(truth, ["id_a", "id_b"], join_type="left semi"))
-            serial = usage.seconds - float(clock.read_text())
-            return Timed(usage, run.summary, 2 * correct / (len(links) + len(truth)), serial)
+            return Timed(usage, run.summary, 2 * correct / (len(links) + len(truth)))
 
     def best(self, folder: Path, options: Sequence[object], rounds: int) -> Timed:
         return min((self.link(folder, options) for _ in range(rounds)), key=lambda timed: timed.usage.seconds)

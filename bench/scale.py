@@ -53,7 +53,6 @@ JOBS: dict[str, tuple[Callable[[Path], Path], tuple[str, ...]]] = {
 
 def describe(name: str, timed: Timed, tenth: Timed | None) -> Row:
     usage, summary = timed.usage, timed.summary
-    serial = timed.serial_seconds if summary["shards"] > 1 else None
     return {
         "job": name,
         "records": " × ".join(f"{given['records']:,}" for given in summary["inputs"].values()),
@@ -64,8 +63,6 @@ def describe(name: str, timed: Timed, tenth: Timed | None) -> Row:
         "times a tenth of it": tenth and usage.seconds / tenth.usage.seconds,
         "peak MB": round(usage.peak_mb),
         "CPU seconds": usage.cpu_seconds,
-        "serial seconds": serial,
-        "serial / CPU time": serial and serial / usage.cpu_seconds,
     }
 
 

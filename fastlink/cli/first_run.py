@@ -12,7 +12,7 @@ import sys
 import numpy as np
 import pyarrow as pa
 
-from fastlink.engine.pieces import deal
+from fastlink.engine.shuffle import Route, deal
 from fastlink.fields.columns import Column
 from fastlink.fields.profiling import profile_sample
 from fastlink.fields.values import gather_values
@@ -67,7 +67,7 @@ def rehearse_model() -> None:
     fit = FIELDWISE.fit(Sample(partition, pairs, strata, others, np.zeros(1, np.int64), len(files[0])))
     FIELDWISE.weigh(fit.model, partition, pairs, strata)
     best_matching(np.arange(1), np.arange(1), np.ones(1))
-    next(deal(partition.records, partition.present, strata.of, 1, with_ids=False))
+    next(deal(partition.records, Route(partition.present, strata.of), 1, with_ids=False))
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """A Dask cluster: connecting to it, and the checks that it can run a job."""
 
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from pathlib import Path
@@ -84,6 +84,12 @@ def _check_dask(client: Any) -> None:
             raise ClusterError(
                 f"{who} has Dask {theirs}, and this machine has {own}. Install the same version on each."
             )
+
+
+def on_workers(client: Any, function: Callable[[Path], str], paths: list[Path]) -> list[str]:
+    """A local function's result for each of these files, which the workers read."""
+    with watching(client):
+        return list(client.gather(client.map(function, paths, pure=False)))
 
 
 def check_workers(client: Any, folder: Path) -> None:

@@ -1,7 +1,7 @@
 """Where a call's work is done: on threads or a cluster, in memory or on disk."""
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
 from os import PathLike
@@ -60,6 +60,10 @@ class Resources:
     def remote(self) -> bool:
         return self.client is not None or self.address is not None
 
+    def cluster(self) -> AbstractContextManager[Any]:
+        """Yields the client of its cluster, or None."""
+        return connected(self.address, self.client) if self.remote else nullcontext()
+
     def budget(self) -> float:
         """The bytes that it may use. Ask only for a large job, since `distributed` is slow to import."""
         if self.memory:
@@ -98,13 +102,11 @@ def open_scheduler(
     identity: str,
     functions: Functions,
     journal: Journal,
+    client: Any = None,
 ) -> Iterator[Scheduler]:
     """`identity` stands for the inputs and settings. Work that an earlier call left under it is picked up."""
     limit = min(_MOST_BYTES_IN_MEMORY, (resources.memory or 1e18) / 50)
     with ExitStack() as stack:
-        client = (
-            stack.enter_context(connected(resources.address, resources.client)) if resources.remote else None
-        )
         store: Store = MemoryStore()
         if client or resources.work_dir or size.bytes > limit or size.records > _MOST_RECORDS_IN_MEMORY:
             folder = stack.enter_context(work_folder(out, resources.work_dir))
@@ -115,6 +117,7 @@ def open_scheduler(
             store = DiskStore(folder, f"{__version__} {identity}", functions)
             if store.drop_unsound():
                 journal.say("resuming the earlier run of this job")
-        yield Scheduler(store, stack.enter_context(local_threads(resources.workers)), client)
+        scheduler = Scheduler(store, stack.enter_context(local_threads(resources.workers)), client)
+        yield stack.enter_context(closing(scheduler))
     if out:
         remove_abandoned(out)

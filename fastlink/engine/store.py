@@ -25,6 +25,9 @@ class MemoryStore:
     def __init__(self) -> None:
         self._results: dict[str, dict[str, Any]] = {}
 
+    def tasks(self) -> list[str]:
+        return list(self._results)
+
     def has(self, task: str) -> bool:
         return task in self._results
 
@@ -59,6 +62,9 @@ class DiskStore:
     folder: Path
     identity: str  # of the inputs and settings
     functions: Functions = ()
+
+    def tasks(self) -> list[str]:
+        return [path.name for path in self.folder.iterdir()]
 
     def has(self, task: str) -> bool:
         if (self.folder / task).exists():

@@ -9,7 +9,7 @@ from fastlink.job.options import Input
 from fastlink.job.settings import TextForm
 from fastlink.job.threads import parallel_map
 from fastlink.read.cells import TEXT
-from fastlink.read.files import Files, find_files, on_disk
+from fastlink.read.files import Files, Map, find_files, on_disk
 from fastlink.read.source import Source, read_source
 
 # Results depend on how a job is cut, so this follows from nothing but the number of records.
@@ -20,9 +20,9 @@ def count_partitions(records: int) -> int:
     return max(-(-records // PARTITION_RECORDS), 1)
 
 
-def locate(given: Input, role: str, form: TextForm) -> Files | Source:
+def locate(given: Input, role: str, form: TextForm, each: Map = parallel_map) -> Files | Source:
     """Files are left for a task to read. A table is in memory already."""
-    return find_files(given, form, parallel_map) if on_disk(given) else read_source(given, role)
+    return find_files(given, form, each) if on_disk(given) else read_source(given, role)
 
 
 def sample_share(records: int) -> float:

@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import platform
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -29,17 +29,21 @@ from fastlink.run.folder import (
     publishing,
     read_manifest,
 )
-from fastlink.run.formats import Pieces, write_tables
+from fastlink.run.formats import Pieces
 from fastlink.run.stored_tables import (
     TableFile,
+    Written,
     check_file,
     check_without_checksums,
     checksum,
     damaged,
     in_pieces,
     reading,
+    write_checked,
 )
 from fastlink.version import __version__
+
+Writer = Callable[[Mapping[str, Path]], list[Written]]  # of the tables, each to its path
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,7 @@ class Findings:
     model: Mapping[str, Any]
     job: Mapping[str, Any] = field(default_factory=dict)  # the options, with every automatic choice resolved
     distances: Mapping[str, Any] = field(default_factory=dict)  # the user's functions, by field
+    write: Writer | None = None  # of the tables, if that is better done where they are
 
 
 class Run:
@@ -146,24 +151,30 @@ class Run:
         self, folder: str | os.PathLike[str], *, format: str | None = None, overwrite: bool = False
     ) -> None:
         """Write the run folder. It replaces a different run only with `overwrite`."""
+        self._save(Path(folder), format, overwrite, self._write_tables)
+
+    def _write_tables(self, paths: Mapping[str, Path]) -> list[Written]:
+        """On threads of their own, so that after a fault none writes while the folder is tidied."""
+        with local_threads():
+            return parallel_map(lambda name: write_checked(self._tables[name], paths[name]), list(paths))
+
+    def _save(self, folder: Path, format: str | None, overwrite: bool, write: Writer) -> None:
         job = self.job | {"format": format or self.job["format"]}
         if job["format"] not in FORMATS:
             raise OptionError(f"the option format must be one of {', '.join(FORMATS)}, not {format!r}.")
-        with publishing(Path(folder), self.summary["fingerprint"], overwrite) as new:
-            check_ids_stay(Path(folder), self.summary)
-            files = {new / f"{name}.{job['format']}": pieces for name, pieces in self._tables.items()}
-            listed = {
-                file.stem: {"file": file.name, "columns": {own.name: str(own.type) for own in schema}}
-                for file, schema in zip(files, write_tables(files), strict=True)
-            }
+        with publishing(folder, self.summary["fingerprint"], overwrite) as new:
+            check_ids_stay(folder, self.summary)
+            paths = {name: new / f"{name}.{job['format']}" for name in self._tables}
+            listed, checksums = {}, {}
+            for (name, path), written in zip(paths.items(), write(paths), strict=True):
+                listed[name], checksums[path.name] = (
+                    {"file": path.name, "columns": written.types},
+                    written.checksum,
+                )
             for name in JOB_FILES:
                 (new / name).write_text(job_file_text(job), encoding="utf-8")
             _write_json(self.model, new / "model.json")
-            written = sorted(new.iterdir())
-            with local_threads():
-                checksums = dict(
-                    zip((file.name for file in written), parallel_map(checksum, written), strict=True)
-                )
+            checksums |= {name: checksum(new / name) for name in (*JOB_FILES, "model.json")}
             _write_json(self.summary | {"tables": listed, "checksums": checksums}, new / "run.json")
             for file in new.iterdir():
                 if self.summary["verb"] == "resolve" or file.stem == "households" or file.name in JOB_FILES:

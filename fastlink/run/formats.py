@@ -1,7 +1,7 @@
 """A run's tables, and the pages and sheets made from it, on disk."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -9,18 +9,12 @@ from typing import Any
 import pyarrow as pa
 
 from fastlink.errors import OutputError
-from fastlink.job.threads import check_stopped, local_threads, parallel_map
+from fastlink.job.threads import check_stopped, parallel_map
 from fastlink.read.columnar import open_arrow, open_parquet
 
 _CSV_ROWS = 16_384  # that a thread spells at a time
 
 Pieces = Sequence[Callable[[], pa.Table]]  # a table, in parts that are fetched one at a time
-
-
-def write_tables(tables: Mapping[Path, Pieces]) -> list[pa.Schema]:
-    """Side by side, on threads of their own, so that after a fault none writes while the folder is tidied."""
-    with local_threads():
-        return parallel_map(lambda path: write_table(tables[path], path), list(tables))
 
 
 def write_table(pieces: Pieces, path: Path) -> pa.Schema:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -18,7 +18,7 @@ from fastlink.errors import InputError
 from fastlink.fields.text import hashed
 from fastlink.read.source import pieces_of
 from fastlink.run.folder import read_manifest
-from fastlink.run.formats import open_stored
+from fastlink.run.formats import Pieces, open_stored, write_table
 from fastlink_kernels.jit import Array
 
 _ZEROED = "\0" * 8
@@ -27,6 +27,18 @@ _ZEROED = "\0" * 8
 def checksum(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+class Written(NamedTuple):
+    """What run.json says of a table's file."""
+
+    types: dict[str, str]
+    checksum: str
+
+
+def write_checked(pieces: Pieces, path: Path) -> Written:
+    schema = write_table(pieces, path)
+    return Written({field.name: str(field.type) for field in schema}, checksum(path))
 
 
 def damaged(path: Path, cause: object) -> InputError:

@@ -20,7 +20,7 @@ class Found(Scored):
     """Pairs as a sweep leaves them."""
 
     found_by: Array  # the number of the pass
-    block: Array  # numbered through all passes and partitions
+    block: Array  # (pass × homes + partition) << 32, plus its number in that partition; -1 for none
 
 
 # What found a pair that no pass did. In `found_by` they count back from the end of this list.

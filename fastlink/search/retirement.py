@@ -6,6 +6,7 @@ strangers are still sampled fairly.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
@@ -27,6 +28,21 @@ _EXACT, _EACH_DIFFERENCE = 1.0, 4.0
 _MOST_DIFFERENCES = 3
 # What the whole blocks must hold at least: records of the smaller file, typical blocks, and a share of all.
 _WHOLE_RECORDS, _WHOLE_BLOCKS, _WHOLE_SHARE = 20_000, 100, 1 / 16
+
+
+@dataclass(frozen=True)
+class Progress:
+    """What the passes so far have found for each of some records."""
+
+    best: Sides  # its best score
+    needed: Sides  # see differences_needed
+
+    @classmethod
+    def none(cls, sizes: tuple[int, int]) -> "Progress":
+        (best_a, best_b), (needed_a, needed_b) = (
+            [np.full(size, start) for size in sizes] for start in (UNSEEN, np.uint8(NEVER))
+        )
+        return cls((best_a, best_b), (needed_a, needed_b))
 
 
 def whole_share(profile: Profile, rule: Rule) -> float:

@@ -3,9 +3,11 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from fastlink.engine.cluster import on_workers
 from fastlink.engine.codec import Functions
 from fastlink.engine.resources import Resources, open_scheduler
 from fastlink.engine.scheduler import Scheduler
@@ -18,7 +20,7 @@ from fastlink.job.journal import Journal
 from fastlink.job.options import Input
 from fastlink.job.settings import TextForm
 from fastlink.job.threads import local_threads, parallel_map
-from fastlink.read.files import Files
+from fastlink.read.files import Files, Map
 from fastlink.read.partitions import count_partitions, locate
 from fastlink.read.source import Source
 from fastlink.run.finished import Findings, Run, fingerprint, load, summarise
@@ -61,24 +63,32 @@ class Call:
         journal, resources = self.journal, self.resources
         if self.out:  # whether its run is this one shows only later
             check_writable(self.out, "", overwrite=True)
+        with resources.cluster() as client:
+            with journal.stage("hash"), local_threads(resources.workers):
+                inputs = self._located(partial(on_workers, client) if client else parallel_map)
+            identity = fingerprint(
+                self.verb, inputs, {**settings, "paths": [str(given.path) for given in inputs]}
+            )
+            size = rough_size(inputs)
+            with open_scheduler(resources, self.out, size, identity, functions, journal, client) as scheduler:
+                with journal.stage("read"):
+                    files = stream(inputs, scheduler, resources.budget)
+                for name, file in zip(self.files.upper(), files, strict=True):
+                    describe_source(name, file.source, journal)
+                keep_within_memory(scheduler, resources, files)
+                yield files, scheduler
+
+    def _located(self, each: Map) -> list[Files | Source]:
+        """The inputs, whose files `each` hashes."""
         forms = TextForm.of_files(self.files, self.options.encodings(), self.options.layouts())
         given = zip(map(self.options.get, self.files), self.files.upper(), forms, strict=True)
-        with journal.stage("hash"), local_threads(resources.workers):
-            inputs = parallel_map(lambda own: locate(*own), list(given))
-        if self.options.layouts() and not any(isinstance(own, Files) and own.spans for own in inputs):
+        inputs = parallel_map(lambda described: locate(*described, each), list(given))
+        if self.options.layouts() and not any(isinstance(files, Files) and files.spans for files in inputs):
             raise OptionError(
                 "--layout was given, and no input seems to be fixed-width text. To say that A is, write "
                 "--layout FILE=, and for B, --layout =FILE."
             )
-        identity = fingerprint(self.verb, inputs, {**settings, "paths": [str(own.path) for own in inputs]})
-        size = rough_size(inputs)
-        with open_scheduler(resources, self.out, size, identity, functions, journal) as scheduler:
-            with journal.stage("read"):
-                files = stream(inputs, scheduler, resources.budget)
-            for name, file in zip(self.files.upper(), files, strict=True):
-                describe_source(name, file.source, journal)
-            keep_within_memory(scheduler, resources, files)
-            yield files, scheduler
+        return inputs
 
     def claim(self, sources: Sequence[Source], settings: Mapping[str, Any]) -> str:
         """The run's fingerprint. An `out` that it may not take fails now, and not after the work."""
@@ -99,7 +109,9 @@ class Call:
             {file: self.options.get(file) for file in self.files},
         )
         if self.out:
-            run.save(self.out, overwrite=bool(self.options.get("overwrite")))
+            run._save(
+                self.out, None, bool(self.options.get("overwrite")), findings.write or run._write_tables
+            )
         return run._kept_in(self.out)
 
 

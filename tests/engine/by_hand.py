@@ -9,6 +9,7 @@ from fastlink.job.journal import Journal
 from fastlink.job.parse import parse_job
 from fastlink.read.records import identify
 from fastlink.read.source import read_source
+from fastlink.search.automatic import with_passes
 
 HEADER = ("id", "area", "surname", "name")
 
@@ -20,7 +21,7 @@ def text_records(rows):
 
 def partition_of(*files, **options):
     job = parse_job(Options({"on": "surname:name,name:name", **options}), one_file=len(files) == 1)
-    return profile_sample(job, list(map(text_records, files)), Journal())
+    return with_passes(profile_sample(job, list(map(text_records, files)), Journal()))
 
 
 def places(*pairs):

@@ -55,22 +55,31 @@ def test_a_worker_that_does_not_see_the_folder_is_refused(census, client, monkey
     assert not any(tmp_path.iterdir())
 
 
+def tasks_sent(client, monkeypatch):
+    """A dictionary that will hold all the tasks that are sent to the cluster."""
+    sent, get = {}, client.get
+    monkeypatch.setattr(
+        client, "get", lambda graph, *keys, **more: sent.update(graph) or get(graph, *keys, **more)
+    )
+    return sent
+
+
 def test_no_record_passes_through_the_graph(census, client, monkeypatch):
     import cloudpickle
 
-    sent, submit = [], client.submit
-    monkeypatch.setattr(client, "submit", lambda task, **more: sent.append(task) or submit(task, **more))
+    sent = tasks_sent(client, monkeypatch)
     fastlink.link(census.a, census.b, block="area", client=client)
     surname = max(census.a["surname"].drop_null().to_pylist(), key=len)
-    assert sent and not any(surname.lower().encode() in cloudpickle.dumps(task).lower() for task in sent)
+    assert sent and not any(
+        surname.lower().encode() in cloudpickle.dumps(call).lower() for call, _ in sent.values()
+    )
 
 
 def test_a_giant_block_is_shared_out_and_gives_the_same(census, client, tmp_path, monkeypatch):
     def cut_at(side):
         importlib.import_module("fastlink.search.scoring").LONGEST_SIDE = side
 
-    sent, submit = [], client.submit
-    monkeypatch.setattr(client, "submit", lambda task, **more: sent.append(task) or submit(task, **more))
+    sent = tasks_sent(client, monkeypatch)
     try:
         cut_at(150), client.run(cut_at, 150)
         runs = [
@@ -80,7 +89,7 @@ def test_a_giant_block_is_shared_out_and_gives_the_same(census, client, tmp_path
     finally:
         cut_at(LONGEST_SIDE), client.run(cut_at, LONGEST_SIDE)
     assert all(run.links.equals(runs[0].links) for run in runs) and len(runs[0].links) > 900
-    assert len([task for task in sent[1:] if task.args[1].__name__ == "_sweep"]) > 4
+    assert len([task for *_, task in sent if ".sweep-" in task]) > 4
 
 
 def test_the_budget_limits_the_partitions_in_hand():

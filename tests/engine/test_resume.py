@@ -56,7 +56,8 @@ class Job:
         command = [sys.executable, DOOMED, self.log, int(how), fatal, "link", *self.files, *flags]
         done = subprocess.run(list(map(str, command)), capture_output=True, text=True, timeout=300)
         assert "Traceback" not in done.stderr
-        return done.returncode, self.log.read_text().split()
+        # The run's tables are written by every attempt that gets so far.
+        return done.returncode, [task for task in self.log.read_text().split() if ".write" not in task]
 
     def assert_finished_as(self, other):
         assert fastlink.load(self.out).links.equals(other.links)
@@ -71,7 +72,7 @@ def job(files, tmp_path):
 
 def test_a_kill_in_every_stage(job, undisturbed):
     stages = ["read-1", "send-0", "profile-0", "encode-2", "split-2", "sweep-1", "band-1", "grade-2"]
-    stages += ["fit-0", "decide-1", "probe-0", "collect-2", "tabulate-1", "write"]
+    stages += ["fit-0", "decide-1", "probe-0", "collect-2", "write"]
     finished = []
     for fatal in stages:
         status, tasks = job.start(fatal)

@@ -8,10 +8,10 @@ import pytest
 
 from fastlink.decide.clusters import decide_clusters
 from fastlink.decide.links import decide_links
-from fastlink.engine.dataset import Dataset
-from fastlink.engine.pieces import deal, join
+from fastlink.engine.dataset import Dataset, Setting, raise_fates
 from fastlink.engine.scheduler import Scheduler
-from fastlink.engine.stages.fit import choose_groups
+from fastlink.engine.shuffle import Route, deal, join
+from fastlink.engine.stages.fit import are_drawn, count_lots, last_lots
 from fastlink.engine.stages.groups import ALONE
 from fastlink.engine.stages.read import cut_by_id, in_order, stream
 from fastlink.engine.stages.results import range_tables
@@ -75,7 +75,7 @@ def test_profile_settles_the_fields_their_kinds_and_the_passes():
 
 def dealt(whole, destinations, count):
     free = (np.ones(len(destinations), bool),) * 2
-    return list(deal(whole.records, free, (np.array(destinations),) * 2, count, with_ids=True))
+    return list(deal(whole.records, Route(free, (np.array(destinations),) * 2), count, with_ids=True))
 
 
 def test_records_are_dealt_and_joined_without_loss():
@@ -84,9 +84,9 @@ def test_records_are_dealt_and_joined_without_loss():
     first, none, rest = (join([piece], whole.profile)[0] for piece in pieces)
     assert first.columns[0].values.to_pylist() == ["", "rossi"] and none.sizes == (0, 0)
     assert rest.places(0, np.array([3, 0, 9])).tolist() == [2, -1, -1]
-    joined, free = join(pieces, whole.profile)
+    joined, route = join(pieces, whole.profile)
     assert joined.ids == whole.records.ids and np.array_equal(joined.keys, whole.records.keys)
-    assert np.all(free) and np.shape(free) == (2, 4)
+    assert np.all(route.free) and np.shape(route.free) == (2, 4)
     for new, old in zip(joined.columns, whole.records.columns, strict=True):
         assert new.values == old.values and np.array_equal(new.codes, old.codes)
 
@@ -99,21 +99,24 @@ def test_search_compares_each_pair_once_and_keeps_rivals_together(scheduler, cut
     pieces = dealt(whole, np.searchsorted(cuts, np.arange(94), "right") - 1, len(cuts) - 1)
     ranges = [join([piece], whole.profile)[0] for piece in pieces]
     stored = scheduler.map("given", lambda records: records, ranges)
-    dataset = Dataset(whole.profile, stored, (np.array(cuts),) * 2, scheduler, Journal())
-    fates = dataset.by_record(0, np.uint8)
-    searched = search(dataset, whole.job.block, dataset.by_record(True, np.bool_), fates)
+    dataset = Dataset.of(Setting(whole.profile, (np.array(cuts),) * 2), stored, scheduler, Journal())
+    searched = search(dataset, whole.job.block, raise_fates(dataset, None, [[] for _ in stored]))
+    partitions, candidates = searched.groups.partitions, searched.graded.part("candidates")
     found = {
         (own.records.ids[0][int(a)].as_py(), own.records.ids[1][int(b)].as_py()): (by, levels[0] > 0)
-        for own, pairs in zip(
-            scheduler.values(searched.partitions), scheduler.values(searched.candidates), strict=True
-        )
+        for own, pairs in zip(scheduler.values(partitions), scheduler.values(candidates), strict=True)
         for a, b, by, levels in zip(pairs.a, pairs.b, pairs.found_by, pairs.levels, strict=True)
     }
     assert (
         found.items() >= {("a1", "b1"): (0, False), ("a2", "b2"): (1, False), ("a3", "b3"): (0, True)}.items()
     )
     assert searched.compared == 5  # four by area, and one more by name
-    assert fates[0][:4].tolist() == [Fate.no_match] * 3 + [Fate.no_block]
+    fates = np.concatenate([of_a for of_a, _ in scheduler.values(searched.fates)])
+    assert fates[:4].tolist() == [Fate.no_match] * 3 + [Fate.no_block]
+
+
+def choose_groups(lots, small, records):
+    return are_drawn(lots, last_lots([count_lots(lots)], small, records))
 
 
 def test_the_sample_takes_whole_groups_and_all_of_a_small_survey():
@@ -171,7 +174,7 @@ def test_results_are_in_the_order_of_the_ids_and_account_for_every_record():
     rows = pair_rows(partition, decide_links(pairs, partition.records.keys, partition.job, False), [])
     fates = np.array([Fate.linked, Fate.no_match, Fate.linked, Fate.no_key], np.uint8)
     ruled = clerks_links(rows[:0], NO_PAIRS)
-    tables = dict(range_tables(partition.records, [rows], ruled, (fates, fates), []))
+    tables = dict(range_tables(partition.records, [[rows]], ruled, (fates, fates), []))
     assert tables["links"]["id_a"].to_pylist() == ["a1", "a3"]
     assert tables["candidates"]["id_b"].to_pylist() == ["b1"]
     assert tables["unlinked_b"].to_pydict() == {"id": ["b2", "b4"], "reason": ["no_match", "no_key"]}

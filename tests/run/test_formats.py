@@ -1,3 +1,4 @@
+import errno
 import time
 from threading import Event
 
@@ -7,8 +8,7 @@ from pyarrow import csv
 
 import fastlink
 from fastlink.job.options import FORMATS
-from fastlink.job.threads import local_threads
-from fastlink.run.formats import write_tables
+from fastlink.run.formats import write_table
 
 AWKWARD_IDS = ["001", "1", "NULL", "1e3", "12345678901234567890123", 'a,"b"', "two\nlines", "王"]
 
@@ -30,12 +30,12 @@ def test_a_run_is_loaded_as_it_was_saved(census, method, format, records, tmp_pa
 def test_csv_spelt_in_runs_is_that_of_arrow(monkeypatch, tmp_path):
     monkeypatch.setattr("fastlink.run.formats._CSV_ROWS", 3)
     table = pa.table({"id": [*AWKWARD_IDS, None, ""], "weight": [k / 3 for k in range(10)]})
-    write_tables({tmp_path / "runs.csv": [lambda: table[:0], lambda: table[:7], lambda: table[7:]]})
+    write_table([lambda: table[:0], lambda: table[:7], lambda: table[7:]], tmp_path / "runs.csv")
     csv.write_csv(table, tmp_path / "whole.csv")
     assert (tmp_path / "runs.csv").read_bytes() == (tmp_path / "whole.csv").read_bytes()
 
 
-def test_no_table_is_still_being_written_after_a_fault(tmp_path):
+def test_no_table_is_still_being_written_after_a_fault(census, tmp_path):
     started, fetching = Event(), []
 
     def slow():
@@ -47,8 +47,10 @@ def test_no_table_is_still_being_written_after_a_fault(tmp_path):
 
     def faulty():
         assert started.wait(30)
-        raise OSError("full")
+        raise OSError(errno.ENOSPC, "full")
 
-    with local_threads(2), pytest.raises(OSError, match="full"):
-        write_tables({tmp_path / "a.arrow": [faulty], tmp_path / "b.arrow": [slow] * 4})
+    run = fastlink.link(census.a, census.b, block="area")
+    run._tables.update(links=[faulty], candidates=[slow] * 4)
+    with pytest.raises(fastlink.OutputError, match="full"):
+        run.save(tmp_path / "run")
     assert not fetching

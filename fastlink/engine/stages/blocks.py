@@ -1,21 +1,26 @@
 """A pass over the whole job: its records in partitions by key, its blocks, and what the user should hear."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from fastlink.engine.dataset import Dataset
-from fastlink.engine.scheduler import Stored
+from fastlink.engine.dataset import Dataset, Setting, still_free
+from fastlink.engine.scheduler import Stage, Stored
+from fastlink.engine.shuffle import NOWHERE, Route, shuffle
+from fastlink.fields.keys import key_hashes
 from fastlink.fields.pairs import Pairs, Sides
-from fastlink.fields.partition import Partition, by_number
+from fastlink.fields.partition import Partition, by_number, key_column
+from fastlink.fields.records import Records
 from fastlink.job.journal import Journal
 from fastlink.job.settings import Relation, Rule, spell
 from fastlink.model.method import room_for_matches
 from fastlink.run.tables import Fate
 from fastlink.search.batches import batches_by_task
 from fastlink.search.passes import NO_KEY, Pass, blocked
+from fastlink.search.retirement import RETIRED, Progress, staying, whole_share
 from fastlink.search.scoring import longest_side
 from fastlink_kernels.jit import Array
 
@@ -25,101 +30,171 @@ _MOST_HEAPS = 4
 
 
 @dataclass(frozen=True)
-class BlockedRecords:
-    """What the main process keeps of one partition of a pass."""
+class Blocking:
+    """The tasks of one pass, each for one of its partitions."""
 
-    numbers: Sides
-    fates: Sides
-    blocks: Sides
-    sizes: Array  # [side, block]
-    present: tuple[int, int]
-    task_pairs: list[int]  # of each task that will sweep it
+    rule: Rule
+    shuffled: Stage[Partition]  # see shuffle
+    blocked: Stage[Any]  # see _block for its parts
+    pieces: Sequence[Stored[Any]]  # of the shuffle, which are no longer needed once it is done
+
+    @property
+    def passes(self) -> Stage[Pass]:
+        return self.blocked.part("pass")
 
 
 @dataclass(frozen=True)
-class Blocking:
-    rule: Rule
-    partitions: list[Stored[Partition]]
-    passes: list[Stored[Pass]]
-    summaries: list[Stored[BlockedRecords]]
-    copies: list[Stored[Pairs]]  # see Partition.copy_of
-    counts: list[int]  # of each partition's blocks
-    task_pairs: list[list[int]]  # [partition][task]
+class Sizes:
+    """What the calling process hears of a pass."""
+
+    blocks: list[int]  # of each partition
+    task_pairs: list[list[int]]  # [partition][task that sweeps it]
+    largest: Array  # the few largest blocks, in falling order: rows of their number and their [side] records
     present: Array  # [side]: the records that take part
     room: int  # the most matches that its blocks can hold
 
 
-def block(dataset: Dataset, rule: Rule, free: Sides, fates: Sides, retired: Sides | None = None) -> Blocking:
-    """Raises the `fates` of the records that it reaches."""
-    scheduler, journal = dataset.scheduler, dataset.journal
-    pieces = dataset.split_by_key(free, rule, retired) if len(dataset.partitions) > 1 else []
-    partitions = dataset.join(pieces) if pieces else dataset.undivided(free, rule, retired)
-    blocked = scheduler.map("block", _block, partitions, rule=rule)
-    summaries, sizes, tasks = [own.part("summary") for own in blocked], [], []
-    present = np.zeros(2, np.int64)
-    for own in scheduler.values(summaries):
-        raise_fates(fates, own.numbers, own.fates)
-        present += own.present
-        sizes.append(own.sizes)
-        tasks.append(own.task_pairs)
-    scheduler.discard(piece for own in pieces for piece in own)
-    together = np.hstack(sizes)
-    _announce(rule, together, dataset.job.relation, bool(present.all()) and not retired, journal)
-    room = int(room_for_matches(together, dataset.job.relation).sum())
-    passes, copies = ([own.part(name) for own in blocked] for name in ("pass", "copies"))
-    counts = [own.shape[1] for own in sizes]
-    return Blocking(rule, partitions, passes, summaries, copies, counts, tasks, present, room)
+@dataclass(frozen=True)
+class Retiring:
+    """The records that sit a pass out, unless their block stays whole."""
+
+    differences: int  # that a rival which only this pass finds would have; see differences_needed
+    share: float  # of all records
 
 
-def raise_fates(fates: Sides, numbers: Sides, reached: Sides) -> None:
-    for side in (0, 1):
-        fates[side][numbers[side]] = np.maximum(fates[side][numbers[side]], reached[side])
+def block(
+    dataset: Dataset,
+    rule: Rule,
+    fates: Sequence[Stored[Sides]],
+    progress: Sequence[Stored[Progress]] | None = None,
+    retiring: Retiring | None = None,
+    with_ids: bool = True,
+) -> Blocking:
+    """The pass's tasks. `progress` is each home's in the passes before it."""
+    count = len(dataset.homes)
+    if retiring:
+        leaving = (1 - whole_share(dataset.profile, rule)) * retiring.share
+        count = max(math.ceil(count * (1 - leaving)), 1)
+    known: Sequence[Any] = progress or [None for _ in fates]
+    arguments = {"rule": rule, "retiring": retiring, "count": count}
+    shuffled, pieces = shuffle(dataset, count, _route_by_key, [fates, known], arguments, with_ids)
+    return Blocking(rule, shuffled, dataset.scheduler.map("block", _block, shuffled, rule=rule), pieces)
+
+
+def _route_by_key(
+    records: Records,
+    setting: Setting,
+    fates: Sides,
+    progress: Progress | None,
+    rule: Rule,
+    retiring: Retiring | None,
+    count: int,
+) -> Route:
+    """No block is parted. Records that lack the key are spread evenly, and so still get their fates."""
+    profile, sides = setting.profile, records.relation.sides
+    free, best = still_free(profile.job, fates), progress.best if progress else None
+    if setting.homes == 1 and not retiring:
+        return Route(free, None, best)
+    parts = [key_column(records, profile, key) for key in rule]
+    hashes = sides(lambda side: key_hashes(parts, side, records.sizes[side]))
+    if progress and retiring:
+        retired = progress.needed[0] <= retiring.differences, progress.needed[1] <= retiring.differences
+        free = staying(free, retired, hashes, whole_share(profile, rule))
+        best = (
+            np.where(retired[0], RETIRED, progress.best[0]),
+            np.where(retired[1], RETIRED, progress.best[1]),
+        )
+
+    def destinations(side: int) -> Array:
+        spread = np.where(hashes[side] > 0, hashes[side] >> np.uint64(32), records.numbers[side])
+        places = (spread.astype(np.uint32) % count).astype(np.int32)
+        return np.where(free[side], places, NOWHERE) if retiring else places
+
+    return Route(free, sides(destinations) if setting.homes > 1 else None, best)
 
 
 def _block(partition: Partition, rule: Rule) -> Iterator[tuple[str, Any]]:
-    blocking, records = blocked(partition, rule), partition.records
+    blocking, copies = blocked(partition, rule), np.flatnonzero(partition.copy_of >= 0)
+    work = batches_by_task(blocking, longest_side(partition.compared))
+    largest = np.argsort(-blocking.block_pairs, kind="stable")[: _MOST_HEAPS + 1]
+    sizes = Sizes(
+        blocks=[blocking.sizes.shape[1]],
+        task_pairs=[[sum(batch.compared for batch in batches) for batches in work]],
+        largest=np.column_stack([largest, *blocking.sizes[:, largest]]),
+        present=np.array([present.sum() for present in partition.present]),
+        room=int(room_for_matches(blocking.sizes, partition.relation).sum()),
+    )
+    yield "pass", blocking
+    yield "block sizes", blocking.sizes
+    yield "copies", by_number(Pairs(copies, partition.copy_of[copies]), partition.records)
+    yield "sizes", sizes
+
+
+def fates_in(partition: Partition, blocking: Pass) -> Sides:
+    """How far the pass has taken each of the partition's records."""
     copies = np.flatnonzero(partition.copy_of >= 0)
 
-    def fates(side: int) -> Array:
+    def of_side(side: int) -> Array:
         blocks = blocking.blocks[side]
         steps = (partition.filled[side], blocks != NO_KEY, blocks >= 0)  # each implies those before it
         reached: Array = np.array(steps, np.uint8).sum(axis=0, dtype=np.uint8)
         reached[copies] = reached[partition.copy_of[copies]]
         return reached
 
-    sides, work = partition.relation.sides, batches_by_task(blocking, longest_side(partition.compared))
-    present = sides(lambda side: int(partition.present[side].sum()))
-    pairs = [sum(batch.compared for batch in task) for task in work]
-    summary = BlockedRecords(records.numbers, sides(fates), blocking.blocks, blocking.sizes, present, pairs)
-    yield "pass", blocking
-    yield "copies", by_number(Pairs(copies, partition.copy_of[copies]), records)
-    yield "summary", summary
+    return partition.relation.sides(of_side)
 
 
-def _announce(rule: Rule, sizes: Array, relation: Relation, has_records: bool, journal: Journal) -> None:
-    name, pairs = spell(rule), relation.pairs(*sizes)
-    journal.say(f"pass {name}: {len(pairs):,} blocks, {pairs.sum():,} pairs")
-    if not len(pairs) and rule and has_records:
+def measure(dataset: Dataset, blocking: Blocking, is_thinned: bool = False) -> Sizes:
+    """The pass's sizes, once it is blocked. It is announced, and `is_thinned` if records have retired."""
+    scheduler, relation = dataset.scheduler, dataset.job.relation
+    sizes = scheduler.get(
+        scheduler.call("sizes", _together, parts=blocking.blocked.part("sizes"), relation=relation)
+    )
+    scheduler.discard(blocking.pieces)
+    _announce(blocking.rule, sizes, relation, bool(sizes.present.all()) and not is_thinned, dataset.journal)
+    return sizes
+
+
+def _together(parts: list[Sizes], relation: Relation) -> Sizes:
+    blocks = [count for part in parts for count in part.blocks]
+    firsts = np.cumsum([0, *blocks[:-1]])
+    largest = np.vstack(
+        [part.largest + np.array([first, 0, 0]) for part, first in zip(parts, firsts, strict=True)]
+    )
+    order = np.argsort(-relation.pairs(largest[:, 1], largest[:, 2]), kind="stable")
+    return Sizes(
+        blocks,
+        [pairs for part in parts for pairs in part.task_pairs],
+        largest[order[: _MOST_HEAPS + 1]],
+        np.sum([part.present for part in parts], axis=0),
+        sum(part.room for part in parts),
+    )
+
+
+def _announce(rule: Rule, sizes: Sizes, relation: Relation, has_records: bool, journal: Journal) -> None:
+    name, blocks = spell(rule), sum(sizes.blocks)
+    journal.say(f"pass {name}: {blocks:,} blocks, {sum(map(sum, sizes.task_pairs)):,} pairs")
+    if not blocks and rule and has_records:
         journal.warn(
             f"pass {name}: no two records share a value of this key, so it compares nothing."
             if relation.one_file
             else f"pass {name}: no value of this key is in both files, so it compares nothing. "
             "`fastlink plan` shows their values."
         )
-    if len(pairs) < 2:
+    if blocks < 2:
         return
     # Against a typical block, the commonest surname would pass for a placeholder.
-    usual, largest = np.sort(pairs)[-1 - min(_MOST_HEAPS, len(pairs) // 2)], pairs.argmax()
-    if pairs[largest] >= max(_HEAP_PAIRS, _HEAP_RATIO**2 * usual):
+    (number, a, b), (_, *usual) = sizes.largest[[0, min(_MOST_HEAPS, blocks // 2)]]
+    if relation.pairs(a, b) >= max(_HEAP_PAIRS, _HEAP_RATIO**2 * relation.pairs(*usual)):
         journal.warn(
-            f"pass {name}: block {largest + 1} holds {sizes[0, largest]:,} × {sizes[1, largest]:,} records, "
+            f"pass {name}: block {number + 1} holds {a:,} × {b:,} records, "
             "far more than the others. If its key means unknown, list it under `missing` in a [[field]] "
             "table. `fastlink plan` shows it."
         )
 
 
-def warn_of_keyless(dataset: Dataset, fates: Sides) -> None:
-    rules, (a, b) = dataset.job.block or (), (np.count_nonzero(own == Fate.no_key) for own in fates)
+def warn_of_keyless(dataset: Dataset, fate_counts: Array) -> None:
+    rules, (a, b) = dataset.job.block or (), fate_counts[:, Fate.no_key]
     if a or b:
         of_b = "" if dataset.job.relation.one_file else f" of A and {b:,} of B"
         passes = "every pass" if len(rules) > 1 else f"pass {spell(rules[0])}"

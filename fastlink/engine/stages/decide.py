@@ -10,9 +10,8 @@ import pyarrow as pa
 
 from fastlink.decide.clusters import decide_clusters
 from fastlink.decide.links import Decided, decide_links
-from fastlink.engine.dataset import Dataset, method_of
-from fastlink.engine.scheduler import Stored
-from fastlink.engine.stages.blocks import Blocking, raise_fates
+from fastlink.engine.dataset import Dataset, News, Setting, method_of, raise_fates
+from fastlink.engine.scheduler import Stage, Stored
 from fastlink.engine.stages.groups import Cuts
 from fastlink.engine.stages.households import members_links
 from fastlink.engine.stages.read import scatter
@@ -32,42 +31,38 @@ class Round:
 
     searched: Searched
     fit: Fit | None
-    decided: list[Stored[Any]]  # for each partition; see _weigh_and_decide for its parts
+    decided: Stage[Any]  # for each partition; see _weigh_and_decide for its parts
     sums: dict[str, Any]  # links, expected_false_links and expected_missed_links
+    fates: Stage[Sides]
 
 
-def weigh_and_decide(dataset: Dataset, searched: Searched, fitted: Stored[Fit] | None, fates: Sides) -> Round:
-    """Raises the `fates` of the records that have a likely pair."""
-    scheduler, journal = dataset.scheduler, dataset.journal
+def weigh_and_decide(dataset: Dataset, searched: Searched, fitted: Stored[Fit] | None) -> Round:
+    scheduler, journal, groups = dataset.scheduler, dataset.journal, searched.groups
     decided = scheduler.map(
         "decide",
         _weigh_and_decide,
-        searched.partitions,
-        searched.candidates,
-        searched.strata,
-        cuts=searched.cuts,
+        groups.partitions,
+        searched.graded.part("candidates"),
+        searched.graded.part("strata"),
+        (
+            groups.cuts.part(partition) if groups.cuts else Cuts()
+            for partition in range(len(groups.partitions))
+        ),
         fit=fitted,
-        starts=dataset.starts[0],
-        first_blocks=first_blocks(searched.passes),
+        setting=dataset.stored_setting,
     )
+    fates = raise_fates(dataset, searched.fates, decided.dealt(len(dataset.homes), "news "))
+    scheduler.start(fates)
     sums: Any = Counter()
     tallies: Any = Counter()
-    summaries = [own.part("summary") for own in decided]
     with journal.stage("decide"):
-        for numbers, reached, own_sums, own_tallies in scheduler.values(summaries):
-            raise_fates(fates, numbers, reached)
-            sums.update(own_sums)
-            tallies.update(own_tallies)
+        for more_sums, more_tallies in scheduler.values(decided.part("summary")):
+            sums.update(more_sums)
+            tallies.update(more_tallies)
     fit = scheduler.get(fitted) if fitted else None
     if fit:
         method_of(dataset.job).warn(fit, tallies, dataset.profile, journal)
-    return Round(searched, fit, decided, sums)
-
-
-def first_blocks(passes: list[Blocking]) -> Array:
-    """[pass, partition]: the number of its first block. A later pass may leave some partitions empty."""
-    counts = np.array([np.pad(own.counts, (0, len(passes[0].counts) - len(own.counts))) for own in passes])
-    return (counts.cumsum() - counts.ravel()).reshape(counts.shape)
+    return Round(searched, fit, decided, sums, fates)
 
 
 def _weigh_and_decide(
@@ -76,10 +71,9 @@ def _weigh_and_decide(
     strata: Strata,
     cuts: Cuts,
     fit: Fit | None,
-    starts: Array,
-    first_blocks: Array,
+    setting: Setting,
 ) -> Iterator[tuple[str, Any]]:
-    method, count = method_of(partition.job), len(starts) - 1
+    method, count = method_of(partition.job), setting.homes
     parts = evidence_parts(fit.described if fit else {})
     if fit and partition.relation.pairs(*strata.sizes).any():
         weights = method.weigh(fit.model, partition, candidates, strata)
@@ -94,7 +88,7 @@ def _weigh_and_decide(
     else:
         decided = decide_clusters(partition, pairs[listed], weights.weigh_groups)
 
-    ranges = np.searchsorted(starts, partition.records.numbers[0][decided.a], "right") - 1
+    ranges = np.searchsorted(setting.starts[0], partition.records.numbers[0][decided.a], "right") - 1
     for k, rows in enumerate(scatter(pair_rows(partition, decided, parts), ranges, count)):
         yield f"pairs {k}", rows
     links = decided.block[decided.linked & (decided.block >= 0)]
@@ -107,7 +101,7 @@ def _weigh_and_decide(
             "linked": np.arange(len(blocks)) >= blocked.sum(),
         }
     )
-    owners = (np.searchsorted(first_blocks.ravel(), blocks, "right") - 1) % count
+    owners = (blocks >> 32) % count
     for k, rows in enumerate(scatter(by_block, owners, count)):
         yield f"blocks {k}", rows
     if partition.job.household:
@@ -126,7 +120,9 @@ def _weigh_and_decide(
         "expected_missed_links": float(missed),
     }
     fates = _fates(partition, decided, 0), _fates(partition, decided, 1)
-    yield "summary", (partition.records.numbers, fates, sums, weights.tallies)
+    for home, news in enumerate(News(partition.records.numbers, {"fates": fates}).by_home(setting)):
+        yield f"news {home}", news
+    yield "summary", (sums, weights.tallies)
 
 
 def _fates(partition: Partition, decided: Decided, side: int) -> Array:

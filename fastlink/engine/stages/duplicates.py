@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from fastlink.engine.dataset import Dataset
+from fastlink.engine.dataset import Dataset, Setting
+from fastlink.engine.scheduler import Stage
 from fastlink.fields.columns import Column
 from fastlink.fields.lasting import BIRTH, OWN_NAME, PERSONAL_NUMBER
 from fastlink.fields.pairs import Sides
@@ -26,7 +27,7 @@ _UNLIKE_LINKS = 0.25  # the share by which duplicates may be equal more often th
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
-def count_duplicates(dataset: Dataset, fates: Sides, links: int) -> dict[str, Any] | None:
+def count_duplicates(dataset: Dataset, fates: Stage[Sides], links: int) -> dict[str, Any] | None:
     """For each file that may not have any: their `count` and its 95% `margin`.
 
     A file with some gets a warning. The result is None where equal records may as well be twins or namesakes.
@@ -35,19 +36,16 @@ def count_duplicates(dataset: Dataset, fates: Sides, links: int) -> dict[str, An
     if not exclusive:
         return None
     share = min(_SAMPLED / max(*profile.totals, 1), 1)
-    counted = dataset.slices((fates[0] != Fate.excluded, fates[1] != Fate.excluded))
-    tasks = scheduler.map("digests", _digests, dataset.partitions, counted, profile=profile, share=share)
-    # [set of fields][side]
-    digests = [
-        list(map(np.concatenate, zip(*parts, strict=True)))
-        for parts in zip(*scheduler.values(tasks), strict=True)
-    ]
+    digests = scheduler.map(
+        "digests", _digests, dataset.homes, fates, setting=dataset.stored_setting, share=share
+    )
+    scale_to = links if len(exclusive) > 1 else 0
+    estimates = scheduler.get(
+        scheduler.call("duplicates", _estimates, parts=digests, share=share, links=scale_to)
+    )
     found = {}
     for side in (1 - other for other in reversed(exclusive)):
-        estimates = (
-            _estimate(of_fields, side, share, links if len(exclusive) > 1 else 0) for of_fields in digests
-        )
-        count, margin = max(estimates)
+        count, margin = estimates[side]
         found["ab"[side]] = {"count": count, "margin": margin}
         if count:
             dataset.journal.warn(
@@ -63,8 +61,9 @@ def _tells_relatives_apart(profile: Profile) -> bool:
     return PERSONAL_NUMBER in traits or (OWN_NAME in traits and BIRTH in traits)
 
 
-def _digests(records: Records, counted: Sides, profile: Profile, share: float) -> list[list[Array]]:
+def _digests(records: Records, fates: Sides, setting: Setting, share: float) -> list[list[Array]]:
     """[set of fields][side]: of the sampled, distinctive records, by the lasting fields and by all."""
+    profile, counted = setting.profile, [of_side != Fate.excluded for of_side in fates]
     compared = zip(profile.job.on or (), profile.traits.lasting, strict=False)
     lasting = [profile.place(field) for field, lasts in compared if lasts and _tells_relatives_apart(profile)]
     others = [place for place, column in enumerate(records.columns) if place not in lasting]
@@ -90,6 +89,15 @@ def _add_fields(columns: Sequence[Column], digests: list[Array], doubles: list[A
             digests[side] *= _MIX
             digests[side] += hashes[codes]
             doubles[side] *= shares[codes]
+
+
+def _estimates(parts: list[list[list[Array]]], share: float, links: int) -> list[tuple[float, float]]:
+    """For each side, the greater estimate of those that the sets of fields give. `parts` are the homes'."""
+    of_sets = [
+        [np.concatenate(of_side) for of_side in zip(*of_homes, strict=True)]
+        for of_homes in zip(*parts, strict=True)
+    ]
+    return [max(_estimate(digests, side, share, links) for digests in of_sets) for side in (0, 1)]
 
 
 def _estimate(digests: Sequence[Array], side: int, share: float, links: int) -> tuple[float, float]:

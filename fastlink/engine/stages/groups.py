@@ -3,26 +3,30 @@
 A group's records share a lot, a small number by which samples are drawn.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import pairwise
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, pairwise
+from typing import Any
 
 import numpy as np
 
-from fastlink.engine.dataset import NOWHERE, Dataset
-from fastlink.engine.scheduler import Stored
-from fastlink.engine.stages.blocks import Blocking
+from fastlink.engine.dataset import Dataset, Setting, deal_pairs, still_free
+from fastlink.engine.scheduler import Loaders, OneByOne, Stage, Stored
+from fastlink.engine.shuffle import Route, shuffle
 from fastlink.fields.households import MOST_MEMBERS
 from fastlink.fields.keys import key_hashes
-from fastlink.fields.pairs import NO_PAIRS, Pairs, Scored, Sides
-from fastlink.fields.partition import Partition, Profile
+from fastlink.fields.pairs import NO_PAIRS, Pairs, Sides
+from fastlink.fields.partition import Partition
 from fastlink.fields.records import Records
 from fastlink.model.constants import FITTED_RECORDS
 from fastlink.read import partitions
-from fastlink.search.candidates import NONE_FOUND, Found
+from fastlink.search.candidates import Found
+from fastlink.search.passes import Pass
+from fastlink.search.retirement import Progress
 from fastlink.search.rough import shortlist_of
-from fastlink_kernels.graph import group_by, join_up_to, roots
+from fastlink_kernels.graph import join_up_to, roots
 from fastlink_kernels.jit import Array
+from fastlink_kernels.scan import UNSEEN
 
 LARGEST_GROUP = 20_000
 # Doubtful records gather in a few large groups. A sample of whole ones would hold too many of them, or none.
@@ -42,13 +46,33 @@ class Cuts:
     dropped_for_each: float = 0.0
 
 
+@dataclass(frozen=True)
+class Groups:
+    """Partitions of whole groups."""
+
+    partitions: Stage[Partition]
+    found: Sequence[Any]  # for each partition: a list of its pairs, by records' numbers
+    lots: Sequence[Stored[Sides]] | None  # for each home; None if the job is small enough to be fitted whole
+    cuts: Stored[Cuts] | None = None  # with a part for each partition, which has only its own kept pairs
+
+
+@dataclass(frozen=True)
+class _Ranked(Found):
+    best_of_a: Array
+
+
+@dataclass(frozen=True)
+class _Banded(Pairs):
+    is_likely: Array  # whether it is the best of both its records, and good enough to be a link
+
+
 def sample_size(dataset: Dataset) -> int:
     return min(FITTED_RECORDS, partitions.PARTITION_RECORDS // len(dataset.job.relation.files))
 
 
 def is_sampled(dataset: Dataset) -> bool:
     """Whether the model is fitted on only some of the groups."""
-    return len(dataset.partitions) > 1 or sum(dataset.profile.totals) > 2 * sample_size(dataset)
+    return len(dataset.homes) > 1 or sum(dataset.profile.totals) > 2 * sample_size(dataset)
 
 
 def _lots(leaders: Array, alone: Array) -> Array:
@@ -57,99 +81,161 @@ def _lots(leaders: Array, alone: Array) -> Array:
     return ((mixed >> 17) + alone * np.uint32(ALONE)).astype(np.uint16)
 
 
-def lots_by_block(dataset: Dataset, blocking: Blocking) -> Sides:
-    lots = dataset.by_record(0, np.uint16)
-    for own in dataset.scheduler.values(blocking.summaries):
-        leaders, inside = np.zeros(own.sizes.shape[1] + 1, np.uint32), own.blocks[0] >= 0
-        leaders[own.blocks[0][inside]] = own.numbers[0][inside]
-        for side, (numbers, blocks) in enumerate(zip(own.numbers, own.blocks, strict=True)):
-            lots[side][numbers] = _lots(np.where(blocks < 0, numbers, leaders[blocks.clip(0)]), blocks < 0)
-    return lots
+def lots_by_block(partition: Partition, blocking: Pass) -> Sides:
+    """Each record's lot, where each block is one group."""
+    numbers, leaders = partition.records.numbers, np.zeros(blocking.sizes.shape[1] + 1, np.uint32)
+    inside = blocking.blocks[0] >= 0
+    leaders[blocking.blocks[0][inside]] = numbers[0][inside]
+    a, b = (
+        _lots(np.where(blocks < 0, of_side, leaders[blocks.clip(0)]), blocks < 0)
+        for of_side, blocks in zip(numbers, blocking.blocks, strict=True)
+    )
+    return a, b
 
 
 def group_rivals(
-    dataset: Dataset, found: list[list[Stored[Found]]], best: Sides, free: Sides, copies: list[Stored[Pairs]]
-) -> tuple[list[Stored[Partition]], list[list[Stored[Found]]], Sides, Cuts]:
-    """Partitions of whole groups, their pairs, the lots, and the pairs between groups."""
-    scheduler, count, sides = dataset.scheduler, len(dataset.partitions), dataset.job.relation.sides
-    bests = (_of_pairs(Found.joined([NONE_FOUND, *scheduler.values(own)]), best) for own in found)
-    banded = scheduler.map("band", _band, found, bests, profile=dataset.profile)
-    one_file = dataset.job.relation.one_file
-    first_b = 0 if one_file else len(best[0])  # B's records follow A's in the forest
-    forest = np.full(first_b + len(best[1]), -1, np.int32)
-    if one_file:
-        for pairs in (dataset.required, *scheduler.values(copies)):
-            join_up_to(forest, pairs.a, pairs.b, len(forest))
-        # However many copies a record has, its group keeps room for the few of them that were compared.
-        np.maximum(forest, -(LARGEST_GROUP // 2), out=forest)
-    if dataset.job.household:
-        for side in range(len(dataset.job.relation.files)):
-            one, other = _housemates(dataset, side) + side * first_b
-            join_up_to(forest, one, other, LARGEST_GROUP)
-    drawn, parts = forest.copy(), [own.part(band) for band in _BANDS[1:] for own in banded]
-    refused = []
-    for pairs in scheduler.values(parts):
-        b = pairs.b.astype(np.int64) + first_b
-        join_up_to(drawn, pairs.a, b, _LARGEST_DRAWN)
-        refused.append(pairs[join_up_to(forest, pairs.a, b, LARGEST_GROUP)])
-    places, leaders, numbered = (slice(len(best[0])), slice(first_b, None)), roots(drawn), roots(forest)
-    groups = sides(lambda side: numbered[places[side]])
-    destinations = sides(lambda side: (groups[side] % count).astype(np.int16))
-    lots = sides(lambda side: _lots(leaders[places[side]], drawn[places[side]] == -1))
-    cuts = _cuts(Scored.joined(refused), best, np.log(len(forest)) if one_file else 0, groups, count)
+    dataset: Dataset,
+    found: list[Stage[Found]],
+    progress: Stage[Progress],
+    fates: Stage[Sides],
+    copies: list[Stage[Pairs]],
+) -> Groups:
+    """The groups of the pairs that each pass has left at the home of their record of A.
 
-    def destinations_of(pairs: Found) -> Array:
-        a, b = _of_pairs(pairs, destinations)
-        return np.where(a == b, a, NOWHERE)
-
-    kept = [own.part("all") for own in banded]
-    sent = scheduler.map("send-pairs", _send, kept, map(destinations_of, scheduler.values(kept)), count=count)
-    partitions = (
-        dataset.join(dataset.split(free, destinations, count)) if count > 1 else dataset.undivided(free)
+    A pair learns its records' best scores at their homes. Joining them into groups is the one step that
+    must see all records, and it takes a task 8 bytes for each.
+    """
+    scheduler, setting, count = dataset.scheduler, dataset.stored_setting, len(dataset.homes)
+    homes, of_homes = range(count), (list(of_passes) for of_passes in zip(*found, strict=True))
+    ranked = scheduler.map("rank", _rank, homes, of_homes, progress, setting=setting)
+    banded = scheduler.map("band", _band, homes, ranked.dealt(count), progress, setting=setting)
+    housed = (
+        scheduler.map("homes", _household_hashes, dataset.homes, setting=setting)
+        if dataset.job.household
+        else []
     )
-    return partitions, [[own.part(k) for own in sent] for k in range(count)], lots, cuts
+    shared = {
+        "bands": OneByOne([banded.part(band) for band in _BANDS[1:]]),
+        "copies": OneByOne([*copies] if dataset.job.relation.one_file else []),
+        "households": housed,
+        "setting": setting,
+        "largest": LARGEST_GROUP,
+    }
+    drawn, grouped = scheduler.call("lots", _draw_lots, **shared), scheduler.call("group", _group, **shared)
+    destinations = [grouped.part(f"destinations {home}") for home in homes]
+    sent = scheduler.map("send-pairs", _send, homes, banded.part("all"), destinations, setting=setting)
+    shuffled, _ = shuffle(dataset, count, _route_by_group, [fates, destinations], {})
+    return Groups(shuffled, sent.dealt(count), [drawn.part(home) for home in homes], grouped.part(""))
 
 
-def _cuts(refused: Scored, best: Sides, least: float, groups: Sides, partitions: int) -> Cuts:
-    """A record's best pair is likely from the score `least` on: in one file, most have no duplicate."""
-    a, b = _of_pairs(refused, groups)
-    together = a % partitions == b % partitions
-    kept, dropped = Pairs(refused.a, refused.b)[together], refused[~together]
-    likely = np.count_nonzero(dropped.scores >= np.maximum(*_of_pairs(dropped, best)).clip(least))
-    return Cuts(int(likely), kept, len(dropped) / len(kept) if len(kept) else 0.0)
+def _rank(
+    home: int, found: list[Found], progress: Progress, setting: Setting
+) -> Iterator[tuple[int, _Ranked]]:
+    """The pairs with the best score of their record of A, for the homes of their record of B."""
+    pairs = Found.joined(found)
+    ranked = _Ranked(**vars(pairs), best_of_a=progress.best[0][pairs.a - setting.starts[0][home]])
+    best = ranked.best_of_a, np.full(len(pairs), UNSEEN)
+    yield from enumerate(
+        setting.by_home(ranked[~shortlist_of(setting.profile).outranked(pairs.scores, best)], 1)
+    )
 
 
-def _household_hashes(records: Records, profile: Profile, side: int) -> Array:
-    assert profile.job.household
-    return key_hashes([records.columns[profile.place(profile.job.household)]], side, records.sizes[side])
+def _band(
+    home: int, ranked: list[_Ranked], progress: Progress, setting: Setting
+) -> Iterator[tuple[object, Pairs]]:
+    """All pairs that no better one rules out, and those of each band."""
+    profile, pairs = setting.profile, _Ranked.joined(ranked)
+    best = pairs.best_of_a, progress.best[1][pairs.b - setting.starts[1][home]]
+    kept = ~shortlist_of(profile).outranked(pairs.scores, best)
+    yield "all", Found(pairs.a, pairs.b, pairs.scores, pairs.found_by, pairs.block)[kept]
+    merit, least = 2 * pairs.scores - (best[0] + best[1]) / 2, 0.0
+    if profile.job.relation.one_file:  # where most records have no duplicate, and so a poor best pair
+        merit, least = pairs.scores, np.log(profile.totals[0])
+    banded = _Banded(pairs.a, pairs.b, pairs.scores >= np.maximum(*best).clip(least))
+    merit = np.where(banded.is_likely, _BANDS[1], merit)  # so that no full group shuts them out
+    for above, lowest in pairwise(_BANDS):
+        yield lowest, banded[kept & (merit >= lowest) & (merit < above)]
 
 
-def _housemates(dataset: Dataset, side: int) -> Array:
+def _household_hashes(records: Records, setting: Setting) -> Sides:
+    assert setting.profile.job.household
+    column = records.columns[setting.profile.place(setting.profile.job.household)]
+    return records.relation.sides(lambda side: key_hashes([column], side, records.sizes[side]))
+
+
+class _Forest:
+    """A tree for each group. B's records follow A's, unless they are the same."""
+
+    def __init__(
+        self, copies: Loaders[Pairs], households: list[Sides], setting: Setting, largest: int
+    ) -> None:
+        """It starts with the records that must stay together: copies, housemates, and a clerk's matches."""
+        relation, self._setting = setting.profile.job.relation, setting
+        self.first_b = 0 if relation.one_file else setting.profile.totals[0]
+        self.parents = np.full(self.first_b + setting.profile.totals[1], -1, np.int32)
+        if relation.one_file:
+            for pairs in chain([setting.required], (load() for load in copies)):
+                join_up_to(self.parents, pairs.a, pairs.b, len(self.parents))
+            # However many copies a record has, its group keeps room for the few of them that were compared.
+            np.maximum(self.parents, -(largest // 2), out=self.parents)
+        for side in range(len(relation.files)) if households else ():
+            one, other = (
+                _housemates(np.concatenate([hashes[side] for hashes in households])) + side * self.first_b
+            )
+            join_up_to(self.parents, one, other, largest)
+
+    def join(self, pairs: Pairs, largest: int) -> Array:
+        """Which of the pairs were refused, since their group would have outgrown `largest`."""
+        return join_up_to(self.parents, pairs.a, pairs.b.astype(np.int64) + self.first_b, largest)
+
+    def of_homes(self) -> Iterator[tuple[slice, slice]]:
+        """Where each home's records of A and of B stand."""
+        for (a, end_a), (b, end_b) in zip(*map(pairwise, self._setting.starts), strict=True):
+            yield slice(a, end_a), slice(self.first_b + b, self.first_b + end_b)
+
+
+def _housemates(hashes: Array) -> Array:
     """Two rows of records, each with the next of its household."""
-    scheduler = dataset.scheduler
-    parts = scheduler.map("homes", _household_hashes, dataset.partitions, profile=dataset.profile, side=side)
-    hashes = np.concatenate(list(scheduler.values(parts)))
     order = np.argsort(hashes, kind="stable")
-    homes, sizes = np.unique(hashes, return_counts=True)
-    together = np.repeat((sizes <= MOST_MEMBERS) & (homes > 0), sizes)[1:] & (np.diff(hashes[order]) == 0)
+    households, sizes = np.unique(hashes, return_counts=True)
+    is_home = np.repeat((sizes <= MOST_MEMBERS) & (households > 0), sizes)
+    together = is_home[1:] & (np.diff(hashes[order]) == 0)
     return np.array([order[:-1][together], order[1:][together]])
 
 
-def _of_pairs(pairs: Pairs, by_record: Sides) -> Sides:
-    return by_record[0][pairs.a], by_record[1][pairs.b]
+def _draw_lots(bands: Loaders[_Banded], **start: Any) -> Iterator[tuple[int, Sides]]:
+    """Each home's lots."""
+    forest = _Forest(**start)
+    for load in bands:
+        forest.join(load(), _LARGEST_DRAWN)
+    leaders = roots(forest.parents)
+    for home, sides in enumerate(forest.of_homes()):
+        a, b = (_lots(leaders[records], forest.parents[records] == -1) for records in sides)
+        yield home, (a, b)
 
 
-def _band(found: list[Found], best: Sides, profile: Profile) -> Iterator[tuple[object, Scored]]:
-    """`best` is that of each pair's two records."""
-    pairs = Found.joined([NONE_FOUND, *found])
-    kept = ~shortlist_of(profile).outranked(pairs.scores, best)
-    pairs, merit = pairs[kept], (2 * pairs.scores - (best[0] + best[1]) / 2)[kept]
-    yield "all", pairs
-    merit = merit if profile.job.relation.exclusive else pairs.scores
-    for above, least in pairwise(_BANDS):
-        yield least, Scored(pairs.a, pairs.b, pairs.scores)[(merit >= least) & (merit < above)]
+def _group(
+    bands: Loaders[_Banded], setting: Setting, largest: int, **start: Any
+) -> Iterator[tuple[object, Any]]:
+    """The partitions that each home's records go to, and the cuts."""
+    forest = _Forest(setting=setting, largest=largest, **start)
+    refused = _Banded.joined([pairs[forest.join(pairs, largest)] for pairs in (load() for load in bands)])
+    destinations = roots(forest.parents)
+    destinations %= setting.homes
+    for home, (a, b) in enumerate(forest.of_homes()):
+        yield f"destinations {home}", (destinations[a].astype(np.int16), destinations[b].astype(np.int16))
+    together = destinations[refused.a] == destinations[refused.b + forest.first_b]
+    kept, dropped = Pairs(refused.a, refused.b)[together], refused[~together]
+    cuts = Cuts(int(dropped.is_likely.sum()), NO_PAIRS, len(dropped) / len(kept) if len(kept) else 0.0)
+    yield "", cuts
+    for partition, pairs in enumerate(deal_pairs(kept, destinations[kept.a], setting.homes)):
+        yield partition, replace(cuts, kept=pairs)
 
 
-def _send(pairs: Found, destinations: Array, count: int) -> Iterator[tuple[int, Found]]:
-    order, starts = group_by(destinations, count)
-    return ((k, pairs[order[starts[k] : starts[k + 1]]]) for k in range(count))
+def _send(home: int, pairs: Found, destinations: Sides, setting: Setting) -> Iterator[tuple[int, Found]]:
+    """Each pair goes with its record of B, and is dropped there if its other record went elsewhere."""
+    yield from enumerate(deal_pairs(pairs, destinations[1][pairs.b - setting.starts[1][home]], setting.homes))
+
+
+def _route_by_group(records: Records, setting: Setting, fates: Sides, destinations: Sides) -> Route:
+    return Route(still_free(setting.profile.job, fates), destinations if setting.homes > 1 else None)

@@ -35,7 +35,8 @@ def _rows(labels: list[pa.Array], linked: Array, probability: Array) -> pa.Table
 
 def clerks_members_links(dataset: Dataset, links: Pairs) -> pa.Table:
     """The same for the links that clerks made between two files, whose records no partition weighs."""
-    found = dataset.scheduler.map("labels", _labels, dataset.partitions, profile=dataset.profile, links=links)
+    homes = dataset.homes if len(links) else dataset.homes[:1]
+    found = dataset.scheduler.map("labels", _labels, homes, profile=dataset.profile, links=links)
     labels = [pc.coalesce(*own) for own in zip(*dataset.scheduler.values(found), strict=True)]
     table = _rows(labels, np.ones(len(links)), np.ones(len(links)))
     return table.filter((pc.field(HOUSEHOLDS[0]) != "") & (pc.field(HOUSEHOLDS[1]) != ""))

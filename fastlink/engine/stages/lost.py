@@ -1,13 +1,17 @@
 """The matches that no pass reached: a sample of A's unlinked records is searched for among all of B's."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fastlink.engine.dataset import NOWHERE, Dataset, method_of
-from fastlink.fields.pairs import NO_PAIRS, Sides
+from fastlink.engine.dataset import Dataset, Setting, method_of
+from fastlink.engine.scheduler import Stage
+from fastlink.engine.shuffle import NOWHERE, Piece, Route, deal, join
+from fastlink.fields.pairs import Sides
 from fastlink.fields.partition import Partition
-from fastlink.job.settings import ONE_TO_ONE, spell
+from fastlink.fields.records import Records
+from fastlink.job.settings import ONE_TO_ONE, Job, spell
 from fastlink.model.constants import NOTABLE_SHARE
 from fastlink.model.fieldwise.trust import can_probe
 from fastlink.model.method import Fit, Strata
@@ -20,6 +24,7 @@ from fastlink.search.passes import make_pass
 from fastlink.search.rough import exclusion, prepared
 from fastlink.search.scoring import longest_side
 from fastlink.search.sweep import sweep_batches
+from fastlink_kernels.jit import Array
 
 _FEWEST_PROBED, _MOST_PROBED = 200, 1000
 
@@ -28,18 +33,24 @@ _FEWEST_PROBED, _MOST_PROBED = 200, 1000
 class Loss:
     matches: float
     advice: str = ""
+    probed: int = 0
 
 
-def estimate_loss(dataset: Dataset, fit: Fit | None, fates: Sides) -> float | None:
-    """None if it cannot be told. A large loss gets a warning that names a further pass."""
+def estimate_loss(dataset: Dataset, fit: Fit | None, fates: Stage[Sides], counts: Array) -> float | None:
+    """None if it cannot be told. A large loss gets a warning that names a further pass.
+
+    `counts` are those of the `fates`.
+    """
     job, journal = dataset.job, dataset.journal
     if () in (job.block or ()):
         return 0.0
-    if not (fit and method_of(job).weigh_lost and can_probe(fit.described, len(fates[1]), journal)):
+    if not (
+        fit and method_of(job).weigh_lost and can_probe(fit.described, dataset.profile.totals[1], journal)
+    ):
         return None
     with journal.stage("probe"):
-        loss = _probe(dataset, fit, fates)
-    if loss.matches > max(10, NOTABLE_SHARE * np.count_nonzero(fates[0] == Fate.linked)):
+        loss = _probe(dataset, fit, fates, counts)
+    if loss.matches > max(10, NOTABLE_SHARE * counts[0, Fate.linked]):
         bound, wider = (
             ("at least", " A higher --max-pairs would widen all passes.")
             if job.automatic_passes
@@ -49,36 +60,56 @@ def estimate_loss(dataset: Dataset, fit: Fit | None, fates: Sides) -> float | No
     return loss.matches
 
 
-def _probe(dataset: Dataset, fit: Fit, fates: Sides) -> Loss:
-    job, rng, scale = dataset.job, np.random.default_rng(dataset.job.seed), 1.0
-    a, b = ((own > Fate.no_values) & (own != Fate.excluded) for own in fates)
-    a &= fates[0] != Fate.linked
-    if job.relation.one_file:  # its heads are dealt into two halves, across which half of their pairs lie
-        half, scale = rng.random(len(a), np.float32) < 0.5, 2.0
-        a, b = a & half, a & ~half
-    elif 1 in job.relation.exclusive:
-        b &= fates[1] != Fate.linked
-    unlinked, others = np.flatnonzero(a), np.flatnonzero(b)
-    if not len(unlinked) or not len(others):
+def _sought_fates(job: Job) -> Array:
+    """[side, fate]: whether a record with it could be in a lost match."""
+    sought = np.zeros((2, len(Fate)), np.bool_)
+    sought[:, Fate.no_key : Fate.excluded] = True
+    sought[1, Fate.linked] = job.relation.exclusive == (0,)
+    return sought
+
+
+def _probe(dataset: Dataset, fit: Fit, fates: Stage[Sides], counts: Array) -> Loss:
+    scheduler, job = dataset.scheduler, dataset.job
+    unlinked, others = (counts * _sought_fates(job)).sum(axis=1).tolist()
+    if job.relation.one_file:  # its heads are dealt into two halves
+        others = unlinked // 2
+    if not unlinked or not others:
         return Loss(0.0)
     # After automatic passes it finds only a lower bound, which is not worth more than a few of them.
-    affordable = pair_budget(dataset.profile) / 3 / len(others) if job.automatic_passes else np.inf
-    probed = rng.permutation(unlinked)[: int(np.clip(affordable, _FEWEST_PROBED, _MOST_PROBED))]
-    count = count_partitions(4 * len(others))
-    destinations = job.relation.sides(lambda side: np.full(len(fates[side]), NOWHERE, np.int16))
-    destinations[0][probed], destinations[1][others] = count, np.arange(len(others)) % count
-    *pieces, sample = replace(dataset, with_ids=False).split((a, b), destinations, count + 1)
-    partitions = replace(dataset, forbidden=NO_PAIRS, required=NO_PAIRS).join(
-        [[*sample, *own] for own in pieces]
+    affordable = pair_budget(dataset.profile) / 3 / others if job.automatic_passes else np.inf
+    wanted = float(np.clip(affordable, _FEWEST_PROBED, _MOST_PROBED))
+    count, setting = count_partitions(4 * others), dataset.stored_setting
+    share = wanted / (others if job.relation.one_file else unlinked)
+    pieces = scheduler.map("split", _split, dataset.homes, fates, setting=setting, share=share, count=count)
+    probes = scheduler.map(
+        "probe", _lost, pieces.dealt(count), probed=pieces.part(count), model=fit.model, setting=setting
     )
-    losses = list(
-        dataset.scheduler.values(dataset.scheduler.map("probe", _lost, partitions, model=fit.model))
-    )
+    losses = list(scheduler.values(probes))
     advice = max(losses, key=lambda loss: loss.matches).advice
-    return Loss(sum(loss.matches for loss in losses) * scale * len(unlinked) / len(probed), advice)
+    return Loss(sum(loss.matches for loss in losses) * unlinked / max(losses[0].probed, 1), advice)
 
 
-def _lost(partition: Partition, model: object) -> Loss:
+def _split(
+    records: Records, fates: Sides, setting: Setting, share: float, count: int
+) -> Iterator[tuple[int, Piece]]:
+    """A piece of the other records for each of `count` partitions, and last one of those that are probed."""
+    a, b = (
+        sought[of_side] for sought, of_side in zip(_sought_fates(setting.profile.job), fates, strict=True)
+    )
+    if records.relation.one_file:
+        in_first_half = records.keys[0] % 2 == 0
+        a, b = a & in_first_half, a & ~in_first_half
+    destinations = records.relation.sides(lambda side: np.full(records.sizes[side], NOWHERE, np.int32))
+    destinations[0][a & (records.keys[0] <= share * 2.0**64)] = count
+    destinations[1][b] = records.numbers[1][b] % count
+    yield from enumerate(deal(records, Route((a, b), destinations), count + 1, with_ids=False))
+
+
+def _lost(others: list[Piece], probed: list[Piece], model: object, setting: Setting) -> Loss:
+    records, route = join([*probed, *others], setting.profile)
+    partition = Partition.of(setting.profile, records, route.free)
+    if not all(present.any() for present in partition.present):
+        return Loss(0.0, "", int(partition.present[0].sum()))
     method, plain = method_of(partition.job), prepared(partition)[1]
     assert method.weigh_lost
     everywhere = make_pass(
@@ -101,4 +132,4 @@ def _lost(partition: Partition, model: object) -> Loss:
         if further
         else ""
     )
-    return Loss(float(probability.sum()), advice)
+    return Loss(float(probability.sum()), advice, int(partition.present[0].sum()))

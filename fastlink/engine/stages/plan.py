@@ -1,14 +1,17 @@
 """A pass's exact size, and the time that it will take, without comparing more than a sample of its pairs."""
 
 import time
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from fastlink.engine.dataset import Dataset, method_of
-from fastlink.engine.stages.blocks import Blocking
+from fastlink.engine.dataset import Dataset, News, Setting, method_of, raise_fates
+from fastlink.engine.scheduler import Stage
+from fastlink.engine.stages.blocks import block, fates_in, measure
+from fastlink.fields.pairs import Sides
 from fastlink.fields.partition import Partition
-from fastlink.job.settings import spell
+from fastlink.job.settings import Rule, spell
 from fastlink.search.batches import Batch, batches
 from fastlink.search.candidates import Found
 from fastlink.search.passes import NO_BLOCK, NO_KEY, Pass
@@ -19,14 +22,18 @@ _SHOWN = 5
 _TIMED_SIDE, _TIMED_BATCHES = 1024, 3
 
 
-def plan_pass(dataset: Dataset, blocking: Blocking) -> tuple[dict[str, Any], float]:
-    """Its description, which holds values of the key, and the seconds that it would take one thread."""
-    planned = dataset.scheduler.map("plan", _plan, blocking.partitions, blocking.passes)
-    described, seconds = zip(*dataset.scheduler.values(planned), strict=True)
-    dataset.scheduler.discard(blocking.partitions)
+def plan_pass(
+    dataset: Dataset, rule: Rule, fates: Stage[Sides]
+) -> tuple[dict[str, Any], float, Stage[Sides]]:
+    """Its description, with values of the key; the seconds that it would take one thread; the fates."""
+    scheduler, blocking = dataset.scheduler, block(dataset, rule, fates)
+    measure(dataset, blocking)
+    planned = scheduler.map("plan", _plan, blocking.shuffled, blocking.passes, setting=dataset.stored_setting)
+    described, seconds = zip(*scheduler.values(planned), strict=True)
+    scheduler.discard(blocking.shuffled)
     before, largest = 0, []
     for own in described:
-        largest += [block | {"block": before + block["block"]} for block in own["largest"]]
+        largest += [large | {"block": before + large["block"]} for large in own["largest"]]
         before += own["blocks"]
     left_out = {
         side: {
@@ -41,14 +48,17 @@ def plan_pass(dataset: Dataset, blocking: Blocking) -> tuple[dict[str, Any], flo
     whole = {
         "blocks": before,
         "pairs": sum(own["pairs"] for own in described),
-        "largest": sorted(largest, key=lambda block: -block["records_a"] * block["records_b"])[:_SHOWN],
+        "largest": sorted(largest, key=lambda large: -large["records_a"] * large["records_b"])[:_SHOWN],
         "left_out": left_out,
     }
-    return described[0] | whole, sum(seconds)
+    return described[0] | whole, sum(seconds), raise_fates(dataset, fates, planned.dealt(len(dataset.homes)))
 
 
-def _plan(partition: Partition, blocking: Pass) -> tuple[dict[str, Any], float]:
-    return _describe(partition, blocking), _seconds(partition, blocking)
+def _plan(partition: Partition, blocking: Pass, setting: Setting) -> Iterator[tuple[object, Any]]:
+    yield "", (_describe(partition, blocking), _seconds(partition, blocking))
+    yield from enumerate(
+        News(partition.records.numbers, {"fates": fates_in(partition, blocking)}).by_home(setting)
+    )
 
 
 def _seconds(partition: Partition, blocking: Pass) -> float:

@@ -6,8 +6,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from fastlink.engine.dataset import Dataset
-from fastlink.engine.scheduler import Scheduler
+from fastlink.engine.dataset import Dataset, Setting
+from fastlink.engine.scheduler import Scheduler, Stored
 from fastlink.engine.stages.read import Ranges, in_order
 from fastlink.fields.columns import encode
 from fastlink.fields.households import check_homes
@@ -27,7 +27,7 @@ def profile_files(job: Job, files: Sequence[Ranges], scheduler: Scheduler, journ
         "profile", _profile, job=job, sources=sources, rows=[file.sample for file in files]
     )
     rows = [list(own) for own in zip(*(file.partitions for file in files), strict=True)]
-    partitions = [profiled.part("records")]  # a small job is its own sample
+    partitions: Sequence[Stored[Records]] = [profiled.part("records")]  # a small job is its own sample
     if len(rows) > 1:
         journal.say(f"the job has {len(rows):,} partitions; what follows on the fields was seen in a sample")
         firsts = zip(starts[0][:-1], starts[1][:-1], strict=True)
@@ -37,7 +37,9 @@ def profile_files(job: Job, files: Sequence[Ranges], scheduler: Scheduler, journ
     journal.repeat(scheduler.get(profiled.part("said")))
     scheduler.run(partitions)
     scheduler.discard(piece for file in files for piece in file.sample)
-    return Dataset(scheduler.get(profiled.part("profile")), partitions, starts, scheduler, journal)
+    return Dataset.of(
+        Setting(scheduler.get(profiled.part("profile")), starts), partitions, scheduler, journal
+    )
 
 
 def with_offsets(dataset: Dataset, offsets: dict[str, int]) -> Dataset:
@@ -46,7 +48,7 @@ def with_offsets(dataset: Dataset, offsets: dict[str, int]) -> Dataset:
             f"field {name} is {abs(offset):,} {'higher' if offset > 0 else 'lower'} in B than in A. "
             "It was compared with that offset taken off."
         )
-    return replace(dataset, profile=replace(dataset.profile, offsets=offsets))
+    return dataset.changed(profile=replace(dataset.profile, offsets=offsets))
 
 
 def _profile(job: Job, sources: list[Source], rows: list[list[pa.Table]]) -> Iterator[tuple[str, Any]]:

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastlink.engine.resources import Size
-from fastlink.engine.scheduler import Scheduler, Stored
+from fastlink.engine.scheduler import Scheduler, Stage, Stored
 from fastlink.errors import InputError
 from fastlink.fields.choose import check_fields, choose_fields, default_fields, needed_fields, unused_columns
 from fastlink.fields.records import in_sample
@@ -30,7 +30,7 @@ from fastlink_kernels.jit import Array
 
 _READER_BYTES = 250_000_000  # of memory, for a task that reads
 _ROW = " row"  # no header starts with a space
-_SAMPLED_IDS, _OF_ROWS = 256, 250_000  # to find the ranges' bounds
+_SAMPLED_IDS = 2000  # for each range, to find its bounds
 
 
 @dataclass(frozen=True)
@@ -49,9 +49,9 @@ class Ranges:
     """A file cut into ranges of its ids. `in_order` makes records of any of these lists of rows."""
 
     source: Source
-    partitions: list[list[Stored[pa.Table]]]
+    partitions: list[Stage[pa.Table]]
     starts: Array  # the first record's number in each partition, and the count of all
-    sample: list[Stored[pa.Table]]  # drawn by the hashes of the ids
+    sample: Stage[pa.Table]  # drawn by the hashes of the ids
 
 
 def rough_size(inputs: Sequence[Files | Source]) -> Size:
@@ -129,23 +129,25 @@ def cut_by_id(job: Job, files: Sequence[Streamed], scheduler: Scheduler) -> list
         default_fields(job, sources) if pairable else check_fields(job, sources, choose_fields(job, sources))
     )
     needed = needed_fields(job, sources, fields)
-    ranges = []
+    dealt = []
     for side, (file, id_column) in enumerate(zip(files, id_columns(job.id, sources), strict=True)):
         names = [*filter(None, [id_column]), *(headers[side] for headers in needed), *unused[side] * pairable]
         shared: dict[str, Any] = {"source": file.source, "id_column": id_column}
-        sampled = (file.pieces, _sampled_rows(file)) if count > 1 and id_column else ([], [])
-        ids = scheduler.map("some-ids", _some_ids, *sampled, **shared)
+        sampled = file.pieces if count > 1 and id_column else []
+        ids = scheduler.map("some-ids", _some_ids, sampled, count=count, **shared)
         shared |= {"bounds": scheduler.call("bounds", _bounds, ids=ids, count=count), "side": side}
         columns = list(dict.fromkeys(part for name in names for part in file.source.parts(name)))
         share = sample_share(file.source.records)
         sent = scheduler.map(
             "send", _send, file.pieces, file.first_rows, columns=columns, share=share, **shared
         )
-        starts = scheduler.get(scheduler.call("starts", _starts, sizes=[own.part("sizes") for own in sent]))
-        scheduler.discard(file.pieces)
-        partitions = [[own.part(k) for own in sent] for k in range(count)]
-        ranges.append(Ranges(file.source, partitions, starts, [own.part("sample") for own in sent]))
-    return ranges
+        dealt.append(sent)
+    starts = scheduler.get(scheduler.call("starts", _starts, sizes=[sent.part("sizes") for sent in dealt]))
+    scheduler.discard(piece for file in files for piece in file.pieces)
+    return [
+        Ranges(source, sent.dealt(count), of_file, sent.part("sample"))
+        for source, sent, of_file in zip(sources, dealt, starts, strict=True)
+    ]
 
 
 def in_order(job: Job, sources: Sequence[Source], rows: Sequence[list[pa.Table]]) -> list[TextRecords]:
@@ -160,19 +162,10 @@ def in_order(job: Job, sources: Sequence[Source], rows: Sequence[list[pa.Table]]
     return parallel_map(of_file, range(len(sources)))
 
 
-def _sampled_rows(file: Streamed) -> list[Array]:
-    """For each piece. They follow from the count of records alone, so every format gives the same bounds."""
-    records, firsts = file.source.records, file.first_rows
-    spaced = [
-        start + np.linspace(0, min(_OF_ROWS, records - start) - 1, _SAMPLED_IDS).astype(int)
-        for start in range(0, records, _OF_ROWS)
-    ]
-    rows = np.array(spaced, int).ravel()
-    return list(map(np.subtract, np.split(rows, np.searchsorted(rows, firsts[1:])), firsts))
-
-
-def _some_ids(piece: pa.Table, rows: Array, source: Source, id_column: str) -> pa.Array:
-    return replace(source, table=piece.select([source.header(id_column)]).take(rows)).column(id_column)
+def _some_ids(piece: pa.Table, count: int, source: Source, id_column: str) -> pa.Array:
+    """Drawn by their hashes, so the ranges depend neither on the order of the rows nor on the format."""
+    ids = replace(source, table=piece).column(id_column)
+    return ids.filter(in_sample(ids, 0, count * _SAMPLED_IDS / max(source.records, 1)))
 
 
 def _bounds(ids: list[pa.Array], count: int) -> pa.Array:
@@ -201,8 +194,8 @@ def _send(
     yield from enumerate(scatter(table, ranges, count))
 
 
-def _starts(sizes: list[Array]) -> Array:
-    return np.cumsum([0, *np.sum(sizes, axis=0)])
+def _starts(sizes: list[list[Array]]) -> list[Array]:
+    return [np.cumsum([0, *np.sum(of_file, axis=0)]) for of_file in sizes]
 
 
 def _count_below(bounds: pa.Array, ids: pa.Array) -> Array:

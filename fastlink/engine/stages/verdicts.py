@@ -1,12 +1,11 @@
 """What people have settled before the run, by number: who is out of scope, and verdicts on pairs."""
 
-from dataclasses import replace
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastlink.engine.dataset import Dataset
+from fastlink.engine.dataset import Dataset, News, raise_fates
+from fastlink.engine.scheduler import Stage
 from fastlink.errors import InputError
 from fastlink.fields.pairs import Pairs, Sides
 from fastlink.fields.records import Records
@@ -16,25 +15,35 @@ from fastlink_kernels.graph import first_connected
 from fastlink_kernels.jit import Array
 
 
-def apply_verdicts(lists: Lists, dataset: Dataset) -> tuple[Dataset, Sides, pa.Table]:
+def apply_verdicts(lists: Lists, dataset: Dataset) -> tuple[Dataset, Stage[Sides], pa.Table]:
     """The dataset with the clerks' pairs, each record's fate so far, and the links that need no comparing."""
-    verdicts, relation, fates = lists.verdicts, dataset.job.relation, dataset.by_record(0, np.uint8)
-    match, ruled = verdicts["match"].to_numpy(), []
+    verdicts, relation = lists.verdicts, dataset.job.relation
+    match, excluded, ruled = verdicts["match"].to_numpy(), [], []
     for side, file in enumerate(relation.sides(relation.files.__getitem__)):
-        fates[side][_numbers(lists.excluded["ab".index(file)], "id", dataset, file)] = Fate.excluded
+        excluded.append(_numbers(lists.excluded["ab".index(file)], "id", dataset, file))
         ruled.append(_numbers(verdicts, f"id_{'ab'[side]}", dataset, file))
-        if (clashes := np.flatnonzero(match & (fates[side][ruled[side]] == Fate.excluded))).size:
+        if (clashes := np.flatnonzero(match & np.isin(ruled[side], excluded[side]))).size:
             raise InputError(
                 f"{verdicts['place'][int(clashes[0])]} links a record that --exclude-{file} leaves out. "
                 "Remove the verdict, or the exclusion."
             )
     pairs = Pairs(*ruled)
-    dataset = replace(dataset, forbidden=pairs[~match], required=pairs[match])
+    dataset = dataset.changed(forbidden=pairs[~match], required=pairs[match])
     if not relation.exclusive:  # a match is only the start of a cluster
         _check_transitive(verdicts, pairs, match)
-        return dataset, fates, clerks_links(verdicts[:0], pairs[:0])
-    fates[0][pairs.a[match]] = fates[1][pairs.b[match]] = Fate.linked
+        match = np.zeros_like(match)
+    settled = (
+        _news_of((excluded[0], excluded[1]), Fate.excluded),
+        _news_of((pairs.a[match], pairs.b[match]), Fate.linked),
+    )
+    by_home = zip(*(news.by_home(dataset.setting) for news in settled), strict=True)
+    fates = raise_fates(dataset, None, list(map(list, by_home)))
     return dataset, fates, clerks_links(verdicts.filter(match), pairs[match])
+
+
+def _news_of(numbers: Sides, fate: Fate) -> News:
+    a, b = map(np.unique, numbers)
+    return News((a, b), {"fates": (np.full(len(a), fate, np.uint8), np.full(len(b), fate, np.uint8))})
 
 
 def _check_transitive(verdicts: pa.Table, pairs: Pairs, match: Array) -> None:
@@ -50,7 +59,7 @@ def _check_transitive(verdicts: pa.Table, pairs: Pairs, match: Array) -> None:
 def _numbers(listed: pa.Table, column: str, dataset: Dataset, file: str) -> Array:
     numbers = np.full(len(listed), -1, np.int64)
     shared = {"ids": listed[column].combine_chunks(), "side": "ab".index(file)}
-    found = dataset.scheduler.map("find-ids", _find, dataset.partitions if len(listed) else [], **shared)
+    found = dataset.scheduler.map("find-ids", _find, dataset.homes if len(listed) else [], **shared)
     for places, own in dataset.scheduler.values(found):
         numbers[places] = own
     if (unknown := np.flatnonzero(numbers < 0)).size:

@@ -3,13 +3,13 @@
 The table is dealt into partitions by the hash of its ids. Each piece of ids asks each partition for its rows.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastlink.engine.scheduler import Scheduler, Stored
+from fastlink.engine.scheduler import Scheduler, Stage, Stored
 from fastlink.engine.stages.read import scatter
 from fastlink.fields.text import hashed
 
@@ -21,11 +21,11 @@ class Found:
     """The rows for one column of ids."""
 
     scheduler: Scheduler
-    answers: list[Stored[pa.Table]]  # of each partition, with a part for each piece
+    answers: Stage[pa.Table]  # of each partition, with a part for each piece
 
     def rows(self, piece: int, ids: pa.ChunkedArray) -> pa.Table:
         """One for each of this piece's ids. It is null where the table lacks the id."""
-        table = pa.concat_tables(self.scheduler.values([own.part(piece) for own in self.answers]))
+        table = pa.concat_tables(self.scheduler.values(self.answers.part(piece)))
         return table.take(pc.index_in(ids, table[ID]))
 
 
@@ -38,18 +38,14 @@ def deal(piece: pa.Table, column: str, count: int) -> Iterator[tuple[int, pa.Tab
 
 def look_up(
     scheduler: Scheduler,
-    pieces: list[Stored[pa.Table]],
+    pieces: Sequence[Stored[pa.Table]],
     column: str,
-    dealt: list[Stored[pa.Table]],
+    dealt: Stage[pa.Table],
     count: int,
 ) -> Found:
     """The rows that `column` of the pieces names. `dealt` are tasks that `deal` a table's pieces."""
     asked = scheduler.map("ask", _ask, pieces, column=column, count=count)
-    answers = scheduler.map(
-        "answer",
-        _answer,
-        *([[own.part(k) for own in tasks] for k in range(count)] for tasks in (dealt, asked)),
-    )
+    answers = scheduler.map("answer", _answer, dealt.dealt(count), asked.dealt(count))
     scheduler.run(answers)
     scheduler.discard([*dealt, *asked])
     return Found(scheduler, answers)

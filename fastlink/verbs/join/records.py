@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from fastlink.engine.scheduler import Scheduler, Stored
+from fastlink.engine.scheduler import Scheduler, Stage
 from fastlink.engine.stages.read import Streamed
 from fastlink.errors import InputError
 from fastlink.read.partitions import ids_of
@@ -34,7 +34,7 @@ class InputRecords:
         repeats = self.id_header if caseless(self.id_header or "") in ("id", id_name) else None
         return [header for header in self.file.source.headers if header != repeats]
 
-    def dealt(self, scheduler: Scheduler, count: int, only_ids: bool = False) -> list[Stored[pa.Table]]:
+    def dealt(self, scheduler: Scheduler, count: int, only_ids: bool = False) -> Stage[pa.Table]:
         source = self.file.source
         return scheduler.map(
             "deal",
