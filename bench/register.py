@@ -66,7 +66,7 @@ def update(folder: Path, records: int) -> list[Row]:
     rows = []
     with warm_stopwatch(folder) as stopwatch:
         for step, arguments in steps.items():
-            usage = stopwatch.time("resolve", *arguments, "--out", folder / step)
+            usage = stopwatch.time("resolve", *arguments, "--memory", "2GB", "--out", folder / step)
             run = fastlink.load(folder / step)
             rows.append(
                 {"step": step, "records": len(run.people), "seconds": usage.seconds, "MB": usage.peak_mb}
@@ -78,7 +78,7 @@ def update(folder: Path, records: int) -> list[Row]:
 def main() -> None:
     parser = make_parser(__doc__)
     add_data(parser)
-    parser.add_argument("--records", type=int, default=2_000_000, help="of the register that is updated")
+    parser.add_argument("--records", type=int, default=10_000_000, help="of the register that is updated")
     parser.add_argument("--only", choices=("accuracy", "update"))
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:

@@ -142,6 +142,11 @@ def total(scheduler: Scheduler, arrays: Stage[Array] | list[Stage[Array]]) -> Ar
     return scheduler.get(scheduler.call("total", _total, stages=stages))
 
 
+def gathered(scheduler: Scheduler, counts: Stage[int]) -> list[int]:
+    """A stage's small results, which one task puts together and which outlast that stage."""
+    return scheduler.get(scheduler.map("gather", list, [counts])[0])
+
+
 def _total(stages: list[list[Array]]) -> Array:
     return np.sum([array for arrays in stages for array in arrays], axis=0)
 

@@ -13,13 +13,12 @@ from fastlink.engine.stages.fit import fit
 from fastlink.engine.stages.plan import plan_pass
 from fastlink.engine.stages.profile import profile_files, with_offsets
 from fastlink.engine.stages.read import Streamed, cut_by_id
-from fastlink.engine.stages.results import collect
+from fastlink.engine.stages.results import Results, collect
 from fastlink.engine.stages.search import search
 from fastlink.engine.stages.verdicts import apply_verdicts
 from fastlink.job.journal import Journal
 from fastlink.job.settings import Job
 from fastlink.read.verdicts import Lists
-from fastlink.run.finished import Findings
 
 
 def prepare(job: Job, files: Sequence[Streamed], scheduler: Scheduler, journal: Journal) -> Dataset:
@@ -30,7 +29,7 @@ def prepare(job: Job, files: Sequence[Streamed], scheduler: Scheduler, journal: 
         return profile_files(job, ordered, scheduler, journal)
 
 
-def link(dataset: Dataset, lists: Lists) -> Findings:
+def link(dataset: Dataset, lists: Lists) -> Results:
     dataset, fates, clerks_links = apply_verdicts(lists, dataset)
     rounds: list[Round] = []
     for rules in method_of(dataset.job).rounds(dataset.job.block or ()):

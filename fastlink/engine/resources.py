@@ -119,5 +119,6 @@ def open_scheduler(
                 journal.say("resuming the earlier run of this job")
         scheduler = Scheduler(store, stack.enter_context(local_threads(resources.workers)), client)
         yield stack.enter_context(closing(scheduler))
+        scheduler.discard_all()
     if out:
         remove_abandoned(out)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from inspect import isgenerator
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 from typing import Any, Generic, TypeVar, overload
 
@@ -20,6 +20,7 @@ Loaders = Sequence[Callable[[], Value]]  # see OneByOne
 Graph = dict[str, list[str]]  # tasks and whole stages, each after those that it needs
 
 _ROWS = 32  # of arguments, that are stored together
+_DISCARDED_TOGETHER = 8  # results, by one task of a cluster
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,8 @@ class Scheduler:
         self._needs: Graph = {}
         self._finished = set(store.tasks())
         self._started: dict[str, Any] = {}  # the futures of a cluster
-        self._stages, self._job = count(), uuid.uuid4().hex
+        self._stages: Iterator[str] = map(str, count())  # their numbers
+        self._job = uuid.uuid4().hex
         self.at_once = threads.count
 
     @property
@@ -107,6 +109,7 @@ class Scheduler:
         if f"{stage}.arguments" not in self._finished:
             parts = ((str(first), rows[first : first + _ROWS]) for first in range(0, len(rows), _ROWS))
             self._store.put(f"{stage}.arguments", [("shared", shared), *parts])
+            self._finished.add(f"{stage}.arguments")
         of_all, results = list(_references(list(shared.values()))), Stage[Value](stage, len(rows))
         for number, (result, row) in enumerate(zip(results, rows, strict=True)):
             self._calls[result.task] = partial(_run_task, self._store, function, stage, number)
@@ -119,11 +122,33 @@ class Scheduler:
         """Declare a stage's only task."""
         return self.map(stage, function, **arguments)[0]
 
+    def after_stages(
+        self, stage: str, function: Callable[..., Value], declare: Callable[[], dict[str, Any]]
+    ) -> Stored[Value]:
+        """Finish a task whose arguments `declare` gives, after any number of stages of its own.
+
+        Those are then discarded, and a job that resumes later does not come to them.
+        """
+        number, later = next(self._stages), self._stages
+        result = Stage[Value](f"{number}.{stage}", 1)[0]
+        if result.task not in self._finished:
+            self._stages = (f"{number}+{inner}" for inner in count())
+            try:
+                arguments = declare()
+                self._stages = iter([number])
+                self.run([self.call(stage, function, **arguments)])
+            finally:
+                self._stages = later
+            self.discard(Stored(task) for task in self._finished if task.startswith(f"{number}+"))
+        return result
+
     def forget(self, stage: str) -> None:
         """Have the next stage, which is called so, done again even if an earlier attempt finished it."""
         number = next(self._stages)
-        self._stages = count(number)
-        self.discard(Stored(task) for task in self._finished if task.startswith(f"{number}.{stage}"))
+        self._stages = chain([number], self._stages)
+        for task in [task for task in self._finished if task.startswith(f"{number}.{stage}")]:
+            self._finished.remove(task)
+            self._store.discard(task)
 
     def is_finished(self, results: Iterable[Stored[Any]]) -> bool:
         return all(result.task in self._finished for result in results)
@@ -156,11 +181,28 @@ class Scheduler:
         self.run(results)
         return map(self.get, results)
 
-    def discard(self, results: Iterable[Stored[Any]]) -> None:
-        """Free their space. If one is needed after all, its task runs again."""
-        tasks = {result.task for result in results} & self._finished
-        self._finished -= tasks
-        parallel_map(self._store.discard, list(tasks))
+    def discard(self, results: Iterable[Stored[Any]]) -> list[Stored[None]]:
+        """Free their space. If one is needed after all, its task runs again.
+
+        A cluster does so meanwhile, in the tasks that are returned, since gigabytes take seconds to free.
+        """
+        tasks = sorted({result.task for result in results} & self._finished)
+        self._finished.difference_update(tasks)
+        if not self._client:
+            parallel_map(self._store.discard, tasks)
+            return []
+        discards = []
+        for first in range(0, len(tasks), _DISCARDED_TOGETHER):
+            name, some = f"discard-{uuid.uuid4().hex}", tasks[first : first + _DISCARDED_TOGETHER]
+            self._calls[name], self._needs[name] = partial(_discard, self._store, some), []
+            for task in self._needs.keys() & some:
+                self._needs[task].append(name)
+            discards.append(Stored[None](name))
+        self.start(discards)
+        return discards
+
+    def discard_all(self) -> None:
+        self.run(self.discard(map(Stored, list(self._finished))))
 
     def close(self) -> None:
         """Take back from the cluster whatever has not finished."""
@@ -183,7 +225,7 @@ class Scheduler:
         return graph
 
     def _node(self, task: str, needs: list[Any]) -> tuple[Any, ...]:
-        return partial(_after, self._calls.get(task)), needs
+        return _Node(task, self._calls.get(task)), needs
 
     def _on_threads(self, graph: Graph, wanted: list[str], finished: Callable[[str], None]) -> None:
         from dask.local import get_async
@@ -251,10 +293,24 @@ def _loaded(store: Store, argument: Any) -> Any:
     return [_loaded(store, item) for item in argument] if isinstance(argument, list | Stage) else argument
 
 
-def _after(call: Callable[[], None] | None, _needs: object) -> None:
-    """A node of the graph. That of a whole stage only waits."""
-    if call:
-        call()
+@dataclass(frozen=True)
+class _Node:
+    """A node of the graph. That of a whole stage has no call, and only waits."""
+
+    task: str
+    call: Callable[[], None] | None
+
+    def __call__(self, _needs: object) -> None:
+        if self.call:
+            self.call()
+
+    def __dask_tokenize__(self) -> str:
+        return self.task  # or Dask would pickle every call to hash it
+
+
+def _discard(store: Store, tasks: list[str]) -> None:
+    for task in tasks:
+        store.discard(task)
 
 
 def _run_task(store: Store, function: Callable[..., Any], stage: str, number: int) -> None:

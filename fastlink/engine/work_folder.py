@@ -9,7 +9,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from fastlink.errors import ClusterError, FastlinkError, OutputError
-from fastlink.job.threads import local_threads, parallel_map
 from fastlink.run.locks import elsewhere, locked
 
 
@@ -32,9 +31,6 @@ def work_folder(out: Path | None, parent: Path | None) -> Iterator[Path]:
                 raise
             finally:
                 if not resumable:
-                    # Freeing a country's gigabytes one file after another takes seconds.
-                    with suppress(OSError), local_threads():
-                        parallel_map(Path.unlink, list(tasks.iterdir()))
                     shutil.rmtree(tasks, ignore_errors=True)
     except OSError as error:
         raise OutputError(

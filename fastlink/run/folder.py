@@ -91,7 +91,7 @@ def _keep_mode(old: Path, new: Path) -> None:
         shutil.copymode(old, new)
 
 
-def _flush(path: Path) -> None:
+def flush(path: Path) -> None:
     """Wait until the disk has this file, or this folder's list of names."""
     is_folder = path.is_dir()
     try:
@@ -163,7 +163,7 @@ def publishing(folder: Path, fingerprint: str, overwrite: bool) -> Iterator[Path
         new.mkdir()
         yield new
         for path in (*new.iterdir(), new):
-            _flush(path)
+            flush(path)
         replaced = check_free(folder, fingerprint, overwrite)
         if target.exists():
             foreign = [path.name for path in target.iterdir() if path.name not in replaced]
@@ -174,7 +174,7 @@ def publishing(folder: Path, fingerprint: str, overwrite: bool) -> Iterator[Path
             _keep_mode(target, new)
             target.rename(old)
         new.rename(target)
-        _flush(target.parent)
+        flush(target.parent)
 
 
 def check_file_is_free(path: Path, overwrite: bool) -> None:
@@ -191,14 +191,14 @@ def publishing_file(path: Path, overwrite: bool, holds_values: bool) -> Iterator
     with scratch_beside(target) as scratch:
         (scratch / "new").mkdir()
         yield (new := scratch / "new" / f"file{path.suffix.lower()}")
-        _flush(new)
+        flush(new)
         check_file_is_free(path, overwrite)
         if target.exists():
             _keep_mode(target, new)
         if holds_values:
             make_private(new)
         new.replace(target)
-        _flush(target.parent)
+        flush(target.parent)
 
 
 def write_document(path: Path, content: bytes, *, overwrite: bool, holds_values: bool) -> None:

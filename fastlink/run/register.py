@@ -1,4 +1,4 @@
-"""A register: all that `resolve` needs to go on, as a value and as the tables of its run folder."""
+"""A register's run folder: the catalogue that an update starts from, and all of it for a review."""
 
 import json
 from dataclasses import dataclass, field
@@ -18,23 +18,22 @@ from fastlink.run.stored_tables import damaged
 from fastlink_kernels.jit import Array
 
 REGISTER_FORMAT = 2
-NO_PEOPLE = pa.table({name: pa.array([], TEXT) for name in ("source", "id", "person")})
-NO_VERDICTS = pa.table(
-    {"id_a": pa.array([], TEXT), "id_b": pa.array([], TEXT), "match": pa.array([], pa.bool_())}
-)
+VERDICT_COLUMNS = ["id_a", "id_b", "match"]
+_NO_VERDICTS = pa.schema(zip(VERDICT_COLUMNS, (TEXT, TEXT, pa.bool_()), strict=True)).empty_table()
+
+Sources = tuple[str, str]  # the names of the two that are compared, in order
 
 
-def as_text_records(records: pa.Table) -> TextRecords:
-    """A source's records, or some of them, as if they had just been read."""
-    source = Source("a source", records, records.column_names, len(records), None, "")
+def as_text_records(records: pa.Table, of_total: int | None = None) -> TextRecords:
+    """A source's records, or a sample `of_total` so many, as if they had just been read."""
+    source = Source("a source", records, records.column_names, of_total or len(records), None, "")
     return TextRecords(source, records["id"].combine_chunks(), np.arange(len(records)))
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """What `link` found between two sources, or `dedupe` within one."""
+    """What `link` learned between two sources, or `dedupe` within one."""
 
-    pairs: pa.Table  # id_a, id_b, probability, weight, linked, and each field's part of the weight
     job: dict[str, Any]  # the options that say how the fields are read; they hold values
     model: dict[str, Any]
     tally: dict[str, float]  # links, the upper ends of their ranges of errors, and matches lost to blocking
@@ -42,28 +41,67 @@ class Comparison:
 
 
 @dataclass(frozen=True)
-class Register:
-    """Across sources a record is named `source:id`, and numbered in the order of both."""
+class Catalogue:
+    """Whatever of a register does not grow with its records."""
 
-    sources: dict[str, pa.Table] = field(default_factory=dict)  # by name; text, in the order of `id`
     distinct: tuple[str, ...] = ()  # the sources that hold nobody twice
-    comparisons: dict[tuple[str, str], Comparison] = field(default_factory=dict)
-    verdicts: pa.Table = field(default_factory=lambda: NO_VERDICTS)
-    people: pa.Table = field(default_factory=lambda: NO_PEOPLE)
+    comparisons: dict[Sources, Comparison] = field(default_factory=dict)
+    verdicts: pa.Table = field(default_factory=lambda: _NO_VERDICTS)
     ids_issued: int = 0
+
+    @classmethod
+    def of(cls, run: Run) -> "Catalogue":
+        summary = run.summary
+        if summary["verb"] != "resolve":
+            raise InputError(f"a register is a run of `resolve`, and this is one of `{summary['verb']}`.")
+        if summary["register_version"] > REGISTER_FORMAT:
+            raise InputError("this register was written by a later fastlink. Upgrade to read it.")
+        jobs = run._table("comparisons")["job"].to_pylist()
+        if len(jobs) != len(run.model.get("comparisons", ())):
+            raise damaged(run._files["comparisons"].path, "it and model.json list different comparisons")
+        comparisons = {
+            (entry["a"], entry["b"]): Comparison(
+                json.loads(job), entry["model"], entry["tally"], entry["warnings"]
+            )
+            for entry, job in zip(run.model["comparisons"], jobs, strict=True)
+        }
+        distinct = tuple(name for name, source in summary["sources"].items() if source["distinct"])
+        return cls(distinct, comparisons, run._table("verdicts"), summary["ids_issued"])
+
+    def tables(self) -> dict[str, pa.Table]:
+        rows = [{"a": a, "b": b, "job": json.dumps(found.job)} for (a, b), found in self.comparisons.items()]
+        listed = pa.Table.from_pylist(rows, pa.schema(dict.fromkeys(("a", "b", "job"), TEXT)))
+        return {"verdicts": self.verdicts, "comparisons": listed}
+
+    def model(self) -> dict[str, Any]:
+        comparisons = [
+            {"a": a, "b": b, "model": found.model, "tally": found.tally, "warnings": found.warnings}
+            for (a, b), found in self.comparisons.items()
+        ]
+        return {"method": "fieldwise", "comparisons": comparisons}
+
+
+@dataclass(frozen=True)
+class Register:
+    """All of it in memory. A record is named `source:id`, and numbered in the order of both."""
+
+    catalogue: Catalogue
+    sources: dict[str, pa.Table]  # by name; text, in the order of `id`
+    pairs: dict[
+        Sources, pa.Table
+    ]  # id_a, id_b, probability, weight, linked, and each field's part of the weight
+    people: pa.Table
+
+    @classmethod
+    def of(cls, run: Run) -> "Register":
+        catalogue = Catalogue.of(run)
+        sources = {name: run._table(f"records_{at}") for at, name in enumerate(run.summary["sources"], 1)}
+        pairs = {names: run._table(f"pairs_{at}") for at, names in enumerate(catalogue.comparisons, 1)}
+        return cls(catalogue, sources, pairs, run.people)
 
     @cached_property
     def starts(self) -> Array:
         return np.cumsum([0, *map(len, self.sources.values())])
-
-    @cached_property
-    def records(self) -> pa.Table:
-        """The `source` and `id` of all."""
-        parts = (
-            pa.table({"source": pa.repeat(pa.scalar(name, TEXT), len(own)), "id": own["id"]})
-            for name, own in self.sources.items()
-        )
-        return pa.concat_tables([NO_PEOPLE.select([0, 1]), *parts]).combine_chunks()
 
     def source_of(self, numbers: Array) -> Array:
         return np.searchsorted(self.starts, numbers, "right") - 1
@@ -89,61 +127,5 @@ class Register:
         return numbers
 
     def names(self, numbers: Array) -> pa.ChunkedArray:
-        records = self.records.take(numbers)
+        records = self.people.take(numbers)
         return joined(records["source"], ":", records["id"])
-
-    def tables(self) -> dict[str, pa.Table]:
-        """Those of sources and of comparisons go by their places, since a source's name may suit no file."""
-        comparisons = [[*key, json.dumps(own.job)] for key, own in self.comparisons.items()]
-        listed = {
-            name: pa.array([row[at] for row in comparisons], TEXT)
-            for at, name in enumerate(("a", "b", "job"))
-        }
-        return {
-            "people": self.people,
-            "verdicts": self.verdicts,
-            "comparisons": pa.table(listed),
-            **{f"records_{at}": own for at, own in enumerate(self.sources.values(), 1)},
-            **{f"pairs_{at}": own.pairs for at, own in enumerate(self.comparisons.values(), 1)},
-        }
-
-    def figures(self) -> dict[str, Any]:
-        return {
-            "register_version": REGISTER_FORMAT,
-            "ids_issued": self.ids_issued,
-            "sources": {
-                name: {"records": len(own), "distinct": name in self.distinct}
-                for name, own in self.sources.items()
-            },
-        }
-
-    def model(self) -> dict[str, Any]:
-        comparisons = [
-            {"a": a, "b": b, "model": own.model, "tally": own.tally, "warnings": own.warnings}
-            for (a, b), own in self.comparisons.items()
-        ]
-        return {"method": "fieldwise", "comparisons": comparisons}
-
-    @classmethod
-    def of(cls, run: Run) -> "Register":
-        summary = run.summary
-        if summary["verb"] != "resolve":
-            raise InputError(f"a register is a run of `resolve`, and this is one of `{summary['verb']}`.")
-        if summary["register_version"] > REGISTER_FORMAT:
-            raise InputError("this register was written by a later fastlink. Upgrade to read it.")
-        jobs = run._table("comparisons")["job"].to_pylist()
-        if len(jobs) != len(run.model.get("comparisons", ())):
-            raise damaged(run._files["comparisons"].path, "it and model.json list different comparisons")
-        return cls(
-            {name: run._table(f"records_{at}") for at, name in enumerate(summary["sources"], 1)},
-            tuple(name for name, own in summary["sources"].items() if own["distinct"]),
-            {
-                (own["a"], own["b"]): Comparison(
-                    run._table(f"pairs_{at}"), json.loads(job), own["model"], own["tally"], own["warnings"]
-                )
-                for at, (own, job) in enumerate(zip(run.model["comparisons"], jobs, strict=True), 1)
-            },
-            run._table("verdicts"),
-            run.people,
-            summary["ids_issued"],
-        )

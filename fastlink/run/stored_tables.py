@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 from fastlink.errors import InputError
 from fastlink.fields.text import hashed
 from fastlink.read.source import pieces_of
-from fastlink.run.folder import read_manifest
+from fastlink.run.folder import flush, read_manifest
 from fastlink.run.formats import Pieces, open_stored, write_table
 from fastlink_kernels.jit import Array
 
@@ -38,6 +38,7 @@ class Written(NamedTuple):
 
 def write_checked(pieces: Pieces, path: Path) -> Written:
     schema = write_table(pieces, path)
+    flush(path)  # here, where the tables do so side by side
     return Written({field.name: str(field.type) for field in schema}, checksum(path))
 
 

@@ -103,16 +103,23 @@ class Call:
             self.verb, dict(zip(self.files, sources, strict=True)), identity, findings.figures, self.journal
         )
         paths = {file: own.path for file, own in zip(self.files, sources, strict=True) if own.path}
-        run = Run._of(
-            replace(findings, job=paths | dict(findings.job)),
-            summary,
-            {file: self.options.get(file) for file in self.files},
-        )
-        if self.out:
-            run._save(
-                self.out, None, bool(self.options.get("overwrite")), findings.write or run._write_tables
-            )
-        return run._kept_in(self.out)
+        inputs = {file: self.options.get(file) for file in self.files}
+        findings = replace(findings, job=paths | dict(findings.job))
+        return published(findings, summary, inputs, self.out, bool(self.options.get("overwrite")))
+
+
+def published(
+    findings: Findings,
+    summary: dict[str, Any],
+    inputs: Mapping[str, Input],
+    out: Path | None,
+    overwrite: bool,
+) -> Run:
+    """The run, with its tables in the folder `out`, or else in memory."""
+    run = Run._of(findings, summary, inputs)
+    if out:
+        run._save(out, None, overwrite, findings.write or run._write_tables)
+    return run._kept_in(out)
 
 
 def keep_within_memory(scheduler: Scheduler, resources: Resources, files: Sequence[Streamed]) -> None:

@@ -116,6 +116,8 @@ def _run_job(call: Call, job: Job) -> Run:
         recorded = {name: list(map(recorded_path, own)) for name, own in given.items() if own}
         distances = {field.name: field.distance for field in job.declared if field.distance}
         findings = replace(
-            driver.link(dataset, lists), job=job_options(dataset.job) | recorded, distances=distances
+            driver.link(dataset, lists).findings(scheduler),
+            job=job_options(dataset.job) | recorded,
+            distances=distances,
         )
         return call.publish(sources, identity, findings)

@@ -89,12 +89,11 @@ def test_a_placeholder_lapses_with_the_last_record_that_has_it(tmp_path):
 
 
 def test_so_do_a_code_and_a_short_form(tmp_path):
-    from fastlink.run.register import as_text_records
-    from fastlink.verbs.resolve.lapsed_values import _still_borne
+    from fastlink.verbs.resolve.lapsed_values import quotes_borne, still_borne
 
     a = table([{"id": "1", "name": "Giuseppe Rossi", "job": "baker"}])
     b = table([{"id": "1", "name": "Beppe Rossi", "job": "7"}])
     job = {"on": ["name:words", "job:category"], "short_forms": [["giuseppe", "beppe"], ["ottavia", "tavi"]]}
     job["field"] = [{"name": "job", "a": "job", "b": "job", "codes_b": {"7": "Baker", "8": "Spy"}}]
-    kept = _still_borne(job, [as_text_records(a), as_text_records(b)])
+    kept = still_borne(job, set(quotes_borne(a, b, job)))
     assert kept["short_forms"] == [["giuseppe", "beppe"]] and kept["field"][0]["codes_b"] == {"7": "Baker"}

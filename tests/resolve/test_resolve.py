@@ -4,15 +4,16 @@ from collections import defaultdict
 from functools import cache
 from itertools import combinations
 
+import numpy as np
 import openpyxl
 import pyarrow as pa
 import pytest
 from pyarrow import csv
 
 import fastlink
-from fastlink.run.register import Comparison, Register
+from fastlink.run.register import Catalogue, Comparison
 from fastlink.verbs.resolve import comparing
-from fastlink.verbs.resolve.people import cluster
+from fastlink.verbs.resolve.people import Comparable, Edges, Members, Verdicts, cluster
 from tests.pairing.office import as_survey, files, table
 from tests.read.town import people, saved, text, warned
 
@@ -148,13 +149,23 @@ def test_a_full_record_joins_two_thin_ones():
 def clusters_of(sources, found, header="name"):
     """`found` has the linked pairs of each two sources, with their probabilities."""
     model = {"fields": [{"a": header, "b": header}]}
-    schema = pa.schema({"id_a": pa.large_string(), "id_b": pa.large_string(), "probability": pa.float64()})
-    comparisons = {}
-    for key, rows in found.items():
-        pairs = pa.Table.from_pylist([dict(zip(schema.names, row, strict=True)) for row in rows], schema)
-        pairs = pairs.append_column("linked", pa.repeat(True, len(rows)))
-        comparisons[key] = Comparison(pairs, {}, model, {}, [])
-    return cluster(Register(sources, (), comparisons)).clusters.tolist()
+    catalogue = Catalogue(comparisons=dict.fromkeys(found, Comparison({}, model, {}, [])))
+    records = {(name, row["id"]): row for name, source in sources.items() for row in source.to_pylist()}
+    filled = [sum(1 << bit for bit, cell in enumerate(row.values()) if cell) for row in records.values()]
+    members = Members(
+        np.array([list(sources).index(name) for name, _ in records]), np.array(filled, np.uint64)
+    )
+    number = list(records).index
+    edges = [
+        (number((a, one)), number((b, other)), chance)
+        for (a, b), rows in found.items()
+        for one, other, chance in rows
+    ]
+    comparable = Comparable.of({name: source.column_names for name, source in sources.items()}, catalogue)
+    no_verdicts = Verdicts(*np.zeros((2, 0), int), np.zeros(0, bool))
+    return cluster(
+        members, Edges(*map(np.array, zip(*edges, strict=True))), no_verdicts, comparable
+    ).clusters.tolist()
 
 
 def test_a_chain_of_near_misses_does_not_join_two_people():
@@ -180,13 +191,16 @@ def test_a_small_update_of_large_sources_compares_only_what_is_new(monkeypatch):
     a, b, truth = files()
     a, b = table([*a, a[0] | {"id": "again"}]), as_survey(b)
     first = fastlink.resolve({"a": a[:-30], "b": b[:-30]})
-    sizes, link = [], fastlink.link
+    sizes, prepare = [], comparing.driver.prepare
     monkeypatch.setattr(
-        "fastlink.verbs.resolve.verb.link",
-        lambda *two, **job: sizes.append(min(map(len, two))) or link(*two, **job),
+        comparing.driver,
+        "prepare",
+        lambda job, files, *more: (
+            sizes.append([file.source.records for file in files]) or prepare(job, files, *more)
+        ),
     )
     run = fastlink.resolve({"a": a[-30:], "b": b[-30:]}, register=first)
-    assert sizes == [30] * 2
+    assert [min(records) for records in sizes if len(records) == 2] == [30] * 2
     true_pairs = {(f"a:{one}", f"b:{other}") for one, other in truth}
     errors, errors_at_once = (
         len({pair for group in groups(own) for pair in combinations(sorted(group), 2)} ^ true_pairs)
@@ -262,3 +276,34 @@ def test_a_small_update_takes_a_record_too_thin_for_a_fine_key(monkeypatch):
     monkeypatch.setattr("fastlink.verbs.resolve.nearby._LEAST_PAIRS", 5)
     run = resolve({"a": [dict.fromkeys(EVERYBODY[0], "") | {"id": "thin", "sex": "M"}]}, register=first)
     assert run.summary["people"] == 161
+
+
+@pytest.mark.parametrize("site", ["threads", "cluster"])
+def test_a_register_in_many_ranges_gives_the_same_people_and_changes(site, request, tmp_path, monkeypatch):
+    a, b, _ = files()
+    a, b = table([*a, a[0] | {"id": "again"}]), as_survey(b)
+    ids_a, ids_b = a["id"].to_pylist(), b["id"].to_pylist()
+    update = {
+        "files": {"a": pa.concat_tables([a[-200:], a[5:9].set_column(0, "id", a["id"][:4])])},
+        "withdraw": pa.table({"source": ["a", "b"], "id": [ids_a[20], ids_b[30]]}),
+        "decisions": pa.table({"id_a": [f"a:{ids_a[40]}"], "id_b": [f"b:{ids_b[50]}"], "verdict": ["match"]}),
+    }
+
+    def months(folder, **options):
+        first = fastlink.resolve({"a": a[:-200], "b": b}, out=folder / "first", **options)
+        return first, fastlink.resolve(register=folder / "first", out=folder / "second", **update, **options)
+
+    whole = months(tmp_path / "whole")
+    # Only the register is cut up, since the results of `link` depend on its own partitions.
+    for module in ("intake", "edges"):
+        monkeypatch.setattr(
+            f"fastlink.verbs.resolve.{module}.count_partitions", lambda records: records // 300 + 1
+        )
+    monkeypatch.setattr("fastlink.verbs.resolve.earlier.PIECE_ROWS", 170)
+    cut = months(
+        tmp_path / "cut", **({"client": request.getfixturevalue("client")} if site == "cluster" else {})
+    )
+    for run, expected in zip(cut, whole, strict=True):
+        assert all(run._table(name).equals(expected._table(name)) for name in ("people", "changes", "links"))
+        assert run.summary["people_by_sources"] == expected.summary["people_by_sources"]
+    assert {"withdrawn", "merged"} <= set(cut[1].summary["changes"])

@@ -38,10 +38,15 @@ class Streamed:
     source: Source  # with no rows in its table
     pieces: list[Stored[pa.Table]]
     sizes: list[int]
+    is_lent: bool = False  # whether its pieces are still needed once they are cut by id
 
     @property
     def first_rows(self) -> Array:
         return np.cumsum([0, *self.sizes[:-1]])
+
+    def followed_by(self, other: "Streamed") -> "Streamed":
+        source = replace(self.source, records=self.source.records + other.source.records)
+        return replace(self, source=source, pieces=self.pieces + other.pieces, sizes=self.sizes + other.sizes)
 
 
 @dataclass(frozen=True)
@@ -132,34 +137,50 @@ def cut_by_id(job: Job, files: Sequence[Streamed], scheduler: Scheduler) -> list
     dealt = []
     for side, (file, id_column) in enumerate(zip(files, id_columns(job.id, sources), strict=True)):
         names = [*filter(None, [id_column]), *(headers[side] for headers in needed), *unused[side] * pairable]
-        shared: dict[str, Any] = {"source": file.source, "id_column": id_column}
-        sampled = file.pieces if count > 1 and id_column else []
-        ids = scheduler.map("some-ids", _some_ids, sampled, count=count, **shared)
-        shared |= {"bounds": scheduler.call("bounds", _bounds, ids=ids, count=count), "side": side}
         columns = list(dict.fromkeys(part for name in names for part in file.source.parts(name)))
-        share = sample_share(file.source.records)
-        sent = scheduler.map(
-            "send", _send, file.pieces, file.first_rows, columns=columns, share=share, **shared
-        )
-        dealt.append(sent)
+        bounds, share = id_bounds(scheduler, file, id_column, count), sample_share(file.source.records)
+        dealt.append(deal_by_id(scheduler, file, id_column, bounds, columns, side, share))
     starts = scheduler.get(scheduler.call("starts", _starts, sizes=[sent.part("sizes") for sent in dealt]))
-    scheduler.discard(piece for file in files for piece in file.pieces)
+    scheduler.discard(piece for file in files if not file.is_lent for piece in file.pieces)
     return [
         Ranges(source, sent.dealt(count), of_file, sent.part("sample"))
         for source, sent, of_file in zip(sources, dealt, starts, strict=True)
     ]
 
 
+def id_bounds(scheduler: Scheduler, file: Streamed, id_column: str | None, count: int) -> Stored[pa.Array]:
+    """The highest id of each of `count` ranges but the last."""
+    sampled = file.pieces if count > 1 and id_column else []
+    ids = scheduler.map("some-ids", _some_ids, sampled, count=count, source=file.source, id_column=id_column)
+    return scheduler.call("bounds", _bounds, ids=ids, count=count)
+
+
+def deal_by_id(
+    scheduler: Scheduler,
+    file: Streamed,
+    id_column: str | None,
+    bounds: Stored[pa.Array] | pa.Array,
+    columns: list[str],
+    side: int = 0,
+    share: float = 0.0,
+) -> Stage[Any]:
+    """Tasks with these columns' rows for each range, their "sizes", and a `share` of them as a "sample"."""
+    shared = {"source": file.source, "id_column": id_column, "side": side, "share": share}
+    return scheduler.map(
+        "send", _send, file.pieces, file.first_rows, bounds=bounds, columns=columns, **shared
+    )
+
+
 def in_order(job: Job, sources: Sequence[Source], rows: Sequence[list[pa.Table]]) -> list[TextRecords]:
-    """For each file, these rows in the order of their ids. Repeated ids are refused."""
+    """For each file, these rows in the order of their ids."""
+    files = zip(sources, id_columns(job.id, sources), rows, strict=True)
+    return parallel_map(lambda file: identify_rows(*file), list(files))
 
-    def of_file(side: int) -> TextRecords:
-        table = pa.concat_tables(rows[side])
-        return identify(
-            replace(sources[side], table=table), id_columns(job.id, sources)[side], table[_ROW].to_numpy()
-        )
 
-    return parallel_map(of_file, range(len(sources)))
+def identify_rows(source: Source, id_column: str | None, rows: list[pa.Table]) -> TextRecords:
+    """Rows that were dealt by id, in the order of their ids. Repeated ids are refused."""
+    table = pa.concat_tables(rows)
+    return identify(replace(source, table=table), id_column, table[_ROW].to_numpy())
 
 
 def _some_ids(piece: pa.Table, count: int, source: Source, id_column: str) -> pa.Array:
@@ -188,7 +209,7 @@ def _send(
     ranges = rows * count // max(source.records, 1)
     if count > 1:
         ids = ids_of(piece, first_row, source, id_column)
-        ranges = _count_below(bounds, ids) if id_column else ranges
+        ranges = count_below(bounds, ids) if id_column else ranges
         sample = table.filter(in_sample(ids, side, share))
     yield from (("sample", sample), ("sizes", np.bincount(ranges, minlength=count)))
     yield from enumerate(scatter(table, ranges, count))
@@ -198,7 +219,7 @@ def _starts(sizes: list[list[Array]]) -> list[Array]:
     return [np.cumsum([0, *np.sum(of_file, axis=0)]) for of_file in sizes]
 
 
-def _count_below(bounds: pa.Array, ids: pa.Array) -> Array:
+def count_below(bounds: pa.Array, ids: pa.Array) -> Array:
     """np.searchsorted, which would make a Python string of every id and hold the GIL."""
     counts = np.zeros(len(ids), np.int64)
     for bit in reversed(range(len(bounds).bit_length())):

@@ -3,6 +3,7 @@
 import shutil
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -34,7 +35,25 @@ from fastlink_kernels.jit import Array
 Tables = dict[str, list[Stored[Any] | Stage[Any]]]  # each as its pieces
 
 
-def collect(dataset: Dataset, rounds: Sequence[Round], clerks: pa.Table) -> Findings:
+@dataclass(frozen=True)
+class Results:
+    """What a job has found, while its tables are still in the store."""
+
+    tables: Tables
+    figures: dict[str, Any]  # for run.json
+    model: dict[str, Any]
+
+    def findings(self, scheduler: Scheduler) -> Findings:
+        pieces = {
+            name: [partial(scheduler.get, piece) for piece in each_result(stored)]
+            for name, stored in self.tables.items()
+        }
+        return Findings(
+            pieces, self.figures, self.model, write=partial(_write_by_tasks, scheduler, self.tables)
+        )
+
+
+def collect(dataset: Dataset, rounds: Sequence[Round], clerks: pa.Table) -> Results:
     """The run's tables and figures. The tables are put together while the last estimates are made."""
     scheduler, fates = dataset.scheduler, rounds[-1].fates
     model: dict[str, Any] = {"method": dataset.job.method}
@@ -59,11 +78,7 @@ def collect(dataset: Dataset, rounds: Sequence[Round], clerks: pa.Table) -> Find
                 [households],
                 scheduler.get(households.part("count")),
             )
-    pieces = {
-        name: [partial(scheduler.get, piece) for piece in each_result(stored)]
-        for name, stored in tables.items()
-    }
-    return Findings(pieces, figures, model, write=partial(_write_by_tasks, scheduler, tables))
+    return Results(tables, figures, model)
 
 
 def _tables(

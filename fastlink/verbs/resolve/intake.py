@@ -1,169 +1,247 @@
-"""Files, withdrawals and verdicts enter a register, before anything is compared."""
+"""Files and withdrawals enter a register, one range of a source's ids at a time."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from bisect import bisect_left
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastlink.errors import InputError, OptionError
+from fastlink.engine.dataset import gathered, total
+from fastlink.engine.scheduler import Scheduler, Stage
+from fastlink.engine.stages.read import Streamed, deal_by_id, id_bounds, identify_rows
+from fastlink.errors import InputError
 from fastlink.fields.reading import plain
+from fastlink.fields.text import hashed
 from fastlink.job.journal import Journal
 from fastlink.read.cells import TEXT, joined
-from fastlink.read.records import identify
+from fastlink.read.partitions import count_partitions
 from fastlink.read.source import Source
 from fastlink.read.stream import caseless
-from fastlink.run.register import Register
-from fastlink_kernels.graph import first_connected
-
-Changed = dict[str, pa.Array]  # by source: the ids of its records that are new, replaced or withdrawn
-_RECORDS_SEEN = 10_000  # of a source, to see how much each column tells
+from fastlink.verbs.resolve.earlier import SERIAL, EarlierSource
+from fastlink.verbs.resolve.holdings import HeldSource, Holdings, Standing
+from fastlink_kernels.jit import Array
 
 
-def as_records(source: Source, id_column: str | None, ignore: Sequence[str]) -> pa.Table:
-    """Its cells as text, in the order of the ids. Ignored columns never enter the register."""
-    header = (id_column and source.find(id_column)) or source.find("id")
-    if not header:
+@dataclass(frozen=True)
+class _Delivery:
+    """How a file's rows become a source's records."""
+
+    source: Source
+    id_header: str
+    headers: dict[str, str]  # of the file, by those of the register
+
+
+class _Counts(NamedTuple):
+    """Of a source's records."""
+
+    changed: int  # new ones, and those that replace another
+    replaced: int
+    strangers: int
+    withdrawn: int
+    rows_withdrawn: int  # of the lists, which may name a record twice
+
+
+def take_in(
+    scheduler: Scheduler,
+    earlier: Mapping[str, EarlierSource],
+    files: Mapping[str, Streamed],
+    withdrawals: pa.Table,
+    job: Mapping[str, Any],
+    journal: Journal,
+) -> Holdings:
+    """The register's records now. One that comes again replaces the old one, unless it is the same."""
+    sources, unknown = {}, len(withdrawals)
+    for name in sorted({*earlier, *files}):
+        withdrawn = withdrawals.filter(pc.field("source") == name)["id"].combine_chunks()
+        ranges, bounds, headers = _ranges(scheduler, name, earlier.get(name), files.get(name), withdrawn, job)
+        counts = _Counts(*total(scheduler, ranges.part("counts")).tolist())
+        sizes = gathered(scheduler, ranges.part("size"))
+        sources[name] = HeldSource(
+            ranges,
+            bounds,
+            headers,
+            sizes,
+            is_changed=counts.changed + counts.withdrawn > 0,
+            has_lost_values=counts.replaced + counts.withdrawn > 0,
+        )
+        unknown -= counts.rows_withdrawn
+        if counts.strangers:
+            journal.warn(
+                f"{counts.strangers:,} records of {name} replace ones with the same id that look like other "
+                "people. If its ids start again with each file, add this one as a source of its own, as "
+                "NAME=FILE."
+            )
+        if name in files:
+            held = sum(sizes) + counts.withdrawn
+            journal.say(f"{name}: {counts.changed:,} records are new or changed, of {held:,}")
+    if unknown:
+        journal.warn(f"{unknown:,} records to withdraw are not in the register. Check their source and id.")
+    return Holdings(sources, scheduler)
+
+
+def read_withdrawals(lists: Sequence[Source]) -> pa.Table:
+    """The `source` and `id` of all their rows."""
+    tables = [pa.schema({"source": TEXT, "id": TEXT}).empty_table()]
+    for listed in lists:
+        if not (listed.find("source") and listed.find("id")):
+            raise InputError(f"{listed.label} must have the columns source and id, as people.* has.")
+        tables.append(pa.table({name: listed.column(name) for name in ("source", "id")}))
+    return pa.concat_tables(tables)
+
+
+def _ranges(
+    scheduler: Scheduler,
+    name: str,
+    earlier: EarlierSource | None,
+    file: Streamed | None,
+    withdrawn: pa.Array,
+    job: Mapping[str, Any],
+) -> tuple[Stage[Any], pa.Array, list[str]]:
+    """A source's tasks, the bounds between them, and its headers.
+
+    No range has more than one piece of the earlier records, or more than that many of the file's.
+    """
+    headers = earlier.outline.headers if earlier else []
+    bounds = earlier_bounds = earlier.outline.last_ids[:-1] if earlier else []
+    delivery, delivered = None, list[Any]([] for _ in range(len(bounds) + 1))
+    if file:
+        delivery = _delivery(name, file.source, headers, job)
+        headers = ["id", *delivery.headers]
+        of_file = id_bounds(scheduler, file, delivery.id_header, count_partitions(2 * file.source.records))
+        bounds = sorted({*bounds, *scheduler.get(of_file).to_pylist()})
+        columns = [delivery.id_header, *delivery.headers.values()]
+        sent = deal_by_id(scheduler, file, delivery.id_header, pa.array(bounds, TEXT), columns)
+        delivered = sent.dealt(len(bounds) + 1)
+    places = [*(bisect_left(earlier_bounds, bound) for bound in bounds), len(earlier_bounds)]
+    pieces = [earlier.pieces[place] if earlier else None for place in places]
+    ranges = scheduler.map(
+        "take-in",
+        _take_in,
+        range(len(places)),
+        pieces,
+        delivered,
+        name=name,
+        bounds=pa.array(bounds, TEXT),
+        headers=headers,
+        delivery=delivery,
+        withdrawn=withdrawn,
+        worths=earlier.outline.worths if earlier else [0.0 for _ in headers[1:]],
+    )
+    return ranges, pa.array(bounds, TEXT), headers
+
+
+def _delivery(name: str, source: Source, earlier_headers: list[str], job: Mapping[str, Any]) -> _Delivery:
+    """Ignored columns never enter the register."""
+    id_column = job.get("id")
+    id_header = (id_column and source.find(id_column)) or source.find("id")
+    if not id_header:
         raise InputError(
             f"{source.label} has no column {id_column or 'id'!r}. A register knows a record by its id, and a "
             "row number would be somebody else's next month. Name a lasting one with --id."
         )
-    records, dropped = identify(source, header), {header, source.row_index, *map(source.find, ignore)}
-    columns = {
-        own + " (of the file)" * (caseless(own) == "id"): source.column(own).take(records.rows)
-        for own in sorted(set(source.headers) - dropped, key=source.headers.index)
+    dropped = {id_header, source.row_index, *map(source.find, job["ignore"])}
+    headers = {
+        f"{header} (of the file)" if caseless(header) == "id" else header: header
+        for header in source.headers
+        if header not in dropped
     }
-    return pa.table({"id": records.ids, **columns})
-
-
-def without_ignored(register: Register, ignore: Sequence[str], journal: Journal) -> Register:
-    """The register without these columns. A source that had one is compared anew, and so loses all trace."""
-    sources, comparisons = dict(register.sources), register.comparisons
-    for name, records in register.sources.items():
-        if held := [
-            header for header in records.column_names[1:] if caseless(header) in map(caseless, ignore)
-        ]:
-            journal.say(f"{name}: {', '.join(held)} is taken out of the register")
-            sources[name] = records.drop_columns(held)
-            comparisons = {
-                names: comparison for names, comparison in comparisons.items() if name not in names
-            }
-    return replace(register, sources=sources, comparisons=comparisons)
-
-
-def take_in(
-    register: Register, files: Mapping[str, pa.Table], journal: Journal
-) -> tuple[Register, Changed, Changed]:
-    """The register with these records, those that are new or changed, and those that are other people now.
-
-    A record that comes again replaces the old one, and is no change if it is the same.
-    """
-    sources, changed, strangers = dict(register.sources), {}, {}
-    for name, new in files.items():
-        if name in sources:
-            old, new = sources[name], _as_before(name, new, sources[name].column_names)
-            places = pc.index_in(new["id"], old["id"].combine_chunks())
-            again, known = new.filter(places.is_valid()), np.asarray(places.is_valid())
-            before, same = old.take(places.drop_null()), np.zeros(len(new), np.bool_)
-            same[known] = np.all(
-                [pc.equal(*own) for own in zip(before.columns, again.columns, strict=True)], axis=0
-            )
-            worths = [
-                np.log(pc.count_distinct(cells[:_RECORDS_SEEN]).as_py() + 1) for cells in old.columns[1:]
-            ]
-            strangers[name] = _strangers(
-                name, before.filter(~same[known]), again.filter(~same[known]), worths, journal
-            )
-            new = new.filter(~same)
-            sources[name] = pa.concat_tables([_without(old, new["id"].combine_chunks()), new]).sort_by("id")
-        else:
-            sources[name] = new
-        changed[name] = new["id"].combine_chunks()
-        journal.say(f"{name}: {len(new):,} records are new or changed, of {len(sources[name]):,}")
-    return replace(register, sources=dict(sorted(sources.items()))), changed, strangers
-
-
-def _without(records: pa.Table, ids: pa.Array) -> pa.Table:
-    return records.filter(pc.invert(pc.is_in(records["id"], ids)))
-
-
-def _as_before(name: str, new: pa.Table, headers: list[str]) -> pa.Table:
-    own = {caseless(header): header for header in new.column_names}
-    if differing := set(own) ^ set(map(caseless, headers)):
+    if not earlier_headers:
+        return _Delivery(source, id_header, headers)
+    of_file = {caseless(header): in_file for header, in_file in headers.items()}
+    if differing := set(of_file) ^ set(map(caseless, earlier_headers[1:])):
         raise InputError(
             f"the file for {name} and its earlier records differ in {', '.join(sorted(differing))}. "
             "Leave new columns out with --ignore, or add it as a source of its own, as NAME=FILE."
         )
-    return new.select([own[caseless(header)] for header in headers]).rename_columns(headers)
+    return _Delivery(source, id_header, {header: of_file[caseless(header)] for header in earlier_headers[1:]})
 
 
-def _strangers(
-    name: str, old: pa.Table, new: pa.Table, worths: Sequence[float], journal: Journal
-) -> pa.Array:
-    """The ids of the new records that look like other people than the old ones, which get a warning.
+def _take_in(
+    number: int,
+    piece: pa.Table | None,
+    rows: list[pa.Table],
+    name: str,
+    bounds: pa.Array,
+    headers: list[str],
+    delivery: _Delivery | None,
+    withdrawn: pa.Array,
+    worths: list[float],
+) -> Iterator[tuple[str, Any]]:
+    """One range. See HeldSource for its parts."""
+    none = pa.schema(dict.fromkeys(headers, TEXT) | {SERIAL: pa.int32()}).empty_table()
+    old = none if piece is None else _within(piece, bounds, number)
+    new = _as_records(delivery, rows) if delivery else none.drop_columns(SERIAL)
+    places = pc.index_in(new["id"], old["id"].combine_chunks())
+    before = old.take(places)  # null for a record that comes for the first time
+    is_same = np.all([pc.equal(before[header], new[header]).fill_null(False) for header in headers], axis=0)
+    new, before = new.filter(~is_same), before.filter(~is_same)
+    replaced = before["id"].drop_null().combine_chunks()
+    strangers = _strangers(before.drop_columns(SERIAL), new, worths)
+
+    changed = new["id"].combine_chunks()
+    records = old
+    if len(new):
+        with_serials = new.append_column(SERIAL, before[SERIAL].fill_null(0))
+        records = pa.concat_tables([old.filter(pc.invert(pc.is_in(old["id"], replaced))), with_serials])
+        records = records.sort_by("id")
+    leaves = pc.is_in(records["id"], withdrawn)
+    gone, records = records.filter(leaves).select(["id", SERIAL]), records.filter(pc.invert(leaves))
+
+    ids, gone_ids = records["id"].combine_chunks(), gone["id"].combine_chunks()
+    cells = records.drop_columns(SERIAL)
+    is_changed, is_stranger = (np.asarray(pc.is_in(ids, among)) for among in (changed, strangers))
+    yield "records", cells
+    yield "index", pa.table({"id": ids, "filled": _filled(cells)})
+    yield (
+        "standing",
+        Standing(records[SERIAL].to_numpy(), is_changed, is_stranger, hashed(joined(name, ":", ids), 0)),
+    )
+    yield "changed", pa.concat_arrays([changed, gone_ids])
+    yield "withdrawn", gone.filter(pc.field(SERIAL) > 0)
+    rows_withdrawn = pc.is_in(withdrawn, gone_ids).true_count
+    yield "counts", np.array(_Counts(len(changed), len(replaced), len(strangers), len(gone), rows_withdrawn))
+    yield "size", len(ids)
+
+
+def _within(piece: pa.Table, bounds: pa.Array, number: int) -> pa.Table:
+    """Those of its records, which are in order, that belong to this range."""
+
+    def up_to(bound: int) -> int:
+        return pc.less_equal(piece["id"], bounds[bound]).combine_chunks().true_count
+
+    return piece[up_to(number - 1) if number else 0 : up_to(number) if number < len(bounds) else len(piece)]
+
+
+def _as_records(delivery: _Delivery, rows: list[pa.Table]) -> pa.Table:
+    """Their cells as text, in the order of the ids."""
+    records = identify_rows(delivery.source, delivery.id_header, rows)
+    cells = {
+        name: records.source.column(header).take(records.rows) for name, header in delivery.headers.items()
+    }
+    return pa.table({"id": records.ids, **cells})
+
+
+def _strangers(old: pa.Table, new: pa.Table, worths: Sequence[float]) -> pa.Array:
+    """The ids of the new records that look like other people than the old ones, which are null if none was.
 
     Those who move or marry keep some of their telling values, which are those that few others have.
     """
+    old, new = old.drop_null(), new.filter(old["id"].is_valid())
     kept, known = np.zeros((2, len(old)))
-    for before, after, worth in zip(old.columns[1:], new.columns[1:], worths, strict=True):
-        before, after = plain(before.combine_chunks()), plain(after.combine_chunks())
+    for old_cells, new_cells, worth in zip(old.columns[1:], new.columns[1:], worths, strict=True):
+        before, after = plain(old_cells.combine_chunks()), plain(new_cells.combine_chunks())
         filled = np.asarray(pc.and_(pc.not_equal(before, ""), pc.not_equal(after, "")))
-        known, kept = known + worth * filled, kept + worth * (filled & np.asarray(pc.equal(before, after)))
-    if len(ids := new["id"].combine_chunks().filter(kept < known / 4)):
-        journal.warn(
-            f"{len(ids):,} records of {name} replace ones with the same id that look like other people. If "
-            "its ids start again with each file, add this one as a source of its own, as NAME=FILE."
-        )
-    return ids
+        known[filled] += worth
+        kept[filled & np.asarray(pc.equal(before, after))] += worth
+    return new["id"].combine_chunks().filter(kept < known / 4)
 
 
-def withdraw(
-    register: Register, changed: Changed, lists: Sequence[Source], journal: Journal
-) -> tuple[Register, Changed]:
-    sources, changed = dict(register.sources), dict(changed)
-    for listed in lists:
-        if not (listed.find("source") and listed.find("id")):
-            raise InputError(f"{listed.label} must have the columns source and id, as people.* has.")
-        names = joined(listed.column("source"), ":", listed.column("id"))
-        if unknown := np.count_nonzero(register.numbers(names) < 0):
-            journal.warn(
-                f"{unknown:,} records to withdraw are not in the register. Check their source and id."
-            )
-        for name, records in sources.items():
-            ids = listed.column("id").filter(pc.equal(listed.column("source"), name))
-            sources[name] = _without(records, ids)
-            changed[name] = pa.concat_arrays([changed.get(name, pa.array([], TEXT)), ids])
-    return replace(register, sources=sources), changed
-
-
-def with_verdicts(register: Register, new: pa.Table) -> Register:
-    """A verdict replaces an earlier one on its pair, and lapses when either record is withdrawn."""
-    for column in ("id_a", "id_b"):
-        if (unknown := np.flatnonzero(register.numbers(new[column]) < 0)).size:
-            row = new.slice(unknown[0], 1).to_pylist()[0]
-            raise InputError(
-                f"{row['place']} names {row[column]!r}, which is no record of the register. Write source:id."
-            )
-    latest = pa.concat_tables([register.verdicts, new.drop_columns("place")])
-    latest = latest.group_by(["id_a", "id_b"], use_threads=False).aggregate([("match", "last")])
-    latest = latest.select(["id_a", "id_b", "match_last"]).rename_columns(register.verdicts.column_names)
-    latest = latest.filter((register.numbers(latest["id_a"]) >= 0) & (register.numbers(latest["id_b"]) >= 0))
-    a, b = register.numbers(latest["id_a"]), register.numbers(latest["id_b"])
-    match = latest["match"].to_numpy()
-    people = first_connected(a[match], b[match], int(register.starts[-1]))
-    if (clashes := np.flatnonzero(~match & (people[a] == people[b]))).size:
-        row = latest.slice(clashes[0], 1).to_pylist()[0]
-        raise InputError(
-            f"a verdict parts {row['id_a']!r} and {row['id_b']!r}, and others join them through a third. "
-            "Give a new verdict on one of these pairs."
-        )
-    return replace(register, verdicts=latest.sort_by([("id_a", "ascending"), ("id_b", "ascending")]))
-
-
-def with_distinct(register: Register, names: Sequence[str]) -> Register:
-    for name in names:
-        if name not in register.sources:
-            known = ", ".join(register.sources)
-            raise OptionError(f"--distinct names {name!r}, and the sources are {known}.")
-    return replace(register, distinct=tuple(sorted({*register.distinct, *names})))
+def _filled(records: pa.Table) -> Array:
+    """For each record, a bit for each column in which it has a value. The first is that of the id."""
+    filled = np.zeros(len(records), np.uint64)
+    for bit, cells in enumerate(records.columns[:64]):
+        filled |= np.asarray(pc.not_equal(cells, ""), np.uint64) << np.uint64(bit)
+    return filled

@@ -1,7 +1,8 @@
 """What a comparison learned may quote records, as a placeholder does. It lapses with the last of them."""
 
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache
+from itertools import cycle, islice
 from typing import Any
 
 import pyarrow as pa
@@ -13,75 +14,88 @@ from fastlink.job.checks import Options
 from fastlink.job.parse import parse_job
 from fastlink.read.cells import TEXT
 from fastlink.read.records import TextRecords
-from fastlink.run.register import Register, as_text_records
-from fastlink.verbs.resolve.intake import Changed
+from fastlink.run.register import Comparison, Sources, as_text_records
+from fastlink.verbs.resolve.holdings import Holdings
+
+# Something that a record has: ("value", field, text), ("word", text), or ("code", "a" or "b", column, text).
+_Quote = tuple[str, ...]
+_CODES = (("codes_a", "a", "b"), ("codes_b", "b", "a"))  # each with its file, and that of its meanings
 
 
-def without_lapsed_values(register: Register, changed: Changed) -> Register:
-    """The register, with no learned value that only withdrawn or replaced records had."""
-    people = register.people
-    left = {
-        name
-        for name, ids in changed.items()
-        if pc.any(pc.is_in(people["id"].filter(pc.equal(people["source"], name)), ids)).as_py()
-    }
-    comparisons = dict(register.comparisons)
-    for names, comparison in register.comparisons.items():
-        if comparison.job and left.intersection(names):
-            files = [as_text_records(register.sources[name]) for name in names]
-            comparisons[names] = replace(comparison, job=_still_borne(comparison.job, files))
-    return replace(register, comparisons=comparisons)
+def without_lapsed_values(holdings: Holdings, sources: Sources, comparison: Comparison) -> Comparison:
+    """The comparison, with no learned value that only withdrawn or replaced records had."""
+    held = [holdings.sources[name] for name in sources]
+    if not comparison.job or not any(source.has_lost_values for source in held):
+        return comparison
+    count = max(len(source.sizes) for source in held)
+    pieces = (islice(cycle(source.ranges.part("records")), count) for source in held)
+    tasks = holdings.scheduler.map("quotes", quotes_borne, *pieces, options=comparison.job)
+    borne = {quote for quotes in holdings.scheduler.values(tasks) for quote in quotes}
+    return replace(comparison, job=still_borne(comparison.job, borne))
 
 
-def _still_borne(options: dict[str, Any], files: list[TextRecords]) -> dict[str, Any]:
-    fields = {field.name: field for field in parse_job(Options(options)).on or ()}
+def quotes_borne(a: pa.Table, b: pa.Table, options: dict[str, Any]) -> list[_Quote]:
+    """What the options quote, and some of these records have."""
+    files = {"a": as_text_records(a), "b": as_text_records(b)}
+    return [*_values_borne(files, options), *_codes_borne(files, options)]
 
-    @cache
-    def values(name: str) -> pa.Array:
-        return encode(files[0], files[1], fields[name]).values
 
-    def has_word(name: str, word: str) -> bool:
-        return pc.index(pc.split_pattern(values(name), " ").flatten(), word).as_py() >= 0
+def _values_borne(files: dict[str, TextRecords], options: dict[str, Any]) -> Iterator[_Quote]:
+    placeholders = {item for placeholder in options.get("placeholders", ()) for item in placeholder.items()}
+    forms = {word for pair in options.get("short_forms", ()) for word in pair}
+    for field in parse_job(Options(options)).on or ():
+        quoted = [value for name, value in placeholders if name == field.name]
+        if not quoted and not (forms and field.kind == "words"):
+            continue
+        values = encode(files["a"], files["b"], field).values
+        words = pc.split_pattern(values, " ").flatten()
+        for value in quoted:
+            if _has(words, value[1:-1]) if value[0] == "*" else _has(values, value):
+                yield "value", field.name, value
+        if field.kind == "words":
+            yield from (("word", word) for word in forms if _has(words, word))
 
-    def has_value(name: str, value: str) -> bool:
-        if name not in fields:
-            return False
-        return has_word(name, value[1:-1]) if value[0] == "*" else pc.index(values(name), value).as_py() >= 0
 
+def _has(texts: pa.Array, text: str) -> bool:
+    return pc.index(texts, text).as_py() >= 0
+
+
+def _codes_borne(files: dict[str, TextRecords], options: dict[str, Any]) -> Iterator[_Quote]:
+    for table in options.get("field", ()):
+        for key, of_codes, of_meanings in (codes for codes in _CODES if codes[0] in table):
+            for file, texts in ((of_codes, list(table[key])), (of_meanings, list(table[key].values()))):
+                cells = as_codes(files[file].source.distinct(table[file])[0])
+                quoted = pa.array(texts, TEXT)
+                borne = quoted.filter(pc.is_in(as_codes(quoted), cells))
+                yield from (("code", file, table[file], text) for text in borne.to_pylist())
+
+
+def still_borne(options: dict[str, Any], borne: set[_Quote]) -> dict[str, Any]:
+    """The options, without whatever quotes something that is not `borne`."""
     kept = dict(options)
     if "placeholders" in options:
         kept["placeholders"] = [
             placeholder
             for placeholder in options["placeholders"]
-            if all(has_value(name, value) for name, value in placeholder.items())
+            if all(("value", name, value) in borne for name, value in placeholder.items())
         ]
     if "short_forms" in options:
-        names = [name for name, field in fields.items() if field.kind == "words"]
         kept["short_forms"] = [
-            pair
-            for pair in options["short_forms"]
-            if all(any(has_word(name, word) for name in names) for word in pair)
+            pair for pair in options["short_forms"] if all(("word", word) in borne for word in pair)
         ]
     if "field" in options:
-        kept["field"] = [_with_borne_codes(table, files) for table in options["field"]]
+        kept["field"] = [_with_borne_codes(table, borne) for table in options["field"]]
     return kept
 
 
-def _with_borne_codes(table: dict[str, Any], files: list[TextRecords]) -> dict[str, Any]:
+def _with_borne_codes(table: dict[str, Any], borne: set[_Quote]) -> dict[str, Any]:
     """A [[field]] table with the codes that their file still has, and whose meaning the other has."""
     kept = dict(table)
-    for side, key in enumerate(("codes_a", "codes_b")):
-        if key in table:
-            olds, news = (
-                as_codes(files[file].source.distinct(table["ab"[file]])[0]) for file in (side, 1 - side)
-            )
-            codes, meanings = (
-                as_codes(pa.array(list(texts), TEXT)) for texts in (table[key], table[key].values())
-            )
-            borne = pc.and_(pc.is_in(codes, olds), pc.or_(pc.is_in(meanings, news), pc.equal(meanings, "")))
-            kept[key] = dict(
-                entry
-                for entry, is_borne in zip(table[key].items(), borne.to_pylist(), strict=True)
-                if is_borne
-            )
+    for key, of_codes, of_meanings in (codes for codes in _CODES if codes[0] in table):
+        kept[key] = {
+            code: meaning
+            for code, meaning in table[key].items()
+            if ("code", of_codes, table[of_codes], code) in borne
+            and (not meaning or ("code", of_meanings, table[of_meanings], meaning) in borne)
+        }
     return kept

@@ -1,6 +1,7 @@
 """The records of a large source that a few new ones might match. Only these are then compared with them."""
 
-from dataclasses import replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -8,6 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fastlink.engine.dataset import gathered
+from fastlink.engine.scheduler import Scheduler
+from fastlink.engine.stages.read import Streamed
 from fastlink.errors import InputError
 from fastlink.fields.columns import encode
 from fastlink.fields.keys import derive, key_hashes
@@ -17,8 +21,6 @@ from fastlink.job.checks import Options
 from fastlink.job.journal import Journal
 from fastlink.job.parse import parse_job
 from fastlink.job.settings import Key, Rule
-from fastlink.job.threads import parallel_map
-from fastlink.read.source import PIECE_ROWS
 from fastlink.run.register import as_text_records
 from fastlink.search.automatic import choose_passes
 from fastlink_kernels.jit import Array
@@ -28,25 +30,66 @@ _PAIRS_PER_RECORD, _LEAST_PAIRS = 10, 50_000
 _SAMPLE = 50_000  # records, on which the keys are chosen
 
 
-def nearby(new: pa.Table, old: pa.Table, side: int, reading: dict[str, Any]) -> pa.Table:
+@dataclass(frozen=True)
+class _FineKeys:
+    profile: Profile
+    hashes: dict[Rule, pa.Array]  # that the new records have
+
+
+def those_of(
+    scheduler: Scheduler, file: Streamed, is_chosen: Callable[..., Any], **arguments: Any
+) -> Streamed:
+    """The records that `is_chosen` marks. It gets a piece of them, and the `arguments`."""
+    chosen = scheduler.map("choose", partial(_chosen, is_chosen), file.pieces, **arguments)
+    sizes = gathered(scheduler, chosen.part("size"))
+    return Streamed(replace(file.source, records=sum(sizes)), list(chosen), sizes, is_lent=True)
+
+
+def _chosen(is_chosen: Callable[..., Any], records: pa.Table, **arguments: Any) -> Iterator[tuple[str, Any]]:
+    chosen = records.filter(is_chosen(records, **arguments))
+    yield from (("", chosen), ("size", len(chosen)))
+
+
+def nearby(
+    scheduler: Scheduler, new: Streamed, old: Streamed, side: int, reading: dict[str, Any]
+) -> Streamed:
     """Those of `old` that share a fine key with one of `new`. `side` is that of `old` in `reading`."""
-    budget = max(_PAIRS_PER_RECORD * len(new), _LEAST_PAIRS)
-    if len(old) <= budget:
+    budget, records = max(_PAIRS_PER_RECORD * new.source.records, _LEAST_PAIRS), old.source.records
+    if records <= budget:
         return old
-    files = [as_text_records(new), as_text_records(old).spaced(_SAMPLE)][:: 2 * side - 1]
-    sample = profile_sample(
-        parse_job(Options(reading | {"block": "none", "max_pairs": budget})), files, Journal()
+    sample = scheduler.map("space", _spaced, old.pieces, old.first_rows, step=records // _SAMPLE + 1)
+    options = reading | {"block": "none", "max_pairs": budget}
+    keys = scheduler.call(
+        "fine-keys", _fine_keys, new=new.pieces, sample=sample, records=records, side=side, options=options
+    )
+    return those_of(scheduler, old, _have_keys, keys=keys, side=side)
+
+
+def _spaced(piece: pa.Table, first_row: int, step: int) -> pa.Table:
+    return piece.take(np.arange(-first_row % step, len(piece), step))
+
+
+def _fine_keys(
+    new: list[pa.Table], sample: list[pa.Table], records: int, side: int, options: dict[str, Any]
+) -> _FineKeys | None:
+    """None if no keys would leave out any of the old `records`, which the `sample` stands for."""
+    of_new, of_old = (
+        as_text_records(pa.concat_tables(new)),
+        as_text_records(pa.concat_tables(sample), records),
+    )
+    partition = profile_sample(
+        parse_job(Options(options)), [of_new, of_old] if side else [of_old, of_new], Journal()
     )
     try:
-        rules = choose_passes(sample, _KEYS)
+        rules = choose_passes(partition, _KEYS)
     except InputError:  # the new records are too thin for any fine key
-        return old
+        return None
     if () in rules:
-        return old
-    parts = {key: key_hashes([sample.key_column(key)], 1 - side, len(new)) for rule in rules for key in rule}
-    keys = {rule: pa.array(own[own > 0]) for rule in rules if len(own := _joint(parts, rule))}
-    pieces = [old.slice(at, PIECE_ROWS) for at in range(0, len(old), PIECE_ROWS)]
-    return old.filter(np.concatenate(parallel_map(partial(_have_keys, sample.profile, side, keys), pieces)))
+        return None
+    wanted = {key for rule in rules for key in rule}
+    parts = {key: key_hashes([partition.key_column(key)], 1 - side, len(of_new)) for key in wanted}
+    hashes = ((rule, _joint(parts, rule)) for rule in rules)
+    return _FineKeys(partition.profile, {rule: pa.array(values[values > 0]) for rule, values in hashes})
 
 
 def _joint(parts: dict[Key, Array], rule: Rule) -> Array:
@@ -57,10 +100,13 @@ def _joint(parts: dict[Key, Array], rule: Rule) -> Array:
     return hashes * known
 
 
-def _have_keys(profile: Profile, side: int, keys: dict[Rule, pa.Array], piece: pa.Table) -> Array:
+def _have_keys(piece: pa.Table, keys: _FineKeys | None, side: int) -> Array:
+    if keys is None or not len(piece):
+        return np.ones(len(piece), np.bool_)
+    profile = keys.profile
     records, found = as_text_records(piece), np.zeros(len(piece), np.bool_)
     parts: dict[Key, Array] = {}
-    wanted = {key for rule in keys for key in rule}
+    wanted = {key for rule in keys.hashes for key in rule}
     for place in {profile.place(key.field) for key in wanted}:
         field, readings, kind = profile.spellings[place]
         column = encode(
@@ -71,6 +117,6 @@ def _have_keys(profile: Profile, side: int, keys: dict[Rule, pa.Array], piece: p
             for key in wanted
             if profile.place(key.field) == place
         }
-    for rule, hashes in keys.items():
+    for rule, hashes in keys.hashes.items():
         found |= np.asarray(pc.is_in(_joint(parts, rule), hashes))
     return found

@@ -4,23 +4,35 @@ Each two sources, one of either cluster, give log-odds: those of their records' 
 have none though they could. A merge is worth the middle of the best of these and their mean.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
-import pyarrow.compute as pc
 
 from fastlink.fields.pairs import Pairs
-from fastlink.job.threads import parallel_map
 from fastlink.model.constants import LEAST_PROBABILITY
 from fastlink.read.stream import caseless
-from fastlink.run.register import Register
+from fastlink.run.register import Catalogue
 from fastlink_kernels.graph import first_connected
 from fastlink_kernels.jit import Array
 
 _UNLISTED = float(np.log(LEAST_PROBABILITY))  # the log-odds of a pair that its comparison did not keep
 _SURE = 1 - 1e-9
 _COMPARABLE = 1 / 3  # of the fields; two records of one source that have fewer in common may be one person
+
+
+@dataclass(frozen=True)
+class Members:
+    """The records that are clustered together. Pairs name them by their places here."""
+
+    sources: Array  # the number of each one's source
+    filled: Array  # a bit for each column in which it has a value; the first is the id's
+
+
+@dataclass(frozen=True)
+class Verdicts(Pairs):
+    match: Array
 
 
 @dataclass(frozen=True)
@@ -42,17 +54,48 @@ class Clustered:
     apart: Merges
 
 
-def cluster(register: Register) -> Clustered:
-    edges, count = _edges(register), int(register.starts[-1])
-    ruled = Pairs(*(register.numbers(register.verdicts[name]) for name in ("id_a", "id_b")))
-    match = register.verdicts["match"].to_numpy()
-    clusters = first_connected(ruled.a[match], ruled.b[match], count).astype(np.int64)
+@dataclass(frozen=True)
+class Comparable:
+    """What it says that two records are in no pair: nothing, if they have no filled field in common."""
+
+    fields: dict[tuple[int, int], list[tuple[int, int]]]  # for two sources: each field's bits in either
+    is_distinct: list[bool]  # for each source: whether it holds nobody twice
+
+    @classmethod
+    def of(cls, headers: Mapping[str, list[str]], catalogue: Catalogue) -> "Comparable":
+        """From the headers of each source."""
+        names, fields = list(headers), {}
+        for (a, b), comparison in catalogue.comparisons.items():
+            bits = [
+                (_bits(headers[a], field["a"]), _bits(headers[b], field["b"]))
+                for field in comparison.model.get("fields", ())
+            ]
+            fields[names.index(b), names.index(a)] = [(of_b, of_a) for of_a, of_b in bits]
+            fields[names.index(a), names.index(b)] = bits
+        return cls(fields, [name in catalogue.distinct for name in names])
+
+    def share(self, sources: tuple[int, int], a: Array, b: Array) -> Array:
+        """The share of the fields that both have, from the bits of their filled columns."""
+        shared = np.zeros(len(a))
+        for in_a, in_b in self.fields.get(sources, ()):
+            shared += (a & np.uint64(in_a) > 0) & (b & np.uint64(in_b) > 0)
+        return shared / max([1, *map(len, self.fields.values())])
+
+
+def _bits(headers: list[str], column: str) -> int:
+    parts = set(map(caseless, (column, *column.split("+"))))
+    return sum(1 << bit for bit, header in enumerate(headers[:64]) if caseless(header) in parts) or 1
+
+
+def cluster(members: Members, edges: Edges, verdicts: Verdicts, comparable: Comparable) -> Clustered:
+    count, matches = len(members.sources), verdicts[verdicts.match]
+    clusters = first_connected(matches.a, matches.b, count).astype(np.int64)
     joined = np.flatnonzero(clusters != np.arange(count))
-    merged, doubts = [Merges(joined, clusters[joined], np.full(len(joined), np.inf))], _Doubts(register)
+    merged = [Merges(joined, clusters[joined], np.full(len(joined), np.inf))]
     while True:
         edges = edges[clusters[edges.a] != clusters[edges.b]]
-        edges = edges[~np.isin(_key(clusters, edges), _key(clusters, ruled[~match]))]
-        merges = _weighed(edges, clusters, register, doubts)
+        edges = edges[~np.isin(_key(clusters, edges), _key(clusters, verdicts[~verdicts.match]))]
+        merges = _weighed(edges, clusters, members, comparable)
         if not len(chosen := merges[_mutual_best(merges, clusters)]):
             return Clustered(clusters, Merges.joined(merged), merges)
         merged.append(chosen)
@@ -61,89 +104,38 @@ def cluster(register: Register) -> Clustered:
         clusters = clusters[clusters]
 
 
-def _edges(register: Register) -> Edges:
-    """A link that was drawn among equal rivals counts as more likely than not."""
-    ends = [
-        (name, own.pairs[column])
-        for key, own in register.comparisons.items()
-        for name, column in zip(key, ("id_a", "id_b"), strict=True)
-    ]
-    numbers = parallel_map(lambda end: register.numbers_in(*end), ends)
-    parts = [Edges(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0))]
-    for a, b, own in zip(numbers[::2], numbers[1::2], register.comparisons.values(), strict=True):
-        least = 0.501 * own.pairs["linked"].to_numpy()
-        parts.append(Edges(a, b, np.maximum(own.pairs["probability"].to_numpy(), least)))
-    return Edges.joined(parts)
-
-
 def _key(clusters: Array, pairs: Pairs) -> Array:
     a, b = clusters[pairs.a], clusters[pairs.b]
     return np.minimum(a, b) << 32 | np.maximum(a, b)
 
 
-class _Doubts:
-    """What it says that two records are in no pair: nothing, if they have no filled field in common."""
-
-    def __init__(self, register: Register) -> None:
-        names, self._register = list(register.sources), register
-        self._fields: dict[tuple[int, int], list[tuple[int, int]]] = {}
-        for (a, b), own in register.comparisons.items():
-            masks = [
-                (self._mask(a, field["a"]), self._mask(b, field["b"]))
-                for field in own.model.get("fields", ())
-            ]
-            self._fields[names.index(b), names.index(a)] = [pair[::-1] for pair in masks]
-            self._fields[names.index(a), names.index(b)] = masks
-        self._most = max([1, *map(len, self._fields.values())])
-        self._filled = np.ones(register.starts[-1], np.uint64)  # a bit for each column; the first is the id's
-        for start, records in zip(register.starts, register.sources.values(), strict=False):
-            for bit, cells in enumerate(records.columns[:64]):
-                known = np.asarray(pc.not_equal(cells, ""), np.uint64)
-                self._filled[start : start + len(records)] |= known << np.uint64(bit)
-
-    def _mask(self, source: str, column: str) -> int:
-        headers = list(map(caseless, self._register.sources[source].column_names[:64]))
-        parts = set(map(caseless, (column, *column.split("+"))))
-        return sum(1 << bit for bit, header in enumerate(headers) if header in parts) or 1
-
-    def filled(self, clusters: Array) -> Array:
-        """[source, cluster]: the bits of the columns that some record has; 0 if it has no record there."""
-        starts = self._register.starts
-        filled = np.zeros((len(starts) - 1, len(clusters)), np.uint64)
-        for source, own in enumerate(map(slice, starts, starts[1:])):
-            np.bitwise_or.at(filled[source], clusters[own], self._filled[own])
-        return filled
-
-    def comparable(self, sources: tuple[int, int], a: Array, b: Array) -> Array:
-        """From such bits: the share of the fields that both have."""
-        shared = np.zeros(len(a))
-        for in_a, in_b in self._fields.get(sources, ()):
-            shared += (a & np.uint64(in_a) > 0) & (b & np.uint64(in_b) > 0)
-        return shared / self._most
-
-
-def _weighed(edges: Edges, clusters: Array, register: Register, doubts: _Doubts) -> Merges:
+def _weighed(edges: Edges, clusters: Array, members: Members, comparable: Comparable) -> Merges:
     """One for each two clusters that have a pair."""
     turned = clusters[edges.a] > clusters[edges.b]
     edges = replace(edges, a=np.where(turned, edges.b, edges.a), b=np.where(turned, edges.a, edges.b))
     edges = edges[np.lexsort((-edges.probability, _key(clusters, edges)))]
     first = np.diff(_key(clusters, edges), prepend=-1) != 0
-    merge, best_pairs, filled = np.cumsum(first) - 1, edges[first], doubts.filled(clusters)
+    merge, best_pairs = np.cumsum(first) - 1, edges[first]
+    # [source, cluster]: the columns in which some record has a value; 0 if it has no record there.
+    filled = np.zeros((len(comparable.is_distinct), len(clusters)), np.uint64)
+    np.bitwise_or.at(filled.ravel(), members.sources * len(clusters) + clusters, members.filled)
     of_a, of_b = filled[:, clusters[best_pairs.a]], filled[:, clusters[best_pairs.b]]
     total, votes = np.zeros((2, len(best_pairs)))
     best, limit = np.full(len(best_pairs), -np.inf), np.full(len(best_pairs), np.inf)
-    between = register.source_of(edges.a) * len(filled) + register.source_of(edges.b)
+    between = members.sources[edges.a] * len(filled) + members.sources[edges.b]
     for number, (a, b) in enumerate(product(range(len(filled)), repeat=2)):
-        rows, own = np.flatnonzero((of_a[a] > 0) & (of_b[b] > 0)), between == number
+        rows, of_sources = np.flatnonzero((of_a[a] > 0) & (of_b[b] > 0)), between == number
         # A source's duplicates are rivals in its links, so their probabilities add up.
-        chance = np.bincount(merge[own], edges.probability[own], len(best_pairs))[rows].clip(max=_SURE)
-        share = np.where(chance > 0, 1, doubts.comparable((a, b), of_a[a, rows], of_b[b, rows]))
+        chance = np.bincount(merge[of_sources], edges.probability[of_sources], len(best_pairs))[rows].clip(
+            max=_SURE
+        )
+        share = np.where(chance > 0, 1, comparable.share((a, b), of_a[a, rows], of_b[b, rows]))
         log_odds = np.where(chance > 0, np.log(chance.clip(1e-300)) - np.log1p(-chance), _UNLISTED)
         total[rows] += share * log_odds
         votes[rows] += share
         best[rows] = np.maximum(best[rows], log_odds)
         if a == b:  # nothing but a source's own comparison can show that it has somebody twice
-            distinct = list(register.sources)[a] in register.distinct
+            distinct = comparable.is_distinct[a]
             limit[rows] = np.minimum(
                 limit[rows], -np.inf if distinct else np.where(share > _COMPARABLE, log_odds, np.inf)
             )

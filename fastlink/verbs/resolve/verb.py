@@ -8,7 +8,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Unpack
 
-from fastlink.engine.resources import Resources
+import pyarrow as pa
+
+from fastlink.engine.cluster import on_workers
+from fastlink.engine.resources import Resources, Size, before_work, open_scheduler
+from fastlink.engine.scheduler import Scheduler
+from fastlink.engine.stages.read import Streamed, rough_size, stream
+from fastlink.engine.stages.results import Results
 from fastlink.errors import OptionError
 from fastlink.fields.diagnostics import describe_source
 from fastlink.job.checks import Options
@@ -16,33 +22,28 @@ from fastlink.job.files import recorded_path, with_job_file
 from fastlink.job.journal import Journal
 from fastlink.job.options import FORMATS, Input, ResolveOptions, names_of, takes
 from fastlink.job.settings import TextForm
-from fastlink.job.threads import local_threads
+from fastlink.job.threads import local_threads, parallel_map
+from fastlink.read.files import Files, Map
+from fastlink.read.partitions import count_partitions, locate
 from fastlink.read.source import Source, read_source
 from fastlink.read.stream import caseless
 from fastlink.read.verdicts import read_verdicts
-from fastlink.run.finished import Findings, Run, fingerprint, in_memory, load, summarise
+from fastlink.run.finished import Run, fingerprint, load, summarise
 from fastlink.run.folder import check_writable, fingerprint_in, register_in
-from fastlink.run.register import Register
-from fastlink.run.register_checks import checked_register
+from fastlink.run.register import REGISTER_FORMAT, VERDICT_COLUMNS, Catalogue
+from fastlink.run.register_checks import checked_catalogue
 from fastlink.run.stored_tables import check_if_of_a_run
-from fastlink.verbs.link import dedupe, link
-from fastlink.verbs.resolve.comparing import Verbs, compare
-from fastlink.verbs.resolve.intake import (
-    as_records,
-    take_in,
-    with_distinct,
-    with_verdicts,
-    withdraw,
-    without_ignored,
-)
+from fastlink.verbs.call import published
+from fastlink.verbs.resolve.comparing import Compared, compare
+from fastlink.verbs.resolve.deciding import decide
+from fastlink.verbs.resolve.earlier import Earlier, load_earlier
+from fastlink.verbs.resolve.holdings import Holdings
+from fastlink.verbs.resolve.intake import read_withdrawals, take_in
 from fastlink.verbs.resolve.lapsed_values import without_lapsed_values
-from fastlink.verbs.resolve.people import cluster
-from fastlink.verbs.resolve.person_ids import with_ids
-from fastlink.verbs.resolve.summary import figures, merge_table
+from fastlink.verbs.resolve.verdicts import verdicts_in_force
 from fastlink.version import __version__
 
 _INHERITED = ("id", "ignore", "encoding", "format", "seed")  # by an update, unless it gives them
-_PASSED_ON = ("seed", "workers", "scheduler", "client", "work_dir", "memory")
 
 
 @takes(ResolveOptions)
@@ -54,66 +55,112 @@ def resolve(files: Any = None, **options: Unpack[ResolveOptions]) -> Run:
     """
     given = Options(with_job_file({"files": files, **options}), ("files", "quiet", *names_of(ResolveOptions)))
     out, journal = given.get("out") and Path(given.get("out")), Journal(bool(given.get("progress")))
-    workers = Resources.of(given).workers
+    resources, overwrite = Resources.of(given), bool(given.get("overwrite"))
     if out:  # whether its run is this one shows only later
         check_writable(out, "", overwrite=True)
-    earlier = _earlier(given.get("register"), out)
-    job = _job(given, earlier)
+    register = _register(given.get("register"), out)
+    job, catalogue = _job(given, register), checked_catalogue(register) if register else Catalogue()
+    withdrawn, verdicts = _lists(given, job.get("encoding", ""))
+    with resources.cluster() as client:
+        with journal.stage("hash"), local_threads(resources.workers):
+            inputs = _located(given, job, partial(on_workers, client) if client else parallel_map)
+        settled = {
+            "register": register and [register.summary["fingerprint"], catalogue.ids_issued],
+            "sources": list(inputs),
+            "verdicts": verdicts.drop_columns("place").to_pydict(),
+        }
+        identity = fingerprint("resolve", [*inputs.values(), *withdrawn], job | settled)
+        if out:
+            check_writable(out, identity, overwrite)
+        lineage, size = _lineage(register, out, identity), _size(inputs, register)
+        attempt = f"{identity} {lineage['ids_before']} {[file.path for file in inputs.values()]}"
+        with open_scheduler(resources, out, size, attempt, (), journal, client) as scheduler:
+            if count_partitions(size.records) > 1 and not resources.remote:
+                scheduler.at_once = resources.partitions_at_once(size.records)
+            with journal.stage("read"):
+                streamed = _read(scheduler, inputs, given, resources, journal)
+                sources = {name: file.source for name, file in streamed.items()}
+                earlier = (
+                    load_earlier(scheduler, register, catalogue, job["ignore"]) if register else Earlier()
+                )
+                _check_columns(job, register, earlier, sources)
+                before_work.get()()
+                holdings = take_in(
+                    scheduler, earlier.sources, streamed, read_withdrawals(withdrawn), job, journal
+                )
+            catalogue = replace(catalogue, ids_issued=lineage["ids_before"])
+            results = _updated(holdings, earlier, catalogue, verdicts, job, journal)
+            summary = summarise("resolve", sources, identity, lineage | results.figures, journal)
+            findings = replace(results.findings(scheduler), job=job | _paths(given, sources))
+            return published(findings, summary, {}, out, overwrite)
+
+
+def _updated(
+    holdings: Holdings,
+    earlier: Earlier,
+    catalogue: Catalogue,
+    new_verdicts: pa.Table,
+    job: Mapping[str, Any],
+    journal: Journal,
+) -> Results:
+    """The whole register that these records make."""
+    for name in job["distinct"]:
+        if name not in holdings.sources:
+            raise OptionError(
+                f"--distinct names {name!r}, and the sources are {', '.join(holdings.sources)}."
+            )
+    distinct = tuple(sorted({*catalogue.distinct, *job["distinct"]}))
+    verdicts = verdicts_in_force(holdings, catalogue.verdicts, new_verdicts)
+    # A source that loses a column is compared anew, and so loses all trace of it.
+    anew = [name for name, source in earlier.sources.items() if source.outline.ignored]
+    for name in anew:
+        journal.say(
+            f"{name}: {', '.join(earlier.sources[name].outline.ignored)} is taken out of the register"
+        )
+    known = {
+        sources: Compared(without_lapsed_values(holdings, sources, comparison), earlier.pairs[sources])
+        for sources, comparison in catalogue.comparisons.items()
+        if set(sources).isdisjoint(anew)
+    }
+    compared = compare(holdings, known, distinct, job["seed"], journal)
+    comparisons = {sources: found.comparison for sources, found in compared.items()}
+    catalogue = Catalogue(distinct, comparisons, verdicts.select(VERDICT_COLUMNS), catalogue.ids_issued)
+    with journal.stage("decide"):
+        tables, figures = decide(holdings, compared, verdicts, catalogue)
+
+    tables |= {name: [holdings.scheduler.keep(name, table)] for name, table in catalogue.tables().items()}
+    # These go by their places, since a source's name may suit no file.
+    for number, source in enumerate(holdings.sources.values(), 1):
+        tables[f"records_{number}"] = [source.ranges.part("records")]
+    for number, found in enumerate(compared.values(), 1):
+        tables[f"pairs_{number}"] = [*found.pairs.pieces]
+    sources = {
+        name: {"records": sum(source.sizes), "distinct": name in distinct}
+        for name, source in holdings.sources.items()
+    }
+    return Results(
+        tables, {"register_version": REGISTER_FORMAT, "sources": sources, **figures}, catalogue.model()
+    )
+
+
+def _lists(given: Options, encoding: str) -> tuple[list[Source], pa.Table]:
+    """The lists of records to withdraw, and the new verdicts."""
     for listed in (*given.several("withdraw"), *given.several("decisions")):
         check_if_of_a_run(listed)
-    with journal.stage("read"):
-        register = checked_register(earlier) if earlier else Register()
-        sources = _read(given, job, earlier, journal)
-        _check_columns(job, earlier, register, sources)
-        withdrawn = [
-            read_source(own, "to withdraw", TextForm(job.get("encoding", "")))
-            for own in given.several("withdraw")
-        ]
-        verdicts = read_verdicts(given.several("decisions"), job.get("encoding", ""), ())
-        settled = {
-            "register": earlier and [earlier.summary["fingerprint"], register.ids_issued],
-            "sources": list(sources),
-        }
-        settled |= {"verdicts": verdicts.drop_columns("place").to_pydict()}
-        identity = fingerprint("resolve", [*sources.values(), *withdrawn], job | settled)
-        if out:
-            check_writable(out, identity, bool(given.get("overwrite")))
-        tables = {name: as_records(source, job.get("id"), job["ignore"]) for name, source in sources.items()}
-        lineage = _lineage(earlier, out, identity)
-        register = replace(
-            without_ignored(register, job["ignore"], journal), ids_issued=lineage["ids_before"]
-        )
-        described, job = summarise("resolve", sources, identity, {}, journal), job | _paths(given, sources)
-        del sources  # as large as the records
-        register, changed, strangers = take_in(register, tables, journal)
-        register, changed = withdraw(register, changed, withdrawn, journal)
-        register = without_lapsed_values(register, changed)
-        register = with_verdicts(with_distinct(register, job["distinct"]), verdicts)
-    passed = {name: job.get(name, given.get(name)) for name in _PASSED_ON}
-    if out and not passed["work_dir"] and (passed["scheduler"] or passed["client"]):
-        passed["work_dir"] = out.absolute().parent
-    with local_threads(workers):
-        register = compare(
-            register, changed, Verbs(partial(link, **passed), partial(dedupe, **passed)), journal
-        )
-    with journal.stage("decide"), local_threads(workers):
-        clustered = cluster(register)
-        register, changes = with_ids(register, clustered.clusters, changed, strangers)
-        merges = {
-            "links": merge_table(register, clustered.merged),
-            "candidates": merge_table(register, clustered.apart),
-        }
-        summary = described | lineage | register.figures() | figures(register, clustered, changes)
-    pieces = {
-        name: in_memory(own) for name, own in (register.tables() | merges | {"changes": changes}).items()
-    }
-    run = Run._of(Findings(pieces, {}, register.model(), job), summary, {})
-    if out:
-        run.save(out, overwrite=bool(given.get("overwrite")))
-    return run._kept_in(out)
+    withdrawn = [
+        read_source(listed, "to withdraw", TextForm(encoding)) for listed in given.several("withdraw")
+    ]
+    return withdrawn, read_verdicts(given.several("decisions"), encoding, ())
 
 
-def _earlier(given: Any, out: Path | None) -> Run | None:
+def _size(inputs: Mapping[str, Files | Source], register: Run | None) -> Size:
+    """Each source stands on both sides when it is deduplicated."""
+    sizes = [rough_size([file]) for file in inputs.values()]
+    held = sum(source["records"] for source in register.summary["sources"].values()) if register else 0
+    return Size(sum(size.bytes for size in sizes), sum(size.records for size in sizes) + 2 * held)
+
+
+def _register(given: Any, out: Path | None) -> Run | None:
     if given is None:
         return None
     earlier = given if isinstance(given, Run) else load(given)
@@ -158,33 +205,46 @@ def _job(given: Options, earlier: Run | None) -> dict[str, Any]:
     return {name: value for name, value in job.items() if value is not None}
 
 
-def _read(given: Options, job: Mapping[str, Any], earlier: Run | None, journal: Journal) -> dict[str, Source]:
-    """By name, in order."""
+def _located(given: Options, job: Mapping[str, Any], each: Map) -> dict[str, Files | Source]:
+    """The inputs by name, in order. `each` hashes their files."""
     files, sources = given.get("files", []), {}
     form = TextForm(job.get("encoding", ""), next(iter(given.layouts()), ""), shared=True)
     named = files.items() if isinstance(files, Mapping) else map(_named, given.several("files"))
-    for name, own in sorted(named, key=lambda item: str(item[0])):
+    for name, file in sorted(named, key=lambda item: str(item[0])):
         if not isinstance(name, str) or not re.fullmatch(r"[^\s:=,*?]([^:=,*?]*[^\s:=,*?])?", name):
             raise OptionError(f"{name!r} cannot name a source. Give it a plain name, as in NAME=FILE.")
         if name in sources:
             raise OptionError(
                 f"two files are the source {name!r}. Name each as NAME=FILE, or put both in one folder."
             )
-        sources[name] = read_source(own, name, form)
-        describe_source(name, sources[name], journal)
-    if not sources and not earlier:
+        sources[name] = file
+    if not sources and given.get("register") is None:
         raise OptionError("resolve needs some files, or a --register.")
-    if given.layouts() and not any("fixed-width" in source.description for source in sources.values()):
+    located = parallel_map(lambda name: locate(sources[name], name, form, each), list(sources))
+    return dict(zip(sources, located, strict=True))
+
+
+def _read(
+    scheduler: Scheduler,
+    inputs: Mapping[str, Files | Source],
+    given: Options,
+    resources: Resources,
+    journal: Journal,
+) -> dict[str, Streamed]:
+    if given.layouts() and not any(isinstance(files, Files) and files.spans for files in inputs.values()):
         raise OptionError("--layout was given, and no file seems to be fixed-width text. Leave it out.")
-    return sources
+    streamed = stream(list(inputs.values()), scheduler, resources.budget) if inputs else []
+    for name, file in zip(inputs, streamed, strict=True):
+        describe_source(name, file.source, journal)
+    return dict(zip(inputs, streamed, strict=True))
 
 
 def _check_columns(
-    job: Mapping[str, Any], earlier: Run | None, register: Register, sources: Mapping[str, Source]
+    job: Mapping[str, Any], register: Run | None, earlier: Earlier, sources: Mapping[str, Source]
 ) -> None:
     """Refuse a new --id or --ignore that names no column. job.toml repeats those that were inherited."""
-    before = earlier.job if earlier else {}
-    held = {caseless(header) for records in register.sources.values() for header in records.column_names[1:]}
+    before = register.job if register else {}
+    held = {caseless(header) for source in earlier.sources.values() for header in source.outline.ignored}
     new = [
         ("ignore", name)
         for name in job["ignore"]

@@ -34,14 +34,16 @@ def explain_records(run: Run, *names: str) -> dict[str, Any]:
         raise InputError(f"{names[0]!r} is named twice. Give the ids of two records.")
     a, b = register.people.take(numbers := np.sort(numbers)).to_pylist()
     names, cells = tuple(register.names(numbers).to_pylist()), list(_cells(register, numbers))
-    comparison, kept, fields = register.comparisons.get((a["source"], b["source"])), {}, []
+    comparison, kept, fields = register.catalogue.comparisons.get((a["source"], b["source"])), {}, []
     if comparison:
-        kept = _between(comparison.pairs, a["id"], b["id"], a["source"] == b["source"])
+        kept = _between(
+            register.pairs[a["source"], b["source"]], a["id"], b["id"], a["source"] == b["source"]
+        )
         for field in comparison.model.get("fields", ()):
             one, other = (_spelt(own, field[side]) for own, side in zip(cells, "ab", strict=True))
             weight = kept.get(f"field {field['name']}")
             fields.append(field_row(field["name"], one, other, _agreement(one, other)) | {"weight": weight})
-    verdict = _between(register.verdicts, names[0], names[1], either_way=True)
+    verdict = _between(register.catalogue.verdicts, names[0], names[1], either_way=True)
     return {
         **dict(zip(("id_a", "id_b"), names, strict=True)),
         "files": "AB",

@@ -1,0 +1,118 @@
+"""The tables of the register that is updated, as pieces that tasks can take."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fastlink.engine.scheduler import Scheduler, Stored
+from fastlink.read.source import PIECE_ROWS
+from fastlink.read.stream import caseless
+from fastlink.run.finished import Run
+from fastlink.run.register import Catalogue, Sources
+from fastlink.run.stored_tables import TableFile, in_pieces
+from fastlink_kernels.jit import Array
+
+SERIAL = " serial"  # the column with the number in each record's person id; no header starts with a space
+_RECORDS_SEEN = 10_000  # of a source, to see how much each column tells
+
+
+@dataclass(frozen=True)
+class Outline:
+    """What the calling process knows of an earlier source."""
+
+    headers: list[str]
+    ignored: list[str]  # the columns that it had, and now loses
+    last_ids: list[str]  # of each piece
+    worths: list[float]  # how much each column but the id tells of a person
+
+
+@dataclass(frozen=True)
+class EarlierSource:
+    pieces: list[Stored[pa.Table]]  # in the order of the ids, with the column SERIAL
+    outline: Outline
+
+
+@dataclass(frozen=True)
+class PairPieces:
+    """A comparison's id_a, id_b, probability, weight, linked, and each field's part of the weight."""
+
+    pieces: Sequence[Stored[pa.Table]]
+    empty: pa.Table  # with their columns
+
+
+@dataclass(frozen=True)
+class Earlier:
+    sources: dict[str, EarlierSource] = field(default_factory=dict)
+    pairs: dict[Sources, PairPieces] = field(default_factory=dict)
+
+
+def load_earlier(scheduler: Scheduler, run: Run, catalogue: Catalogue, ignore: Sequence[str]) -> Earlier:
+    """Its tables, each checked and cut up by one task. The columns to `ignore` are left out."""
+
+    def tables(kind: str, count: int) -> list[TableFile | pa.Table]:
+        names = (f"{kind}_{number}" for number in range(1, count + 1))
+        return [run._files[name] if run._files else run._table(name) for name in names]
+
+    sizes = [source["records"] for source in run.summary["sources"].values()]
+    serials = scheduler.call("serials", _serials, people=run._files.get("people") or run.people, sizes=sizes)
+    of_sources = tables("records", len(sizes)), [serials.part(number) for number in range(len(sizes))]
+    records = scheduler.map("load-records", _load_records, *of_sources, ignore=list(ignore), rows=PIECE_ROWS)
+    pairs = scheduler.map(
+        "load-pairs", _load_pairs, tables("pairs", len(catalogue.comparisons)), rows=PIECE_ROWS
+    )
+    scheduler.run([*records, *pairs])
+    sources = {}
+    for name, task in zip(run.summary["sources"], records, strict=True):
+        outline = scheduler.get(task.part("outline"))
+        sources[name] = EarlierSource([task.part(piece) for piece in range(len(outline.last_ids))], outline)
+    found = {
+        key: pair_pieces(scheduler, task) for key, task in zip(catalogue.comparisons, pairs, strict=True)
+    }
+    return Earlier(sources, found)
+
+
+def pair_pieces(scheduler: Scheduler, task: Stored[Any]) -> PairPieces:
+    """The pieces that a task has yielded through `as_parts`."""
+    count, empty = scheduler.get(task.part("shape"))
+    return PairPieces([task.part(piece) for piece in range(count)], empty)
+
+
+def as_parts(pieces: Iterator[pa.Table]) -> Iterator[tuple[object, Any]]:
+    """Each piece by its number, and then their count and columns. There must be one at least."""
+    for number, piece in enumerate(pieces):
+        yield number, piece
+    yield "shape", (number + 1, piece.schema.empty_table())
+
+
+def _pieces(table: TableFile | pa.Table, rows: int | None = None) -> Iterator[pa.Table]:
+    return table.pieces(rows) if isinstance(table, TableFile) else in_pieces(table.to_reader(), rows)
+
+
+def _serials(people: TableFile | pa.Table, sizes: list[int]) -> Iterator[tuple[int, Array]]:
+    """For each source, the numbers in its records' person ids."""
+    digits = (pc.utf8_slice_codeunits(piece["person"], 1) for piece in _pieces(people))
+    serials = np.concatenate([piece.cast(pa.int32()).to_numpy() for piece in digits])
+    yield from enumerate(np.split(serials, np.cumsum(sizes)[:-1]))
+
+
+def _load_records(
+    records: TableFile | pa.Table, serials: Array, ignore: list[str], rows: int
+) -> Iterator[tuple[object, Any]]:
+    first_row, last_ids = 0, list[str]()
+    for number, piece in enumerate(_pieces(records, rows)):
+        ignored = [header for header in piece.column_names[1:] if caseless(header) in map(caseless, ignore)]
+        kept = piece.drop_columns(ignored)
+        if number == 0:
+            values = [pc.count_distinct(cells[:_RECORDS_SEEN]).as_py() for cells in kept.columns[1:]]
+        yield number, kept.append_column(SERIAL, pa.array(serials[first_row : first_row + len(kept)]))
+        first_row += len(kept)
+        last_ids.append(kept["id"][-1].as_py() if len(kept) else "")
+    yield "outline", Outline(kept.column_names, ignored, last_ids, np.log1p(values).tolist())
+
+
+def _load_pairs(pairs: TableFile | pa.Table, rows: int) -> Iterator[tuple[object, Any]]:
+    yield from as_parts(_pieces(pairs, rows))
