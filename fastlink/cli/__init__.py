@@ -46,10 +46,10 @@ def make_parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, command in _COMMANDS.items():
         # An abbreviation that works today would break when a later release adds an option.
-        own = commands.add_parser(name, help=command.help, description=command.help, allow_abbrev=False)
-        own.register("action", None, Once)
-        command.add_options(own)
-        own.add_argument("--json", action="store_true", help="print the figures as JSON")
+        subparser = commands.add_parser(name, help=command.help, description=command.help, allow_abbrev=False)
+        subparser.register("action", None, Once)
+        command.add_options(subparser)
+        subparser.add_argument("--json", action="store_true", help="print the figures as JSON")
     return parser
 
 

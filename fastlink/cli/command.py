@@ -2,13 +2,13 @@
 
 import sys
 from argparse import Action, ArgumentParser, Namespace
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from fastlink.job.options import LinkOptions, flags_of
 
-Figures = dict[str, Any]
+Figures = Mapping[str, Any]
 FLAGS_SEEN = "flags seen"  # no option is called so
 
 

@@ -1,7 +1,6 @@
 """The command `coverage`."""
 
 from argparse import ArgumentParser
-from typing import Any
 
 import fastlink
 from fastlink.cli.command import (
@@ -52,7 +51,7 @@ def _count(value: float | None) -> str:
     return "none" if value is None else f"{value:,.0f}"
 
 
-def _cells(estimate: dict[str, Any]) -> tuple[str, ...]:
+def _cells(estimate: Figures) -> tuple[str, ...]:
     if estimate["population"] is None:
         return "none", "", "", ""
     interval = " to ".join(map(_count, estimate["interval"]))

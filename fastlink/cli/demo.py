@@ -43,7 +43,7 @@ def _run(options: dict[str, Any]) -> Figures:
     running["household"] = "household" if options["households"] else None
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(options["out"] or scratch)
-        figures: Figures = {"population": _generate(folder, options)}
+        figures: dict[str, Any] = {"population": _generate(folder, options)}
         job: dict[str, Any] = {"on": FIELDS, "block": "area"}
         start = time.perf_counter()
         if options["duplicates"]:

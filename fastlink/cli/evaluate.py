@@ -52,7 +52,7 @@ def _audit(figures: Figures) -> str:
         spell = _share if name in _MEASURES else "{:,.0f}".format
         rows.append((label, spell(figures[name]), " to ".join(map(spell, figures["intervals"][name] or ()))))
     columns = ("records", "cases", "unsure", "false_links", "missed_links")
-    strata = [(own["stratum"], *(f"{own[name]:,}" for name in columns)) for own in figures["strata"]]
+    strata = [(row["stratum"], *(f"{row[name]:,}" for name in columns)) for row in figures["strata"]]
     return "\n".join(
         [
             f"{figures['links']:,} links, audited on {figures['cases']:,} cases; {figures['blank']:,} blank",

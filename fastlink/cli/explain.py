@@ -45,8 +45,8 @@ def _fields(figures: Figures) -> list[str]:
         a, b = (" ".join(field[side].split()) for side in "ab")
         rows.append((field["field"], a, b, field["agreement"], _number(field[measure], form)))
         rows += [
-            ("", f"  {own['a']}", f"  {own['b']}", f"  {own['fate']}", f"({_number(own['weight'])})")
-            for own in field["words"]
+            ("", f"  {word['a']}", f"  {word['b']}", f"  {word['fate']}", f"({_number(word['weight'])})")
+            for word in field["words"]
         ]
     totals = {"all fields": sum(weights)} if weights else {}
     if figures["weight"] is not None:

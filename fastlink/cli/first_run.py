@@ -59,7 +59,9 @@ def rehearse_model() -> None:
 
     census = make_census(areas=1, area_size=60, noise=3)
     files = [identify(read_source(table, "a table"), "id") for table in (census.a, census.b)]
-    partition = with_passes(profile_sample(parse_job(Options({}), one_file=False), files, Journal()))
+    partition = with_passes(
+        profile_sample(parse_job(Options({}), one_file=False), files, Journal(heard=False))
+    )
     a, b = np.indices(partition.records.sizes, np.uint32).reshape(2, -1)
     zeros = np.zeros(len(a), np.float32)
     pairs = FIELDWISE.grade(partition, Found(a, b, zeros, zeros.astype(np.int16), zeros.astype(np.int64)))

@@ -49,11 +49,11 @@ def _link_summary(figures: Figures) -> str:
 def _columns(figures: Figures) -> list[str]:
     pairs = figures["paired_columns"]
     lines = [
-        f"paired: {own['a']} in A with {own['b']} in B, {own['how']}".removesuffix(", ") for own in pairs
+        f"paired: {pair['a']} in A with {pair['b']} in B, {pair['how']}".removesuffix(", ") for pair in pairs
     ]
     for file, reasons in figures["unused_columns"].items():
         for reason in dict.fromkeys(reasons.values()):
-            names = ", ".join(name for name, own in reasons.items() if own == reason)
+            names = ", ".join(name for name, why in reasons.items() if why == reason)
             lines.append(f"not used of {file.upper()}: {names} ({reason})")
     return lines
 
@@ -104,7 +104,9 @@ def _plan_summary(figures: Figures) -> str:
     for name, tables in figures["codes"].items():
         for file, table in tables.items():
             codes = [f"{code} is {meaning or 'a gap'}" for code, meaning in table.items()]
-            more = f", and {len(codes) - _SHOWN_CODES:,} more (see --json)" * (len(codes) > _SHOWN_CODES)
+            more = (
+                f", and {len(codes) - _SHOWN_CODES:,} more (see --json)" if len(codes) > _SHOWN_CODES else ""
+            )
             lines.append(f"codes of {name} in {file.upper()}: {', '.join(codes[:_SHOWN_CODES])}{more}")
     for values in figures["placeholders"]:
         lines.append("taken for a gap: " + ", ".join(f"{name} {value}" for name, value in values.items()))

@@ -15,14 +15,14 @@ def _add_options(parser: ArgumentParser) -> None:
 
 
 def _summary(figures: Figures) -> str:
-    records = sum(own["records"] for own in figures["sources"].values())
-    counts = [(", ".join(own["sources"]), f"{own['people']:,}") for own in figures["people_by_sources"]]
+    records = sum(source["records"] for source in figures["sources"].values())
+    counts = [(", ".join(row["sources"]), f"{row['people']:,}") for row in figures["people_by_sources"]]
     changes = ", ".join(f"{count:,} {reason}" for reason, count in figures["changes"].items())
     return "\n".join(
         [
             f"{figures['people']:,} people among {records:,} records",
             *aligned([("in just these sources", "people"), *counts], "<>"),
-            *[f"earlier records whose person changed: {changes}"] * bool(changes),
+            *([f"earlier records whose person changed: {changes}"] if changes else []),
             *error_lines(figures),
         ]
     )

@@ -71,7 +71,7 @@ class _Clusters:
         firsts, which = np.unique(self._partition.copy_of[copies], return_inverse=True)
         if len(copies):
             weights, evidence = (
-                own[which] for own in self._weigh(Pairs(firsts, firsts), np.arange(len(firsts)))
+                weighed[which] for weighed in self._weigh(Pairs(firsts, firsts), np.arange(len(firsts)))
             )
             links = _outside_blocks(
                 copies, self.heads[firsts[which]], AS_COPY, weights, logistic(weights), evidence
@@ -114,12 +114,12 @@ class _Clusters:
         members, starts = group_by(self.heads[self._by_key], len(self.heads))
         members, sizes = self._by_key[members], np.diff(starts).clip(max=_WITNESSES)
 
-        def weigh(own: slice) -> None:
-            a, b = edges.a[own], edges.b[own]
+        def weigh(run: slice) -> None:
+            a, b = edges.a[run], edges.b[run]
             edge, down, across = grid_cells(sizes[a], sizes[b])
             first = np.searchsorted(edge, np.arange(len(a)))
             x, y = members[starts[a][edge] + down], members[starts[b][edge] + across]
-            edges.weight[own], edges.evidence[own] = self._weigh(
+            edges.weight[run], edges.evidence[run] = self._weigh(
                 Pairs(np.minimum(x, y), np.maximum(x, y)), first
             )
 

@@ -81,11 +81,11 @@ def _contested(candidates: Weighed, provisional: Array, sides: Sequence[int]) ->
 def _solve(pairs: Weighed, gains: Array, keys: Array, job: Job, starts: Array) -> Array:
     """Decide the groups that begin at `starts`, whose last entry ends them."""
     if job.solver == "exact":
-        own = slice(starts[0], starts[-1])
-        return solve_exactly(pairs.a[own], pairs.b[own], gains[own] * (1 + _JITTER * (keys[own] / 2.0**64)))
+        run = slice(starts[0], starts[-1])
+        return solve_exactly(pairs.a[run], pairs.b[run], gains[run] * (1 + _JITTER * (keys[run] / 2.0**64)))
     groups = [slice(*ends) for ends in pairwise(starts)]
     return np.concatenate(
-        [solve_by_evolution(pairs[own], gains[own], keys[own].min(), job.evolution) for own in groups]
+        [solve_by_evolution(pairs[group], gains[group], keys[group].min(), job.evolution) for group in groups]
     )
 
 

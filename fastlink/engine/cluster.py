@@ -21,14 +21,14 @@ def connected(address: str | None, client: Any) -> Iterator[Any]:
     from distributed import __version__ as dask_version
 
     try:
-        own = Client(address, timeout=CONNECT_SECONDS, set_as_default=False) if client is None else None
+        opened = Client(address, timeout=CONNECT_SECONDS, set_as_default=False) if client is None else None
     except (OSError, ValueError, TypeError) as error:
         raise ClusterError(
             f"no Dask scheduler answers at {address}, or none with Dask {dask_version}. Start one with `dask "
             "scheduler` and give its address, such as tcp://127.0.0.1:8786, or leave out --scheduler to use "
             "this machine's cores."
         ) from error
-    client = own or client
+    client = opened or client
     try:
         with watching(client):
             _check_dask(client)  # before the wait too, which never ends for workers that cannot join
@@ -37,8 +37,8 @@ def connected(address: str | None, client: Any) -> Iterator[Any]:
         yield client
         first_task.release()
     finally:
-        if own:
-            own.close()
+        if opened:
+            opened.close()
 
 
 def _first_task(client: Any) -> Any:
@@ -77,12 +77,12 @@ def watching(client: Any) -> Iterator[None]:
 def _check_dask(client: Any) -> None:
     """Its versions do not speak one protocol, and a job between two may fail or hang."""
     found = client.get_versions()
-    own = found["client"]["packages"]["distributed"]
+    ours = found["client"]["packages"]["distributed"]
     workers = {f"the worker {address}": versions for address, versions in found["workers"].items()}
     for who, versions in ({"the scheduler": found["scheduler"]} | workers).items():
-        if (theirs := versions["packages"]["distributed"]) != own:
+        if (theirs := versions["packages"]["distributed"]) != ours:
             raise ClusterError(
-                f"{who} has Dask {theirs}, and this machine has {own}. Install the same version on each."
+                f"{who} has Dask {theirs}, and this machine has {ours}. Install the same version on each."
             )
 
 

@@ -55,7 +55,7 @@ class _Writer:
             return ["function", self._functions.index(value)]
         if type(value) in (list, tuple, dict):
             return [type(value).__name__, *map(self.tree, value.items() if type(value) is dict else value)]
-        parts = value if isinstance(value, tuple) else [getattr(value, own.name) for own in fields(value)]
+        parts = value if isinstance(value, tuple) else [getattr(value, field.name) for field in fields(value)]
         return ["class", type(value).__module__, type(value).__name__, *map(self.tree, parts)]
 
     def _set_aside(self, value: Any) -> list[Any]:

@@ -116,16 +116,16 @@ def deal(records: Records, route: Route, count: int, with_ids: bool) -> Iterator
     kept, sizes = recode_groups(codes, starts, np.array([len(column.values) for column in columns]))
     values = pa.concat_arrays([column.values for column in columns]).take(kept)
     firsts = np.append(0, sizes.sum(axis=1).cumsum())
-    for k, own in enumerate(map(slice, starts[:-1], starts[1:])):
-        a, b = np.split(places[own], [np.searchsorted(places[own], records.sizes[0])])
+    for k, run in enumerate(map(slice, starts[:-1], starts[1:])):
+        a, b = np.split(places[run], [np.searchsorted(places[run], records.sizes[0])])
         b = a if files == 1 else b - records.sizes[0]
         yield Piece(
-            numbers[own],
-            ids[own],
-            keys[own],
+            numbers[run],
+            ids[run],
+            keys[run],
             (free[0][a], free[1][b]),
             best and (best[0][a], best[1][b]),
-            codes[:, own],
+            codes[:, run],
             values[firsts[k] : firsts[k + 1]],
             sizes[k].tolist(),
         )
@@ -139,11 +139,14 @@ def join(pieces: Sequence[Piece], profile: Profile) -> tuple[Records, Route]:
 
     def by_side(parts: Sequence[Any], concatenate: Any = np.concatenate) -> Any:
         return relation.sides(
-            lambda side: concatenate([part[own[side]] for part, own in zip(parts, spans, strict=True)])
+            lambda side: concatenate([part[span[side]] for part, span in zip(parts, spans, strict=True)])
         )
 
     def column(place: int) -> Column:
-        held = [piece.values[own[place] : own[place + 1]] for piece, own in zip(pieces, firsts, strict=True)]
+        held = [
+            piece.values[starts[place] : starts[place + 1]]
+            for piece, starts in zip(pieces, firsts, strict=True)
+        ]
         values, codes = _merged(pa.concat_arrays(held), records)
         runs = pairwise(np.cumsum([0, *map(len, held)]))
         recoded = [

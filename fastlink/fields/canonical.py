@@ -51,8 +51,8 @@ def understand(
         return Understanding((Reading("label", field.missing),) * 2)
     counts = counts or (np.ones(len(a)), np.ones(len(b)))
     samples = [
-        _Sample.of(values, own, field.missing, codes)
-        for values, own, codes in zip((a, b), counts, field.codes, strict=True)
+        _Sample.of(values, of_values, field.missing, codes)
+        for values, of_values, codes in zip((a, b), counts, field.codes, strict=True)
     ]
     found = _as_ages(field, samples) if field.age_on else _understood(field, samples)
     a, b = (replace(reading, codes=codes) for reading, codes in zip(found.readings, field.codes, strict=True))
@@ -62,7 +62,7 @@ def understand(
 def _understood(field: Field, samples: Sequence["_Sample"]) -> Understanding:
     width = max(code_width(sample.text) for sample in samples)
     if field.kind == "words":
-        a, b = (Reading("text", field.missing, as_name=True, turned=_turned(own)) for own in samples)
+        a, b = (Reading("text", field.missing, as_name=True, turned=_turned(sample)) for sample in samples)
         return Understanding((a, b))
     if field.kind == "list" or (not field.kind and _hold_lists(samples)):
         items = [sample.items() for sample in samples]
@@ -76,7 +76,11 @@ def _understood(field: Field, samples: Sequence["_Sample"]) -> Understanding:
     if field.kind in ("name", "text"):
         return text
     years = [sample.having(_YEARS) > _MOST for sample in samples]
-    if field.kind == "number" and any(years) and any(own.having(BEYOND_A_YEAR) > _MOST for own in samples):
+    if (
+        field.kind == "number"
+        and any(years)
+        and any(sample.having(BEYOND_A_YEAR) > _MOST for sample in samples)
+    ):
         return _with_numbers(field, samples, years, as_year=True)
     undated = (_as_numbers(field, samples) if field.kind == "number" or not width else None) or text
     return undated if field.kind == "number" else _as_dates(field, samples, otherwise=undated)
@@ -159,7 +163,7 @@ def _phone_digits(samples: Sequence[_Sample]) -> int:
         return 0
     if max(sample.having(_DIALLED) for sample in filled) < _SOME:
         return 0
-    national = pa.concat_arrays([own.text for own in filled])
+    national = pa.concat_arrays([sample.text for sample in filled])
     national = national.filter(pc.match_substring_regex(national, r"^[\d(][\d ()./-]{6,}$"))
     lengths = pc.utf8_length(pc.utf8_ltrim(digits_of(national), "0")).to_numpy()
     return int(np.median(lengths)) if len(lengths) else _ALL_DIGITS
@@ -169,9 +173,9 @@ def _as_numbers(field: Field, samples: Sequence[_Sample]) -> Understanding | Non
     options = [Reading("number", field.missing, decimal_mark=mark) for mark in DECIMAL_MARKS]
     rivals = [sample.best(options)[0] for sample in samples]
     fits = [
-        own.share(pc.coalesce(*(own.read(option) for option in options)).is_valid())
-        for own in samples
-        if len(own.text)
+        sample.share(pc.coalesce(*(sample.read(option) for option in options)).is_valid())
+        for sample in samples
+        if len(sample.text)
     ]
     if field.kind != "number" and min(fits, default=0) < _MOST:
         return None
@@ -180,8 +184,8 @@ def _as_numbers(field: Field, samples: Sequence[_Sample]) -> Understanding | Non
         f"the numbers of {field.name} in {side} may have a decimal point or a decimal comma, and were read "
         f"with a {'point' if reading.decimal_mark == '.' else 'comma'}. If that is wrong, save them without "
         "thousands separators and with other than three decimals."
-        for side, reading, own in zip("AB", readings, rivals, strict=True)
-        if len(own) > 1
+        for side, reading, of_side in zip("AB", readings, rivals, strict=True)
+        if len(of_side) > 1
     ]
     return Understanding(readings, tuple(doubts))
 
@@ -218,22 +222,24 @@ def _as_dates(field: Field, samples: Sequence[_Sample], otherwise: Understanding
     for side, sample, given in zip("AB", samples, field.date_format, strict=True):
         formats = [given] if given else [*ORDERS, *COMPACT]
         if numbered := sample.having(DAY_NUMBER) > _SOME and any(
-            own.share(pc.and_(possible(own.read(plainly)), pc.match_substring_regex(own.text, BEYOND_A_YEAR)))
+            sample.share(
+                pc.and_(possible(sample.read(plainly)), pc.match_substring_regex(sample.text, BEYOND_A_YEAR))
+            )
             > 1 - _MOST
-            for own in samples
+            for sample in samples
         ):
             counted.append(side)
         options = [replace(plainly, date_format=spelling, day_numbers=numbered) for spelling in formats]
-        own, fit = sample.best(options)
+        fitting, fit = sample.best(options)
         if given and fit < _MOST:
-            misfit = sample.text.filter(pc.invert(possible(sample.read(own[0]))))[0].as_py()
+            misfit = sample.text.filter(pc.invert(possible(sample.read(fitting[0]))))[0].as_py()
             raise InputError(
                 f"the date_format {given!r} does not fit {1 - fit:.0%} of {field.name} in {side}, such as "
                 f"{misfit!r}. Correct it, give one format for each file, or list such values under `missing`."
             )
         if fit < _MOST:
             undated.append(side)
-        rivals.append(own)
+        rivals.append(fitting)
     doubts = [
         f"most values of {field.name} in {side} do not read as dates. Give a date_format in a [[field]] "
         "table of a job file."
@@ -244,7 +250,7 @@ def _as_dates(field: Field, samples: Sequence[_Sample], otherwise: Understanding
     doubts += [
         f"values of {field.name} in {side} were read as a spreadsheet's day numbers, counted from 1900. If "
         "they count from another day, as those of SAS and Stata do, save them as dates."
-        for side in counted * (found.readings[0].form == "date")
+        for side in (counted if found.readings[0].form == "date" else ())
     ]
     return replace(found, doubts=(*found.doubts, *doubts))
 
@@ -252,16 +258,16 @@ def _as_dates(field: Field, samples: Sequence[_Sample], otherwise: Understanding
 def _settled(field: Field, rivals: Sequence[Sequence[Reading]], samples: Sequence[_Sample]) -> Understanding:
     """Let the other file decide what a column of dates leaves open: the century, and the order."""
     short = [
-        sample.read(own[0]) != sample.read(replace(own[0], last_year=1899))
-        for own, sample in zip(rivals, samples, strict=True)
+        sample.read(of_side[0]) != sample.read(replace(of_side[0], last_year=1899))
+        for of_side, sample in zip(rivals, samples, strict=True)
     ]
     if short[0] != short[1]:
         full = short.index(False)
         last_year = _busiest_century(rivals[full][0], samples[full])
-        rivals = [[replace(reading, last_year=last_year) for reading in own] for own in rivals]
+        rivals = [[replace(reading, last_year=last_year) for reading in of_side] for of_side in rivals]
     readings, doubts = _meeting(rivals, samples), []
-    for side, reading, own, two_digits in zip("AB", readings, rivals, short, strict=True):
-        if len(own) > 1:
+    for side, reading, of_side, two_digits in zip("AB", readings, rivals, short, strict=True):
+        if len(of_side) > 1:
             doubts.append(
                 f"the dates of {field.name} in {side} could be day-first or month-first, and were read "
                 f"{COMPACT.get(reading.date_format, reading.date_format)}. Say which in a job file: a "

@@ -32,7 +32,12 @@ def default_fields(job: Job, sources: Sequence[Source]) -> list[Field]:
     """Every shared column and declared field, but the id and the ignored ones."""
     check_ignored(job, sources)
     a, b, left_out = sources[0], sources[-1], _left_out(job, sources)
-    of_a = {part for field in job.declared for own in (field, *field.crossings) for part in _found(a, own.a)}
+    of_a = {
+        part
+        for field in job.declared
+        for variant in (field, *field.crossings)
+        for part in _found(a, variant.a)
+    }
     of_b = {part for field in job.declared if field.also[1] for part in _found(b, field.also[1])}
     shared = [header for header in a.headers if header not in of_a and b.find(header) not in {None, *of_b}]
     return [
@@ -78,10 +83,12 @@ def unused_columns(job: Job, sources: Sequence[Source]) -> list[list[str]]:
     unused = []
     for side, (source, taken) in enumerate(zip(sources, _left_out(job, sources), strict=True)):
         for field in (*job.declared, *job.named_fields):
-            for own in (field, *field.crossings):
-                taken |= _found(source, (own.a, own.b)[side])
+            for variant in (field, *field.crossings):
+                taken |= _found(source, (variant.a, variant.b)[side])
         other = {caseless(header) for header in sources[-1 - side].headers}
-        unused.append([own for own in source.headers if own not in taken and caseless(own) not in other])
+        unused.append(
+            [header for header in source.headers if header not in taken and caseless(header) not in other]
+        )
     return unused
 
 
@@ -138,7 +145,7 @@ def needed_fields(
 ) -> dict[tuple[str, str], Field]:
     """The fields of the block keys and those to compare, their crossings and the household's, by headers."""
     fields = [*(key.field for rule in job.stated_passes for key in rule), *compared]
-    fields += [own for field in fields for own in job.crossings(field)]
+    fields += [crossing for field in fields for crossing in job.crossings(field)]
     needed: dict[tuple[str, str], Field] = {}
     for field in (*fields, *filter(None, [job.household])):
         if not field.crosses or headers(field, sources) not in needed:
@@ -152,13 +159,13 @@ def find_composites(columns: Sequence[Column]) -> dict[str, list[str]]:
     words = [_sampled_words(column) for column in texts]
     found: dict[str, list[str]] = {}
     for whole, whole_words in zip(texts, words, strict=True):
-        filled = [record for record, own in enumerate(whole_words) if own]
+        filled = [record for record, is_whole in enumerate(whole_words) if is_whole]
         parts = [
             (part.field.name, part_words)
             for part, part_words in zip(texts, words, strict=True)
             if sum(set() < part_words[k] < whole_words[k] for k in filled) > _MOSTLY * len(filled)
         ]
-        covered = sum(len(set().union(*(own[k] for _, own in parts)) & whole_words[k]) for k in filled)
+        covered = sum(len(set().union(*(cells[k] for _, cells in parts)) & whole_words[k]) for k in filled)
         if len(parts) > 1 and 2 * covered > sum(map(len, whole_words)):
             found[whole.field.name] = [name for name, _ in parts]
     return {whole: [part for part in parts if part not in found] for whole, parts in found.items()}

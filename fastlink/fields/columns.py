@@ -88,7 +88,7 @@ def with_other_values(column: Column, others: Column) -> Column:
     a, b = (
         [
             first[side],
-            *[np.where(second[side] == first[side], 0, second[side])] * bool(column.field.also[side]),
+            *([np.where(second[side] == first[side], 0, second[side])] if column.field.also[side] else []),
         ]
         for side in (0, 1)
     )

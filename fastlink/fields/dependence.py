@@ -48,13 +48,14 @@ INDEPENDENT = Dependence((), (), ())  # until the fields are known
 def find_dependence(columns: Sequence[Column], files: int) -> Dependence:
     codes = [spaced_codes(columns, side) for side in range(files)]  # a file's values are not the other's
     chance = np.array(
-        [_chance_of_agreeing([own[:, field] for own in codes]) for field in range(len(columns))]
+        [_chance_of_agreeing([of_file[:, field] for of_file in codes]) for field in range(len(columns))]
     )
     evidence, parents, own_shares = -np.log(chance), [], []
     order = np.argsort(np.argsort(evidence, kind="stable"))
     for field in range(len(columns)):
         one, other = (
-            np.concatenate(ends) for ends in zip(*(equal_in(own, field) for own in codes), strict=True)
+            np.concatenate(ends)
+            for ends in zip(*(equal_in(of_file, field) for of_file in codes), strict=True)
         )
         known = ((one > 0) & (other > 0)).sum(axis=0)
         # The lower end of what so many pairs allow.
@@ -80,20 +81,21 @@ def spaced_codes(columns: Sequence[Column], side: int) -> Array:
 def _chance_of_agreeing(files: Sequence[Array]) -> float:
     counts = [np.bincount(codes, minlength=1)[1:].astype(np.float64) for codes in files]
     agreeing, pairs = (
-        sum((own * (own - 1)).sum() for own in counts),
-        sum(own.sum() * (own.sum() - 1) for own in counts),
+        sum((of_file * (of_file - 1)).sum() for of_file in counts),
+        sum(of_file.sum() * (of_file.sum() - 1) for of_file in counts),
     )
     return float((agreeing + 1) / (pairs + 2))
 
 
 def equal_in(codes: Array, field: int) -> tuple[Array, Array]:
     """The codes of some pairs of records that agree in the field. A large group counts by its records."""
-    own = codes[:, field]
+    of_field = codes[:, field]
     # Neighbours in the order of the ids may well be neighbours at home.
-    shuffled = (np.arange(len(own), dtype=np.uint32) * np.uint32(0x9E3779B1) >> 16).astype(np.uint64)
+    shuffled = (np.arange(len(of_field), dtype=np.uint32) * np.uint32(0x9E3779B1) >> 16).astype(np.uint64)
     records = (
-        np.sort(own.astype(np.uint64) << 36 | shuffled << 20 | np.arange(len(own), dtype=np.uint64)) & 0xFFFFF
+        np.sort(of_field.astype(np.uint64) << 36 | shuffled << 20 | np.arange(len(of_field), dtype=np.uint64))
+        & 0xFFFFF
     ).astype(np.intp)
-    firsts = np.flatnonzero((own[records[1:]] == own[records[:-1]]) & (own[records[1:]] > 0))
+    firsts = np.flatnonzero((of_field[records[1:]] == of_field[records[:-1]]) & (of_field[records[1:]] > 0))
     firsts = firsts[:: len(firsts) // _MOST_PAIRS + 1]
     return codes[records[firsts]], codes[records[firsts + 1]]

@@ -12,7 +12,7 @@ from fastlink.fields.columns import Column
 from fastlink.fields.dates import ORDERS
 from fastlink.fields.kinds import KINDS
 from fastlink.fields.reading import Reading
-from fastlink.job.journal import Journal
+from fastlink.job.journal import Caution, Journal
 from fastlink.read.source import Source
 
 _FORMS = {"number": r"^(-?\d+(\.\d+)?)?$", "date": r"^(\d{8})?$"}
@@ -25,9 +25,9 @@ def describe_source(name: str, source: Source, journal: Journal) -> None:
     skipped = "".join(f", {rows} skipped: {count:,}" for rows, count in counts if count)
     journal.say(f"{name}: {source.label}, {source.records:,} records ({source.description}{skipped})")
     for warning in source.warnings:
-        journal.warn(warning)
+        journal.warn("unclear_file", warning)
     if not source.records:
-        journal.warn(f"{name} has a header and no records, so nothing can be linked.")
+        journal.warn("no_records", f"{name} has a header and no records, so nothing can be linked.")
 
 
 def describe_unused(ids: Sequence[str | None], unused: Iterable[Collection[str]], journal: Journal) -> None:
@@ -47,8 +47,8 @@ def review_columns(columns: Sequence[Column], files: str, totals: Sequence[int],
         sides = (_side(column, side, totals[side]) for side in range(len(files)))
         journal.say(f"{column.field.name}: " + "; ".join(sides))
     for column in columns:
-        for warning in (*column.doubts, *_troubles(column, files.upper(), totals)):
-            journal.warn(warning)
+        journal.repeat(Caution("unclear_values", doubt) for doubt in column.doubts)
+        journal.repeat(_troubles(column, files.upper(), totals))
 
 
 def _in_file(count: int, seen: int, total: int) -> str:
@@ -59,7 +59,7 @@ def _side(column: Column, side: int, total: int) -> str:
     counts, seen = column.counts[side], len(column.codes[side])
     words = [
         f"in {'AB'[side]} {_spelling(column.readings[side]) if column.readings else column.form}",
-        f"{'at least ' * (seen < total)}{np.count_nonzero(counts[1:]):,} distinct",
+        f"{'at least ' if seen < total else ''}{np.count_nonzero(counts[1:]):,} distinct",
     ]
     if counts[0]:
         words.append(f"{_in_file(counts[0], seen, total)} missing")
@@ -75,36 +75,48 @@ def _spelling(reading: Reading) -> str:
     if reading.form == "date":
         return f"dates ({reading.date_format}{' or year first' if reading.date_format in ORDERS else ''})"
     if reading.form == "list" or reading.last_digits:
-        phones = "phone numbers" * bool(reading.last_digits)
-        return " of ".join(filter(None, ["lists" * (reading.form == "list"), phones]))
+        phones = "phone numbers" if reading.last_digits else ""
+        return " of ".join(filter(None, ["lists" if reading.form == "list" else "", phones]))
     return f"codes of {reading.width} digits" if reading.width else "text"
 
 
-def _troubles(column: Column, sides: str, totals: Sequence[int]) -> list[str]:
+def _troubles(column: Column, sides: str, totals: Sequence[int]) -> list[Caution]:
     name, counts = column.field.name, column.counts[:, 1:]
     if not all(map(len, column.codes)):
         return []
-    if empty := [side for side, own in zip(sides, counts, strict=False) if not own.any()]:
-        return [f"{name} is empty in {' and '.join(empty)}, so it says nothing. Check the column."]
+    if empty := [side for side, of_side in zip(sides, counts, strict=False) if not of_side.any()]:
+        return [
+            Caution(
+                "empty_field",
+                f"{name} is empty in {' and '.join(empty)}, so it says nothing. Check the column.",
+            )
+        ]
     if counts.shape[1] == 1:
-        return [f"{name} has the same value throughout, so it says nothing. Check the column."]
+        return [
+            Caution(
+                "constant_field",
+                f"{name} has the same value throughout, so it says nothing. Check the column.",
+            )
+        ]
     troubles = []
     # Two codings of a category may well share their code for unknown.
     overlap = (counts / counts.sum(axis=1, keepdims=True)).min(axis=0).sum()
     apart = overlap == 0 or (overlap < 0.1 and counts.shape[1] < _CATEGORY_VALUES)
     if apart and not KINDS[column.kind].by_words:
-        troubles.append(
+        message = (
             f"the values of {name} in A and in B {'seldom' if overlap else 'never'} meet. If the files code "
             "it differently, give codes_b in a [[field]] table; if the columns are not counterparts, pair "
             "them anew with --on."
         )
-    for side, own, codes, total in zip(sides, counts, column.codes, totals, strict=False):
-        if np.count_nonzero(own) >= _CATEGORY_VALUES:
-            second, first = np.partition(own, -2)[-2:]
-            if first >= max(_HEAP_SHARE * own.sum(), _HEAP_RATIO * second, _HEAP_RECORDS):
-                troubles.append(
-                    f"{_in_file(first, len(codes), total)} records of {side} ({first / own.sum():.0%}) have "
-                    f"one value of {name}, {first / second:,.0f} times as many as the next. If it stands for "
-                    "unknown, list it under `missing` in a [[field]] table of a job file."
+        troubles.append(Caution("values_apart", message))
+    for side, of_side, codes, total in zip(sides, counts, column.codes, totals, strict=False):
+        if np.count_nonzero(of_side) >= _CATEGORY_VALUES:
+            second, first = np.partition(of_side, -2)[-2:]
+            if first >= max(_HEAP_SHARE * of_side.sum(), _HEAP_RATIO * second, _HEAP_RECORDS):
+                message = (
+                    f"{_in_file(first, len(codes), total)} records of {side} ({first / of_side.sum():.0%}) "
+                    f"have one value of {name}, {first / second:,.0f} times as many as the next. If it "
+                    "stands for unknown, list it under `missing` in a [[field]] table of a job file."
                 )
+                troubles.append(Caution("heaped_value", message))
     return troubles

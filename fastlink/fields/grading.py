@@ -100,14 +100,14 @@ def _in_steps(column: Column) -> Array:
 
 def _siblings(values: Values, kinds: Sequence[Kind], hashes: Array) -> Array:
     """Pairs of fields of one kind that have values in common."""
-    own = np.split(hashes, values.first[1:-1])
+    by_field = np.split(hashes, values.first[1:-1])
     found = [
         (one, other)
         for one, other in combinations(range(len(kinds)), 2)
         if kinds[one].code == kinds[other].code
         and kinds[one].code != CATEGORY
         and not (values.columns[one].field.distance or values.columns[other].field.distance)
-        and len(np.intersect1d(own[one][1:], own[other][1:], assume_unique=True))
+        and len(np.intersect1d(by_field[one][1:], by_field[other][1:], assume_unique=True))
     ]
     return np.array(found, np.int64).reshape(-1, 2)
 
@@ -115,8 +115,10 @@ def _siblings(values: Values, kinds: Sequence[Kind], hashes: Array) -> Array:
 def _gathered(columns: Sequence[Column]) -> Values:
     """Free text is compared by its terms, so of its characters the kernels need only see that it has some."""
     cut = [
-        replace(own, values=pc.utf8_slice_codeunits(own.values, 0, 1)) if kind_of(own).code == TEXT else own
-        for own in columns
+        replace(column, values=pc.utf8_slice_codeunits(column.values, 0, 1))
+        if kind_of(column).code == TEXT
+        else column
+        for column in columns
     ]
     return replace(gather_values(cut), columns=tuple(columns))
 

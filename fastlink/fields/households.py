@@ -34,7 +34,7 @@ class Households:
     @classmethod
     def of_column(cls, column: Column, one_file: bool) -> "Households":
         small = (column.counts > 1) & (column.counts <= MOST_MEMBERS)
-        a, b = (codes * own[codes] for codes, own in zip(column.codes, small, strict=True))
+        a, b = (codes * is_small[codes] for codes, is_small in zip(column.codes, small, strict=True))
         return cls((a, b), len(column.values), one_file)
 
     def between(self, pairs: Pairs) -> Pairs:
@@ -141,7 +141,8 @@ class Housemates:
         self._from = _Sums(Pairs(pairs.a, homes.b), probability), _Sums(Pairs(homes.a, pairs.b), probability)
         self._linked = [np.bincount(pairs.of(side), probability, len(households.of[side])) for side in (0, 1)]
         self._all_linked = [
-            np.bincount(*own, households.count) for own in zip(households.of, self._linked, strict=True)
+            np.bincount(*of_side, households.count)
+            for of_side in zip(households.of, self._linked, strict=True)
         ]
 
     def levels(self, pairs: Pairs) -> Array:
@@ -154,11 +155,11 @@ class Housemates:
         joining, here = self._joining[homes], np.zeros(len(pairs))
         rows = np.flatnonzero(joining)
         a, b = pairs.a[rows], pairs.b[rows]
-        own = self._from[0][Pairs(a, homes.b[rows])], self._from[1][Pairs(homes.a[rows], b)]
+        from_each = self._from[0][Pairs(a, homes.b[rows])], self._from[1][Pairs(homes.a[rows], b)]
         itself, both = self._own[Pairs(a, b)], (homes.a > 0) & (homes.b > 0)
-        here[rows] = (joining[rows] - own[0] - own[1] + itself) * both[rows]
+        here[rows] = (joining[rows] - from_each[0] - from_each[1] + itself) * both[rows]
         for side in (0, 1):  # nor does a housemate's link to the pair's other record
-            elsewhere[side][rows] -= here[rows] + own[1 - side] - itself
+            elsewhere[side][rows] -= here[rows] + from_each[1 - side] - itself
         gone_a, gone_b = elsewhere[0] > 0.5, elsewhere[1] > 0.5
         unknown = (homes.a == homes.b) & self._households.one_file
         cases = {

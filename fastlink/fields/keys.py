@@ -65,12 +65,12 @@ def joint_codes(parts: Sequence[Column], present: Sequence[Array], most: int) ->
     keyed = np.concatenate(present)
     codes, count = np.zeros(len(keyed), np.int64), 1
     for part in parts:
-        own = np.concatenate(part.codes[: len(present)])
-        keyed &= own > 0
+        codes_of_part = np.concatenate(part.codes[: len(present)])
+        keyed &= codes_of_part > 0
         if count * len(part.values) >= 2**63:
             codes, count = _dense(codes, count)
         codes *= len(part.values)
-        codes += own
+        codes += codes_of_part
         count *= len(part.values)
     if count > most:
         codes[keyed], count = _dense(codes[keyed], count)

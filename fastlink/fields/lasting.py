@@ -284,11 +284,11 @@ def _birth_fields(columns: Sequence[Column]) -> Array:
 
     A cohort's births span few years, so any date or year will do where there is nothing better.
     """
-    aged = np.array([bool(own.field.age_on) for own in columns])
+    aged = np.array([bool(column.field.age_on) for column in columns])
     if aged.any():
         return aged
     low, high = np.array(list(map(_deciles, columns))).reshape(-1, 2).T
-    dates, numbers = (np.array([own.kind == kind for own in columns]) for kind in ("date", "number"))
+    dates, numbers = (np.array([column.kind == kind for column in columns]) for kind in ("date", "number"))
     years = numbers & (low > YEARS[0]) & (high < YEARS[1])
     ages = numbers & (low >= 0) & (high <= _OLDEST) & (high > 31)
     wide = high - low >= _LEAST_SPAN

@@ -43,7 +43,8 @@ def suspect_words(
         among = counts(records[group])
         found |= (among > _MOSTLY * max(len(group), _FEWEST_RECORDS)) & (among > everyone / 2)
     return {
-        words.dictionary[own].as_py(): np.isin(records, values[codes == own]) for own in np.flatnonzero(found)
+        words.dictionary[word].as_py(): np.isin(records, values[codes == word])
+        for word in np.flatnonzero(found)
     }
 
 

@@ -47,8 +47,8 @@ def find_placeholders(columns: Sequence[Column], files: int) -> list[Codes]:
 
     alone = [
         {field: int(code)}
-        for field, own in enumerate(parallel_map(of_field, range(len(columns))))
-        for code in own
+        for field, heaped in enumerate(parallel_map(of_field, range(len(columns))))
+        for code in heaped
     ]
     alone = [found for found in alone if not _one_record(codes[:, _holders(found, codes)])]
     together = []
@@ -57,7 +57,9 @@ def find_placeholders(columns: Sequence[Column], files: int) -> list[Codes]:
         # One careless enumerator's area is no placeholder: it recurs where they do not.
         recurs = sure.recurrence(grown) if len(grown) > 1 else {}
         grown = {
-            own: code for own, code in grown.items() if not recurs or recurs[own] < recurs[field] + FLEETING
+            companion: code
+            for companion, code in grown.items()
+            if not recurs or recurs[companion] < recurs[field] + FLEETING
         }
         if len(grown) > 1:
             together.append(grown)
@@ -66,20 +68,26 @@ def find_placeholders(columns: Sequence[Column], files: int) -> list[Codes]:
     for heap in _heaps_across(columns, codes[:, :: codes.shape[1] // _MOST_RECORDS + 1]):
         if len(_holders(heap, codes)) < max(_FEWEST_RECORDS, _RAREST * codes.shape[1]):
             continue
-        own = _with_companions(heap, codes)
-        if _is_placeholder(own, columns, codes, sure):
-            together.append(own)
-            codes[np.ix_(np.array([*own]), _holders(own, codes))] = 0
-    return [dict(own) for own in dict.fromkeys(tuple(sorted(own.items())) for own in (*together, *alone))]
+        whole = _with_companions(heap, codes)
+        if _is_placeholder(whole, columns, codes, sure):
+            together.append(whole)
+            codes[np.ix_(np.array([*whole]), _holders(whole, codes))] = 0
+    return [
+        dict(items)
+        for items in dict.fromkeys(tuple(sorted(placeholder.items())) for placeholder in (*together, *alone))
+    ]
 
 
 def named_placeholders(columns: Sequence[Column], files: int) -> list[dict[str, str]]:
     """As a job file has them. A word of a whole name is found by the list, or by another placeholder."""
-    found, codes = find_placeholders(columns, files), np.array([np.concatenate(own.codes) for own in columns])
+    found, codes = (
+        find_placeholders(columns, files),
+        np.array([np.concatenate(column.codes) for column in columns]),
+    )
     words = []
-    for field, column in ((k, own) for k, own in enumerate(columns) if own.kind == "words"):
-        whole = [own[field] for own in found if list(own) == [field]]
-        others = [_holders(own, codes) for own in found if field not in own]
+    for field, column in ((k, column) for k, column in enumerate(columns) if column.kind == "words"):
+        whole = [placeholder[field] for placeholder in found if list(placeholder) == [field]]
+        others = [_holders(placeholder, codes) for placeholder in found if field not in placeholder]
         for word, bearers in suspect_words(column, whole, others, _RAREST).items():
             words.append({column.field.name: f"*{word}*"})
             marked = np.vstack([codes, bearers])
@@ -92,7 +100,8 @@ def named_placeholders(columns: Sequence[Column], files: int) -> list[dict[str, 
             ):
                 found.append(companions)
     return [
-        {columns[k].field.name: columns[k].values[code].as_py() for k, code in own.items()} for own in found
+        {columns[k].field.name: columns[k].values[code].as_py() for k, code in placeholder.items()}
+        for placeholder in found
     ] + words
 
 
@@ -113,7 +122,9 @@ def without_placeholders(
         holders = _holders_by_side(blanked, placeholder)
         counts[number] = list(map(np.count_nonzero, holders))
         for field in placeholder:
-            a, b = (codes * ~own for codes, own in zip(blanked[field].codes, holders, strict=True))
+            a, b = (
+                codes * ~is_holder for codes, is_holder in zip(blanked[field].codes, holders, strict=True)
+            )
             shared = blanked[field].codes[0] is blanked[field].codes[1]
             blanked[field] = replace(blanked[field], codes=(a, a if shared else b))
     return list(map(_with_counts, columns, blanked)), counts
@@ -125,7 +136,10 @@ def _holders_by_side(columns: Sequence[Column], placeholder: Mapping[int, Sequen
         field: np.asarray(pc.is_in(columns[field].values, pa.array(spellings, columns[field].values.type)))
         for field, spellings in placeholder.items()
     }
-    return [np.all([own[columns[k].codes[side]] for k, own in listed.items()], axis=0) for side in (0, 1)]
+    return [
+        np.all([is_listed[columns[k].codes[side]] for k, is_listed in listed.items()], axis=0)
+        for side in (0, 1)
+    ]
 
 
 def _with_counts(read: Column, blanked: Column) -> Column:
@@ -178,13 +192,13 @@ def _heaps(column: Column, counts: Array) -> Array:
 def _with_companions(placeholder: Codes, codes: Array) -> Codes:
     """With the values that most of its holders have in other fields, and few others do."""
     holders, grown = _holders(placeholder, codes), dict(placeholder)
-    for field, own in enumerate(codes if len(holders) >= _FEWEST_RECORDS else ()):
-        code = int(np.bincount(own[holders]).argmax())
-        among = np.count_nonzero(own[holders] == code)
+    for field, of_field in enumerate(codes if len(holders) >= _FEWEST_RECORDS else ()):
+        code = int(np.bincount(of_field[holders]).argmax())
+        among = np.count_nonzero(of_field[holders] == code)
         if (
             code
             and among > _MOSTLY * len(holders)
-            and np.count_nonzero(own == code) - among < (len(own) - len(holders)) / 4
+            and np.count_nonzero(of_field == code) - among < (len(of_field) - len(holders)) / 4
         ):
             grown[field] = code
     return grown if len(grown) < len(codes) else placeholder
@@ -213,13 +227,15 @@ def _heaps_across(columns: Sequence[Column], codes: Array) -> Iterator[Codes]:
                 (table[i, j], {int(one): int(commonest[one][i]), int(other): int(commonest[other][j])})
                 for i, j in found
             ]
-    return (heap for _, heap in sorted(heaps, key=lambda own: -own[0]))
+    return (heap for _, heap in sorted(heaps, key=lambda item: -item[0]))
 
 
 def _is_placeholder(heap: Codes, columns: Sequence[Column], codes: Array, sure: SurePairs) -> bool:
     """Its holders must be different people, and not the records of one."""
     rest = np.delete(codes[:, _holders(heap, codes)], list(heap), axis=0)
-    if not any(len(np.unique(own[own > 0])) > min(len(own), 40) / 2 for own in rest):
+    if not any(
+        len(np.unique(codes_there[codes_there > 0])) > min(len(codes_there), 40) / 2 for codes_there in rest
+    ):
         return False
     if recurs := sure.recurrence(heap):
         return max(recurs.values()) < FLEETING

@@ -36,7 +36,7 @@ _FIRST_LOOK = 2000  # records
 def profile_sample(job: Job, files: Sequence[TextRecords], journal: Journal) -> Partition:
     """These records, encoded, with the profile that they give."""
     sources = [file.source for file in files]
-    read = cache(partial(_understood, job, files, [own.spaced(_FIRST_LOOK) for own in files]))
+    read = cache(partial(_understood, job, files, [file.spaced(_FIRST_LOOK) for file in files]))
     chosen = pair_fields(asked := job, files, read, journal)
     job, fields = chosen.job.with_crossings(), chosen.fields
     needed = needed_fields(job, sources, fields)
@@ -63,9 +63,9 @@ def profile_sample(job: Job, files: Sequence[TextRecords], journal: Journal) -> 
     job = _with_fields(job, compared)
     used = [field for field in needed.values() if field not in left_out or _is_key(profile, field)]
     reasons = [
-        own
+        reasons
         | {part: why for field, why in left_out.items() for part in source.parts((field.a, field.b)[side])}
-        for side, (source, own) in enumerate(zip(sources, chosen.reasons, strict=False))
+        for side, (source, reasons) in enumerate(zip(sources, chosen.reasons, strict=False))
     ]
     profile = replace(profile, job=job, unused=left_unused(asked, sources, used, reasons))
     describe_unused(id_columns(job.id, sources), profile.unused.values(), journal)
@@ -93,10 +93,10 @@ def _read_all(
     files: Sequence[TextRecords], fields: list[Field], read: Callable[[Field], Column]
 ) -> list[Column]:
     """A field's other values are read as its own are."""
-    plain = [own for own in fields if not own.crosses]
+    plain = [field for field in fields if not field.crosses]
     columns = {
-        own.field.name: own
-        for own in parallel_map(read, plain, lambda field: files[0].source.bytes_of(field.a))
+        column.field.name: column
+        for column in parallel_map(read, plain, lambda field: files[0].source.bytes_of(field.a))
     }
     return [
         encode(files[0], files[-1], field, columns[field.crosses].readings, columns[field.crosses].kind)
@@ -120,19 +120,22 @@ def _warn_of_crowds(households: Column, journal: Journal) -> None:
     sizes = households.counts[:, 1:]
     if (share := (sizes[sizes > MOST_MEMBERS].sum() / max(sizes.sum(), 1))) > _CROWDED:
         journal.warn(
+            "large_households",
             f"{share:.0%} of the records are in households of over {MOST_MEMBERS}. If the numbers start "
-            "again in each area, join the two columns, as in --household area+number."
+            "again in each area, join the two columns, as in --household area+number.",
         )
 
 
 def _with_fields(job: Job, compared: Sequence[Column]) -> Job:
-    job = replace(job, on=tuple(own.field for own in compared), ignore=(), automatic_passes=job.block is None)
+    job = replace(
+        job, on=tuple(column.field for column in compared), ignore=(), automatic_passes=job.block is None
+    )
     if job.method != "fieldwise":
         return job
-    learned = [pair for own in compared if own.kind == "words" for pair in find_short_forms(own)]
+    learned = [pair for column in compared if column.kind == "words" for pair in find_short_forms(column)]
     return replace(
         job,
-        on=tuple(replace(own.field, kind=own.kind) for own in compared),
+        on=tuple(replace(column.field, kind=column.kind) for column in compared),
         short_forms=tuple(sorted({*job.short_forms, *learned})),
     )
 
@@ -141,7 +144,9 @@ def _still_used(job: Job, columns: Sequence[Column], sources: Sequence[Source]) 
     """A run's job file may be replayed on fewer fields."""
     used = [column.field.name for column in columns]
     for name in {name for values in job.placeholders or () for name in values}.difference(used):
-        if not sources[0].find(re.split("[=+]", name)[0]) and name not in [own.name for own in job.declared]:
+        if not sources[0].find(re.split("[=+]", name)[0]) and name not in [
+            field.name for field in job.declared
+        ]:
             raise OptionError(
                 f"a placeholder names {name!r}, and the fields are {', '.join(used)}. Correct it, or "
                 "remove it."
@@ -172,18 +177,19 @@ def _warn_of_placeholders(profile: Profile, shares: Array, journal: Journal) -> 
     job = profile.job
     by_fields: dict[tuple[str, ...], Array] = {}
     keys = {profile.spellings[profile.place(key.field)][0].name for rule in job.block or () for key in rule}
-    for values, own in zip(job.placeholders or (), shares * profile.totals, strict=True):
-        by_fields[tuple(values)] = by_fields.get(tuple(values), 0) + own
+    for values, of_files in zip(job.placeholders or (), shares * profile.totals, strict=True):
+        by_fields[tuple(values)] = by_fields.get(tuple(values), 0) + of_files
     for names, counts in by_fields.items():
         holders = " and ".join(
             f"{count:,.0f} of {file}" for file, count in zip(job.relation.files.upper(), counts, strict=False)
         )
-        blocked = " They are in no block of a pass on it." * bool(keys.intersection(names))
+        blocked = " They are in no block of a pass on it." if keys.intersection(names) else ""
         if counts.any():
             journal.warn(
+                "placeholder",
                 f"a placeholder in {', '.join(names)} was taken for a gap, in these records: "
                 f"{holders}.{blocked} That does no harm if it stands for 'not known'. `fastlink plan` shows "
-                "it, and `placeholders` in a job file overrules it."
+                "it, and `placeholders` in a job file overrules it.",
             )
 
 
@@ -215,7 +221,9 @@ def _worth_comparing(
     job, places = profile.job, list(map(profile.place, fields))
     composites = {} if job.on else find_composites([columns[place] for place in places])
     left_out = {
-        own: f"repeats {' and '.join(composites[own.name])}" for own in fields if own.name in composites
+        field: f"repeats {' and '.join(composites[field.name])}"
+        for field in fields
+        if field.name in composites
     }
     places = [place for place in places if columns[place].field.name not in composites]
     whole_keys = [

@@ -69,12 +69,12 @@ class SurePairs:
             self._codes[np.ix_(np.array([*placeholder]), end)] for end in self._pairs(list(placeholder))
         )
         known, holds = (one > 0) & (other > 0), (np.equal(one.T, list(placeholder.values()))).all(axis=1)
-        own, usual = (
+        of_holders, usual = (
             ((one == other) & known & among).sum(axis=1) / (known & among).sum(axis=1).clip(1)
             for among in (holds, ~holds)
         )
         enough = (known & holds).sum(axis=1).min() >= _FEWEST_PAIRS
-        return dict(zip(placeholder, (own + 1 - usual), strict=True)) if enough else {}
+        return dict(zip(placeholder, (of_holders + 1 - usual), strict=True)) if enough else {}
 
 
 def _unrelated(column: Column, partners: Array, everyone: Array) -> bool:
@@ -84,7 +84,7 @@ def _unrelated(column: Column, partners: Array, everyone: Array) -> bool:
     else:
         order = np.argsort(np.argsort(numbers_of(column).to_numpy(zero_copy_only=False)))
         groups = np.searchsorted(np.quantile(order[everyone], np.arange(1, 8) / 8), order)
-    own, usual = (
+    of_holders, usual = (
         np.bincount(groups[codes], minlength=groups.max() + 1) / len(codes) for codes in (partners, everyone)
     )
-    return bool((own - usual).max() < 0.3 + 0.5 / np.sqrt(len(partners)))
+    return bool((of_holders - usual).max() < 0.3 + 0.5 / np.sqrt(len(partners)))

@@ -52,8 +52,8 @@ def weigh_terms(first: Array, text_fields: Sequence[tuple[int, pa.Array, bool]])
     pieces.clear()
     weights = np.empty(len(numbers), np.float32)
     for (field, *_), count in zip(text_fields, distinct, strict=True):
-        own = slice(*starts[first[field : field + 2]])
-        unit_vectors(numbers[own], sizes[first[field] + 1 : first[field + 1] + 1], count, weights[own])
+        run = slice(*starts[first[field : field + 2]])
+        unit_vectors(numbers[run], sizes[first[field] + 1 : first[field + 1] + 1], count, weights[run])
     return Terms(numbers, weights, starts, max(distinct, default=0))
 
 

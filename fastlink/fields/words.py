@@ -48,11 +48,11 @@ def words_of(column: Column, short_forms: ShortForms) -> Words:
     spellings, codes, starts = split_words(column.values)
     forms = [
         pa.concat_arrays(
-            [listed, Reading(as_name=True).apply(pa.array([own[end] for own in short_forms], TEXT))]
+            [listed, Reading(as_name=True).apply(pa.array([pair[end] for pair in short_forms], TEXT))]
         )
         for end, listed in enumerate(_nicknames())
     ]
-    known = np.array([pc.index_in(own, spellings).fill_null(-1).to_numpy() for own in forms])
+    known = np.array([pc.index_in(of_end, spellings).fill_null(-1).to_numpy() for of_end in forms])
     unspoken = np.asarray(pc.match_substring_regex(spellings, _UNSPOKEN))
     return make_words(
         codes, starts, packed(spellings), unspoken, known[:, known.min(axis=0) >= 0], column.kind == "list"
@@ -85,5 +85,5 @@ def find_short_forms(column: Column) -> ShortForms:
         & (counts >= _LEAST_SHARE * replaced[ends].min(axis=0))
         & (counts * replaced.sum() >= _LEAST_LIFT * (replaced[ends] - counts).prod(axis=0))
     )
-    pairs = zip(*(spellings.take(own[likely]).to_pylist() for own in ends), strict=True)
+    pairs = zip(*(spellings.take(of_end[likely]).to_pylist() for of_end in ends), strict=True)
     return [(min(pair), max(pair)) for pair in pairs if min(map(len, pair)) > 1]

@@ -115,11 +115,11 @@ class Options:
         if isinstance(given, str | PathLike):
             given = [given] if Path(given).exists() else str(given).split("=")
         paths = isinstance(given, list | tuple) and all(
-            isinstance(own, str | PathLike | None) for own in given
+            isinstance(path, str | PathLike | None) for path in given
         )
         if not paths or len(given) > 2:
             raise OptionError("the option layout must be a path, or two: of A and of B.")
-        return tuple(str(Path(own).resolve()) if own else "" for own in given) * any(given)
+        return tuple(str(Path(path).resolve()) if path else "" for path in given) * any(given)
 
 
 def split_names(value: object, option: str) -> list[str]:

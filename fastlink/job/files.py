@@ -42,7 +42,7 @@ def read_job_file(path: Path) -> dict[str, Any]:
         options["layout"] = layout.split("=")  # of_a=of_b, each of which is a path
     for name in _PATHS:
         if name in _SEVERAL and isinstance(options.get(name), list):
-            options[name] = [str(path.parent / str(own)) if own else "" for own in options[name]]
+            options[name] = [str(path.parent / str(layout)) if layout else "" for layout in options[name]]
         elif name in options:
             if not isinstance(options[name], str):
                 raise OptionError(f"the option {name} in {path} must be a path, in quotes.")
@@ -51,8 +51,10 @@ def read_job_file(path: Path) -> dict[str, Any]:
         if not isinstance(options["files"], dict):
             raise OptionError(f'the option files in {path} must be a table, such as {{ census = "a.csv" }}.')
         options["files"] = {
-            name: [str(path.parent / str(file)) for file in (own if isinstance(own, list) else [own])]
-            for name, own in options["files"].items()
+            name: [
+                str(path.parent / str(file)) for file in (listed if isinstance(listed, list) else [listed])
+            ]
+            for name, listed in options["files"].items()
         }
     for name in {*LISTS, "withdraw"} & set(options):
         listed = options[name] if isinstance(options[name], list) else [options[name]]

@@ -1,37 +1,65 @@
 """What a run tells its user on the way, and keeps for run.json: warnings, timings and progress."""
 
+import logging
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import NamedTuple
 
-_WARNING = "warning: "
 _SECONDS_BETWEEN_LINES = 30
+_LOG = logging.getLogger("fastlink")
+_LOG.addHandler(logging.NullHandler())  # or Python would print the warnings of a program that logs nothing
+
+
+class Caution(NamedTuple):
+    """A warning. Programs go by its code, and never by its words."""
+
+    code: str
+    message: str  # what was found, with its counts, and then the cure
 
 
 class Journal:
-    """Nothing written here may hold a record's value: logs and warnings get passed around."""
+    """Nothing written here may hold a record's value: logs and warnings get passed around.
 
-    def __init__(self, progress: bool = False) -> None:
-        self.progress = progress
-        self.said: list[str] = []
-        self.warnings: list[str] = []
+    One that is not `heard` only keeps what it is told, for another to repeat.
+    """
+
+    def __init__(self, progress: bool = False, heard: bool = True) -> None:
+        self.progress, self._heard = progress, heard
+        self.said: list[str | Caution] = []
         self.seconds: dict[str, float] = {}
+
+    @property
+    def cautions(self) -> list[Caution]:
+        return [entry for entry in self.said if isinstance(entry, Caution)]
+
+    @property
+    def warnings(self) -> list[str]:
+        return [caution.message for caution in self.cautions]
 
     def say(self, message: str) -> None:
         self.said.append(message)
+        if self._heard:
+            _LOG.info(message)
         if self.progress:
             print(message, file=sys.stderr)
 
-    def warn(self, message: str) -> None:
-        if message not in self.warnings:
-            self.warnings.append(message)
-            self.say(_WARNING + message)
+    def warn(self, code: str, message: str) -> None:
+        if message in self.warnings:
+            return
+        self.said.append(Caution(code, message))
+        if self._heard:
+            _LOG.warning(message, extra={"code": code})
+        if self.progress:
+            print(f"warning: {message}", file=sys.stderr)
 
-    def repeat(self, said: Iterable[str]) -> None:
-        """Say what a task wrote in a journal of its own."""
-        for message in said:
-            (self.warn if message.startswith(_WARNING) else self.say)(message.removeprefix(_WARNING))
+    def repeat(self, said: Iterable[str | Caution]) -> None:
+        for entry in said:
+            if isinstance(entry, Caution):
+                self.warn(*entry)
+            else:
+                self.say(entry)
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:

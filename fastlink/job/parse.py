@@ -159,8 +159,11 @@ def _compared(text: str, declared: Declared) -> Field:
 
 def _with_other_values(model: SavedModel) -> dict[str, Field]:
     """The model's fields that have some. Its rates were learned with them."""
-    fields = (own for own in model.content["fields"] if any(own.get("also", ())))
-    return {own["name"]: Field(own["name"], own["a"], own["b"], also=tuple(own["also"])) for own in fields}
+    fields = (field for field in model.content["fields"] if any(field.get("also", ())))
+    return {
+        field["name"]: Field(field["name"], field["a"], field["b"], also=tuple(field["also"]))
+        for field in fields
+    }
 
 
 def _of_model(model: SavedModel, on: tuple[Field, ...] | None, declared: Declared) -> tuple[Field, ...]:
@@ -203,7 +206,9 @@ def _placeholders(tables: list[Any] | None) -> tuple[dict[str, str], ...] | None
     if not all(isinstance(table, Mapping) and table for table in tables or ()):
         raise OptionError('each of the placeholders must give values by field, as in [{name = "unknown"}].')
     return (
-        None if tables is None else tuple({name: str(value) for name, value in own.items()} for own in tables)
+        None
+        if tables is None
+        else tuple({name: str(value) for name, value in table.items()} for table in tables)
     )
 
 

@@ -25,7 +25,7 @@ def read_model(given: Any) -> SavedModel:
         if content.get("method") != "fieldwise" or not content.get("fields"):
             raise OptionError(f"{label} holds no fitted fieldwise model, the only kind that can be reused.")
         fields, classes = content["fields"], content.get("match_classes", ())
-        sound = all(map(_is_field, fields)) and all(_is_class(own, fields) for own in classes)
+        sound = all(map(_is_field, fields)) and all(_is_class(entry, fields) for entry in classes)
     except OSError as error:
         raise OptionError(f"cannot read the model {path}: {error.strerror}. Check --model.") from error
     except (ValueError, KeyError, TypeError):

@@ -68,7 +68,7 @@ def parallel_map(
     for helpers that have started, so nested calls cannot deadlock.
     """
     results: list[Any] = [None] * len(items)
-    waiting = iter(sorted(enumerate(items), key=lambda own: -cost(own[1])))
+    waiting = iter(sorted(enumerate(items), key=lambda item: -cost(item[1])))
 
     def work() -> None:
         try:

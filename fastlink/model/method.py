@@ -8,7 +8,7 @@ import numpy as np
 
 from fastlink.fields.pairs import Pairs, Sides
 from fastlink.fields.partition import Partition, Profile
-from fastlink.job.journal import Journal
+from fastlink.job.journal import Caution, Journal
 from fastlink.job.settings import Relation, Rule
 from fastlink.search.batches import Batch
 from fastlink.search.candidates import (
@@ -86,7 +86,7 @@ class SelfTest:
 class Fit:
     model: Any  # the method's own
     described: dict[str, Any]  # the same, for model.json
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[Caution, ...] = ()
     offsets: dict[str, int] = field(default_factory=dict)  # see Profile
     test: SelfTest | None = None
 

@@ -54,7 +54,9 @@ def audited(outcome: Outcome, sheets: Input | Sequence[Input], encoding: str = "
         measures(links - false[end], links, links - false[end] + missed[end]) for end in (1, 2, 0)
     )
     columns = zip(
-        STRATA, *(own.tolist() for own in (design.sizes, seen, open_, false_seen, missed_seen)), strict=True
+        STRATA,
+        *(array.tolist() for array in (design.sizes, seen, open_, false_seen, missed_seen)),
+        strict=True,
     )
     names = ("stratum", "records", "cases", "unsure", "false_links", "missed_links")
     return {
@@ -101,14 +103,14 @@ def error_total(sizes: Array, seen: Array, errors: Array, unsure: Array) -> tupl
 
 def _judged(outcome: Outcome, cases: Sequence[Case]) -> list[Case]:
     """Each record's case once, if it has a verdict: clerks may have shared the work on copies."""
-    own = Stamp.of("audit", outcome.run.summary["fingerprint"])
+    expected = Stamp.of("audit", outcome.run.summary["fingerprint"])
     judged: dict[str, Case] = {}
     for case in cases:
-        if case.stamp.purpose != own.purpose:
+        if case.stamp.purpose != expected.purpose:
             raise InputError(
                 f"{case.place} is not one of a random sample. Draw one with `fastlink review --audit N`."
             )
-        if case.stamp != own:
+        if case.stamp != expected:
             raise InputError(
                 f"{case.place} was drawn from another run. Evaluate that run, or draw a new audit."
             )

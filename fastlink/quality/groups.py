@@ -26,10 +26,10 @@ def by_group(outcome: Outcome, strata: Strata, false: float, missed: float) -> l
 
     records = np.array([sums(side, outcome.in_scope(side)) for side, _ in files])
     linked = np.array([sums(side, outcome.total(side, lambda pairs: pairs.linked) > 0) for side, _ in files])
-    errors = [sums(outcome.case_side, own) for own in _errors_by_record(outcome, false, missed)]
+    errors = [sums(outcome.case_side, errors) for errors in _errors_by_record(outcome, false, missed)]
     if (hidden := to_hide(records, strata.codes.T == 0)).all():
         return []
-    rows: list[tuple[Any, Any]] = [(strata.labels[own], [own]) for own in np.flatnonzero(~hidden)]
+    rows: list[tuple[Any, Any]] = [(strata.labels[stratum], [stratum]) for stratum in np.flatnonzero(~hidden)]
     return [
         {
             "by": label,
@@ -38,7 +38,7 @@ def by_group(outcome: Outcome, strata: Strata, false: float, missed: float) -> l
             "false_links": float(errors[0][members].sum()),
             "missed_links": float(errors[1][members].sum()),
         }
-        for label, members in rows + [(None, hidden)] * bool(hidden.any())
+        for label, members in ([*rows, (None, hidden)] if hidden.any() else rows)
     ]
 
 
@@ -68,9 +68,14 @@ def _errors_by_record(outcome: Outcome, false: float, missed: float) -> tuple[Ar
     within, has_link = outcome.in_scope(side), outcome.partners(side) >= 0
     return (
         _shared_out(
-            false, outcome.total(side, lambda own: (1 - chance(own)).clip(0) * own.linked), has_link, within
+            false,
+            outcome.total(side, lambda piece: (1 - chance(piece)).clip(0) * piece.linked),
+            has_link,
+            within,
         ),
-        _shared_out(missed, outcome.total(side, lambda own: chance(own) * ~own.linked), ~has_link, within),
+        _shared_out(
+            missed, outcome.total(side, lambda piece: chance(piece) * ~piece.linked), ~has_link, within
+        ),
     )
 
 
@@ -87,14 +92,14 @@ def without_hidden(coverage: dict[str, Any], groups: list[dict[str, Any]]) -> di
 
     A warning that names strata gives way to one that names none, and to `few_links` in their rows.
     """
-    labels = {tuple(own["by"].values()) for own in groups if own["by"]}
+    labels = {tuple(group["by"].values()) for group in groups if group["by"]}
     strata = [row | {"few_links": row["links"] < FEWEST_LINKS} for row in coverage["strata"]]
     shown = np.array([tuple(row["by"].values()) in labels for row in strata], np.bool_)
     records = np.array([[row[file] for row in strata] for file in ("census", "survey")])
     # The strata have no missing values, so the hidden ones may be too few here though they were enough there.
     safe = np.count_nonzero(~shown) != 1 and not _small(records[:, ~shown].sum(axis=1)).any()
     names = {f"{name} {value}" for row in strata for name, value in row["by"].items()}
-    warnings = [own for own in coverage["warnings"] if not any(name in own for name in names)]
+    warnings = [warning for warning in coverage["warnings"] if not any(name in warning for name in names)]
     if any(row["few_links"] for row in strata):
         warnings.append(f"some groups have under {FEWEST_LINKS} links, too few to trust. Use wider groups.")
     return coverage | {"strata": list(compress(strata, shown & safe)), "warnings": warnings}

@@ -58,5 +58,6 @@ def self_test_findings(fit: Fit | None, links: int) -> dict[str, Any] | None:
         "unplaced_links": fit.test.unplaced,
     }
     return {
-        name: {"count": float(own.rate * links), "fields": list(own.fields)} for name, own in found.items()
+        name: {"count": float(finding.rate * links), "fields": list(finding.fields)}
+        for name, finding in found.items()
     }

@@ -30,7 +30,7 @@ def _keys(outcome: Outcome, originals: Originals, side: int, records: Array) -> 
     for piece in originals.pieces(side):
         places = places_in(wanted, outcome.numbers(side, piece.ids))
         partition = inputs.of_others(inputs.alone(side, some_of(piece, places >= 0))).partition
-        for own, rule in zip(keys, rules, strict=True):
+        for of_rule, rule in zip(keys, rules, strict=True):
             hashes = key_hashes(list(map(partition.key_column, rule)), side, partition.records.sizes[side])
-            own[places[places >= 0]] = hashes * partition.filled[side]
+            of_rule[places[places >= 0]] = hashes * partition.filled[side]
     return keys[:, places_in(wanted, records)]

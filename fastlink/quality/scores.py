@@ -57,9 +57,9 @@ def score_households(links: pa.Table, truth: pa.Table, one_file: bool) -> dict[s
     found, true = (
         {
             tuple(sorted(pair)) if one_file else pair
-            for pair in zip(*own.select(HOUSEHOLDS).to_pydict().values(), strict=True)
+            for pair in zip(*table.select(HOUSEHOLDS).to_pydict().values(), strict=True)
         }
-        for own in (links, truth)
+        for table in (links, truth)
     )
     return score_links(len(found & true), len(found), len(true))
 
@@ -71,7 +71,7 @@ def score_clusters(found: Array, pairs: Pairs) -> dict[str, Any]:
     person.
     """
     both, count = first_connected(pairs.a, pairs.b, len(found)), len(found)
-    sizes = [np.bincount(own).astype(np.int32) for own in (found, both)]
+    sizes = [np.bincount(clusters_of).astype(np.int32) for clusters_of in (found, both)]
     both <<= 32
     both |= found
     both.sort()
@@ -79,10 +79,13 @@ def score_clusters(found: Array, pairs: Pairs) -> dict[str, Any]:
     for start in range(0, count, _AT_ONCE):
         cells = both[start : start + _AT_ONCE]
         with_both = np.searchsorted(both, cells, "right") - np.searchsorted(both, cells)
-        own = as_pairs(cells)
+        cell_pairs = as_pairs(cells)
         right += int((with_both - 1).sum())
-        shares += (with_both / sizes[0][own.b]).sum(), (with_both / sizes[1][own.a]).sum()
-    joined, due = (int((own[own > 1].astype(np.int64) * (own[own > 1] - 1)).sum()) // 2 for own in sizes)
+        shares += (with_both / sizes[0][cell_pairs.b]).sum(), (with_both / sizes[1][cell_pairs.a]).sum()
+    joined, due = (
+        int((of_side[of_side > 1].astype(np.int64) * (of_side[of_side > 1] - 1)).sum()) // 2
+        for of_side in sizes
+    )
     precision, recall = (shares / count).tolist() if count else (1.0, 1.0)
     return {
         **score_links(right // 2, joined, due),

@@ -33,8 +33,8 @@ class Design:
         for limit in _DOUBTS:
             stratum += doubt >= limit
         stratum[~outcome.in_scope(side)] = -1
-        sizes = np.array([np.count_nonzero(stratum == own) for own in range(len(STRATA))])
-        doubts = np.array([doubt.sum(where=stratum == own) for own in range(len(STRATA))])
+        sizes = np.array([np.count_nonzero(stratum == number) for number in range(len(STRATA))])
+        doubts = np.array([doubt.sum(where=stratum == number) for number in range(len(STRATA))])
         return cls(side, stratum, sizes, doubts / sizes.clip(1))
 
     def allocate(self, cases: int) -> Array:
@@ -62,5 +62,7 @@ def draw(outcome: Outcome, doubt: Array, cases: int, seed: int) -> pa.Array:
         ids = pa.concat_arrays([drawn, piece])
         queue = np.argsort(hashed(ids, _SALT + seed))
         stratum = design.stratum[outcome.numbers(design.side, ids)[queue]]
-        drawn = ids.take(np.concatenate([queue[stratum == own][:count] for own, count in enumerate(counts)]))
+        drawn = ids.take(
+            np.concatenate([queue[stratum == number][:count] for number, count in enumerate(counts)])
+        )
     return drawn.take(np.random.default_rng(seed).permutation(len(drawn)))

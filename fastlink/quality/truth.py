@@ -28,7 +28,9 @@ def read_truth(given: Input, encoding: str, by_source: bool = False) -> Iterator
     The columns id and cluster give records as id_a and id_b, with their `cluster`. Pairs of households keep
     their own headers. `by_source`, a column source makes each id `source:id`.
     """
-    return (_true_rows(own, by_source) for own in source_pieces(locate(given, "truth", TextForm(encoding))))
+    return (
+        _true_rows(piece, by_source) for piece in source_pieces(locate(given, "truth", TextForm(encoding)))
+    )
 
 
 def _true_rows(source: Source, by_source: bool) -> pa.Table:
@@ -67,12 +69,12 @@ def true_pairs(truth: Iterable[pa.Table], ids: Sequence[Index], excluded: Sequen
         numbers.append(pairs[kept].numbers)
         if "cluster" in piece.column_names:
             clusters.append(hashed(flat(piece["cluster"]), 0)[kept])
-    for file, own in zip("AB" if len(ids) > 1 else "AA", unknown, strict=True):
-        if own:
+    for file, lacked in zip("AB" if len(ids) > 1 else "AA", unknown, strict=True):
+        if lacked:
             raise InputError(
-                f"the truth names {sum(count for count, _ in own):,} ids that input {file} does not have, "
-                f"such as {own[0][1]!r}. Check that id_a and id_b are the right way round, and spelt as in "
-                "the inputs."
+                f"the truth names {sum(count for count, _ in lacked):,} ids that input {file} does not have, "
+                f"such as {lacked[0][1]!r}. Check that id_a and id_b are the right way round, and spelt "
+                "as in the inputs."
             )
     if clusters:
         _pair_with_firsts(numbers, clusters)
@@ -82,11 +84,11 @@ def true_pairs(truth: Iterable[pa.Table], ids: Sequence[Index], excluded: Sequen
 def _pair_with_firsts(numbers: list[Array], clusters: list[Array]) -> None:
     labels = distinct(np.concatenate(clusters))
     firsts = np.full(len(labels), -1, np.int32)
-    for own, hashes in zip(numbers, clusters, strict=True):
-        pairs, cluster = as_pairs(own), places_in(labels, hashes)
+    for of_piece, hashes in zip(numbers, clusters, strict=True):
+        pairs, cluster = as_pairs(of_piece), places_in(labels, hashes)
         met, first = np.unique(cluster, return_index=True)
         firsts[met] = np.where(firsts[met] < 0, pairs.b[first], firsts[met])
-        own[:] = Pairs(pairs.a, firsts[cluster]).numbers
+        of_piece[:] = Pairs(pairs.a, firsts[cluster]).numbers
 
 
 def as_pairs(numbers: Array) -> Pairs:

@@ -20,7 +20,7 @@ def as_text(cells: pa.Array) -> pa.Array:
         items = pa.LargeListArray.from_arrays(cells.offsets, as_text(cells.values))
         return pc.if_else(cells.is_valid(), pc.binary_join(items, pa.scalar("; ", TEXT)), "")
     if cells.type == pa.uuid():
-        return pa.array([str(UUID(bytes=own)) if own else "" for own in cells.storage.to_pylist()], TEXT)
+        return pa.array([str(UUID(bytes=cell)) if cell else "" for cell in cells.storage.to_pylist()], TEXT)
     text = cells.cast(TEXT).fill_null("")
     if pa.types.is_floating(cells.type) or pa.types.is_decimal(cells.type):
         return without_exponent(pc.replace_substring_regex(text, r"^-?nan$|\.0+$", ""))

@@ -1,5 +1,6 @@
 """Parquet and Arrow, and tables in memory."""
 
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,13 @@ def open_arrow(path: Path) -> Stream:
     return Stream(reader.schema, map(reader.get_batch, range(reader.num_record_batches)), "Arrow")
 
 
+def is_lazy_frame(table: object) -> bool:
+    polars = sys.modules.get("polars")  # whoever has one has imported it
+    return polars is not None and isinstance(table, polars.LazyFrame)
+
+
 def open_table(table: Any) -> Stream:
+    if is_lazy_frame(table):
+        table = table.collect()
     reader = pa.RecordBatchReader.from_stream(table)
     return Stream(reader.schema, reader, "in memory")

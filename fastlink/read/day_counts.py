@@ -93,4 +93,4 @@ _FORMATS = {"SAS": _SAS, "SAS transport": _SAS, "SPSS": _SPSS, "Stata": _STATA}
 
 def count_of(package: str, display: str) -> Count | None:
     """What a number with this display format counts, if it is a date or a time."""
-    return next((own for form, own in _FORMATS[package].items() if re.fullmatch(form, display)), None)
+    return next((meaning for form, meaning in _FORMATS[package].items() if re.fullmatch(form, display)), None)

@@ -175,25 +175,25 @@ def _check_rows(path: Path, dialect: Dialect) -> None:
         start, row = reader.line_num + 1, None
         with suppress(csv.Error):
             row = next(reader, [])
-        own = list(islice(again, reader.line_num + 1 - start))
-        if not own:
+        record_lines = list(islice(again, reader.line_num + 1 - start))
+        if not record_lines:
             return
         where = f"line {start:,}{after} of {path}"
-        if "\0" in "".join(own):
+        if "\0" in "".join(record_lines):
             raise InputError(
                 f"{where} holds a NUL character (byte 0). If the file is not damaged, remove it, as "
                 "`tr -d '\\000'` does."
             )
-        if len(own) > 1 and (row is None or _left_open(own, row, dialect, start)):
+        if len(record_lines) > 1 and (row is None or _left_open(record_lines, row, dialect, start)):
             raise InputError(
-                f"{where} opens a quote that it does not close: {own[0].strip()[:200]!r}. "
+                f"{where} opens a quote that it does not close: {record_lines[0].strip()[:200]!r}. "
                 "Close the quote, or remove it."
             )
-        if len(own[0]) > _BLOCK_BYTES:
+        if len(record_lines[0]) > _BLOCK_BYTES:
             raise InputError(f"{where} is over a million characters long. Shorten or remove its long value.")
         if start > dialect.header_line and row and filled(row) and len(row) != width:
             raise InputError(
-                f"{where} has {len(row)} cells under a header of {width}: {own[0].strip()[:200]!r}. "
+                f"{where} has {len(row)} cells under a header of {width}: {record_lines[0].strip()[:200]!r}. "
                 "Mend the row, or put quotes around a value that holds the separator."
             )
 

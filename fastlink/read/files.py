@@ -42,12 +42,12 @@ Map = Callable[[Callable[[Path], str], list[Path]], Iterable[str]]
 
 def on_disk(given: Any) -> bool:
     several = given if isinstance(given, list | tuple) and given else [given]
-    return all(isinstance(own, str | os.PathLike) for own in several)
+    return all(isinstance(path, str | os.PathLike) for path in several)
 
 
 def still_there(path: str | list[str]) -> bool:
     try:
-        return all(_parts(Path(own)) for own in ([path] if isinstance(path, str) else path))
+        return all(_parts(Path(pattern)) for pattern in ([path] if isinstance(path, str) else path))
     except (InputError, OSError):
         return False
 
@@ -66,8 +66,8 @@ def takes_in(path: str, file: Path) -> bool:
 
 def find_files(given: Any, form: TextForm, each: Map = map) -> Files:
     """The paths are absolute, since a worker has a current folder of its own. `each` hashes the files."""
-    listed = [Path(own) for own in (given if isinstance(given, list | tuple) else [given])]
-    label = str(listed[0]) + f" and {len(listed) - 1:,} more" * (len(listed) > 1)
+    listed = [Path(path) for path in (given if isinstance(given, list | tuple) else [given])]
+    label = f"{listed[0]} and {len(listed) - 1:,} more" if len(listed) > 1 else str(listed[0])
     with refusing(label):
         found = [part for path in listed for part in _parts(path).items()]
         if len(parts := dict(found)) < len(found):
@@ -75,7 +75,9 @@ def find_files(given: Any, form: TextForm, each: Map = map) -> Files:
         # A writer leaves an empty part for a partition without rows.
         parts = {file: name for file, name in parts.items() if not is_empty(file)} or parts
         if form.layout and len(parts) > 1:  # it may be kept beside the files that it describes
-            parts = {own: name for own, name in parts.items() if own.resolve() != Path(form.layout).resolve()}
+            parts = {
+                file: name for file, name in parts.items() if file.resolve() != Path(form.layout).resolve()
+            }
         resolved = [str(path.resolve()) for path in listed]
         files = Files(resolved if len(listed) > 1 else resolved[0], label, parts, form.encoding, ())
         files = replace(files, spans=_spans(files, form))
@@ -91,7 +93,7 @@ def _parts(path: Path) -> dict[Path, str]:
     if path.is_file() or not (path.is_dir() or set(str(path)) & set("*?[")):
         check_file(path)
         return {path.absolute(): path.name}
-    folder = next(own for own in (path, *path.parents) if own.is_dir())
+    folder = next(above for above in (path, *path.parents) if above.is_dir())
     if folder == path:
         found = _files_within(folder, ())
     else:  # unlike Path.glob, this follows symbolic links
@@ -139,7 +141,7 @@ def _spans(files: Files, form: TextForm) -> tuple[Span, ...]:
     if not form.layout or format_of(first) != DELIMITED:
         return ()
     if form.shared and (
-        {".csv", ".tsv"} & {own.lower() for own in first.suffixes}
+        {".csv", ".tsv"} & {suffix.lower() for suffix in first.suffixes}
         or seems_delimited(first, form.encoding or UTF_8)
     ):
         return ()
@@ -156,6 +158,6 @@ def _hash(files: Files, each: Map, alone: bool) -> str:
     hashes = list(each(of_file, list(files.parts)))
     if alone and not files.spans:
         return hashes[0]
-    named = [f"{name} {own}" for name, own in zip(files.parts.values(), hashes, strict=True)]
+    named = [f"{name} {digest}" for name, digest in zip(files.parts.values(), hashes, strict=True)]
     listing = [*(hashes if alone else named), *(ascii(astuple(span)) for span in files.spans)]
     return hashlib.sha256(os.fsencode("\n".join(listing))).hexdigest()

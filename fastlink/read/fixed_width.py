@@ -42,7 +42,9 @@ def read_layout(path: str) -> tuple[Span, ...]:
     headers = list(map(caseless, table.column_names))
     if not set(_LAYOUT_COLUMNS) <= set(headers):
         raise InputError(f"the layout {path} must be a table with the columns {', '.join(_LAYOUT_COLUMNS)}.")
-    columns = (as_text(table[headers.index(own)].combine_chunks()).to_pylist() for own in _LAYOUT_COLUMNS)
+    columns = (
+        as_text(table[headers.index(column)].combine_chunks()).to_pylist() for column in _LAYOUT_COLUMNS
+    )
     rows = ([cell.strip() for cell in row] for row in zip(*columns, strict=True))
     spans = tuple(
         _span(f"{path} row {number}", *row)
@@ -55,7 +57,7 @@ def read_layout(path: str) -> tuple[Span, ...]:
 
 
 def _span(place: str, name: str, start: str, width: str) -> Span:
-    if not name or not all(re.fullmatch(r"0*[1-9][0-9]{0,8}(\.0*)?", own) for own in (start, width)):
+    if not name or not all(re.fullmatch(r"0*[1-9][0-9]{0,8}(\.0*)?", number) for number in (start, width)):
         raise InputError(f"{place} needs a name, and a start and a width of 1 or more. Count from 1.")
     first = int(float(start)) - 1
     return Span(name, first, first + int(float(width)))
@@ -68,7 +70,7 @@ def seems_delimited(path: Path, encoding: str) -> bool:
     counts = ([line.count(separator) for line in bare] for separator in SEPARATORS)
     # Delimited codes may have one length, but their header has another.
     return len(set(lengths)) > 1 and any(
-        _usual(own) > 1 and (len(set(own)) == 1 or not _usual(lengths)) for own in counts
+        _usual(of_lines) > 1 and (len(set(of_lines)) == 1 or not _usual(lengths)) for of_lines in counts
     )
 
 

@@ -105,7 +105,7 @@ def read_cases(rows: Rows) -> list[Case]:
         if not (case and record and identifier):
             raise InputError(f"{place} lacks its case, its record or its id. Restore the row, or clear it.")
         grouped[_stamp(stamp, place), case].append((place, verdict, record.upper(), identifier))
-    return [_case(stamp, number, own) for (stamp, number), own in grouped.items()]
+    return [_case(stamp, number, case_rows) for (stamp, number), case_rows in grouped.items()]
 
 
 def _stamp(text: str, place: str) -> Stamp:

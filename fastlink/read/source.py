@@ -14,7 +14,7 @@ from fastlink.job.checks import suggestion
 from fastlink.job.options import Input
 from fastlink.job.settings import TextForm
 from fastlink.read.cells import TEXT, as_text, without_views
-from fastlink.read.columnar import open_table
+from fastlink.read.columnar import is_lazy_frame, open_table
 from fastlink.read.files import Files, Section, find_files, on_disk
 from fastlink.read.formats import refusing
 from fastlink.read.rows import Skipped, check_header, records_among
@@ -84,7 +84,9 @@ class Source:
         """The headers that a name refers to. `given+surname` is two, unless a column is called so."""
         pieces = [name] if self.find(name) else name.split("+")
         heads = ("+".join(pieces[:count]) for count in range(1, len(pieces) + 1))
-        head = next((own for own in heads if self.find(own.strip())), pieces[0])  # a header may hold a +
+        head = next(
+            (start for start in heads if self.find(start.strip())), pieces[0]
+        )  # a header may hold a +
         return [self.header(head.strip()), *(self.parts(name[len(head) + 1 :]) if head != name else ())]
 
     @contextmanager
@@ -103,7 +105,7 @@ def read_source(given: Input, role: str, form: TextForm = TextForm()) -> Source:
     """The whole input. `role` names a table that has no path."""
     if on_disk(given):
         *pieces, head = stream_files(find_files(given, form))
-    elif hasattr(given, "__arrow_c_stream__"):
+    elif hasattr(given, "__arrow_c_stream__") or is_lazy_frame(given):
         with refusing(f"table {role}", "Give each column its own name and one type, such as text."):
             *pieces, head = _streamed(open_table(given), f"table {role}", None, "")
             head = replace(head, sha256=table_hash(head.headers, pieces))

@@ -17,7 +17,7 @@ def table_hash(headers: list[str], pieces: list[pa.Table], as_of_old: bool = Fal
     digest = hashlib.sha256(json.dumps(headers).encode())
     for header in headers:
         kinds = [piece[header].type for piece in pieces]
-        if as_of_old and any(pa.types.is_large_list(own) or own == pa.uuid() for own in kinds):
+        if as_of_old and any(pa.types.is_large_list(kind) or kind == pa.uuid() for kind in kinds):
             continue
         lengths, characters = hashlib.sha256(), hashlib.sha256()
         for cells in (chunk for piece in pieces for chunk in piece[header].chunks):

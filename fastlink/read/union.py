@@ -59,8 +59,8 @@ def open_section(files: Files, union: Union | None, section: Section) -> Stream:
         for path, share in section:
             with refusing(str(path)):
                 part = _open_part(files, path, share)
-                own = _columns(part, files.parts[path], keys[path])
-                sources = list(zip(map(own.get, union.keys), schema, strict=True))
+                of_part = _columns(part, files.parts[path], keys[path])
+                sources = list(zip(map(of_part.get, union.keys), schema, strict=True))
                 for batch in part.batches:
                     yield pa.record_batch([_cells(batch, *source) for source in sources], schema)
 
@@ -89,7 +89,7 @@ def _union(files: Files, first: Path) -> Union:
     keys = _partition_keys(files)
     columns = {path: _columns(head, files.parts[path], keys[path]) for path, head in heads.items()}
     types: dict[str, pa.Field] = {}
-    for name, (field, *_) in (item for own in columns.values() for item in own.items()):
+    for name, (field, *_) in (item for of_file in columns.values() for item in of_file.items()):
         known = types.setdefault(name, field)
         if field.type not in (known.type, pa.null()):
             types[name] = _common(known, field)
@@ -100,7 +100,13 @@ def _union(files: Files, first: Path) -> Union:
     empty = pa.Table.from_batches([], pa.schema(types.values()))
     description = f"{len(files.parts):,} files; the first is {heads[first].description}"
     own_types = tuple(
-        common_type({_own_type(heads[path], own[name].place) for path, own in columns.items() if name in own})
+        common_type(
+            {
+                _own_type(heads[path], of_file[name].place)
+                for path, of_file in columns.items()
+                if name in of_file
+            }
+        )
         for name in types
     )
     return Union(empty, list(types), description, tuple(warnings), heads[first].row_index, own_types)
@@ -115,7 +121,7 @@ def _common(one: pa.Field, other: pa.Field) -> pa.Field:
     whole = all(pa.types.is_integer(kind) and kind != pa.uint64() for kind in (one.type, other.type))
     if whole or pa.types.is_nested(one.type) or one.type in (pa.null(), pa.binary(), pa.large_binary()):
         with suppress(pa.ArrowException):
-            schemas = [pa.schema([(one.name, own.type)]) for own in (one, other)]
+            schemas = [pa.schema([(one.name, field.type)]) for field in (one, other)]
             return pa.unify_schemas(schemas, promote_options="permissive").field(0)
     return one.with_type(TEXT)
 
@@ -152,9 +158,9 @@ def _columns(head: Stream, name: str, keys: Keys) -> Columns:
         for header, place in stored.items()
     }
     return columns | {
-        key(own): _Column(pa.field(own, TEXT), None, value)
-        for own, value in keys.items()
-        if key(own) not in columns
+        key(name): _Column(pa.field(name, TEXT), None, value)
+        for name, value in keys.items()
+        if key(name) not in columns
     }
 
 
@@ -175,7 +181,7 @@ def _check_formats(files: Files) -> None:
     (first, name), *others = files.parts.items()
     by_ending = files.spans and isinstance(files.path, str) and Path(files.path).is_dir()
     for path, other in others:
-        endings = {own.suffix.lower().rstrip(digits) for own in (first, path)}
+        endings = {file.suffix.lower().rstrip(digits) for file in (first, path)}
         if format_of(path) != format_of(first) or (by_ending and len(endings) > 1):
             raise InputError(
                 f"{files.label} has files of two formats, such as {name} and {other}. Name those of one "
@@ -185,13 +191,13 @@ def _check_formats(files: Files) -> None:
 
 def _check_columns(files: Files, columns: dict[Path, Columns], types: dict[str, pa.Field]) -> list[str]:
     """The odd file is the one that differs from most. A Parquet data set may gain columns as it grows."""
-    sets = [frozenset(own) for own in columns.values()]
+    sets = [frozenset(of_file) for of_file in columns.values()]
     usual = max(dict.fromkeys(sets), key=sets.count)
-    for (path, name), own in zip(files.parts.items(), sets, strict=True):
-        if own != usual:
+    for (path, name), headers in zip(files.parts.items(), sets, strict=True):
+        if headers != usual:
             differences = [
                 f"{verb} {', '.join(types[key].name for key in types if key in keys)}"
-                for verb, keys in (("lacks", usual - own), ("has", own - usual))
+                for verb, keys in (("lacks", usual - headers), ("has", headers - usual))
                 if keys
             ]
             trouble = f"unlike the other files of {files.label}, {name} {' and '.join(differences)}."

@@ -94,7 +94,7 @@ def _consistent(verdicts: Iterable[Verdict], exclusive: Sequence[int]) -> Iterab
         if first.match != match:
             clashes.append(f"{first.place} and {place} disagree on whether {a!r} and {b!r} match")
         elif match and first is verdict:
-            for side, record in (("AB"[own], (a, b)[own]) for own in exclusive):
+            for side, record in (("AB"[side], (a, b)[side]) for side in exclusive):
                 if (rival := by_record.setdefault((side, record), verdict)) is not verdict:
                     clashes.append(f"{rival.place} and {place} match {record!r} of {side} to two records")
     if clashes:

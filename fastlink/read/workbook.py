@@ -33,7 +33,7 @@ def open_workbook(path: Path) -> Stream:
             if sheet.typ == calamine.SheetTypeEnum.WorkSheet
             and sheet.visible == calamine.SheetVisibleEnum.Visible
         }
-    lengths = {name: length for name, own in sheets.items() if (length := sum(map(any, own.rows)))}
+    lengths = {name: length for name, sheet in sheets.items() if (length := sum(map(any, sheet.rows)))}
     if not lengths:
         raise InputError(f"{path} is empty. It needs a header row, and a row for each record.")
     name, *others = sorted(lengths, key=lambda name: -lengths[name])
@@ -69,8 +69,10 @@ def open_workbook(path: Path) -> Stream:
 
 def _own_type(filled: list[Any]) -> str:
     """A workbook stores whole numbers as floats too."""
-    kind = common_type({_TYPES.get(own, "string") for own in set(map(type, filled))} or {"null"})
-    return "int64" if kind == "double" and all(own % 1 == 0 and abs(own) < 2**53 for own in filled) else kind
+    kind = common_type({_TYPES.get(kind, "string") for kind in set(map(type, filled))} or {"null"})
+    return (
+        "int64" if kind == "double" and all(cell % 1 == 0 and abs(cell) < 2**53 for cell in filled) else kind
+    )
 
 
 def _sheet(cells: Sequence[Sequence[object]]) -> _Sheet:

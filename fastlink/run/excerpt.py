@@ -36,10 +36,10 @@ def with_rivals(run: Run, ids: Ids) -> Ids:
     best = [pa.schema(columns).empty_table()] * 2
     for name in ("links", "candidates"):
         for piece in run._pieces(name):
-            for side, (own, other) in enumerate((_ID_COLUMNS, _ID_COLUMNS[::-1])):
-                rows = piece.select([own, other, "probability"]).filter(pc.is_in(piece[own], ids[side]))
+            for side, (column, other) in enumerate((_ID_COLUMNS, _ID_COLUMNS[::-1])):
+                rows = piece.select([column, other, "probability"]).filter(pc.is_in(piece[column], ids[side]))
                 linked = pa.repeat(name == "links", len(rows))
-                found = [pc.index_in(rows[own], ids[side]), rows[other], linked, rows["probability"]]
+                found = [pc.index_in(rows[column], ids[side]), rows[other], linked, rows["probability"]]
                 met = pa.concat_tables([best[side], pa.table(found, list(columns))])
                 ranks = -met["probability"].to_numpy(), ~met["linked"].to_numpy()
                 best[side] = met.take(best_of_each(met["record"].to_numpy(), _MOST_PAIRS, *ranks))
@@ -48,7 +48,7 @@ def with_rivals(run: Run, ids: Ids) -> Ids:
 
 def _union(run: Run, lists: Sequence[Ids]) -> Ids:
     """Within one file, a record may stand on either side of a pair, so both sides get all."""
-    a, b = ([own[side] for own in lists] for side in (0, 1))
+    a, b = ([by_side[side] for by_side in lists] for side in (0, 1))
     if run.summary["verb"] == "dedupe":
         a = b = a + b
     return pa.concat_arrays(a).unique(), pa.concat_arrays(b).unique()
@@ -56,8 +56,10 @@ def _union(run: Run, lists: Sequence[Ids]) -> Ids:
 
 def _with_heads(run: Run, ids: Ids) -> Ids:
     ids = _union(run, [ids])
-    heads = (flat(own["cluster"].filter(pc.is_in(own["id"], ids[0]))) for own in run._pieces("clusters"))
-    return _union(run, [ids, *((own, own) for own in heads)])
+    heads = (
+        flat(piece["cluster"].filter(pc.is_in(piece["id"], ids[0]))) for piece in run._pieces("clusters")
+    )
+    return _union(run, [ids, *((head, head) for head in heads)])
 
 
 def _with_housemates(originals: Originals, ids: Ids) -> Ids:
@@ -72,9 +74,9 @@ def _with_housemates(originals: Originals, ids: Ids) -> Ids:
         wanted, found, homes = known.values.take(codes[codes > 0]), ids[side][:0], np.zeros(0, np.int32)
         for piece in originals.pieces(side):
             [column] = inputs.encoded(inputs.alone(side, piece), [field])
-            own = np.asarray(pc.index_in(column.values, wanted).fill_null(-1))[column.codes[side]]
-            found = pa.concat_arrays([found, piece.ids.filter(own >= 0)])
-            homes = np.append(homes, own[own >= 0])
+            places = np.asarray(pc.index_in(column.values, wanted).fill_null(-1))[column.codes[side]]
+            found = pa.concat_arrays([found, piece.ids.filter(places >= 0)])
+            homes = np.append(homes, places[places >= 0])
             kept = best_of_each(homes, MOST_MEMBERS + 1)
             found, homes = found.take(kept), homes[kept]
         mates.append(found)

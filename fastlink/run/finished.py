@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 import numba
 import numpy as np
@@ -41,6 +41,7 @@ from fastlink.run.stored_tables import (
     reading,
     write_checked,
 )
+from fastlink.run.summary import Summary
 from fastlink.version import __version__
 
 Writer = Callable[[Mapping[str, Path]], list[Written]]  # of the tables, each to its path
@@ -64,7 +65,7 @@ class Run:
     def __init__(
         self,
         tables: Mapping[str, Pieces],
-        summary: dict[str, Any],
+        summary: Summary,
         model: dict[str, Any],
         job: dict[str, Any],
         call: Mapping[str, Any] | None = None,
@@ -84,7 +85,7 @@ class Run:
         model = {"format_version": MODEL_FORMAT, **findings.model}
         return cls(
             findings.tables,
-            summary,
+            cast(Summary, summary),
             model,
             dict(findings.job),
             {**inputs, "distances": findings.distances},
@@ -175,7 +176,7 @@ class Run:
                 (new / name).write_text(job_file_text(job), encoding="utf-8")
             _write_json(self.model, new / "model.json")
             checksums |= {name: checksum(new / name) for name in (*JOB_FILES, "model.json")}
-            _write_json(self.summary | {"tables": listed, "checksums": checksums}, new / "run.json")
+            _write_json({**self.summary, "tables": listed, "checksums": checksums}, new / "run.json")
             for file in new.iterdir():
                 if self.summary["verb"] == "resolve" or file.stem == "households" or file.name in JOB_FILES:
                     make_private(file)
@@ -219,7 +220,9 @@ def load(folder: str | os.PathLike[str]) -> Run:
             raise damaged(path / "job.toml", "it lacks settings that every run has")
         check_without_checksums(files, summary)
     job = {name: str(value) if isinstance(value, Path) else value for name, value in job.items()}
-    return Run({name: [file.read] for name, file in files.items()}, summary, model, job, files=files)
+    return Run(
+        {name: [file.read] for name, file in files.items()}, cast(Summary, summary), model, job, files=files
+    )
 
 
 def _unedited_job_file(folder: Path, checksums: Mapping[str, str]) -> Path:
@@ -273,4 +276,5 @@ def summarise(
         "timings": journal.seconds,
         **figures,
         "warnings": journal.warnings,
+        "warning_codes": [caution.code for caution in journal.cautions],
     }

@@ -134,11 +134,11 @@ def _tidy(scratch: Path, folder: Path) -> None:
     if old.exists() and not folder.exists():
         old.rename(folder)
     elif old.exists():
-        own = _files_of_run(read_manifest(old)) if (old / "run.json").exists() else set()
+        of_run = _files_of_run(read_manifest(old)) if (old / "run.json").exists() else set()
         for path in old.iterdir():
-            if path.name not in own:
+            if path.name not in of_run:
                 path.rename(folder / path.name)
-        for name in sorted(own, key=lambda name: name == "run.json"):
+        for name in sorted(of_run, key=lambda name: name == "run.json"):
             (old / name).unlink(missing_ok=True)
         old.rmdir()
 

@@ -24,7 +24,7 @@ _CERTAIN = 300.0  # log-odds beyond which a sum of odds could overflow
 
 
 def linked_run(run: Run, verb: str, or_register: bool = False) -> Run:
-    if run.summary["verb"] not in ("link", "dedupe", *["resolve"] * or_register):
+    if run.summary["verb"] not in (("link", "dedupe", "resolve") if or_register else ("link", "dedupe")):
         raise InputError(
             f"{verb} needs a run of `link` or `dedupe`, and this is a run of `{run.summary['verb']}`. "
             "To score that one, use `fastlink evaluate DIR TRUTH`."
@@ -64,7 +64,7 @@ class Outcome:
     @classmethod
     def of(cls, run: Run) -> "Outcome":
         files = enumerate(run.summary["inputs"].values())
-        ids = [Index.of(partial(id_pieces, run, side), own["records"]) for side, own in files]
+        ids = [Index.of(partial(id_pieces, run, side), given["records"]) for side, given in files]
         return cls(run, (ids[0], ids[-1]))
 
     @classmethod
@@ -118,7 +118,7 @@ class Outcome:
     def evidence(self, pair: Pairs) -> dict[str, float] | None:
         """The parts of a kept pair's weight as the run reckoned them. A run of 1.0 did not store them."""
         either_way = [pair, Pairs(pair.b, pair.a)] if self.one_file else [pair]
-        row = max(own.places_among(self.pairs)[0] for own in either_way)
+        row = max(turned.places_among(self.pairs)[0] for turned in either_way)
         if row < 0 or "evidence" not in self.run._tables or np.isnan(self.pairs.weight[row]):
             return None
         return self.run._table("evidence").slice(row, 1).to_pylist()[0]

@@ -120,9 +120,9 @@ class Register:
         """Likewise, for the names of records of any source."""
         numbers = np.full(len(names), -1)
         for source in self.sources if len(names) else ():
-            own = np.asarray(pc.starts_with(names, f"{source}:"))
-            numbers[own] = self.numbers_in(
-                source, pc.utf8_slice_codeunits(names.filter(own), len(source) + 1)
+            is_of_source = np.asarray(pc.starts_with(names, f"{source}:"))
+            numbers[is_of_source] = self.numbers_in(
+                source, pc.utf8_slice_codeunits(names.filter(is_of_source), len(source) + 1)
             )
         return numbers
 

@@ -43,7 +43,7 @@ class Inputs:
     def alone(self, side: int, piece: TextRecords) -> Texts:
         """A piece of one file, and none of any other."""
         return self.partition.relation.sides(
-            lambda own: piece if own == side else some_of(self.texts[own], np.zeros(0, np.int64))
+            lambda file: piece if file == side else some_of(self.texts[file], np.zeros(0, np.int64))
         )
 
     def encoded(self, texts: Texts, fields: Sequence[Field]) -> list[Column]:
@@ -51,7 +51,11 @@ class Inputs:
         profile = self.partition.profile
         places = list(map(profile.place, fields))
         named = set().union(*profile.job.placeholders or ())  # a placeholder may span several fields
-        needed = {k: own for k, own in enumerate(profile.spellings) if k in places or own[0].name in named}
+        needed = {
+            k: spelling
+            for k, spelling in enumerate(profile.spellings)
+            if k in places or spelling[0].name in named
+        }
         columns = [encode(texts[0], texts[1], *spelling) for spelling in needed.values()]
         columns = with_gaps(replace(profile, spellings=tuple(needed.values())), columns)[0]
         return [columns[list(needed).index(place)] for place in places]
@@ -72,7 +76,7 @@ class Originals:
 
     @property
     def _sizes(self) -> list[int]:
-        return [own["records"] for own in self.run.summary["inputs"].values()]
+        return [given["records"] for given in self.run.summary["inputs"].values()]
 
     @property
     def small(self) -> bool:
@@ -89,8 +93,8 @@ class Originals:
         def of_file(side: int) -> TextRecords:
             kept = joined(
                 [
-                    own if ids is None or self.small else some_of(own, self.taken(side, own.ids, ids))
-                    for own in self._read(side)
+                    piece if ids is None or self.small else some_of(piece, self.taken(side, piece.ids, ids))
+                    for piece in self._read(side)
                 ]
             )
             column = self._id_column(side, kept.source)
@@ -98,7 +102,7 @@ class Originals:
 
         with local_threads():
             texts = parallel_map(of_file, range(len(self.files)))
-            partition = profile_sample(self.job, texts, Journal())
+            partition = profile_sample(self.job, texts, Journal(heard=False))
         offsets = {field["name"]: field["offset"] for field in self.run.model.get("fields", ())}
         return Inputs(
             (texts[0], texts[-1]), replace(partition, profile=replace(partition.profile, offsets=offsets))
@@ -130,13 +134,13 @@ class Originals:
 def source_pieces(given: Files | Source) -> Iterator[Source]:
     """Each with some of the rows. The last has none, and alone is sure to know about the whole."""
     if isinstance(given, Source):
-        yield from (replace(given, table=own) for own in pieces_of(given.table.to_batches()))
+        yield from (replace(given, table=piece) for piece in pieces_of(given.table.to_batches()))
         yield replace(given, table=given.table[:0])
         return
-    for own in stream_files(given):
-        if not isinstance(own, Source):
-            own = Source(given.label, own, own.column_names, len(own), given.path, given.sha256)
-        yield own
+    for piece in stream_files(given):
+        if not isinstance(piece, Source):
+            piece = Source(given.label, piece, piece.column_names, len(piece), given.path, given.sha256)
+        yield piece
 
 
 def some_of(records: TextRecords, which: Array) -> TextRecords:
@@ -148,8 +152,8 @@ def some_of(records: TextRecords, which: Array) -> TextRecords:
 
 def joined(parts: Sequence[TextRecords]) -> TextRecords:
     """Of parts whose records stand as their rows do."""
-    source = replace(parts[-1].source, table=pa.concat_tables(own.source.table for own in parts))
-    return TextRecords(source, pa.concat_arrays([own.ids for own in parts]), np.arange(len(source.table)))
+    source = replace(parts[-1].source, table=pa.concat_tables(part.source.table for part in parts))
+    return TextRecords(source, pa.concat_arrays([part.ids for part in parts]), np.arange(len(source.table)))
 
 
 def find_inputs(run: Run, a: Input = None, b: Input = None) -> dict[str, Input]:
@@ -174,7 +178,9 @@ def needed_inputs(run: Run, a: Input = None, b: Input = None) -> dict[str, Input
 
 def stored_job(run: Run) -> Job:
     """As far as it decides how the inputs are read."""
-    left_out = ("evolution", "model", *["method"] * (run.summary["verb"] == "reidentify"))
+    left_out = (
+        ("evolution", "model", "method") if run.summary["verb"] == "reidentify" else ("evolution", "model")
+    )
     options = {name: value for name, value in run.job.items() if name not in left_out}
     # A stored job has only the names of the user's functions. Blocks and values do not depend on them.
     functions = run._call.get("distances", {})
@@ -212,9 +218,9 @@ def reopen(run: Run, a: Input = None, b: Input = None) -> Originals:
     forms = TextForm.of_files(job.relation.files, job.encoding, job.layouts)
     with local_threads():
         files = parallel_map(
-            lambda own: partitions.locate(*own),
+            lambda arguments: partitions.locate(*arguments),
             list(zip(inputs.values(), map(str.upper, inputs), forms, strict=True)),
         )
-    for side, own in zip(inputs, files, strict=True):
-        check_unchanged(run, side, own)
+    for side, file in zip(inputs, files, strict=True):
+        check_unchanged(run, side, file)
     return Originals(run, job, files)

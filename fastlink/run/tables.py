@@ -68,7 +68,8 @@ def pair_rows(partition: Partition, pairs: Decided, parts: Sequence[str]) -> pa.
     columns = dict(zip(PAIR_COLUMNS.names, shown, strict=True))
     columns |= {PAIR: by_number(pairs, partition.records).numbers, LINKED: pairs.linked}
     columns |= {
-        name: pa.array(own, from_pandas=True) for name, own in zip(parts, pairs.evidence.T, strict=True)
+        name: pa.array(weights, from_pandas=True)
+        for name, weights in zip(parts, pairs.evidence.T, strict=True)
     }
     if partition.relation.one_file:
         heads = np.arange(len(ids[0]))

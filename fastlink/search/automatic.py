@@ -187,5 +187,5 @@ def further_pass(partition: Partition, lost: Pairs) -> tuple[Rule, float] | None
     shares = [
         round(float(np.all([agree[key] for key in choice.rule], axis=0).mean()), 2) for choice in choices
     ]
-    best = max(zip(choices, shares, strict=True), key=lambda own: (own[1], -own[0].pairs), default=None)
+    best = max(zip(choices, shares, strict=True), key=lambda rated: (rated[1], -rated[0].pairs), default=None)
     return best and (best[0].rule, best[1])

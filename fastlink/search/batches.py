@@ -45,7 +45,7 @@ def batches(blocking: Pass, longest_side: int = LONGEST_SIDE) -> list[Batch]:
     cuts = -(-blocking.sizes // longest_side)
     block, down, across = grid_cells(*cuts)
     if blocking.relation.one_file:
-        block, down, across = (own[down <= across] for own in (block, down, across))
+        block, down, across = (array[down <= across] for array in (block, down, across))
     bounds = np.column_stack(
         [
             starts[block] + (piece + end) * blocking.sizes[side][block] // cuts[side][block]
@@ -56,13 +56,13 @@ def batches(blocking: Pass, longest_side: int = LONGEST_SIDE) -> list[Batch]:
     heights, widths = bounds[:, 1] - bounds[:, 0], bounds[:, 3] - bounds[:, 2]
     costs = heights * widths + RECORD_COST * (heights + widths)
     result = []
-    for own in spans(
+    for run in spans(
         costs, min(BATCH_PAIRS, longest_side**2, max(costs.sum() / _FEWEST_BATCHES, _LEAST_PAIRS))
     ):
-        (top, _, left, _), (_, bottom, _, right) = bounds[own].min(axis=0), bounds[own].max(axis=0)
-        shifted = bounds[own] - [top, top, left, left]
+        (top, _, left, _), (_, bottom, _, right) = bounds[run].min(axis=0), bounds[run].max(axis=0)
+        shifted = bounds[run] - [top, top, left, left]
         result.append(
-            Batch(rows[top:bottom], columns[left:right], shifted, block[own], blocking.relation.one_file)
+            Batch(rows[top:bottom], columns[left:right], shifted, block[run], blocking.relation.one_file)
         )
     return result
 
@@ -71,4 +71,4 @@ def batches_by_task(blocking: Pass, longest_side: int) -> list[list[Batch]]:
     """One task will do unless a block is giant, and then a cluster can share it out."""
     work = batches(blocking, longest_side)
     pairs = np.array([batch.pairs for batch in work])
-    return [work[own] for own in spans(pairs, _TASK_RECTANGLES * longest_side**2)]
+    return [work[run] for run in spans(pairs, _TASK_RECTANGLES * longest_side**2)]

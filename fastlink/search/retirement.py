@@ -62,7 +62,7 @@ def least_differences(profile: Profile, rules: Sequence[Rule]) -> int:
     """The fewest fields in which a pair differs if none of these passes reaches it."""
     keys = [{profile.place(key.field) for key in rule} for rule in rules]
     for count in range(_MOST_DIFFERENCES):
-        if any(all(own & {*fields} for own in keys) for fields in combinations(set().union(*keys), count)):
+        if any(all(key & {*fields} for key in keys) for fields in combinations(set().union(*keys), count)):
             return count
     return _MOST_DIFFERENCES
 

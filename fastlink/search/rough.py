@@ -115,7 +115,7 @@ def _swap_bonuses(grader: Grader) -> list[Bonus]:
 
 def _crossing_bonuses(grader: Grader) -> list[Bonus]:
     """A maiden name that is the other record's surname makes up for the surnames' differing."""
-    codes = (own.codes for column in grader.values.columns for own in column.crossings)
+    codes = (crossing.codes for column in grader.values.columns for crossing in column.crossings)
     return [
         Bonus((a.astype(np.int32), np.where(b > 0, b.astype(np.int32), -1)), _SWAP_BONUS) for a, b in codes
     ]

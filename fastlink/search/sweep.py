@@ -36,8 +36,8 @@ class Shortlist:
     def outranked(self, scores: Array, best: Sides) -> Array:
         """`best` has the best scores of each pair's two records."""
         a, b = (
-            own - (np.float32(self.perfect) - own).clip(0) - np.float32(window)
-            for own, window in zip(best, self.windows, strict=True)
+            of_side - (np.float32(self.perfect) - of_side).clip(0) - np.float32(window)
+            for of_side, window in zip(best, self.windows, strict=True)
         )
         return scores < np.maximum(a, b)
 

@@ -102,7 +102,7 @@ class Call:
         summary = summarise(
             self.verb, dict(zip(self.files, sources, strict=True)), identity, findings.figures, self.journal
         )
-        paths = {file: own.path for file, own in zip(self.files, sources, strict=True) if own.path}
+        paths = {file: source.path for file, source in zip(self.files, sources, strict=True) if source.path}
         inputs = {file: self.options.get(file) for file in self.files}
         findings = replace(findings, job=paths | dict(findings.job))
         return published(findings, summary, inputs, self.out, bool(self.options.get("overwrite")))
@@ -138,7 +138,7 @@ def opened(given: GivenRun, a: Input = None, b: Input = None, memory: int | str 
         return run
     if run.summary["verb"] == "dedupe":
         refuse_unused("to a run of `dedupe`, which has one input", b=b)
-    sizes = [own["records"] for own in run.summary["inputs"].values()]
+    sizes = [file["records"] for file in run.summary["inputs"].values()]
     if resources.memory and count_partitions(records := sizes[0] + sizes[-1]) > 1:
         resources.partitions_at_once(records)
     return run

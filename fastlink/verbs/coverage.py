@@ -1,7 +1,7 @@
 """Estimate the population, and the census's undercount."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import cast
 
 from fastlink.job.checks import Options
 from fastlink.job.options import Input, Names
@@ -9,6 +9,7 @@ from fastlink.quality.population.figures import estimate_population
 from fastlink.quality.population.keys import check_keys
 from fastlink.run.outcome import GivenRun, linked_run
 from fastlink.verbs.call import opened
+from fastlink.verbs.returns import Coverage
 
 
 def coverage(
@@ -22,7 +23,7 @@ def coverage(
     a: Input = None,
     b: Input = None,
     memory: int | str | None = None,
-) -> dict[str, Any]:
+) -> Coverage:
     """The dual-system estimate, A being the census and B the survey, overall and in the strata `by`.
 
     `population`, `undercount` and their 95% intervals are corrected for the linkage errors that the model
@@ -34,4 +35,4 @@ def coverage(
     options = Options(given)
     check_keys(options)
     run = linked_run(opened(run, a, b, memory), "coverage")
-    return estimate_population(run, options, audit, a, b)
+    return cast(Coverage, estimate_population(run, options, audit, a, b))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import chain
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
@@ -17,11 +17,13 @@ from fastlink.quality.otfs import best_threshold
 from fastlink.quality.reach import count_reached
 from fastlink.quality.scores import find_links, score_clusters, score_households, score_links, score_people
 from fastlink.quality.truth import as_pairs, read_truth, true_pairs
+from fastlink.run.finished import Run
 from fastlink.run.outcome import GivenRun, Outcome, linked_run
 from fastlink.run.reopen import Originals, find_inputs, reopen
 from fastlink.run.tables import HOUSEHOLDS
 from fastlink.verbs.call import opened
 from fastlink.verbs.reidentify.attack import MISSING_VALUE
+from fastlink.verbs.returns import Scores
 from fastlink_kernels.jit import Array
 
 
@@ -34,7 +36,7 @@ def evaluate(
     b: Input = None,
     encoding: str = "utf-8",
     memory: int | str | None = None,
-) -> dict[str, Any]:
+) -> Scores:
     """Precision, recall and F against `truth`, a file or table of `id_a`, `id_b`.
 
     A true pair that blocking split counts as missed, and one with an excluded record does not count.
@@ -58,7 +60,11 @@ def evaluate(
     if audit is not None:
         from fastlink.quality.audit import audited  # scipy is slow to import, and the demo needs none of it
 
-        return audited(Outcome.of(linked_run(run, "an audit")), audit, encoding)
+        return cast(Scores, audited(Outcome.of(linked_run(run, "an audit")), audit, encoding))
+    return cast(Scores, _against_truth(run, truth, encoding, a, b))
+
+
+def _against_truth(run: Run, truth: Input, encoding: str, a: Input, b: Input) -> dict[str, Any]:
     verb = run.summary["verb"]
     rest = read_truth(truth, encoding, by_source=verb == "resolve")
     pieces = chain([first := next(rest)], rest)

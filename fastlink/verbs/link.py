@@ -3,7 +3,7 @@
 import uuid
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, Unpack
+from typing import Any, Unpack, cast
 
 from fastlink.engine import driver
 from fastlink.fields.kinds import check_kinds
@@ -17,6 +17,7 @@ from fastlink.read.verdicts import read_lists
 from fastlink.run.finished import Run
 from fastlink.run.stored_tables import check_if_of_a_run
 from fastlink.verbs.call import Call
+from fastlink.verbs.returns import Plan, PlannedPass
 
 # The fit and the results take about as long as the reading did, and half as long as the comparing.
 _AFTER_READING, _AFTER_COMPARING = 2.0, 1.5
@@ -47,7 +48,7 @@ def dedupe(a: Input = None, **options: Unpack[DedupeOptions]) -> Run:
 
 
 @takes(PlanOptions)
-def plan(a: Input = None, b: Input = None, **options: Unpack[PlanOptions]) -> dict[str, Any]:
+def plan(a: Input = None, b: Input = None, **options: Unpack[PlanOptions]) -> Plan:
     """The fields, the passes and the time that `link` would take with these options on this machine.
 
     The result holds values of the block keys, so it is as confidential as the records.
@@ -64,14 +65,14 @@ def plan(a: Input = None, b: Input = None, **options: Unpack[PlanOptions]) -> di
         "paired_columns": describe_pairs(dataset.job),
         "unused_columns": dataset.profile.unused,
         "codes": {
-            field.name: {file: dict(own) for file, own in zip("ab", field.codes, strict=True) if own}
+            field.name: {file: dict(codes) for file, codes in zip("ab", field.codes, strict=True) if codes}
             for field in dataset.job.declared
             if any(field.codes)
         },
         "placeholders": list(dataset.job.placeholders or ()),
         "short_forms": list(map(list, dataset.job.short_forms)),
         "automatic_passes": dataset.job.automatic_passes,
-        "passes": list(passes),
+        "passes": cast(list[PlannedPass], list(passes)),
         "expected_seconds": _AFTER_READING * reading + _AFTER_COMPARING * comparing,
         "warnings": call.journal.warnings,
     }
@@ -113,7 +114,7 @@ def _run_job(call: Call, job: Job) -> Run:
         dataset = driver.prepare(job, files, scheduler, call.journal)
         sources = [file.source for file in files]
         identity = call.claim(sources, settings(dataset.job))
-        recorded = {name: list(map(recorded_path, own)) for name, own in given.items() if own}
+        recorded = {name: list(map(recorded_path, files)) for name, files in given.items() if files}
         distances = {field.name: field.distance for field in job.declared if field.distance}
         findings = replace(
             driver.link(dataset, lists).findings(scheduler),

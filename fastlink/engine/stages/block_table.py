@@ -54,7 +54,9 @@ def table_of_blocks(dataset: Dataset, rounds: Sequence[Round]) -> list[Stored[pa
         if count := sum(of_partition[flag][0] for of_partition in flagged):
             named = [str(block) for of_partition in flagged for block in of_partition[flag][1]][:_MOST_NAMED]
             more = ", …" if count > _MOST_NAMED else ""
-            dataset.journal.warn(f"{count:,} blocks {trouble.format(', '.join(named) + more)}")
+            dataset.journal.warn(
+                f"blocks_{flag}", f"{count:,} blocks {trouble.format(', '.join(named) + more)}"
+            )
     return pieces or [tables[0].part(0)]
 
 

@@ -176,10 +176,11 @@ def _announce(rule: Rule, sizes: Sizes, relation: Relation, has_records: bool, j
     journal.say(f"pass {name}: {blocks:,} blocks, {sum(map(sum, sizes.task_pairs)):,} pairs")
     if not blocks and rule and has_records:
         journal.warn(
+            "empty_pass",
             f"pass {name}: no two records share a value of this key, so it compares nothing."
             if relation.one_file
             else f"pass {name}: no value of this key is in both files, so it compares nothing. "
-            "`fastlink plan` shows their values."
+            "`fastlink plan` shows their values.",
         )
     if blocks < 2:
         return
@@ -187,9 +188,10 @@ def _announce(rule: Rule, sizes: Sizes, relation: Relation, has_records: bool, j
     (number, a, b), (_, *usual) = sizes.largest[[0, min(_MOST_HEAPS, blocks // 2)]]
     if relation.pairs(a, b) >= max(_HEAP_PAIRS, _HEAP_RATIO**2 * relation.pairs(*usual)):
         journal.warn(
+            "giant_block",
             f"pass {name}: block {number + 1} holds {a:,} × {b:,} records, "
             "far more than the others. If its key means unknown, list it under `missing` in a [[field]] "
-            "table. `fastlink plan` shows it."
+            "table. `fastlink plan` shows it.",
         )
 
 
@@ -198,4 +200,6 @@ def warn_of_keyless(dataset: Dataset, fate_counts: Array) -> None:
     if a or b:
         of_b = "" if dataset.job.relation.one_file else f" of A and {b:,} of B"
         passes = "every pass" if len(rules) > 1 else f"pass {spell(rules[0])}"
-        dataset.journal.warn(f"{a:,} records{of_b} lack the key of {passes}. Another --block can reach them.")
+        dataset.journal.warn(
+            "no_key", f"{a:,} records{of_b} lack the key of {passes}. Another --block can reach them."
+        )

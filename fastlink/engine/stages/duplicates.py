@@ -49,9 +49,10 @@ def count_duplicates(dataset: Dataset, fates: Stage[Sides], links: int) -> dict[
         found["ab"[side]] = {"count": count, "margin": margin}
         if count:
             dataset.journal.warn(
+                "duplicates",
                 f"{'AB'[side]} seems to hold duplicates: about {count:,.0f} of its records repeat another, "
                 "and only one of each can be linked. Find them with `fastlink dedupe`, and give its surplus "
-                f"to --exclude-{'ab'[side]}."
+                f"to --exclude-{'ab'[side]}.",
             )
     return found if _tells_relatives_apart(profile) else None
 

@@ -24,7 +24,7 @@ def members_links(partition: Partition, pairs: Decided) -> pa.Table:
     rows = (a > 0) & (b > 0) & (pairs.linked | (pairs.probability > 0.05))
     if partition.relation.one_file:
         a, b, rows = np.minimum(a, b), np.maximum(a, b), rows & (a != b)
-    labels = [column.values.take(own[rows]) for own in (a, b)]
+    labels = [column.values.take(homes[rows]) for homes in (a, b)]
     return _rows(labels, pairs.linked[rows], pairs.probability[rows])
 
 
@@ -37,7 +37,7 @@ def clerks_members_links(dataset: Dataset, links: Pairs) -> pa.Table:
     """The same for the links that clerks made between two files, whose records no partition weighs."""
     homes = dataset.homes if len(links) else dataset.homes[:1]
     found = dataset.scheduler.map("labels", _labels, homes, profile=dataset.profile, links=links)
-    labels = [pc.coalesce(*own) for own in zip(*dataset.scheduler.values(found), strict=True)]
+    labels = [pc.coalesce(*cells) for cells in zip(*dataset.scheduler.values(found), strict=True)]
     table = _rows(labels, np.ones(len(links)), np.ones(len(links)))
     return table.filter((pc.field(HOUSEHOLDS[0]) != "") & (pc.field(HOUSEHOLDS[1]) != ""))
 
@@ -48,8 +48,8 @@ def _labels(records: Records, profile: Profile, links: Pairs) -> list[pa.Array]:
     column = records.columns[profile.place(profile.job.household)]
     places = (records.places(side, links.of(side)) for side in (0, 1))
     return [
-        column.values.take(pa.array(np.append(codes, 0)[own], mask=own < 0))
-        for codes, own in zip(column.codes, places, strict=True)
+        column.values.take(pa.array(np.append(codes, 0)[rows], mask=rows < 0))
+        for codes, rows in zip(column.codes, places, strict=True)
     ]
 
 

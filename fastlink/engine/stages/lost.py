@@ -56,7 +56,10 @@ def estimate_loss(dataset: Dataset, fit: Fit | None, fates: Stage[Sides], counts
             if job.automatic_passes
             else ("about", "")
         )
-        journal.warn(f"{bound} {loss.matches:,.0f} matches were in no pass's blocks.{loss.advice}{wider}")
+        journal.warn(
+            "lost_to_blocking",
+            f"{bound} {loss.matches:,.0f} matches were in no pass's blocks.{loss.advice}{wider}",
+        )
     return loss.matches
 
 

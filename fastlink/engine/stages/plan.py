@@ -32,22 +32,22 @@ def plan_pass(
     described, seconds = zip(*scheduler.values(planned), strict=True)
     scheduler.discard(blocking.shuffled)
     before, largest = 0, []
-    for own in described:
-        largest += [large | {"block": before + large["block"]} for large in own["largest"]]
-        before += own["blocks"]
+    for part in described:
+        largest += [large | {"block": before + large["block"]} for large in part["largest"]]
+        before += part["blocks"]
     left_out = {
         side: {
-            "no_key": sum(own["left_out"][side]["no_key"] for own in described),
-            "no_block": sum(own["left_out"][side]["no_block"] for own in described),
+            "no_key": sum(part["left_out"][side]["no_key"] for part in described),
+            "no_block": sum(part["left_out"][side]["no_block"] for part in described),
             "unmatched_keys": sorted(
-                key for own in described for key in own["left_out"][side]["unmatched_keys"]
+                key for part in described for key in part["left_out"][side]["unmatched_keys"]
             )[:_SHOWN],
         }
         for side in "ab"
     }
     whole = {
         "blocks": before,
-        "pairs": sum(own["pairs"] for own in described),
+        "pairs": sum(part["pairs"] for part in described),
         "largest": sorted(largest, key=lambda large: -large["records_a"] * large["records_b"])[:_SHOWN],
         "left_out": left_out,
     }

@@ -26,7 +26,7 @@ def profile_files(job: Job, files: Sequence[Ranges], scheduler: Scheduler, journ
     profiled = scheduler.call(
         "profile", _profile, job=job, sources=sources, rows=[file.sample for file in files]
     )
-    rows = [list(own) for own in zip(*(file.partitions for file in files), strict=True)]
+    rows = [list(of_files) for of_files in zip(*(file.partitions for file in files), strict=True)]
     partitions: Sequence[Stored[Records]] = [profiled.part("records")]  # a small job is its own sample
     if len(rows) > 1:
         journal.say(f"the job has {len(rows):,} partitions; what follows on the fields was seen in a sample")
@@ -45,14 +45,15 @@ def profile_files(job: Job, files: Sequence[Ranges], scheduler: Scheduler, journ
 def with_offsets(dataset: Dataset, offsets: dict[str, int]) -> Dataset:
     for name, offset in offsets.items():
         dataset.journal.warn(
+            "offset",
             f"field {name} is {abs(offset):,} {'higher' if offset > 0 else 'lower'} in B than in A. "
-            "It was compared with that offset taken off."
+            "It was compared with that offset taken off.",
         )
     return dataset.changed(profile=replace(dataset.profile, offsets=offsets))
 
 
 def _profile(job: Job, sources: list[Source], rows: list[list[pa.Table]]) -> Iterator[tuple[str, Any]]:
-    partition = profile_sample(job, in_order(job, sources, rows), journal := Journal())
+    partition = profile_sample(job, in_order(job, sources, rows), journal := Journal(heard=False))
     if job.household:
         lasts = {partition.profile.place(field) for field in partition.job.on or () if field.lasting}
         columns = list(enumerate(partition.records.columns))

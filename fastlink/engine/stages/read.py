@@ -72,15 +72,17 @@ def stream(
     inputs: Sequence[Files | Source], scheduler: Scheduler, budget: Callable[[], float] | None = None
 ) -> list[Streamed]:
     """A task reads each section of each input, and as many run together as the `budget` of bytes allows."""
-    unions = parallel_map(lambda own: unite(own) if isinstance(own, Files) else None, inputs)
-    sections: list[list[Section]] = [sections_of(own) if isinstance(own, Files) else [[]] for own in inputs]
+    unions = parallel_map(lambda given: unite(given) if isinstance(given, Files) else None, inputs)
+    sections: list[list[Section]] = [
+        sections_of(given) if isinstance(given, Files) else [[]] for given in inputs
+    ]
     rows = [
-        (own, union, one) for own, union, cut in zip(inputs, unions, sections, strict=True) for one in cut
+        (given, union, one) for given, union, cut in zip(inputs, unions, sections, strict=True) for one in cut
     ]
     tasks = iter(scheduler.map("read", _stream, *zip(*rows, strict=True)))
     read = [[next(tasks) for _ in cut] for cut in sections]
     # Copied, so that they outlast the pieces.
-    heads = scheduler.map("head", tuple, [[task.part("head") for task in own] for own in read])
+    heads = scheduler.map("head", tuple, [[task.part("head") for task in of_input] for of_input in read])
     at_once = scheduler.at_once
     if budget and len(rows) > len(inputs):
         scheduler.at_once = min(at_once, max(int(budget() // _READER_BYTES), 1))
@@ -88,9 +90,9 @@ def stream(
         scheduler.run(heads)
     except InputError:
         # Only a reading from the top knows which fault comes first, and on which line.
-        for own, cut in zip(inputs, sections, strict=True):
-            if isinstance(own, Files) and len(cut) > 1:
-                deque(stream_files(own), 0)
+        for given, cut in zip(inputs, sections, strict=True):
+            if isinstance(given, Files) and len(cut) > 1:
+                deque(stream_files(given), 0)
         raise
     scheduler.at_once = at_once
     return list(map(_joined, read, scheduler.values(heads)))
@@ -101,7 +103,9 @@ def _joined(tasks: list[Stored[Any]], heads: Sequence[tuple[Source, list[int]]])
     records = sum(source.records for source in sources)
     skipped = reduce(Skipped.plus, (source.skipped for source in sources))
     pieces = {
-        task.part(k): size for task, own in zip(tasks, sizes, strict=True) for k, size in enumerate(own)
+        task.part(k): size
+        for task, of_task in zip(tasks, sizes, strict=True)
+        for k, size in enumerate(of_task)
     } or {tasks[0].part("empty"): 0}
     return Streamed(
         replace(sources[0], records=records, skipped=skipped), list(pieces), list(pieces.values())
@@ -136,7 +140,11 @@ def cut_by_id(job: Job, files: Sequence[Streamed], scheduler: Scheduler) -> list
     needed = needed_fields(job, sources, fields)
     dealt = []
     for side, (file, id_column) in enumerate(zip(files, id_columns(job.id, sources), strict=True)):
-        names = [*filter(None, [id_column]), *(headers[side] for headers in needed), *unused[side] * pairable]
+        names = [
+            *filter(None, [id_column]),
+            *(headers[side] for headers in needed),
+            *(unused[side] if pairable else ()),
+        ]
         columns = list(dict.fromkeys(part for name in names for part in file.source.parts(name)))
         bounds, share = id_bounds(scheduler, file, id_column, count), sample_share(file.source.records)
         dealt.append(deal_by_id(scheduler, file, id_column, bounds, columns, side, share))

@@ -136,8 +136,9 @@ def _figures(
     cuts = filter(None, (decided.searched.groups.cuts for decided in rounds))
     if cut := sum(dataset.scheduler.get(of_round).likely for of_round in cuts):
         dataset.journal.warn(
+            "pairs_cut",
             f"more than {groups.LARGEST_GROUP:,} records are candidates for each other, and were decided "
-            f"in parts. That parted {cut:,} pairs that might have been links."
+            f"in parts. That parted {cut:,} pairs that might have been links.",
         )
     return {
         "pairs_compared": sum(decided.searched.compared for decided in rounds),
@@ -158,7 +159,7 @@ def _figures(
 def range_tables(
     records: Records, decided: list[list[pa.Table]], ruled: pa.Table, fates: Sides, parts: list[str]
 ) -> Iterator[tuple[str, pa.Table | Array]]:
-    yield "gaps", np.array([np.transpose([own.gaps, own.placeholders]) for own in records.columns])
+    yield "gaps", np.array([np.transpose([column.gaps, column.placeholders]) for column in records.columns])
     pairs = pa.concat_tables([*chain(*decided), ruled], promote_options="default")
     numbers, linked = pairs[PAIR].to_numpy(), pairs[LINKED].to_numpy()
     order = np.argsort(numbers, kind="stable")

@@ -60,8 +60,8 @@ def _numbers(listed: pa.Table, column: str, dataset: Dataset, file: str) -> Arra
     numbers = np.full(len(listed), -1, np.int64)
     shared = {"ids": listed[column].combine_chunks(), "side": "ab".index(file)}
     found = dataset.scheduler.map("find-ids", _find, dataset.homes if len(listed) else [], **shared)
-    for places, own in dataset.scheduler.values(found):
-        numbers[places] = own
+    for places, found_numbers in dataset.scheduler.values(found):
+        numbers[places] = found_numbers
     if (unknown := np.flatnonzero(numbers < 0)).size:
         first = int(unknown[0])
         raise InputError(

@@ -33,7 +33,11 @@ def _parts_of(dates: Linked, free: Sequence[Linked]) -> tuple[list[Linked], floa
     parts: dict[Linked, float] = {}
     numbers = dates.numbers
     for wanted in (numbers // 10_000, numbers // 100 % 100, numbers % 100):
-        fits = {own: _near(own.numbers, -wanted, 1, exactly=0)[0] for own in free if own not in parts}
+        fits = {
+            candidate: _near(candidate.numbers, -wanted, 1, exactly=0)[0]
+            for candidate in free
+            if candidate not in parts
+        }
         if not fits or max(fits.values()) < AGREEING:
             break
         parts[max(fits, key=fits.__getitem__)] = max(fits.values())
@@ -43,9 +47,9 @@ def _parts_of(dates: Linked, free: Sequence[Linked]) -> tuple[list[Linked], floa
 def pair_shifted(numbers: Linked, free: Sequence[Linked]) -> Pairing | None:
     """With numbers that are higher or lower throughout, as ages are some years later; see compare.offsets."""
     fits = {
-        own: _near(numbers.numbers, -own.numbers, 2)[0]
-        for own in free
-        if _is_scale(own) and _is_scale(numbers)
+        candidate: _near(numbers.numbers, -candidate.numbers, 2)[0]
+        for candidate in free
+        if _is_scale(candidate) and _is_scale(numbers)
     }
     if not fits or max(fits.values()) < AGREEING:
         return None
@@ -56,9 +60,9 @@ def pair_ages(ages: Linked, free: Sequence[Linked]) -> Pairing | None:
     """With the other file's births, as dates, years or three parts."""
     if not ages.lies_within(*_AGES):
         return None
-    years = {own: own.numbers // 10_000 for own in free if own.column.form == "date"}
-    years |= {own: own.numbers for own in free if own.lies_within(*YEARS)}
-    fits = {own: _near(ages.numbers, numbers, 2) for own, numbers in years.items()}
+    years = {candidate: candidate.numbers // 10_000 for candidate in free if candidate.column.form == "date"}
+    years |= {candidate: candidate.numbers for candidate in free if candidate.lies_within(*YEARS)}
+    fits = {candidate: _near(ages.numbers, numbers, 2) for candidate, numbers in years.items()}
     if not fits or max(fits.values())[0] < AGREEING:
         return None
     births = max(fits, key=fits.__getitem__)
@@ -75,10 +79,10 @@ def pair_ages(ages: Linked, free: Sequence[Linked]) -> Pairing | None:
 
 def day_by_medians(a: Linked, b: Linked) -> str | None:
     """With no links to go by: the day on which one file's births would give about the other's ages."""
-    known = [own.numbers[np.isfinite(own.numbers)] for own in (a, b)]
+    known = [side.numbers[np.isfinite(side.numbers)] for side in (a, b)]
     if not all(map(len, known)):
         return None
-    age, birth = sorted(float(np.median(own)) for own in known)
+    age, birth = sorted(float(np.median(values)) for values in known)
     year = birth // 10_000 + birth % 10_000 / 1300 if birth > 10_000 else birth + 0.5
     fits = _AGES[0] <= age <= _AGES[1] and _RECENT[0] < year + age < _RECENT[1]
     return str(_part_way(year + age + 0.5)) if fits else None
@@ -99,7 +103,7 @@ def _near(one: Array, other: Array, width: int, exactly: float | None = None) ->
         return int(np.count_nonzero((values >= first) & (values <= first + width - 1)))
 
     middle = float(np.floor(np.median(sums)))
-    first = max((middle - 1, middle), key=lambda own: within(sums, own)) if exactly is None else exactly
+    first = max((middle - 1, middle), key=lambda offset: within(sums, offset)) if exactly is None else exactly
     return beyond_chance(within(sums, first), within(by_chance, first), len(sums)), first
 
 
@@ -112,8 +116,12 @@ def _birthdays(late: Array, free: Sequence[Linked]) -> tuple[list[Linked], Array
         (_DAYS, lambda days: 100 * parts[0].numbers + days),
     )
     for limits, spell in steps:
-        tried = {own: spell(own.numbers) for own in free if own not in parts and own.lies_within(*limits)}
-        counts = {own: _threshold(late, days)[1] for own, days in tried.items()}
+        tried = {
+            candidate: spell(candidate.numbers)
+            for candidate in free
+            if candidate not in parts and candidate.lies_within(*limits)
+        }
+        counts = {candidate: _threshold(late, days)[1] for candidate, days in tried.items()}
         if not counts or min(counts.values()) > misfits - _FEWER_MISFITS * np.sqrt(misfits) - 1:
             break
         parts.append(min(counts, key=counts.__getitem__))
@@ -125,7 +133,9 @@ def _threshold(late: Array, birthdays: Array) -> tuple[int, float]:
     """The last birthday MMDD that was not late, or 0, and the links that belie it."""
     known = np.isfinite(late) & (birthdays > 100) & (birthdays < 1232)
     days = birthdays[known].astype(np.int64)
-    of_late, of_early = (np.cumsum(np.bincount(days, own, 1232)) for own in (late[known], 1 - late[known]))
+    of_late, of_early = (
+        np.cumsum(np.bincount(days, weights, 1232)) for weights in (late[known], 1 - late[known])
+    )
     misfits = of_late + of_early[-1] - of_early
     unknown = np.count_nonzero(np.isfinite(late) & ~known)
     best = np.flatnonzero(misfits == misfits.min())

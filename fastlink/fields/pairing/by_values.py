@@ -20,12 +20,12 @@ def alike_in_values(
     files: Sequence[TextRecords], headers: Sequence[Sequence[str]]
 ) -> dict[tuple[str, str], Shared]:
     """Each of these columns, with those of the other file whose values are spread most like its own."""
-    sides = [list(_read(file, own)) for file, own in zip(files, headers, strict=True)]
+    sides = [list(_read(file, of_file)) for file, of_file in zip(files, headers, strict=True)]
     if not all(sides):
         return {}
     columns = [*sides[0], *sides[1]]
-    values, codes = vocabulary(comparable(pa.concat_arrays([own.values for own in columns])))
-    places = np.split(codes, np.cumsum([len(own.values) for own in columns])[:-1])
+    values, codes = vocabulary(comparable(pa.concat_arrays([column.values for column in columns])))
+    places = np.split(codes, np.cumsum([len(column.values) for column in columns])[:-1])
     overlaps = np.zeros((len(sides[0]), len(sides[1])))
     for a, column in enumerate(sides[0]):
         shares = np.bincount(places[a][1:], column.counts[0, 1:] / len(column.codes[0]), len(values))
@@ -35,8 +35,8 @@ def alike_in_values(
     ranks = [np.argsort(np.argsort(-overlaps, axis, kind="stable"), axis) for axis in (0, 1)]
     found = {}
     for a, b in np.argwhere((np.maximum(*ranks) < _TRIED) & (overlaps > 0)):
-        used, own = np.unique(np.append(places[a], places[len(sides[0]) + b]), return_inverse=True)
-        both = own[sides[0][a].codes[0]], own[len(places[a]) :][sides[1][b].codes[0]]
+        used, recoded = np.unique(np.append(places[a], places[len(sides[0]) + b]), return_inverse=True)
+        both = recoded[sides[0][a].codes[0]], recoded[len(places[a]) :][sides[1][b].codes[0]]
         counts = np.array([np.bincount(side, minlength=len(used)) for side in both])
         found[sides[0][a].field.name, sides[1][b].field.name] = Shared(both, counts)
     return found

@@ -20,7 +20,9 @@ _EITHER_WAY = 0.02  # B is recoded unless the other way is this much better
 
 def pair_codes(source: Linked, free: Sequence[Linked]) -> Pairing | None:
     """With the column of the other file that it predicts best. The finer coding is read as the coarser."""
-    fits = {own: predictability(source.codes, own.codes) for own in free if _go_together(source, own)}
+    fits = {
+        column: predictability(source.codes, column.codes) for column in free if _go_together(source, column)
+    }
     if not fits or max(fits.values()) < _PREDICTED:
         return None
     target = max(fits, key=fits.__getitem__)
@@ -35,7 +37,7 @@ def pair_codes(source: Linked, free: Sequence[Linked]) -> Pairing | None:
 
 def _go_together(source: Linked, target: Linked) -> bool:
     """A quick look: links with one code in the source must often have one in the target."""
-    one, other = (target.codes[own] for own in source.alike)
+    one, other = (target.codes[links] for links in source.alike)
     return bool(np.count_nonzero(one == other) > np.count_nonzero(one == shuffled(other)) + len(one) / 50)
 
 
@@ -80,5 +82,5 @@ def _table(source: Linked, target: Linked) -> Codes:
     if 2 * same.sum() > len(same):
         return tuple(entry for entry, is_same in zip(table.items(), same, strict=True) if not is_same)
     return tuple(
-        (code, table.get(code, "")) for code in sorted(every, key=lambda own: (len(own), own)) if code
+        (code, table.get(code, "")) for code in sorted(every, key=lambda text: (len(text), text)) if code
     )

@@ -54,16 +54,22 @@ def pair_columns(
     files: Sequence[TextRecords], columns: Sequence[Column], named: Sequence[Field], free: Sequence[list[str]]
 ) -> Paired:
     """`columns` are those of the job's fields, of which the `named` keep theirs whatever the links say."""
-    loose = [own.field for own in columns if own.field not in named]
-    free = [own[:_MOST_FREE] for own in free]
+    loose = [column.field for column in columns if column.field not in named]
+    free = [of_side[:_MOST_FREE] for of_side in free]
     links = _links(files, columns, loose, free)
-    unread = [own for own in columns if not (any(own.field.codes) or own.field.age_on or own.field.distance)]
+    unread = [
+        column
+        for column in columns
+        if not (any(column.field.codes) or column.field.age_on or column.field.distance)
+    ]
     if not len(links):
         days = {
-            own.field: day_by_medians(*_some_values(files, own.field)) for own in unread if own.field in named
+            column.field: day_by_medians(*_some_values(files, column.field))
+            for column in unread
+            if column.field in named
         }
         aged = [replace(field, kind="number", age_on=day) for field, day in days.items() if day]
-        reasons = [dict.fromkeys(own, "too few sure links to pair it by") for own in free]
+        reasons = [dict.fromkeys(of_side, "too few sure links to pair it by") for of_side in free]
         return Paired(aged, [], [], reasons, by_links=False)
     pool = _Pool(files, links, columns)
     for column in unread:
@@ -80,23 +86,23 @@ def _links(
     files: Sequence[TextRecords], columns: Sequence[Column], loose: Sequence[Field], free: Sequence[list[str]]
 ) -> Pairs:
     """By the job's fields; and where those give too few, also by any columns that have values in common."""
-    shared = {own.field: Shared(own.codes, own.counts) for own in columns}
+    shared = {column.field: Shared(column.codes, column.counts) for column in columns}
     links, unconfirmed = sure_links(list(shared.values()))
     doubted = [field for field in loose if shared[field].agreement(links) < AGREEING]
     headers = [
-        [*free[side], *(part for own in doubted for part in file.source.parts((own.a, own.b)[side]))]
+        [*free[side], *(part for field in doubted for part in file.source.parts((field.a, field.b)[side]))]
         for side, file in enumerate(files)
     ]
     if len(links) < min(ENOUGH_LINKS, min(map(len, files)) / 4) and all(headers):
-        headers = [[own for own in headers[side] if not _is_id(files[side], own)] for side in (0, 1)]
-        further = alike_in_values(files, headers) | {(own.a, own.b): shared[own] for own in shared}
+        headers = [[header for header in headers[side] if not _is_id(files[side], header)] for side in (0, 1)]
+        further = alike_in_values(files, headers) | {(field.a, field.b): shared[field] for field in shared}
         links = sure_links(list(further.values()))[0]
     return links if len(links) else unconfirmed
 
 
 def _some_values(files: Sequence[TextRecords], field: Field) -> list[Linked]:
     places = (np.arange(0, len(file), len(file) // ENOUGH_LINKS + 1) for file in files)
-    return [Linked.of(side, field, files[side], own) for side, own in enumerate(places)]
+    return [Linked.of(side, field, files[side], of_side) for side, of_side in enumerate(places)]
 
 
 def _is_id(file: TextRecords, header: str) -> bool:
@@ -127,7 +133,9 @@ class _Pool:
         self._files, self._links, self._paired = files, links, Paired([], [], [], [{}, {}])
         self._free: dict[Linked, _Holder | None] = {}
         self._groupings = {  # the fields, other than names, that a code might merely follow from
-            own.field.name: own.codes[0][links.a] for own in columns if own.kind not in ("name", "words")
+            column.field.name: column.codes[0][links.a]
+            for column in columns
+            if column.kind not in ("name", "words")
         }
 
     def _linked(self, side: int, field: Field) -> Linked:
@@ -142,7 +150,7 @@ class _Pool:
         unrelated = not named and agreement < _UNRELATED and says_nothing(column, self._links)
         for side, parts in enumerate(self._headers(field)):
             apart = [
-                self._linked(side, Field(own, own, own)) for own in parts if len(parts) > 1 and not named
+                self._linked(side, Field(part, part, part)) for part in parts if len(parts) > 1 and not named
             ]
             self._free |= dict.fromkeys(apart or [sides[side]], _Holder(field, agreement, named, unrelated))
 
@@ -184,13 +192,13 @@ class _Pool:
     def _across(self, column: Linked, way: Way) -> list[Linked]:
         """A table of codes may lose much, as from a name to a sex, so it takes no column that is of use."""
 
-        def owner(own: Linked) -> _Holder | None:
-            holder = self._free[own]
+        def owner(linked: Linked) -> _Holder | None:
+            holder = self._free[linked]
             return (
                 holder if holder and (holder.named or (way is pair_codes and not holder.unrelated)) else None
             )
 
-        return [own for own in self._free if own.side != column.side and owner(own) == owner(column)]
+        return [other for other in self._free if other.side != column.side and owner(other) == owner(column)]
 
     def _holders(self, pairing: Pairing) -> list[_Holder]:
         return list(dict.fromkeys(filter(None, map(self._free.get, pairing.columns))))
@@ -199,31 +207,35 @@ class _Pool:
         """To leave out a part of a name, the rest must explain it all: the part may give its initials."""
         margin, holders = _BETTER / (1 + (len(pairing.columns) > 2)), self._holders(pairing)
         held = {
-            column for column, own in self._free.items() if own in holders and not (own and own.unrelated)
+            column
+            for column, holder in self._free.items()
+            if holder in holders and not (holder and holder.unrelated)
         }
         if set(pairing.columns) < held and len(holders) == 1 and pairing.agreement < _SETTLED:
             return False
-        return all(pairing.agreement > own.agreement + margin for own in holders)
+        return all(pairing.agreement > holder.agreement + margin for holder in holders)
 
     def _adopt(self, pairing: Pairing) -> None:
         a, b = pairing.headers(0), pairing.headers(1)
-        held = [own.field for own in self._holders(pairing)]
+        held = [holder.field for holder in self._holders(pairing)]
         field = Field("=".join(dict.fromkeys((a, b))), a, b)
-        same = [own for own in held if self._headers(own) == self._headers(field)]
+        same = [other for other in held if self._headers(other) == self._headers(field)]
         cause = self._follows_from(pairing) if "codes" in pairing.keys and not same else None
         for column in pairing.columns:
             del self._free[column]
             if cause:
                 self._paired.reasons[column.side][column.header] = f"follows from {cause}"
-        self._paired.dropped.extend(own for own in held if own not in same)
-        self._free |= {column: None for column, own in self._free.items() if own and own.field in held}
+        self._paired.dropped.extend(other for other in held if other not in same)
+        self._free |= {
+            column: None for column, holder in self._free.items() if holder and holder.field in held
+        }
         if not cause and (pairing.keys or not same):
             self._paired.fields.append(replace(same[0] if same else field, **pairing.keys))
         if not cause and pairing.columns[0].column.kind not in ("name", "words"):
             self._groupings[field.name] = pairing.columns[0].codes
 
     def result(self) -> Paired:
-        idle = {column: own.field for column, own in self._free.items() if own and own.unrelated}
+        idle = {column: holder.field for column, holder in self._free.items() if holder and holder.unrelated}
         for column in idle:
             self._paired.reasons[column.side][column.header] = "linked records do not agree on it"
         return replace(self._paired, unrelated=list(dict.fromkeys(idle.values())))
@@ -235,5 +247,5 @@ class _Pool:
         """A weight of each area, or its interviewer, would pair with anything else that the area decides."""
         causes = product(self._groupings.items(), pairing.columns)
         return next(
-            (name for (name, codes), own in causes if predictability(codes, own.codes) > _SETTLED), None
+            (name for (name, codes), column in causes if predictability(codes, column.codes) > _SETTLED), None
         )

@@ -42,43 +42,47 @@ def pair_fields(
     if fields or job.on:  # otherwise the values may yet pair some
         check_fields(job, sources, fields)
     needed = [
-        own
-        for own in needed_fields(job, sources, fields).values()
-        if own.kind != "household" and not own.crosses
+        field
+        for field in needed_fields(job, sources, fields).values()
+        if field.kind != "household" and not field.crosses
     ]
     keyed = {headers(key.field, sources) for rule in job.block or () for key in rule}
-    named = [own for own in needed if job.on or own in job.declared or headers(own, sources) in keyed]
+    named = [field for field in needed if job.on or field in job.declared or headers(field, sources) in keyed]
     free = unused_columns(replace(job, on=tuple(fields)), sources) if not job.on else [[], []]
     columns = parallel_map(
         lambda field: replace(read(field), field=field), needed, lambda field: sources[0].bytes_of(field.a)
     )
     paired = pair_columns(files, columns, named, free)
-    for field in (own for own in paired.fields if own.age_on and not paired.by_links):
+    for field in (field for field in paired.fields if field.age_on and not paired.by_links):
         journal.warn(
+            "age_day_guessed",
             f"too few links are sure to show on which day the ages of {field.name} were taken, so it was "
-            "guessed from their median. State it as age_on in a [[field]] table."
+            "guessed from their median. State it as age_on in a [[field]] table.",
         )
-    if unrelated := [own.name for own in paired.unrelated if own not in guessed]:
+    if unrelated := [field.name for field in paired.unrelated if field not in guessed]:
         journal.warn(
+            "unrelated_columns",
             f"linked records agree no more than any two do on {', '.join(unrelated)}, which was left out. "
             "Check that the columns hold the same thing. If one numbers each file's households, give "
-            f"--household {unrelated[0] if len(unrelated) == 1 else 'with its name'}."
+            f"--household {unrelated[0] if len(unrelated) == 1 else 'with its name'}.",
         )
-    anew = {own.name: own for own in paired.fields}
-    fields = [anew.get(own.name, own) for own in fields if own not in (*paired.dropped, *paired.unrelated)]
-    fields += [own for own in paired.fields if own.name not in [field.name for field in needed]]
+    anew = {field.name: field for field in paired.fields}
+    fields = [
+        anew.get(field.name, field) for field in fields if field not in (*paired.dropped, *paired.unrelated)
+    ]
+    fields += [added for added in paired.fields if added.name not in [field.name for field in needed]]
     return Chosen(_declaring(job, paired), check_fields(job, sources, fields), paired.reasons)
 
 
 def _declaring(job: Job, paired: Paired) -> Job:
     """A block key is read as its field is."""
-    converted = {own.name: own for own in paired.fields if any(own.codes) or own.age_on}
+    converted = {field.name: field for field in paired.fields if any(field.codes) or field.age_on}
     block = job.block and tuple(
         tuple(replace(key, field=converted.get(key.field.name, key.field)) for key in rule)
         for rule in job.block
     )
     return replace(
-        job, declared=tuple(({own.name: own for own in job.declared} | converted).values()), block=block
+        job, declared=tuple(({field.name: field for field in job.declared} | converted).values()), block=block
     )
 
 
@@ -88,11 +92,11 @@ def describe_pairs(job: Job) -> list[dict[str, str]]:
     keys = [
         key.field for rule in job.stated_passes for key in rule if any(key.field.codes) or key.field.age_on
     ]
-    for field in {own.name: own for own in (*(job.on or ()), *keys)}.values():
+    for field in {field.name: field for field in (*(job.on or ()), *keys)}.values():
         codes, ways = sum(map(len, field.codes)), []
         ways += [f"by a table of {codes:,} codes"] if codes else []
         ways += [f"as ages on {field.age_on}"] if field.age_on else []
-        ways += [f"with other values in {own}" for own in dict.fromkeys(filter(None, field.also))]
+        ways += [f"with other values in {column}" for column in dict.fromkeys(filter(None, field.also))]
         if ways or caseless(field.a) != caseless(field.b):
             described.append({"name": field.name, "a": field.a, "b": field.b, "how": ", ".join(ways)})
     return described
@@ -110,5 +114,7 @@ def left_unused(
         lacking = "nothing in {} goes with it" if job.method == "fieldwise" else "{} has no such header"
         usual = "not named in --on" if job.on else lacking.format("BA"[side])
         known = reasons[side] | ignored
-        unused["ab"[side]] = {own: known.get(own, usual) for own in source.headers if own not in taken}
+        unused["ab"[side]] = {
+            header: known.get(header, usual) for header in source.headers if header not in taken
+        }
     return unused

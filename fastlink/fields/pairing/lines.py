@@ -19,7 +19,7 @@ def pair_line(line: Linked, free: Sequence[Linked]) -> Pairing | None:
     # Beside one of its words, a whole name would be graded as a single word.
     keys = (
         {"kind": "words"}
-        if line.column.kind == "words" and [own.column.kind for own in parts] == ["name"]
+        if line.column.kind == "words" and [part.column.kind for part in parts] == ["name"]
         else {}
     )
     return Pairing((line, *parts), agreement, keys) if agreement > AGREEING else None
@@ -28,7 +28,7 @@ def pair_line(line: Linked, free: Sequence[Linked]) -> Pairing | None:
 def _adds_words(line: Linked, parts: Sequence[Linked], part: Linked) -> bool:
     """Whether most of the line's words that it has are in none of the other parts."""
     found = line.words.found_in(part.words)
-    new = found & ~line.words.found_in(Words.joined([own.words for own in parts])) if parts else found
+    new = found & ~line.words.found_in(Words.joined([part.words for part in parts])) if parts else found
     return bool(2 * new.sum() > found.sum())
 
 

@@ -104,7 +104,8 @@ class Words:
     @classmethod
     def joined(cls, parts: "list[Words]") -> "Words":
         links, hashes, places = (
-            np.concatenate(own) for own in zip(*((p.links, p.hashes, p.places) for p in parts), strict=True)
+            np.concatenate(arrays)
+            for arrays in zip(*((p.links, p.hashes, p.places) for p in parts), strict=True)
         )
         return cls(links, hashes, places, np.any([part.filled for part in parts], axis=0))
 
@@ -112,8 +113,8 @@ class Words:
         """For each word, whether the other has it in the same link."""
         links = (other.links + by_chance * (len(other.filled) // 2)) % len(other.filled)
         theirs = np.sort(np.append(other.hashes + links.astype(np.uint64), np.uint64(0)))
-        own = self.hashes + self.links.astype(np.uint64)
-        return theirs[np.searchsorted(theirs, own, "right") - 1] == own
+        ours = self.hashes + self.links.astype(np.uint64)
+        return theirs[np.searchsorted(theirs, ours, "right") - 1] == ours
 
     def share_in(self, other: "Words") -> float:
         """The share of its words that the other has, beyond chance."""

@@ -32,11 +32,11 @@ class _Names:
     @classmethod
     def of(cls, file: TextRecords, header: str) -> "_Names":
         values = [
-            own.split()
-            for own in Reading(as_name=True, turned=True).apply(file.source.column(header)).to_pylist()
+            name.split()
+            for name in Reading(as_name=True, turned=True).apply(file.source.column(header)).to_pylist()
         ]
-        words = [[word for word in own if not word[0].isdigit()] for own in values]
-        counts = Counter(word for own in words for word in own if len(word) > 1)
+        words = [[word for word in of_value if not word[0].isdigit()] for of_value in values]
+        counts = Counter(word for of_value in words for word in of_value if len(word) > 1)
         return cls(header, words, counts, sum(map(len, words)) / max(sum(map(bool, values)), 1))
 
     @property
@@ -47,7 +47,9 @@ class _Names:
 
     def found_in(self, *others: "_Names") -> float:
         """The share of its words that the others have, over the share that recur in it."""
-        found = sum(count for word, count in self.counts.items() if any(word in own.counts for own in others))
+        found = sum(
+            count for word, count in self.counts.items() if any(word in other.counts for other in others)
+        )
         recurring = sum(count for count in self.counts.values() if count > 1)
         return min(found / max(recurring, self.counts.total() / 2), 1)
 
@@ -60,13 +62,13 @@ def pair_names(
         return []
     plain = [field.a for field in shared if field == Field(field.a, field.a, field.a)]
     free, namesakes = [], []
-    for side, file in enumerate(own.spaced(_MOST_RECORDS) for own in files):
+    for side, file in enumerate(file.spaced(_MOST_RECORDS) for file in files):
         free.append(list(_texts(file, unused[side]).values()))
         namesakes.append(_texts(file, plain) if any(free) or not side else {})
     options = [
         (rank, side, whole, parts)
         for side in (0, 1)
-        for name, whole in (*((None, own) for own in free[side]), *namesakes[side].items())
+        for name, whole in (*((None, header) for header in free[side]), *namesakes[side].items())
         if name is None or name in namesakes[1 - side]
         for rank, parts in _splits(whole, free[1 - side], (name and namesakes[1 - side][name]) or None)
     ]
@@ -91,7 +93,7 @@ def _texts(file: TextRecords, names: Sequence[str]) -> dict[str, _Names]:
         for name, header in headers.items()
         if is_text(file.source.table[header].type)
     }
-    return {name: own for name, own in found.items() if own.plausible}
+    return {name: parted for name, parted in found.items() if parted.plausible}
 
 
 def _splits(

@@ -22,7 +22,7 @@ def pair_spellings(names: Linked, free: Sequence[Linked]) -> Pairing | None:
     if names.column.kind != "name":
         return None
     fits = {}
-    for other in (own for own in free if own.column.kind in ("name", "category")):
+    for other in (candidate for candidate in free if candidate.column.kind in ("name", "category")):
         values, codes = vocabulary(pa.concat_arrays([names.column.values, other.column.values]))
         a, b = codes[names.codes], codes[len(names.column.values) :][other.codes]
         linked, others = _levels(replace(names.column, values=values), a, b)
@@ -51,5 +51,5 @@ def _levels(column: Column, a: Array, b: Array) -> tuple[Array, Array]:
     a, b = np.split(codes[1:].astype(np.uint32), 2)
     grader = make_grader([replace(column, values=column.values.take(used), codes=(a, b))], {})
     places = np.arange(len(known), dtype=np.uint32)
-    linked, others = (grader.levels(Pairs(places, own))[:, 0] for own in (places, shuffled(places)))
+    linked, others = (grader.levels(Pairs(places, partners))[:, 0] for partners in (places, shuffled(places)))
     return np.bincount(linked, minlength=LEVELS), np.bincount(others, minlength=LEVELS)

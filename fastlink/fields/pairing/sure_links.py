@@ -49,20 +49,22 @@ def sure_links(columns: Sequence[Shared]) -> tuple[Pairs, Pairs]:
 
     Some of the columns may be unrelated, so a few at a time are tried, and must give more links than chance.
     """
-    columns = sorted((own for own in columns if own.evidence), key=lambda own: -own.evidence)[:_MOST_KEYS]
+    columns = sorted((column for column in columns if column.evidence), key=lambda column: -column.evidence)[
+        :_MOST_KEYS
+    ]
     found: list[_Found] = []
     unconfirmed, looked_at, linked = NO_PAIRS, 0, set[int]()
     for seed in _seeds(columns):
         links, step = _alone_alike(seed)
         if len(links) >= _FEWEST_LINKS and _beats_chance(seed, step, links):
-            agreements = {own: own.agreement(links) for own in columns if own not in seed}
-            confirming = {own: share for own, share in agreements.items() if share > AGREEING}
+            agreements = {column: column.agreement(links) for column in columns if column not in seed}
+            confirming = {column: share for column, share in agreements.items() if share > AGREEING}
             if confirming or (len(seed) > 1 and not agreements):
                 found.append(_Found(_purest(links, confirming), dict.fromkeys(seed, 1.0) | agreements))
                 linked.update(found[-1].links.a[:ENOUGH_LINKS].tolist())
             elif len(links) > len(unconfirmed):
                 unconfirmed = links
-        looked_at += sum(map(len, seed[0].codes)) * bool(found)
+        looked_at += sum(map(len, seed[0].codes)) if found else 0
         if looked_at > _MOST_LOOKED_AT or (
             len(linked) >= ENOUGH_LINKS and len(_merged(found)) >= ENOUGH_LINKS
         ):
@@ -82,10 +84,10 @@ class _Found:
 
 def _merged(found: Sequence[_Found]) -> Pairs:
     """The links with most evidence, and others with nearly as much. Those with less may be housemates."""
-    links, most = NO_PAIRS, max((own.evidence for own in found), default=0)
-    for own in sorted(found, key=lambda own: -own.evidence):
-        if len(links) < _FEW_LINKS or own.evidence > _NEARLY_AS_SURE * most:
-            links = Pairs.joined([links, own.links[~np.isin(own.links.a, links.a)]])
+    links, most = NO_PAIRS, max((other.evidence for other in found), default=0)
+    for confirmed in sorted(found, key=lambda other: -other.evidence):
+        if len(links) < _FEW_LINKS or confirmed.evidence > _NEARLY_AS_SURE * most:
+            links = Pairs.joined([links, confirmed.links[~np.isin(confirmed.links.a, links.a)]])
     return links
 
 
@@ -94,9 +96,9 @@ def _seeds(columns: Sequence[Shared]) -> Iterator[Sequence[Shared]]:
     for seed in (
         *([columns[one], columns[other]] for one, other in places),
         *(columns[:count] for count in range(3, len(columns) + 1)),
-        *([own] for own in columns),
+        *([column] for column in columns),
     ):
-        if sum(own.evidence for own in seed) > np.log(max(map(len, seed[0].codes))) - _NEARLY_UNIQUE:
+        if sum(column.evidence for column in seed) > np.log(max(map(len, seed[0].codes))) - _NEARLY_UNIQUE:
             yield seed
 
 
@@ -108,7 +110,7 @@ def _beats_chance(columns: Sequence[Shared], step: int, links: Pairs) -> bool:
 def _purest(links: Pairs, confirming: dict[Shared, float]) -> Pairs:
     """Those that agree in as many further columns as leave enough of them."""
     least = min(ENOUGH_LINKS, len(links) / 4)
-    for column in sorted(confirming, key=lambda own: -confirming[own]):
+    for column in sorted(confirming, key=lambda column: -confirming[column]):
         narrower = links[column.codes[0][links.a] == column.codes[1][links.b]]
         links = narrower if column.evidence > _TELLING and len(narrower) >= least else links
     return links
@@ -128,8 +130,8 @@ def _among(columns: Sequence[Shared], step: int, by_chance: bool = False) -> Pai
         records = np.flatnonzero(values[codes] & (codes > 0))
         keys, known = codes[records].astype(np.uint64), np.ones(len(records), np.bool_)
         for column in columns[1:]:
-            own = column.codes[side][np.roll(records, len(records) // 2 * side * by_chance)]
-            keys, known = (keys ^ keys >> np.uint64(29)) * _MIX + own.astype(np.uint64), known & (own > 0)
+            part = column.codes[side][np.roll(records, len(records) // 2 * side * by_chance)]
+            keys, known = (keys ^ keys >> np.uint64(29)) * _MIX + part.astype(np.uint64), known & (part > 0)
         order = np.flatnonzero(known)[np.argsort(keys[known])]
         keys, alone = keys[order], np.ones(len(order) + 1, np.bool_)
         alone[1:-1] = keys[1:] != keys[:-1]

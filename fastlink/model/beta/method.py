@@ -56,9 +56,11 @@ def _field_score(values: Values, field: int) -> FieldScore:
     if column.field.distance is not None:
         distances = value_table(column, partial(users_distances, column))
     else:
-        own = np.arange(values.first[field], values.first[field + 1])
-        lengths = (values.strings.starts[own + 1] - values.strings.starts[own]).clip(1)
-        distances = levenshtein_matrix(values.strings, own, own) / np.maximum.outer(lengths, lengths)
+        codes_of_field = np.arange(values.first[field], values.first[field + 1])
+        lengths = (values.strings.starts[codes_of_field + 1] - values.strings.starts[codes_of_field]).clip(1)
+        distances = levenshtein_matrix(values.strings, codes_of_field, codes_of_field) / np.maximum.outer(
+            lengths, lengths
+        )
     distances[0, :] = distances[:, 0] = MISSING_DISTANCE
     return FieldScore(table=-distances)
 
@@ -134,13 +136,15 @@ def weigh(model: Pooled, partition: Partition, pairs: Candidates, strata: Strata
 def _warn(fit: Fit, tallies: dict[str, Any], _: Profile, journal: Journal) -> None:
     if not fit.model.found:
         journal.warn(
+            "no_match_class",
             "no match class was found: the closest pairs are hardly closer than the others. "
-            "The files may have nobody in common, so only equal records were linked."
+            "The files may have nobody in common, so only equal records were linked.",
         )
     if fit.model.most_share > _RARE:
         journal.warn(
+            "small_blocks",
             "the blocks are so small that matches are not rare among their pairs, as the beta "
-            "method assumes, so it may link only equal records. Block less strictly."
+            "method assumes, so it may link only equal records. Block less strictly.",
         )
 
 

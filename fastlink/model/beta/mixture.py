@@ -84,9 +84,9 @@ class Mixtures:
 
 
 def _fit_span(distances: Array, counts: Array, starts: Array, most_shares: Array, span: slice) -> Array:
-    own = slice(starts[span.start], starts[span.stop])
+    run = slice(starts[span.start], starts[span.stop])
     return fit_mixtures(
-        distances[own], counts[own], starts[span.start : span.stop + 1] - own.start, most_shares[span]
+        distances[run], counts[run], starts[span.start : span.stop + 1] - run.start, most_shares[span]
     )
 
 
@@ -129,12 +129,12 @@ def fit_blocks(
         ["tiny", "degenerate", "no_match"],
         "fitted",
     ).astype(object)
-    own = flags == "fitted"
-    fitted = fit_mixtures_of(histograms, most_matches, own)
+    is_fitted = flags == "fitted"
+    fitted = fit_mixtures_of(histograms, most_matches, is_fitted)
     flags[fitted.fits[:, CONVERGED] == 0] = "not_converged"
     mixtures = Mixtures(
-        np.where(own[:, None], fitted.fits, borrowed.fits),
-        np.where(own, fitted.lowest, borrowed.lowest),
-        np.where(own, fitted.highest, borrowed.highest),
+        np.where(is_fitted[:, None], fitted.fits, borrowed.fits),
+        np.where(is_fitted, fitted.lowest, borrowed.lowest),
+        np.where(is_fitted, fitted.highest, borrowed.highest),
     )
     return mixtures, flags

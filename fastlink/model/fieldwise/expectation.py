@@ -41,7 +41,7 @@ class Expectation:
         self.near_scales = np.ones((len(fields.columns), LEVELS)) if near_scales is None else near_scales
         self.fields, self.pairs, self.strata, self._seen, self._levels = fields, pairs, strata, seen, levels
         self.stratum, self.rivals = strata.of[0][pairs.a], Rivals(pairs, strata.relation)
-        self._partners = [PartnerOdds.even(len(own)) for own in strata.of]
+        self._partners = [PartnerOdds.even(len(of_side)) for of_side in strata.of]
         self._set_overlaps(strata.sizes.min(axis=0) * (0.5 if strata.relation.exclusive else RARE_DUPLICATES))
         self.prior = self.log_odds(pairs, pairs.levels)
         self.weight = pairs.scores + self.prior
@@ -52,7 +52,7 @@ class Expectation:
             self._set_overlaps(np.maximum(self.overlaps, copies.sum()))
         self._grade_housemates(self.probability)
         self._names = {
-            field: AlignedField(own, seen, levels[:, field]) for field, own in fields.names.items()
+            field: AlignedField(counts, seen, levels[:, field]) for field, counts in fields.names.items()
         }
         self.foretold_words = np.zeros((len(fields.columns), LEVELS))
         self.wordings: dict[int, Wording] = {}
@@ -64,7 +64,9 @@ class Expectation:
 
     def log_odds(self, pairs: Pairs, cells: Array) -> Array:
         """Of being a match, before the pairs' evidence is weighed and their rivals are seen."""
-        a, b = (own.of_pairs(pairs.of(side), cells[: len(pairs)]) for side, own in enumerate(self._partners))
+        a, b = (
+            odds.of_pairs(pairs.of(side), cells[: len(pairs)]) for side, odds in enumerate(self._partners)
+        )
         return self.log_priors[self.strata.of[0][pairs.a]] + a + b
 
     def exposure(self, pairs: Pairs) -> Array:
@@ -88,7 +90,7 @@ class Expectation:
 
     @property
     def _of_candidates(self) -> Observed:
-        return Observed(*(own[: len(self.pairs)] for own in self.observed))
+        return Observed(*(array[: len(self.pairs)] for array in self.observed))
 
     def densities(self, model: Model) -> Array:
         return role_densities(self._of_candidates, model.tables)
@@ -144,7 +146,7 @@ class Expectation:
             )
 
         partners = parallel_map(of_side, (0, 1))
-        if changed := any(own.log_odds.any() for own in (*partners, *self._partners)):
+        if changed := any(odds.log_odds.any() for odds in (*partners, *self._partners)):
             self._partners = partners
             self._count_values()
         return changed

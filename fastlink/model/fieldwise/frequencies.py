@@ -48,7 +48,8 @@ def _raw(codes: Sides, fields: list[Frequencies], weights: Sides, pairs: Pairs, 
     def of_run(run: slice) -> Array:
         records = [pairs.of(side)[run].astype(np.intp) for side in (0, 1)]
         own_codes, own_weights = (
-            np.array([own[side].take(records[side], axis=0) for side in (0, 1)]) for own in (codes, weights)
+            np.array([by_side[side].take(records[side], axis=0) for side in (0, 1)])
+            for by_side in (codes, weights)
         )
         return raw_commonness(fields, own_codes, own_weights, levels[run])
 
@@ -80,8 +81,8 @@ class Fields:
             partition.profile.dependence,
             partition.profile.traits,
             {
-                field: WordCounts(columns[field], own, partition.relation.one_file)
-                for field, own in words.items()
+                field: WordCounts(columns[field], of_field, partition.relation.one_file)
+                for field, of_field in words.items()
             },
             partition.households,
         )

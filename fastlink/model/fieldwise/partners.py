@@ -70,15 +70,15 @@ def partner_odds(codes: Array, partnered: Array, counted: Array, nominal: Array)
     partnered = partnered[counted]
     mean = np.clip(partnered.mean(), 1e-3, 1 - 1e-3)
     odds, spreads = np.ones(len(partnered)), np.zeros(len(codes))
-    for field, values in enumerate(own[counted] for own in codes):
+    for field, values in enumerate(of_side[counted] for of_side in codes):
         records, linked = np.bincount(values), np.bincount(values, partnered)
         if explained := _explained(records, linked, partnered):
             # Codes that differ widely, as the areas in a sample and outside it do, need little pull.
             pull = min(1 / explained, PRIOR_RECORDS) if nominal[field] else PRIOR_RECORDS
             chance = _chance(odds, mean)
             seen, due = (
-                (total[values] - own + pull * mean) / (records[values] - 1 + pull)
-                for total, own in ((linked, partnered), (np.bincount(values, chance), chance))
+                (total[values] - of_record + pull * mean) / (records[values] - 1 + pull)
+                for total, of_record in ((linked, partnered), (np.bincount(values, chance), chance))
             )
             odds = (odds * seen / (1 - seen) * (1 - due) / due).clip(1e-8, 1e8)
             spreads[field] = (seen / mean).var() * nominal[field]

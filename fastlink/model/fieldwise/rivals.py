@@ -36,7 +36,7 @@ class Rivals:
     def _one_to_one(self, weights: Array, final: bool) -> Array:
         heavy, rivals = find_contested(self._a, self._b, weights, self._last, self._records)
         probability, self.freedom = weights / (1 + weights), np.ones(len(weights))
-        a, b, contested, shares = (own[rivals] for own in (self._a, self._b, weights, probability))
+        a, b, contested, shares = (array[rivals] for array in (self._a, self._b, weights, probability))
         messages = Messages(self._messages[rivals], np.zeros(len(rivals)), np.zeros((self._records, 2)))
         propagate(a, b, contested, messages, LAST_SWEEPS if final else SWEEPS, shares)
         if final:

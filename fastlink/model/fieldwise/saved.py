@@ -128,7 +128,9 @@ def _of_matches(model: Model, fields: Fields) -> Array:
     classes, tables = model.classes, model.tables
     given = by_state(tables.if_shared + tables.if_not)
     levels = given[:, :, NO_PARENT].copy()
-    for field in sorted(range(len(fields.columns)), key=lambda own: len(fields.dependence.ancestors(own))):
+    for field in sorted(
+        range(len(fields.columns)), key=lambda place: len(fields.dependence.ancestors(place))
+    ):
         if (parent := fields.dependence.parents[field]) >= 0:
             alike = levels[:, parent, : fields.kinds[parent].alike + 1].sum(axis=1, keepdims=True)
             levels[:, field] = (

@@ -117,24 +117,24 @@ def _unmet(expected: Expectation) -> Finding:
         return Finding(0.0, ())
     partnered, findings = [expected.partnered(side) for side in (0, 1)], [Finding(0.0, ())]
     links = expected.pairs[expected.probability > 0.5]
-    groupings = {(own.field.name,): own.codes for own in fields.columns}
+    groupings = {(column.field.name,): column.codes for column in fields.columns}
     for names, codes in ({(): (strata.of[0] + 1, strata.of[1] + 1)} | groupings).items():
-        own = [codes[side].clip(0) * (strata.of[side] >= 0) for side in (0, 1)]
-        size = int(max(own[0].max(), own[1].max())) + 1
-        room = np.minimum(*(np.bincount(values, minlength=size) for values in own))[1:]
-        linked = np.maximum(*(np.bincount(own[side], partnered[side], size) for side in (0, 1)))
+        in_strata = [codes[side].clip(0) * (strata.of[side] >= 0) for side in (0, 1)]
+        size = int(max(in_strata[0].max(), in_strata[1].max())) + 1
+        room = np.minimum(*(np.bincount(values, minlength=size) for values in in_strata))[1:]
+        linked = np.maximum(*(np.bincount(in_strata[side], partnered[side], size) for side in (0, 1)))
         linked = linked[1:].clip(max=room)
         due = room * linked.sum() / max(room.sum(), 1)
         deviation = np.sqrt(due * (1 - due / room.clip(1)) + 1)
         low = (linked < 0.75 * due) & (due - linked > constants.LOW_OVERLAP_SIGMAS * deviation)
         usual = linked[~low].sum() / max(room[~low].sum(), 1)
-        suspect = np.append(False, low)[own[0][links.a]]
+        suspect = np.append(False, low)[in_strata[0][links.a]]
         # If other people took their place, the links that remain are as good as any.
         scores, others = links.scores[suspect], links.scores[~suspect]
         poor = len(scores) and len(others) and np.median(scores) < np.quantile(others, constants.POOR_LINKS)
-        if poor or any(_lack_a_field(fields.codes[side], own[side], low) for side in (0, 1)):
+        if poor or any(_lack_a_field(fields.codes[side], in_strata[side], low) for side in (0, 1)):
             findings.append(Finding(float((usual * room - linked)[low].sum()) / expected.matches, names))
-    return max(findings, key=lambda own: own.rate)
+    return max(findings, key=lambda finding: finding.rate)
 
 
 def _lack_a_field(codes: Array, values: Array, low: Array) -> bool:

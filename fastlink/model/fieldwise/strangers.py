@@ -37,7 +37,7 @@ def other_pairs(sample: Sample) -> tuple[Sampled, int]:
         - strata.totals.prod(axis=0).sum()
     )
     if lacking > 0:
-        drawn = Pairs(*(rng.choice(own, BORROWED_PAIRS) for own in records))
+        drawn = Pairs(*(rng.choice(of_side, BORROWED_PAIRS) for of_side in records))
         drawn = drawn[strata.of[0][drawn.a] != strata.of[1][drawn.b]]
         parts.append(_standing_for(drawn, np.full(len(drawn), lacking / BORROWED_PAIRS)))
     return Sampled.joined(parts), len(parts[0])
@@ -58,7 +58,7 @@ def _unreached(sample: Sample, records: Sequence[Array], rng: np.random.Generato
         values = column.codes[0][a]
         drawn.append(Pairs(a, records[1][members[starts[values] + rng.integers(sizes[values])]]))
         ways.append(np.where(sizes > 0, UNREACHED_PAIRS / len(records[0]) / sizes.clip(1), 0))
-    pairs = Pairs.joined([*drawn, Pairs(*(rng.choice(own, 4 * UNREACHED_PAIRS) for own in records))])
+    pairs = Pairs.joined([*drawn, Pairs(*(rng.choice(of_side, 4 * UNREACHED_PAIRS) for of_side in records))])
     pairs = pairs[~partition.reaches(pairs)]
     chances = np.full(len(pairs), 4 * UNREACHED_PAIRS / len(records[0]) / len(records[1]))
     for column, way in zip(columns, ways, strict=True):

@@ -99,7 +99,9 @@ class Verdicts:
         """
         doubt = self._doubt(probability)
         bands, lacking = np.digitize(doubt, _DOUBTS), (1 - np.bincount(self.case, probability)).clip(0)
-        refused, matched = (np.bincount(self.case, own) > 0 for own in (self.refused, self.known > 0))
+        refused, matched = (
+            np.bincount(self.case, is_marked) > 0 for is_marked in (self.refused, self.known > 0)
+        )
         due = np.bincount(bands, lacking * (doubt > 0)) + 1
         reviewed = (np.bincount(bands, refused & ~matched) / due).clip(1e-6, 1)
         return np.log1p(self.share * (1 - reviewed) / reviewed)[bands[self.case]]

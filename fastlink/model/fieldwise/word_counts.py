@@ -74,7 +74,7 @@ class WordCounts:
         chance = np.where(equal, self._shares[1 - side, word], 1)
         chance = np.maximum(chance, self._following[1 - side, places] * follows)
         changed = np.flatnonzero(~equal & (fates != DROPPED))
-        chance[changed] = self._of_changes(names[changed], Aligned(*(own[changed] for own in aligned)))
+        chance[changed] = self._of_changes(names[changed], Aligned(*(array[changed] for array in aligned)))
         chance[np.cumsum(sizes) - sizes] *= self._size_shares[np.arange(len(sizes)) & 1, sizes]
 
         side *= not self._one_file
@@ -86,7 +86,7 @@ class WordCounts:
     def _of_changes(self, names: Array, aligned: Aligned) -> Array:
         side, fates = names & 1, aligned.fates
         word, other = self.words.codes[aligned.places], self.words.codes[aligned.met]
-        own, theirs = self._shares[side, word] + self._floor, self._shares[1 - side, other] + self._floor
+        ours, theirs = self._shares[side, word] + self._floor, self._shares[1 - side, other] + self._floor
         rarer, commoner = np.sort([self._pooled[word], self._pooled[other]], axis=0)
         # A typo is as telling as the word that it came from, unless other people bear it too.
         near = 2 * self._floor + 0.2 * commoner + NEAR_WORDS * rarer
@@ -97,10 +97,10 @@ class WordCounts:
         initials = np.isin(fates, (INITIALS, SOME_INITIALS))
         longer = self._lengths[word] > self._lengths[other]
         cases = (
-            (initials & ((meetings > 1) | ~longer), own / LETTER_SHARE ** (self._lengths[word] - meetings)),
+            (initials & ((meetings > 1) | ~longer), ours / LETTER_SHARE ** (self._lengths[word] - meetings)),
             (initials, self._letter_shares[side, word]),
             ((fates == JOINED) & (targets == np.roll(targets, 1)), 1),  # the first part has spoken for it
-            (fates == JOINED, 2 * np.where(longer, own, theirs)),
+            (fates == JOINED, 2 * np.where(longer, ours, theirs)),
             (fates == MISTYPED, near),
             (fates == LOOSE, NEAR_WORDS * near + LOOSE_SHARE),
         )
@@ -109,4 +109,4 @@ class WordCounts:
 
 
 def _by_side(codes: Array, weights: Array, size: int) -> Array:
-    return np.array([np.bincount(codes, own, size) for own in weights])
+    return np.array([np.bincount(codes, of_side, size) for of_side in weights])

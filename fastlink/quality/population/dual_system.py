@@ -50,8 +50,8 @@ def estimate(tally: Tally, survey: Survey, placing: Placing) -> Estimate:
         return np.append(values, values.sum())
 
     def effect(of_strata: Array) -> csr_array:
-        own = placing.parts @ diags_array(np.nan_to_num(of_strata))
-        return hstack([own, csr_array(own.sum(axis=1)[:, None])], "csr")
+        by_stratum = placing.parts @ diags_array(np.nan_to_num(of_strata))
+        return hstack([by_stratum, csr_array(by_stratum.sum(axis=1)[:, None])], "csr")
 
     census, matches = placing.census, total(tally.matched)
     found = np.where(matches >= 0.5, total(tally.holding), np.nan)
@@ -73,7 +73,8 @@ def estimate(tally: Tally, survey: Survey, placing: Placing) -> Estimate:
         )
         effects = tally.by_area[0] @ of_cells @ lacked + tally.by_area[1] @ of_cells @ held
         sums = (
-            np.bincount(tally.design_stratum, own, design_strata) for own in (tally.matched, tally.holding)
+            np.bincount(tally.design_stratum, counts, design_strata)
+            for counts in (tally.matched, tally.holding)
         )
         matched, held_weight = sums
         unsampled = _unsampled(matched, census.sum() * held_weight / (held_weight.sum() + 1e-12))
@@ -83,7 +84,7 @@ def estimate(tally: Tally, survey: Survey, placing: Placing) -> Estimate:
     # Were the probabilities right, the matches would vary only by the luck of the doubtful pairs. They are a
     # model's, and err together, so both corrections are also uncertain, over the whole of their ranges.
     luck = ndtri(_LEVEL) ** 2 * total(tally.luck, (lacked - held) ** 2)
-    false, missed = np.array([[total(end, lacked - held) for end in own] for own in tally.leeway])
+    false, missed = np.array([[total(end, lacked - held) for end in ends] for ends in tally.leeway])
     return Estimate(
         with_sum(census),
         with_sum(total(tally.size)),
@@ -117,7 +118,7 @@ def _unsampled_by_cell(tally: Tally, placing: Placing, design_strata: int) -> Ar
     in_design = csr_array((np.ones(len(cells)), (tally.design_stratum, cells)), (design_strata, len(cells)))
     parts = placing.parts[placing.kind].tocoo()  # [cell, stratum]
     matched, holding = (
-        (in_design @ diags_array(own) @ parts).toarray() for own in (tally.matched, tally.holding)
+        (in_design @ diags_array(counts) @ parts).toarray() for counts in (tally.matched, tally.holding)
     )
     unsampled = _unsampled(matched, placing.census * holding / (holding.sum(axis=0) + 1e-12))
     return np.bincount(

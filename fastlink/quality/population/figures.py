@@ -42,7 +42,7 @@ def estimate_population(run: Run, options: Options, audit: Input, a: Input, b: I
         )
     originals = (
         reopen(run, a, b)
-        if any(own is not None for own in (*map(options.get, COLUMN_OPTIONS), a, b))
+        if any(given is not None for given in (*map(options.get, COLUMN_OPTIONS), a, b))
         else None
     )
     outcome = Outcome.of(run)
@@ -111,8 +111,14 @@ def _rows(
 
 def _figures(found: Estimate, number: int) -> dict[str, Any]:
     census, population, error, shared, below, above = (
-        float(own[number])
-        for own in (found.census, found.population, found.standard_error, found.census_margin, *found.margins)
+        float(figure[number])
+        for figure in (
+            found.census,
+            found.population,
+            found.standard_error,
+            found.census_margin,
+            *found.margins,
+        )
     )
     if np.isnan(population):
         return dict.fromkeys(_FIGURES)

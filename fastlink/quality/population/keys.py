@@ -49,13 +49,13 @@ def key_readers(inputs: Inputs, names: Sequence[str], of_survey: bool = False) -
     """
     job = inputs.partition.job
     rule = _parsed(names, [{"name": field.name, "a": field.a, "b": field.b} for field in job.declared])
-    fields, sources = (*job.declared, *(job.on or ())), [own.source for own in inputs.texts]
+    fields, sources = (*job.declared, *(job.on or ())), [text.source for text in inputs.texts]
     # A header that only one file has stands for the field that it was paired in.
     known = {
-        own: field
+        header: field
         for field in fields
-        for own in (field.a, field.b)
-        if not all(source.find(own) for source in sources)
+        for header in (field.a, field.b)
+        if not all(source.find(header) for source in sources)
     }
     known |= {field.name: field for field in fields}
     readers: dict[Key, Reader] = {}
@@ -88,7 +88,9 @@ def _like(sampled: Column, texts: Texts) -> Column:
 def _check_births(column: Column, key: Key) -> None:
     """Ages must not be listed under the header of the births."""
     field, name = column.field, key.field.name
-    births = [own for own, reading in zip((field.a, field.b), column.readings, strict=True) if reading.age_on]
+    births = [
+        header for header, reading in zip((field.a, field.b), column.readings, strict=True) if reading.age_on
+    ]
     if name in births and name != field.name:
         raise OptionError(
             f"{name} was read as ages, which is all that the other file has. Name {field.name}."
@@ -113,7 +115,7 @@ def _labels(texts: Texts, side: int, key: Key, column: Column, members: Array) -
     values = column.values.take(column.codes[side][members]).to_pylist()
     if key.transform == "band" and (width := key.size or 1) > 1:
         return [f"{value} to {float(value) + width - 1:.0f}" if value else None for value in values]
-    if key.transform or any(own.form != own.result for own in column.readings):
+    if key.transform or any(reading.form != reading.result for reading in column.readings):
         return [value or None for value in values]
     records, name = texts[side], (column.field.a, column.field.b)[side]
     spelt = recoded(records.source.column(name).take(records.rows[members]), column.field.codes[side])
@@ -136,17 +138,18 @@ class Combinations:
             joint = joint * len(column.values) + column.codes[side][records]
             _, first, joint = np.unique(joint, return_index=True, return_inverse=True)
         members = records[first]
-        values = [own.values.take(own.codes[side][members]).cast(TEXT) for own in columns.values()]
+        values = [column.values.take(column.codes[side][members]).cast(TEXT) for column in columns.values()]
         names = pc.binary_join_element_wise(*values, pa.scalar("\x1f", TEXT))
         numbers = np.array(pc.index_in(names, self._met).fill_null(-1))
         new = np.flatnonzero(numbers < 0)
         numbers[new] = len(self._met) + np.arange(len(new))
         self._met = pa.concat_arrays([self._met, names.take(new)])
-        for key, own in zip(columns, values, strict=True):
-            self.values[key] = pa.concat_arrays([self.values[key], own.take(new)])
+        for key, of_key in zip(columns, values, strict=True):
+            self.values[key] = pa.concat_arrays([self.values[key], of_key.take(new)])
         if labelled and len(new):
             spelt = {
-                key.field.name: _labels(texts, side, key, own, members[new]) for key, own in columns.items()
+                key.field.name: _labels(texts, side, key, column, members[new])
+                for key, column in columns.items()
             }
             self.labels += [dict(zip(spelt, row, strict=True)) for row in zip(*spelt.values(), strict=True)]
         return numbers[joint]

@@ -49,9 +49,9 @@ def place(tally: Tally, strata: Strata) -> Placing:
     weighted = tally.weighted / tally.mean_weight
     links, prior = np.bincount(kind, weighted[paired], len(joint)), fitting(codes)
     seen_a, seen_b = (
-        csr_array((links, (own, np.arange(len(joint)))), (count, len(joint))) @ of_pairs
+        csr_array((links, (of_side, np.arange(len(joint)))), (count, len(joint))) @ of_pairs
         + _PRIOR_LINKS * prior
-        for own in (a, b)
+        for of_side in (a, b)
     )
     of_census = _shared_out(seen_a, in_census)
     of_others = _shared_out(seen_b, np.bincount(labels_b, weighted * ~paired, count))
@@ -68,11 +68,13 @@ def _fitting(rows: Array, wanted: Array, strata: Array, sizes: Array) -> csr_arr
     found = csr_array((len(rows), len(strata)))
     patterns, pattern = np.unique(rows[wanted] > 0, axis=0, return_inverse=True)
     for number, known in enumerate(patterns):
-        own = wanted[pattern == number]
-        values, value = np.unique(np.vstack([rows[own], strata * known]), axis=0, return_inverse=True)
-        has = csr_array((np.ones(len(own)), (own, value[: len(own)])), (len(rows), len(values)))
+        of_pattern = wanted[pattern == number]
+        values, value = np.unique(np.vstack([rows[of_pattern], strata * known]), axis=0, return_inverse=True)
+        has = csr_array(
+            (np.ones(len(of_pattern)), (of_pattern, value[: len(of_pattern)])), (len(rows), len(values))
+        )
         found += has @ csr_array(
-            (sizes, (value[len(own) :], np.arange(len(strata)))), (len(values), len(strata))
+            (sizes, (value[len(of_pattern) :], np.arange(len(strata)))), (len(values), len(strata))
         )
     return found
 

@@ -42,16 +42,18 @@ def corrected_shares(outcome: Outcome, audit: Mapping[str, Any] | None = None) -
         ranges = audit["intervals"]["false_links"], audit["intervals"]["missed_links"]
         chance = _audited_chance(outcome, audit, unseen)
         unseen = max(
-            audit["missed_links"] - sum(chance(own)[~own.linked].sum() for own in outcome.pieces()), 0
+            audit["missed_links"] - sum(chance(piece)[~piece.linked].sum() for piece in outcome.pieces()), 0
         )
     pieces = _shares(outcome, chance, unseen)
     *sums, room = np.sum(
-        [[*map(np.sum, _errors(own.matched, is_link)), own.matched.sum()] for own, is_link in pieces()],
+        [[*map(np.sum, _errors(piece.matched, is_link)), piece.matched.sum()] for piece, is_link in pieces()],
         axis=0,
     )
     for shares, is_link in pieces():
         errors = zip(_errors(shares.matched, is_link), sums, ranges, strict=True)
-        yield replace(shares, leeway=np.array([_leeway(*own, shares.matched, room) for own in errors]))
+        yield replace(
+            shares, leeway=np.array([_leeway(*of_kind, shares.matched, room) for of_kind in errors])
+        )
 
 
 def _errors(matched: Array, is_link: Array) -> tuple[Array, Array]:

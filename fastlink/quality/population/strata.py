@@ -37,7 +37,7 @@ def stratify(outcome: Outcome, originals: Originals, names: Sequence[str]) -> St
     for side in files:
         counted = within[side][outcome.numbers(side, sample.texts[side].ids)]
         met.number(sample.texts, side, counted, labelled=True)
-    of = [np.full(len(own), -1, np.int32) for own in within]
+    of = [np.full(len(of_side), -1, np.int32) for of_side in within]
     for side in files:
         for texts, records in numbered_pieces(outcome, originals, side):
             counted = within[side][records]
@@ -45,9 +45,9 @@ def stratify(outcome: Outcome, originals: Originals, names: Sequence[str]) -> St
     coded = [vocabulary(values) for values in met.values.values()]
     order = np.lexsort([_ranks(values)[codes] for values, codes in reversed(coded)])
     renumbered = np.append(np.argsort(order), -1).astype(np.min_scalar_type(-len(order) - 1))
-    of = [renumbered[own] for own in of]
+    of = [renumbered[of_side] for of_side in of]
     codes = np.array([codes[order] for _, codes in coded], np.int64).T
-    return Strata((of[0], of[-1]), [met.labels[own] for own in order], codes)
+    return Strata((of[0], of[-1]), [met.labels[stratum] for stratum in order], codes)
 
 
 def _ranks(values: pa.Array) -> Array:

@@ -52,13 +52,15 @@ def survey_design(outcome: Outcome, originals: Originals, options: Options) -> t
     for option in ("design_strata", "area"):
         if names := options.names(option):
             keys[option] = key_readers(sample, names, of_survey=True)
-    met = {option: Combinations(keys.get("design_strata", {}) | own) for option, own in keys.items()}
+    met = {
+        option: Combinations(keys.get("design_strata", {}) | of_option) for option, of_option in keys.items()
+    }
     numbers = {option: np.zeros(len(within), np.int32) for option in keys}
     read = survey_reader(sample, Field(weight, weight, weight, kind="number")) if weight else None
     weights = np.zeros(len(within)) if weight else within
     for texts, records in numbered_pieces(outcome, originals, 1) if weight or keys else ():
-        for option, own in met.items():
-            numbers[option][records] = own.number(texts, 1, np.ones(len(records), np.bool_))
+        for option, combinations_met in met.items():
+            numbers[option][records] = combinations_met.number(texts, 1, np.ones(len(records), np.bool_))
         if read:
             column = read(texts)
             weights[records] = np.where(
@@ -76,5 +78,7 @@ def survey_design(outcome: Outcome, originals: Originals, options: Options) -> t
             "much as all others together, as a row of totals does. Remove it, and link again."
         )
     survey = Survey(weights, numbers.get("design_strata", Survey.simple(within).strata), numbers.get("area"))
-    lacking = {option: met[option].lacking(list(own))[numbers[option]] for option, own in keys.items()}
-    return survey, {option: int((within & own).sum()) for option, own in lacking.items()}
+    lacking = {
+        option: met[option].lacking(list(of_option))[numbers[option]] for option, of_option in keys.items()
+    }
+    return survey, {option: int((within & is_lacking).sum()) for option, is_lacking in lacking.items()}

@@ -42,23 +42,23 @@ class Tally:
         keys, sums, weights, count = np.zeros(0, np.int64), np.zeros((len(_SUMS) + 4, 0)), 0.0, 0
         areas = 0 if survey.areas is None else len(survey.stratum_of_areas)
         by_area = [csr_array((areas, 0)), csr_array((areas, 0))]
-        for own in pieces:
-            a = np.where(own.census >= 0, strata.of[0][own.census].astype(np.int64) + 1, 0)
-            met = np.ravel_multi_index((a, strata.of[1][own.survey], survey.strata[own.survey]), shape)
+        for piece in pieces:
+            a = np.where(piece.census >= 0, strata.of[0][piece.census].astype(np.int64) + 1, 0)
+            met = np.ravel_multi_index((a, strata.of[1][piece.survey], survey.strata[piece.survey]), shape)
             keys = pc.unique(pa.array(np.append(keys, met))).to_numpy()  # earlier cells keep their places
             cells = pc.index_in(pa.array(met), pa.array(keys)).to_numpy()
-            weight = survey.weights[own.survey].astype(np.float64)
+            weight = survey.weights[piece.survey].astype(np.float64)
             weights, count = weights + weight.sum(), count + len(weight)
-            lacking, holding = weight * (own.size - own.matched), weight * own.matched
-            squares = weight * lacking, weight * holding, weight * holding * (1 - own.matched).clip(0)
-            leeway = (weight * end for ends in own.leeway for end in ends)
-            columns = own.size, own.matched, weight * own.size, lacking, holding, *squares, *leeway
+            lacking, holding = weight * (piece.size - piece.matched), weight * piece.matched
+            squares = weight * lacking, weight * holding, weight * holding * (1 - piece.matched).clip(0)
+            leeway = (weight * end for ends in piece.leeway for end in ends)
+            columns = piece.size, piece.matched, weight * piece.size, lacking, holding, *squares, *leeway
             sums = np.pad(sums, ((0, 0), (0, len(keys) - sums.shape[1])))
             sums += [np.bincount(cells, column, len(keys)) for column in columns]
             if survey.areas is not None:
                 for k, column in enumerate((lacking, holding)):
                     by_area[k].resize(areas, len(keys))
-                    by_area[k] += csr_array((column, (survey.areas[own.survey], cells)), by_area[k].shape)
+                    by_area[k] += csr_array((column, (survey.areas[piece.survey], cells)), by_area[k].shape)
         a, b, stratum = np.unravel_index(keys, shape)
         return cls(
             label_a=a - 1,

@@ -35,10 +35,10 @@ class Contents:
             return _decoded(cells)
         known = self.categories[name]
         codes = (
-            own.indices.cast(pa.int32())
-            if own.dictionary.equals(known)
-            else pc.index_in(own.dictionary, known).take(own.indices)
-            for own in cells.chunks
+            chunk.indices.cast(pa.int32())
+            if chunk.dictionary.equals(known)
+            else pc.index_in(chunk.dictionary, known).take(chunk.indices)
+            for chunk in cells.chunks
         )
         return pa.chunked_array(codes, pa.int32())
 
@@ -70,7 +70,7 @@ def _contents(piece: pa.Table, own_types: dict[str, str]) -> Contents:
     for name, cells in columns.items():
         if pa.types.is_dictionary(cells.type):
             chunks = cells.chunks or [pa.nulls(0, cells.type)]
-            categories[name] = reduce(_united, (own.dictionary for own in chunks))
+            categories[name] = reduce(_united, (chunk.dictionary for chunk in chunks))
     gaps = [name for name, cells in columns.items() if cells.null_count]
     return Contents(piece.nbytes, gaps, fitting, categories)
 
@@ -80,7 +80,7 @@ def _both(one: Contents, other: Contents) -> Contents:
         one.size + other.size,
         sorted({*one.gaps, *other.gaps}),
         {name: kind for name, kind in one.own_types.items() if name in other.own_types},
-        {name: _united(own, other.categories[name]) for name, own in one.categories.items()},
+        {name: _united(values, other.categories[name]) for name, values in one.categories.items()},
     )
 
 

@@ -29,7 +29,7 @@ def _flat(cells: pa.Array) -> pa.Array:
         spell = _spelt
     else:
         return cells
-    return pa.array([None if own is None else spell(own) for own in cells.to_pylist()], TEXT)
+    return pa.array([None if cell is None else spell(cell) for cell in cells.to_pylist()], TEXT)
 
 
 def _spelt(o: object) -> str:

@@ -11,11 +11,16 @@ def column_names(of_run: Sequence[str], headers: Mapping[str, Sequence[str]]) ->
 
     Letter case is no difference, as it is none to SQL or SAS.
     """
-    counts = Counter(map(caseless, [*of_run, *(header for own in headers.values() for header in own)]))
-    taken, names = set(counts), {file: {header: header for header in own} for file, own in headers.items()}
-    for file, own in names.items():
-        for header in [header for header in own if counts[caseless(header)] > 1]:
-            while caseless(own[header]) in taken:
-                own[header] += f"_{file}"
-            taken.add(caseless(own[header]))
+    counts = Counter(
+        map(caseless, [*of_run, *(header for of_file in headers.values() for header in of_file)])
+    )
+    taken, names = (
+        set(counts),
+        {file: {header: header for header in of_file} for file, of_file in headers.items()},
+    )
+    for file, of_file in names.items():
+        for header in [header for header in of_file if counts[caseless(header)] > 1]:
+            while caseless(of_file[header]) in taken:
+                of_file[header] += f"_{file}"
+            taken.add(caseless(of_file[header]))
     return names

@@ -28,15 +28,15 @@ def output_path(out: PathName) -> Path:
 
 def check_place(path: Path, run: Run, inputs: Sequence[Files | Source], overwrite: bool) -> None:
     """Fail before the work, rather than after it."""
-    target, files = path.resolve(), [own for own in inputs if isinstance(own, Files)]
-    named = [*(own.path for own in files), *map(run.job.get, ("a", "b", "layout", *LISTS))]
-    read = [one for own in named for one in (own if isinstance(own, list) else [own]) if one]
-    if any(takes_in(own, target) for own in read) or any(
-        part.resolve() == target for own in files for part in own.parts
+    target, files = path.resolve(), [given for given in inputs if isinstance(given, Files)]
+    named = [*(file.path for file in files), *map(run.job.get, ("a", "b", "layout", *LISTS))]
+    read = [one for paths in named for one in (paths if isinstance(paths, list) else [paths]) if one]
+    if any(takes_in(pattern, target) for pattern in read) or any(
+        part.resolve() == target for file in files for part in file.parts
     ):
         raise OutputError(f"{path} is an input of this run, or would be read as part of one. Change --out.")
     with suppress(InputError):
-        if any(target.name == own["file"] for own in read_manifest(target.parent)["tables"].values()):
+        if any(target.name == table["file"] for table in read_manifest(target.parent)["tables"].values()):
             raise OutputError(f"{path} is one of a run's own tables. Change --out.")
     with scratch_beside(target):
         check_file_is_free(path, overwrite)
@@ -58,7 +58,7 @@ def write_joined(pieces: Pieces, path: Path, overwrite: bool) -> dict[str, Any]:
         return piece
 
     with publishing_file(path, overwrite, holds_values=True) as file:
-        names = write_table([partial(prepared, own) for own in pieces], file).names
+        names = write_table([partial(prepared, piece) for piece in pieces], file).names
     return {"file": str(path), "rows": rows, "columns": names, "warnings": formula_warnings(formulas)}
 
 

@@ -20,7 +20,10 @@ _PIECE_BYTES = 100_000_000  # a task holds about three copies of its piece
 
 def _count_partitions(inputs: Sequence[InputRecords]) -> int:
     """As for the run itself, in which one file counts twice; or more, if the records are wide."""
-    records, size = sum(own.file.source.records for own in inputs), sum(own.contents.size for own in inputs)
+    records, size = (
+        sum(records.file.source.records for records in inputs),
+        sum(records.contents.size for records in inputs),
+    )
     return max(count_partitions(records * 2 // len(inputs)), -(-size // _PIECE_BYTES))
 
 
@@ -30,27 +33,33 @@ def with_links(
     """The links, and then the rows of any tables of unlinked records."""
     count, rows = _count_partitions(inputs), _piece_rows(inputs)
     kinds = [cut(scheduler, tables["links"], rows, tables.get("evidence"))] + [
-        cut(scheduler, tables[name], rows, id=f"id_{own.letter}")
-        for own in inputs
-        if (name := f"unlinked_{own.letter}") in tables
+        cut(scheduler, tables[name], rows, id=f"id_{records.letter}")
+        for records in inputs
+        if (name := f"unlinked_{records.letter}") in tables
     ]
-    blank = pa.unify_schemas([scheduler.get(own[0]).schema for own in kinds]).empty_table()
-    pieces = scheduler.map("widen", _widened, [piece for own in kinds for piece in own], blank=blank)
+    blank = pa.unify_schemas([scheduler.get(of_kind[0]).schema for of_kind in kinds]).empty_table()
+    pieces = scheduler.map("widen", _widened, [piece for of_kind in kinds for piece in of_kind], blank=blank)
     found = []
-    for own in inputs:
-        found.append(look_up(scheduler, pieces, f"id_{own.letter}", own.dealt(scheduler, count), count))
-        scheduler.discard(own.file.pieces)
-    scheduler.discard(own[0] for own in kinds)
-    names = column_names(blank.column_names, {own.letter: own.headers(f"id_{own.letter}") for own in inputs})
+    for of_input in inputs:
+        found.append(
+            look_up(scheduler, pieces, f"id_{of_input.letter}", of_input.dealt(scheduler, count), count)
+        )
+        scheduler.discard(of_input.file.pieces)
+    scheduler.discard(of_kind[0] for of_kind in kinds)
+    names = column_names(
+        blank.column_names, {records.letter: records.headers(f"id_{records.letter}") for records in inputs}
+    )
 
     def joined(number: int) -> pa.Table:
         piece, ids, records, gaps = scheduler.get(pieces[number]), [], [], []
-        for own, lookup in zip(inputs, found, strict=True):
-            id_name = f"id_{own.letter}"
+        for of_input, lookup in zip(inputs, found, strict=True):
+            id_name = f"id_{of_input.letter}"
             fetched = lookup.rows(number, piece[id_name])
-            ids.append(own.ids(fetched, piece[id_name], id_name))
-            records += [own.column(fetched, *named) for named in names[own.letter].items()]
-            gaps += [name for header, name in names[own.letter].items() if header in own.contents.gaps]
+            ids.append(of_input.ids(fetched, piece[id_name], id_name))
+            records += [of_input.column(fetched, *named) for named in names[of_input.letter].items()]
+            gaps += [
+                name for header, name in names[of_input.letter].items() if header in of_input.contents.gaps
+            ]
         columns = [*ids, *_columns(piece.drop_columns(["id_a", "id_b"])), *records]
         return _table(columns, [field.name for field, _ in columns] if len(kinds) > 1 else gaps)
 
@@ -61,7 +70,7 @@ def with_clusters(
     scheduler: Scheduler, inputs: Sequence[InputRecords], tables: Mapping[str, RunTable]
 ) -> Pieces:
     """Every record, so that leaving out the surplus gives the file without its duplicates."""
-    [own], count, rows = inputs, _count_partitions(inputs), _piece_rows(inputs)
+    [only_input], count, rows = inputs, _count_partitions(inputs), _piece_rows(inputs)
     pieces = cut(scheduler, tables["clusters"], rows)
 
     def by_record(of_run: list[Stored[pa.Table]], column: str) -> Found:
@@ -69,9 +78,9 @@ def with_clusters(
             scheduler, pieces, "id", scheduler.map("deal", deal, of_run, column=column, count=count), count
         )
 
-    records = look_up(scheduler, pieces, "id", own.dealt(scheduler, count), count)
-    heads = look_up(scheduler, pieces, "cluster", own.dealt(scheduler, count, only_ids=True), count)
-    scheduler.discard(own.file.pieces)
+    records = look_up(scheduler, pieces, "id", only_input.dealt(scheduler, count), count)
+    heads = look_up(scheduler, pieces, "cluster", only_input.dealt(scheduler, count, only_ids=True), count)
+    scheduler.discard(only_input.file.pieces)
     merges = by_record(cut(scheduler, tables["links"], rows, tables.get("evidence")), "id_a")
     reasons = [by_record(cut(scheduler, tables["unlinked_a"], rows), "id")] if "unlinked_a" in tables else []
 
@@ -79,16 +88,16 @@ def with_clusters(
         ids, clusters = scheduler.get(pieces[number]).select(["id", "cluster"]).columns
         fetched, merged = records.rows(number, ids), merges.rows(number, ids).drop_columns([ID, "id_b"])
         columns = [
-            own.ids(fetched, ids, "id"),
-            own.ids(heads.rows(number, clusters), clusters, "cluster"),
+            only_input.ids(fetched, ids, "id"),
+            only_input.ids(heads.rows(number, clusters), clusters, "cluster"),
             (pa.field("surplus", pa.bool_()), pc.not_equal(ids, clusters)),
             *_columns(merged),
             *(column for found in reasons for column in _columns(found.rows(number, ids).drop_columns(ID))),
         ]
-        names = column_names([field.name for field, _ in columns], {"a": own.headers("id")})["a"]
-        columns += [own.column(fetched, *named) for named in names.items()]
+        names = column_names([field.name for field, _ in columns], {"a": only_input.headers("id")})["a"]
+        columns += [only_input.column(fetched, *named) for named in names.items()]
         return _table(
-            columns, [*merged.column_names, *(names.get(header, "") for header in own.contents.gaps)]
+            columns, [*merged.column_names, *(names.get(header, "") for header in only_input.contents.gaps)]
         )
 
     return [partial(joined, number) for number in range(len(pieces))]
@@ -96,8 +105,8 @@ def with_clusters(
 
 def _piece_rows(inputs: Sequence[InputRecords]) -> int:
     """As many as a partition has records, or fewer if two files' records would be too wide together."""
-    width = sum(own.contents.size // max(own.file.source.records, 1) for own in inputs)
-    most = max(own.file.source.records for own in inputs) // _count_partitions(inputs)
+    width = sum(records.contents.size // max(records.file.source.records, 1) for records in inputs)
+    most = max(records.file.source.records for records in inputs) // _count_partitions(inputs)
     return min(most, _PIECE_BYTES // max(width, 1)) + 1
 
 

@@ -59,7 +59,7 @@ def join(
     if path:
         check_place(path, run, located, overwrite)
     # Only files are known to be the same when a killed call is repeated: a table's hash ignores its types.
-    paths = [str(own.path or uuid.uuid4()) for own in located]
+    paths = [str(file.path or uuid.uuid4()) for file in located]
     call = {
         "run": run.summary,
         "format": run.job["format"],
@@ -67,7 +67,7 @@ def join(
         "paths": paths,
     }
     identity, size = fingerprint("join", located, call), rough_size(located)
-    with open_scheduler(resources, path, size, identity, (), Journal()) as scheduler:
+    with open_scheduler(resources, path, size, identity, (), Journal(heard=False)) as scheduler:
         files = stream(located, scheduler, resources.budget)
         for side, file in enumerate(files):
             check_count(run, side, file.source.label, file.source.records)
@@ -78,7 +78,9 @@ def join(
             for side, file, id_column in zip(job.relation.files, files, ids, strict=True)
         ]
         pieces = (with_clusters if job.relation.one_file else with_links)(scheduler, inputs, tables)
-        return write_joined(pieces, path, overwrite) if path else pa.concat_tables(own() for own in pieces)
+        return (
+            write_joined(pieces, path, overwrite) if path else pa.concat_tables(piece() for piece in pieces)
+        )
 
 
 def _table_names(run: Run, unlinked: bool, evidence: bool) -> list[str]:
@@ -96,4 +98,10 @@ def _table_names(run: Run, unlinked: bool, evidence: bool) -> list[str]:
             "and its job.toml, or leave out --evidence."
         )
     left = [f"unlinked_{side}" for side in run.summary["inputs"]]
-    return ["links", *["evidence"] * evidence, *["clusters"] * (verb == "dedupe"), *left * unlinked]
+    wanted = {
+        "links": True,
+        "evidence": evidence,
+        "clusters": verb == "dedupe",
+        **dict.fromkeys(left, unlinked),
+    }
+    return [name for name, is_wanted in wanted.items() if is_wanted]

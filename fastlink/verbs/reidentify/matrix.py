@@ -40,7 +40,9 @@ def read_matrix(
     def varying(columns: dict[str, Array], rows: Array) -> dict[str, Array]:
         kept = {name: values for name, values in columns.items() if _varies(values[rows])}
         for name in sorted(columns.keys() - kept.keys()):
-            journal.warn(f"column {name!r} of {source.label} is constant or empty, and was ignored.")
+            journal.warn(
+                "constant_field", f"column {name!r} of {source.label} is constant or empty, and was ignored."
+            )
         if not kept:
             raise InputError(
                 f"{source.label} has no column of numbers that varies. Check the file, --id and --ignore."
@@ -84,7 +86,7 @@ def _parsed(source: Source, name: str, side: int, journal: Journal) -> Array:
         if len(strays):
             raise _refusal(source, name, f"text, such as {strays[0].as_py()!r}")
         for doubt in understood.doubts:
-            journal.warn(doubt)
+            journal.warn("unclear_values", doubt)
         cells = numbers.take(places)
     values = cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
     if np.isinf(values).any():

@@ -31,8 +31,8 @@ class Settings:
 
     def as_options(self) -> Mapping[str, Any]:
         shared = {name: value for name, value in job_options(self.job).items() if name in _AS_IN_LINK}
-        own = {"method": self.method, "scaling": self.scaling, "quantifier": self.quantifier}
-        return shared | {name: value for name, value in own.items() if value}
+        of_method = {"method": self.method, "scaling": self.scaling, "quantifier": self.quantifier}
+        return shared | {name: value for name, value in of_method.items() if value}
 
 
 def parse_settings(options: Options) -> Settings:

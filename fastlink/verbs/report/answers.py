@@ -58,13 +58,13 @@ def of_run(outcome: Outcome, headline: Headline, groups: Sequence[dict[str, Any]
     review = _review(headline, doubtful.sum(), f" by looking at {counted(len(doubtful), 'doubtful record')}")
     attention = [*headline.warnings, *_worst_group(outcome, groups), *review, *_attention(outcome)]
     steps = list(_steps(headline, bool(review)))
-    return Answers(headline, found, among, rates * bool(links), _errors(headline), attention, steps)
+    return Answers(headline, found, among, rates if links else rates[:0], _errors(headline), attention, steps)
 
 
 def of_register(headline: Headline) -> Answers:
     summary = headline.run.summary
-    records = sum(own["records"] for own in summary["sources"].values())
-    false, missed = (span(own.range or ()) for own in headline.errors.values())
+    records = sum(source["records"] for source in summary["sources"].values())
+    false, missed = (span(count.range or ()) for count in headline.errors.values())
     review = _review(headline, summary["expected_false_links"] + summary["expected_missed_links"], "")
     return Answers(
         headline,
@@ -112,8 +112,8 @@ def _review(headline: Headline, errors: float, how: str) -> list[str]:
 
 
 def _worst_group(outcome: Outcome, groups: Sequence[dict[str, Any]]) -> Iterator[str]:
-    errors = np.array([own["false_links"] + own["missed_links"] for own in groups])
-    links = np.array([own["linked"]["ab"[outcome.case_side]] for own in groups]).clip(1)
+    errors = np.array([group["false_links"] + group["missed_links"] for group in groups])
+    links = np.array([group["linked"]["ab"[outcome.case_side]] for group in groups]).clip(1)
     rates, overall = errors / links * (errors >= _NOTABLE_IN_GROUP), errors.sum() / max(links.sum(), 1)
     if rates.max(initial=0) > _FAR_WORSE * overall:
         by = groups[rates.argmax()]["by"]

@@ -26,13 +26,15 @@ def evidence(run: Run) -> dict[str, list[dict[str, Any]]]:
     seen = min(max(_RARE, 1 / run.summary["links"]), 0.05)  # a share below one link is only the prior's
     levels = {
         field["name"]: [
-            own | {"weight": log(own["match"] / own["non_match"])}
-            for own in field["levels"]
-            if own["match"] >= seen or own["non_match"] >= _RARE
+            level | {"weight": log(level["match"] / level["non_match"])}
+            for level in field["levels"]
+            if level["match"] >= seen or level["non_match"] >= _RARE
         ]
         for field in all_fields(run.model)
     }
-    return dict(sorted(levels.items(), key=lambda own: -len(own[1])))  # so that neighbours have like heights
+    return dict(
+        sorted(levels.items(), key=lambda item: -len(item[1]))
+    )  # so that neighbours have like heights
 
 
 def _room(outcome: Outcome, blocks: pa.Table) -> Array:
@@ -65,5 +67,5 @@ def block_sizes(outcome: Outcome) -> list[Bar]:
 
 
 def _rates(names: list[str], links: Array, room: Array) -> Iterator[Bar]:
-    for name, own, most in zip(names, links.tolist(), room.tolist(), strict=True):
-        yield name, own / most, f"{percent(own / most)} ({own:,.0f})"
+    for name, linked, most in zip(names, links.tolist(), room.tolist(), strict=True):
+        yield name, linked / most, f"{percent(linked / most)} ({linked:,.0f})"

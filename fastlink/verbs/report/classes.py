@@ -14,13 +14,16 @@ _SELDOM_KNOWN = 0.9  # with more gaps than this, how a field agrees is little bu
 def described_classes(model: Mapping[str, Any]) -> list[tuple[float, str]]:
     """Each class's share of the matches, and what marks it. A model of release 1.0 has no classes."""
     return [
-        (own["share"], " ".join(_marks(own, model)) or "The two records mostly agree in every field.")
-        for own in model.get("match_classes", ())
+        (
+            match_class["share"],
+            " ".join(_marks(match_class, model)) or "The two records mostly agree in every field.",
+        )
+        for match_class in model.get("match_classes", ())
     ]
 
 
-def _marks(own: Mapping[str, Any], model: Mapping[str, Any]) -> Iterator[str]:
-    fields, gaps = {field["name"]: field for field in all_fields(model)}, own["missing"]
+def _marks(match_class: Mapping[str, Any], model: Mapping[str, Any]) -> Iterator[str]:
+    fields, gaps = {field["name"]: field for field in all_fields(model)}, match_class["missing"]
 
     @cache
     def agreement(name: str) -> tuple[float, float]:
@@ -29,12 +32,12 @@ def _marks(own: Mapping[str, Any], model: Mapping[str, Any]) -> Iterator[str]:
         parent = agreement(field["parent"])[0] if field["parent"] else 1.0
         equal = alike = 0.0
         for weight, shared, state in (
-            (parent, own["shared"][name], "if_parent_agrees"),
-            (1 - parent, own["shared_if_parent_differs"][name], "if_parent_differs"),
+            (parent, match_class["shared"][name], "if_parent_agrees"),
+            (1 - parent, match_class["shared_if_parent_differs"][name], "if_parent_differs"),
         ):
             by_chance = field["levels"][0].get(state, field["levels"][0])["by_chance"]
-            equal += weight * (shared * own["levels"][name][0] + (1 - shared) * by_chance)
-            alike += weight * shared * (1 - own["levels"][name][0])
+            equal += weight * (shared * match_class["levels"][name][0] + (1 - shared) * by_chance)
+            alike += weight * shared * (1 - match_class["levels"][name][0])
         return equal, alike
 
     # Housemates' levels say where they went, and are not grades of likeness.

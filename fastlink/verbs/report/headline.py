@@ -32,10 +32,10 @@ class Headline:
     def by_model(self) -> dict[str, Count]:
         """Missed links include those lost to blocking, if the run could tell."""
         summary = self.run.summary
-        lost = {"false": 0, "missed": summary["expected_missed_by_blocking"] or 0}
+        missed = summary["expected_missed_links"] + (summary["expected_missed_by_blocking"] or 0)
         return {
-            kind: Count(summary[f"expected_{kind}_links"] + lost[kind], summary.get(f"{kind}_links_range"))
-            for kind in KINDS
+            "false": Count(summary["expected_false_links"], summary.get("false_links_range")),
+            "missed": Count(missed, summary.get("missed_links_range")),
         }
 
     @property
@@ -57,7 +57,7 @@ class Headline:
     @property
     def shares(self) -> dict[str, float | None]:
         """The false among the links, and the missed among the true matches."""
-        false, missed = (own.estimate for own in self.errors.values())
+        false, missed = (count.estimate for count in self.errors.values())
         matches = self.links - false + missed
         if not self.links:
             return dict.fromkeys(KINDS)
@@ -68,9 +68,9 @@ class Headline:
         """The run's. A register also answers for the comparisons that its earlier updates made."""
         said = self.run.summary["warnings"]
         earlier = [
-            f"{own['a']} with {own['b']}: {warning}"
-            for own in self.run.model.get("comparisons", ())
-            for warning in own["warnings"]
+            f"{comparison['a']} with {comparison['b']}: {warning}"
+            for comparison in self.run.model.get("comparisons", ())
+            for warning in comparison["warnings"]
             if not any(warning in again for again in said)
         ]
         return [*said, *earlier]

@@ -92,10 +92,10 @@ def notebook_view(run: Run) -> str:
 
 
 def _file_names(run: Run) -> dict[str, str]:
-    paths = {side: own["path"] or "a table" for side, own in run.summary["inputs"].items()}
+    paths = {side: given["path"] or "a table" for side, given in run.summary["inputs"].items()}
     return {
-        side: PurePath(own).name if isinstance(own, str) else f"{len(own)} files"
-        for side, own in paths.items()
+        side: PurePath(path).name if isinstance(path, str) else f"{len(path)} files"
+        for side, path in paths.items()
     }
 
 
@@ -147,4 +147,4 @@ def _fates(outcome: Outcome) -> Iterator[tuple[str, str, list[int]]]:
     else:
         yield "linked", how, linked
     for name in sorted(set().union(*reasons)):
-        yield name, _REASONS.get(name, ""), [own[name] for own in reasons]
+        yield name, _REASONS.get(name, ""), [of_file[name] for of_file in reasons]

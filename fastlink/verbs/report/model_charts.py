@@ -47,12 +47,14 @@ def distance_mixture(figure: Figure, outcome: Outcome) -> None:
         scaled = (
             (edges - pooled["least_distance"]) / (pooled["greatest_distance"] - pooled["least_distance"])
         ).clip(0, 1)
-        for own, share, colour, line, label in (
+        for suffix, share, colour, line, label in (
             ("m", pooled["pi_m"], MATCH, "-", "matches"),
             ("u", 1 - pooled["pi_m"], NON_MATCH, "--", "non-matches"),
         ):
             fitted = (
-                counts.sum() * share * np.diff(betainc(pooled[f"alpha_{own}"], pooled[f"beta_{own}"], scaled))
+                counts.sum()
+                * share
+                * np.diff(betainc(pooled[f"alpha_{suffix}"], pooled[f"beta_{suffix}"], scaled))
             )
             for axes in (plain, enlarged):
                 axes.plot((edges[1:] + edges[:-1]) / 2, fitted, line, color=colour, label=f"fitted {label}")

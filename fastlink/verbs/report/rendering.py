@@ -18,7 +18,10 @@ def _environment() -> jinja2.Environment:
     environment.filters |= {
         "count": "{:,.0f}".format,
         "signed": "{:+z.1f}".format,
-        **{own.__name__: own for own in (wording.counted, wording.listed, wording.percent, wording.span)},
+        **{
+            function.__name__: function
+            for function in (wording.counted, wording.listed, wording.percent, wording.span)
+        },
     }
     return environment
 

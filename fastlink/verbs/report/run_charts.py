@@ -14,7 +14,7 @@ _MARKED_COSTS = {"1 : 100": 1 / 100, "1 : 10": 1 / 10, "1 : 1": 1, "10 : 1": 10,
 def probabilities(figure: Figure, outcome: Outcome) -> None:
     pairs, edges = outcome.pairs, np.linspace(0, 1, 41)
     axes = figure.subplots()
-    groups = [pairs.probability[own].clip(0, 1) for own in (pairs.linked, ~pairs.linked)]
+    groups = [pairs.probability[is_among].clip(0, 1) for is_among in (pairs.linked, ~pairs.linked)]
     counts, _, _ = axes.hist(
         groups, edges.tolist(), color=[MATCH, NON_MATCH], label=["links", "not linked"], rwidth=0.9
     )
@@ -54,8 +54,8 @@ def trade_off(figure: Figure, outcome: Outcome) -> None:
     axes.plot(costs, false, "--", color=NON_MATCH, label="false links")
     axes.plot(costs, missed, color=MATCH, label="missed links")
     axes.plot(costs, false + missed, color=NEUTRAL, label="both", zorder=1)
-    own = outcome.run.job.get("false_link_cost", 1) / outcome.run.job.get("missed_link_cost", 1)
-    axes.axvline(own, color=INK, linewidth=0.8, linestyle=":", label="this run")
+    ratio = outcome.run.job.get("false_link_cost", 1) / outcome.run.job.get("missed_link_cost", 1)
+    axes.axvline(ratio, color=INK, linewidth=0.8, linestyle=":", label="this run")
     axes.set(xscale="log", xlabel="--false-link-cost : --missed-link-cost", ylabel="expected errors")
     axes.yaxis.set_major_formatter("{x:,g}")
     axes.set_ylim(0, max(1.05 * (false + missed).max(), 1))

@@ -60,7 +60,7 @@ def _faults_of_model(headline: Headline) -> Iterator[str]:
         yield "The run has no self-test, and so no ranges of its own."
     if links < FEW_MATCHES:
         yield f"There are under {FEW_MATCHES} links, too few to learn error rates from."
-    elif sum(own.estimate for own in headline.errors.values()) > DOUBTFUL_SHARE * links:
+    elif sum(count.estimate for count in headline.errors.values()) > DOUBTFUL_SHARE * links:
         yield "The errors exceed a tenth of the links, and so many tend to be underestimated."
     if self_test_excess(run.summary):
         yield "The self-test found far more errors than the model expects."
@@ -85,8 +85,10 @@ def _contradictions(headline: Headline) -> Iterator[str]:
     for kind in KINDS:
         audited, expected = headline.errors[kind].range, headline.by_model[kind].range
         if audited and expected:
-            more += [kind] * (audited[0] > expected[1])
-            fewer += [kind] * (audited[1] < expected[0])
+            if audited[0] > expected[1]:
+                more.append(kind)
+            if audited[1] < expected[0]:
+                fewer.append(kind)
     if more:
         yield f"They found more {listed(more)} links than the model's range allows."
     if fewer:

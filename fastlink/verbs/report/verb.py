@@ -1,7 +1,7 @@
 """Write one HTML page that says how a run went."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 from fastlink.job.checks import Options, refuse_unused
 from fastlink.job.options import Input, Names, PathName
@@ -19,6 +19,7 @@ from fastlink.verbs.call import opened
 from fastlink.verbs.report.answers import of_register, of_run
 from fastlink.verbs.report.headline import Headline
 from fastlink.verbs.report.html import register_page, run_page
+from fastlink.verbs.returns import Report
 
 
 def report(
@@ -32,7 +33,7 @@ def report(
     design_strata: Names | None = None,
     a: Input = None,
     b: Input = None,
-) -> dict[str, Any]:
+) -> Report:
     """Write the page `out`, and return its `verdict`, `trust`, `next_steps` and what needs `attention`.
 
     With `by` it gives link rates and errors for those `groups`, and so holds their labels. With `audit`, the
@@ -44,7 +45,7 @@ def report(
     check_keys(options)
     run = linked_run(opened(run, a, b), "report", or_register=True)
     names, sheets = options.names("by"), options.several("audit") or None
-    surveyed, groups, estimate = any(own is not None for own in survey.values()), None, None
+    surveyed, groups, estimate = any(column is not None for column in survey.values()), None, None
     if run.summary["verb"] == "resolve":
         refuse_unused("to a register", by=by, audit=sheets, **survey)
         answers = of_register(Headline(run))
@@ -61,11 +62,13 @@ def report(
         answers = of_run(outcome, headline, groups or ())
         html = run_page(outcome, answers, groups, estimate, survey)
     write_document(path, html.encode(), overwrite=True, holds_values=names is not None)
-    return {"page": str(path), **answers.words(), **({} if groups is None else {"groups": groups})}
+    return cast(
+        Report, {"page": str(path), **answers.words(), **({} if groups is None else {"groups": groups})}
+    )
 
 
 def _groups(
     outcome: Outcome, headline: Headline, names: list[str], a: Input, b: Input
 ) -> list[dict[str, Any]]:
     strata = stratify(outcome, reopen(outcome.run, a, b), names)
-    return by_group(outcome, strata, *(own.estimate for own in headline.errors.values()))
+    return by_group(outcome, strata, *(count.estimate for count in headline.errors.values()))

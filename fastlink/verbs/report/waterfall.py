@@ -31,7 +31,7 @@ def waterfall(explained: Mapping[str, Any]) -> tuple[list[Step], float]:
     if all(field["weight"] is None for field in explained["fields"]):
         return [], 0.0
     others = [(name, weight, None) for name, weight in terms_beside_fields(explained).items()]
-    rows = [*others[:1], *((own["field"], own["weight"], own) for own in explained["fields"]), *others[1:]]
+    rows = [*others[:1], *((row["field"], row["weight"], row) for row in explained["fields"]), *others[1:]]
     ends = list(accumulate((weight or 0.0 for _, weight, _ in rows), initial=0.0))
     scale = 98 / (max(ends) - min(ends) or 1)
     places = [1 + (end - min(ends)) * scale for end in ends]

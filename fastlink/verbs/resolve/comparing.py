@@ -33,17 +33,17 @@ _LEAST_PAIRS = 5_000_000
 _READING = ("on", "field", "placeholders", "short_forms")
 _COLUMNS = {"id_a": TEXT, "id_b": TEXT, "probability": pa.float64(), "weight": pa.float64()}
 # What `link` and `dedupe` would warn of, and is in order here.
-_EXPECTED = ("seems to hold duplicates",)
+_EXPECTED = {"duplicates"}
 # And of a few records with those nearby, whose values are heaped by being chosen.
-_EXPECTED_OF_FEW = (
-    "no match class",
-    "too few to learn",
-    "hardly overlap",
-    "is empty in",
-    "have one value of",
-    "the same value throughout",
-    " meet. ",
-)
+_EXPECTED_OF_FEW = {
+    "no_match_class",
+    "few_links",
+    "low_overlap",
+    "empty_field",
+    "constant_field",
+    "heaped_value",
+    "values_apart",
+}
 
 Changed = list[Stored[pa.Array]]  # for each of two sources: the ids of the records to compare again
 
@@ -85,7 +85,8 @@ def compare(
             comparisons[a, b] = compared
             for warning in (*compared.comparison.warnings, *passing):
                 journal.warn(
-                    f"within {a}: {warning}" if a == b else f"between {a} (A) and {b} (B): {warning}"
+                    "of_comparison",
+                    f"within {a}: {warning}" if a == b else f"between {a} (A) and {b} (B): {warning}",
                 )
     return comparisons
 
@@ -107,7 +108,7 @@ def _updated(
         found.append(pair_pieces(scheduler, task))
         latest = Comparison(**json.loads(scheduler.get(task.part("comparison"))))
         if comparison and not linkage.is_whole:
-            passing += _without(latest.warnings, _EXPECTED_OF_FEW)
+            passing += latest.warnings
             tally = {name: comparison.tally[name] + more for name, more in latest.tally.items()}
             latest = replace(comparison, tally=tally)
         comparison = latest
@@ -183,24 +184,21 @@ def _not_among(records: pa.Table, ids: pa.Array) -> pa.ChunkedArray:
 
 def _link(scheduler: Scheduler, linkage: _Linkage, seed: int) -> dict[str, Any]:
     """The arguments of `_pairs_found`, once the engine has done the job."""
-    files, journal = linkage.files(), Journal()
+    files, journal = linkage.files(), Journal(heard=False)
     job = parse_job(Options(linkage.options | {"seed": seed}), one_file=len(files) == 1)
     dataset = driver.prepare(job, files, scheduler, journal)
     results = driver.link(dataset, read_lists({name: [] for name in LISTS}, job))
     figures, options = results.figures, job_options(dataset.job)
     tally = {kind: (figures[f"{kind}_links_range"] or [0, 0])[1] for kind in ("false", "missed")}
+    expected = _EXPECTED if linkage.is_whole else _EXPECTED | _EXPECTED_OF_FEW
     comparison = Comparison(
         {name: options[name] for name in _READING if name in options},
         {"format_version": MODEL_FORMAT, **results.model},
         tally | {"links": figures["links"], "lost": figures["expected_missed_by_blocking"] or 0},
-        _without(journal.warnings, _EXPECTED),
+        [caution.message for caution in journal.cautions if caution.code not in expected],
     )
     tables = {name: OneByOne(results.tables.get(name, [])) for name in ("links", "candidates", "evidence")}
     return tables | {"comparison": json.dumps(asdict(comparison))}
-
-
-def _without(warnings: Sequence[str], expected: Sequence[str]) -> list[str]:
-    return [warning for warning in warnings if not any(words in warning for words in expected)]
 
 
 def _pairs_found(

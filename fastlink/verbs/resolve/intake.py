@@ -70,15 +70,19 @@ def take_in(
         unknown -= counts.rows_withdrawn
         if counts.strangers:
             journal.warn(
+                "replaced_by_strangers",
                 f"{counts.strangers:,} records of {name} replace ones with the same id that look like other "
                 "people. If its ids start again with each file, add this one as a source of its own, as "
-                "NAME=FILE."
+                "NAME=FILE.",
             )
         if name in files:
             held = sum(sizes) + counts.withdrawn
             journal.say(f"{name}: {counts.changed:,} records are new or changed, of {held:,}")
     if unknown:
-        journal.warn(f"{unknown:,} records to withdraw are not in the register. Check their source and id.")
+        journal.warn(
+            "unknown_withdrawals",
+            f"{unknown:,} records to withdraw are not in the register. Check their source and id.",
+        )
     return Holdings(sources, scheduler)
 
 

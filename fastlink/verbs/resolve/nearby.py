@@ -78,7 +78,7 @@ def _fine_keys(
         as_text_records(pa.concat_tables(sample), records),
     )
     partition = profile_sample(
-        parse_job(Options(options)), [of_new, of_old] if side else [of_old, of_new], Journal()
+        parse_job(Options(options)), [of_new, of_old] if side else [of_old, of_new], Journal(heard=False)
     )
     try:
         rules = choose_passes(partition, _KEYS)

@@ -269,7 +269,7 @@ def _named(file: Input) -> tuple[str, Input]:
 def _paths(given: Options, sources: Mapping[str, Source]) -> dict[str, Any]:
     """For job.toml. What has no path gets a stand-in, so that a replay fails rather than differ."""
     paths: dict[str, Any] = {
-        "files": {name: own.path or recorded_path(None) for name, own in sources.items()}
+        "files": {name: source.path or recorded_path(None) for name, source in sources.items()}
     }
     paths |= {
         name: list(map(recorded_path, given.several(name)))

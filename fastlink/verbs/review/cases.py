@@ -51,8 +51,8 @@ def doubtful_cases(whole: Outcome, originals: Originals, doubt: Array, most: int
             state = f"linked to {ids[holder].as_py()}"
         return f"{pairs.probability[pair]:.1%}, {state}"
 
-    def question(record: int, own: list[int], errors: float) -> Question:
-        shown = {int(pairs.of(1 - side)[pair]): opinion(pair) for pair in own[:MOST_CANDIDATES]}
+    def question(record: int, its_pairs: list[int], errors: float) -> Question:
+        shown = {int(pairs.of(1 - side)[pair]): opinion(pair) for pair in its_pairs[:MOST_CANDIDATES]}
         return Question(record, shown, float(errors))
 
     if outcome.one_file:  # several candidates may be right, so each is a question of its own
@@ -63,7 +63,7 @@ def doubtful_cases(whole: Outcome, originals: Originals, doubt: Array, most: int
     else:
         doubt = doubt[whole.numbers(side, ids)]
         kept = _kept_pairs(outcome, side, _most_doubtful(doubt, most))
-        questions = [question(record, own, doubt[record]) for record, own in kept.items()]
+        questions = [question(record, its_pairs, doubt[record]) for record, its_pairs in kept.items()]
     return Cases(outcome, inputs, side, questions)
 
 
@@ -82,8 +82,8 @@ def _most_doubtful_pairs(whole: Outcome, most: int) -> Ids:
             doubt = np.append(doubt, 1 - probability if name == "links" else probability)
             kept = _most_doubtful(doubt, most)
             ids = [
-                pa.concat_arrays([own, *piece[f"id_{k}"].chunks]).take(kept)
-                for own, k in zip(ids, "ab", strict=True)
+                pa.concat_arrays([so_far, *piece[f"id_{k}"].chunks]).take(kept)
+                for so_far, k in zip(ids, "ab", strict=True)
             ]
             doubt = doubt[kept]
     return ids[0], ids[1]
@@ -98,13 +98,13 @@ def audit_cases(whole: Outcome, originals: Originals, doubt: Array, count: int, 
     side, drawn = whole.case_side, draw(whole, doubt, count, seed)
     others = NO_IDS if originals.small else nominees(whole, originals, drawn, MOST_CANDIDATES)
     asked = with_rivals(whole.run, (NO_IDS, drawn) if side else (drawn, NO_IDS))
-    a, b = (own if k == side else pa.concat_arrays([own, others]) for k, own in enumerate(asked))
+    a, b = (of_side if k == side else pa.concat_arrays([of_side, others]) for k, of_side in enumerate(asked))
     outcome, inputs = excerpt(originals, (a, b))
     records, doubts = outcome.numbers(side, drawn), iter(doubt[whole.numbers(side, drawn)].tolist())
     closest = nearest(whole, inputs, records, MOST_CANDIDATES)
     rng, questions = np.random.default_rng(seed), []
-    for record, own in _kept_pairs(outcome, side, records).items():
-        kept = outcome.pairs.of(1 - side)[own[: MOST_CANDIDATES // 2]].tolist()
+    for record, its_pairs in _kept_pairs(outcome, side, records).items():
+        kept = outcome.pairs.of(1 - side)[its_pairs[: MOST_CANDIDATES // 2]].tolist()
         shown = list(dict.fromkeys([*kept, *closest[record]]))[:MOST_CANDIDATES]
         blind = dict.fromkeys(rng.permutation(shown).tolist(), "")
         questions.append(Question(record, blind, next(doubts)))

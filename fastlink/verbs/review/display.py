@@ -25,10 +25,10 @@ def used_columns(inputs: Inputs) -> list[Column]:
 
 def values_of(inputs: Inputs, side: int, records: Array) -> list[tuple[Value, ...]]:
     """[record][used column]. Households' numbers are each file's own, so they never count as differing."""
-    own = inputs.texts[side]
+    file = inputs.texts[side]
     columns = []
     for column in used_columns(inputs):
-        texts = own.source.column((column.field.a, column.field.b)[side]).take(own.rows[records])
+        texts = file.source.column((column.field.a, column.field.b)[side]).take(file.rows[records])
         codes = column.codes[side][records] * (column.kind != "household")
         columns.append(map(Value, texts.to_pylist(), codes.tolist()))
     return list(zip(*columns, strict=True))
@@ -52,7 +52,7 @@ def rosters(inputs: Inputs, side: int, records: Array, partners: Array | None) -
     assert partition.households
     homes, ids = partition.households.of[side], partition.records.ids
     mates = np.flatnonzero(np.isin(homes, homes[records]) & (homes > 0))
-    shown = [any(column is own for own in partition.compared) for column in used_columns(inputs)]
+    shown = [any(column is compared for compared in partition.compared) for column in used_columns(inputs)]
     lines: dict[int, dict[int, str]] = {}
     for mate, values in zip(mates.tolist(), values_of(inputs, side, mates), strict=True):
         words = " ".join(value.text for value in compress(values, shown) if value.text)

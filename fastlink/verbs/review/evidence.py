@@ -115,8 +115,8 @@ def _afresh(
         wording = saved_wording(saved[field]) or aligned.plain_wording(chance, ratios)
         common[:, field] = aligned.weigh(chance, wording, ratios)
         if levels[-1, field] < WEAK:
-            own = np.append(chance, 0)[pair.places_among(outcome.pairs)]
-            words[field] = _word_rows(fields.columns[field], counts, aligned.rates, pair, own)
+            of_pair = np.append(chance, 0)[pair.places_among(outcome.pairs)]
+            words[field] = _word_rows(fields.columns[field], counts, aligned.rates, pair, of_pair)
     observed = fields.observe(levels[-1:], common[-1:])
     [weights] = field_weights(observed, np.zeros(1), saved_terms(model), 0).tolist()
     return dict(zip(parts, weights, strict=False)), words
@@ -130,12 +130,12 @@ def _word_rows(
     of_a = int(np.diff(counts.words.starts)[column.codes[0][pair.a[0]]])
     rows: dict[tuple[int, int], dict[str, Any]] = {}
     places = [(int(at >= of_a), place) for at, place in enumerate(aligned.places.tolist())]
-    met = {own: (1 - own[0], other) for own, other in zip(places, aligned.met.tolist(), strict=True)}
-    for own, fate, weight in zip(places, aligned.fates, weigh_words(words, probability, rates), strict=True):
+    met = {place: (1 - place[0], other) for place, other in zip(places, aligned.met.tolist(), strict=True)}
+    for word, fate, weight in zip(places, aligned.fates, weigh_words(words, probability, rates), strict=True):
         # Of the words that met, one of each side leads back to the other.
-        key = own if fate == DROPPED else min(met[own], met[met[own]])
+        key = word if fate == DROPPED else min(met[word], met[met[word]])
         row = rows.setdefault(key, {"a": "", "b": "", "fate": _FATES[fate], "weight": 0.0})
-        row["ab"[own[0]]] = f"{row['ab'[own[0]]]} {spellings[codes[own[1]]].as_py()}".strip()
+        row["ab"[word[0]]] = f"{row['ab'[word[0]]]} {spellings[codes[word[1]]].as_py()}".strip()
         row["weight"] += float(weight)
     return list(rows.values())
 

@@ -1,6 +1,6 @@
 """Say why one pair was or was not linked."""
 
-from typing import Any
+from typing import Any, cast
 
 import pyarrow as pa
 
@@ -15,12 +15,13 @@ from fastlink.run.formats import document_path
 from fastlink.run.outcome import GivenRun, linked_run
 from fastlink.run.reopen import reopen
 from fastlink.verbs.call import opened
+from fastlink.verbs.returns import Explanation
 from fastlink.verbs.review.evidence import field_evidence
 from fastlink.verbs.review.fate import fate, kept_pairs, passes_of
 from fastlink.verbs.review.register import explain_records
 
 
-class Explanation(dict[str, Any]):
+class _Drawable(dict[str, Any]):
     """A plain dictionary, but that a notebook draws it as a waterfall of weights."""
 
     def _repr_html_(self, whole_page: bool = False) -> str:
@@ -38,7 +39,7 @@ def explain(
     a: Input = None,
     b: Input = None,
     memory: int | str | None = None,
-) -> dict[str, Any]:
+) -> Explanation:
     """The pair's `outcome` and `reason`, its `fields` side by side, its `rivals`, and the `passes`.
 
     `a` and `b` pass the run's inputs again if they moved. A record of a register is named `source:id`.
@@ -47,25 +48,25 @@ def explain(
     path = None if out is None else document_path(out, ".html", ".htm")
     run = linked_run(opened(run, a, b, memory), "explain", or_register=True)
     ids = str(id_a).strip(), str(id_b).strip()
-    explained = Explanation(
+    explained = _Drawable(
         explain_records(run, *ids) if run.summary["verb"] == "resolve" else _explain_pair(run, ids, a, b)
     )
     if path:
         write_document(
             path, explained._repr_html_(whole_page=True).encode(), overwrite=True, holds_values=True
         )
-    return explained
+    return cast(Explanation, explained)
 
 
 def _explain_pair(run: Run, ids: tuple[str, str], a: Input, b: Input) -> dict[str, Any]:
     asked = pa.array(ids[:1], TEXT), pa.array(ids[1:], TEXT)
     outcome, inputs = excerpt(reopen(run, a, b), asked)
-    records = [outcome.numbers(side, own) for side, own in enumerate(asked)]
+    records = [outcome.numbers(side, of_side) for side, of_side in enumerate(asked)]
     files = "AA" if outcome.one_file else "AB"
-    for side, own, [record] in zip(files, ids, records, strict=True):
+    for side, given_id, [record] in zip(files, ids, records, strict=True):
         if record < 0:
             cure = "Spell it" if outcome.one_file else "Give A's id first, spelt"
-            raise InputError(f"input {side} has no record with the id {own!r}. {cure} as in the input.")
+            raise InputError(f"input {side} has no record with the id {given_id!r}. {cure} as in the input.")
     if outcome.one_file and ids[0] == ids[1]:
         raise InputError(f"{ids[0]!r} is named twice. Give the ids of two records.")
     pair = Pairs(*records)

@@ -49,16 +49,19 @@ def fate(
     inputs: Inputs,
     pair: Pairs,
     ids: tuple[str, str],
-    own: dict[str, Any] | None,
+    kept: dict[str, Any] | None,
     rivals: list[dict[str, Any]],
     passes: list[dict[str, Any]],
 ) -> tuple[str, str]:
     """The outcome as one word for programs, and as a sentence."""
-    if own and own["linked"]:
-        tie = " Another pair had the same evidence, so this one was drawn by lot." if own["tied"] else ""
-        if own["decided_by"] == "clerk":
+    if kept and kept["linked"]:
+        tie = " Another pair had the same evidence, so this one was drawn by lot." if kept["tied"] else ""
+        if kept["decided_by"] == "clerk":
             return "linked", "Linked by a clerk's verdict."
-        return "linked", f"Linked by the {own['decided_by']}, with probability {own['probability']:.4f}.{tie}"
+        return (
+            "linked",
+            f"Linked by the {kept['decided_by']}, with probability {kept['probability']:.4f}.{tie}",
+        )
     if outcome.one_file and outcome.clusters[pair.a] == outcome.clusters[pair.b]:
         name = inputs.texts[0].ids[int(outcome.clusters[pair.a[0]])].as_py()
         return "linked", f"Both are in the cluster {name}, joined through its other records."
@@ -74,7 +77,7 @@ def fate(
     if not shared:
         keys = dict.fromkeys(apart["key"] for described in passes for apart in described["apart"])
         return "not_compared", f"Never compared: they were kept apart by {', '.join(keys)}."
-    if outcome.one_file and not own:
+    if outcome.one_file and not kept:
         return "no_match", _clusters_apart(outcome, pair)
     taken = [
         rival
@@ -86,11 +89,11 @@ def fate(
     instead = "".join(f" {rival['id_a']} is linked to {rival['id_b']}." for rival in taken)
     order = [described["block"] for described in passes]
     before = ["clerk", *(order[: order.index(shared[0])] if outcome.run.model["method"] == "beta" else ())]
-    if not own and any(rival["found_by"] in before for rival in taken):
+    if not kept and any(rival["found_by"] in before for rival in taken):
         return "lost_to_rival", f"Not linked: a record was taken before their pass.{instead}"
     word = "lost_to_rival" if taken else "no_match"
-    if own:
-        return word, f"Compared and not linked: its probability is {own['probability']:.4f}.{instead}"
+    if kept:
+        return word, f"Compared and not linked: its probability is {kept['probability']:.4f}.{instead}"
     return word, f"Not linked: {_unkept(outcome)}.{instead}"
 
 

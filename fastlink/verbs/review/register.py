@@ -40,7 +40,7 @@ def explain_records(run: Run, *names: str) -> dict[str, Any]:
             register.pairs[a["source"], b["source"]], a["id"], b["id"], a["source"] == b["source"]
         )
         for field in comparison.model.get("fields", ()):
-            one, other = (_spelt(own, field[side]) for own, side in zip(cells, "ab", strict=True))
+            one, other = (_spelt(of_record, field[side]) for of_record, side in zip(cells, "ab", strict=True))
             weight = kept.get(f"field {field['name']}")
             fields.append(field_row(field["name"], one, other, _agreement(one, other)) | {"weight": weight})
     verdict = _between(register.catalogue.verdicts, names[0], names[1], either_way=True)
@@ -73,8 +73,8 @@ def _between(pairs: pa.Table, a: str, b: str, either_way: bool) -> dict[str, Any
 
 def _reason(run: Run, one: str, other: str, kept: dict[str, Any], by_clerk: bool) -> str:
     def records(person: str) -> str:
-        own = run.people.filter(pc.field("person") == person).to_pylist()
-        return person + " (" + ", ".join(f"{row['source']}:{row['id']}" for row in own) + ")"
+        rows = run.people.filter(pc.field("person") == person).to_pylist()
+        return person + " (" + ", ".join(f"{row['source']}:{row['id']}" for row in rows) + ")"
 
     who = (
         f"One person, {records(one)}."
@@ -108,13 +108,15 @@ def review_register(run: Run, count: int, stamp: Stamp) -> tuple[bytes, dict[str
     cases = np.argsort(-doubt, kind="stable")[: min(count, np.count_nonzero(doubt >= _DOUBTFUL))]
     names = [merges[column].take(cases) for column in ("id_a", "id_b")]
     headers = list(
-        dict.fromkeys(caseless(own) for table in register.sources.values() for own in table.column_names[1:])
+        dict.fromkeys(
+            caseless(header) for table in register.sources.values() for header in table.column_names[1:]
+        )
     )
     sheet = Sheet(stamp, [*headers, "engine's opinion"])
     rows = zip(
         cases,
-        *(own.to_pylist() for own in names),
-        *(_cells(register, register.numbers(own)) for own in names),
+        *(of_end.to_pylist() for of_end in names),
+        *(_cells(register, register.numbers(of_end)) for of_end in names),
         strict=True,
     )
     for number, (case, name, other, *cells) in enumerate(rows, 1):
@@ -128,5 +130,8 @@ def review_register(run: Run, count: int, stamp: Stamp) -> tuple[bytes, dict[str
 
 def _values(headers: Sequence[str], records: Sequence[dict[str, str]]) -> list[list[Value]]:
     codes = {"": 0}
-    texts = [[own.get(header, "") for header in headers] for own in records]
-    return [[Value(text, codes.setdefault(caseless(text), len(codes))) for text in own] for own in texts]
+    texts = [[record.get(header, "") for header in headers] for record in records]
+    return [
+        [Value(text, codes.setdefault(caseless(text), len(codes))) for text in of_record]
+        for of_record in texts
+    ]

@@ -1,6 +1,6 @@
 """Write a workbook for clerks."""
 
-from typing import Any
+from typing import cast
 
 from fastlink.errors import OptionError, OutputError
 from fastlink.job.checks import Options, refuse_unused
@@ -11,6 +11,7 @@ from fastlink.run.formats import document_path
 from fastlink.run.outcome import GivenRun, Outcome, linked_run
 from fastlink.run.reopen import reopen
 from fastlink.verbs.call import opened
+from fastlink.verbs.returns import Review
 from fastlink.verbs.review.cases import audit_cases, doubtful_cases
 from fastlink.verbs.review.register import review_register
 from fastlink.verbs.review.workbook import MOST_CASES, workbook
@@ -29,7 +30,7 @@ def review(
     a: Input = None,
     b: Input = None,
     memory: int | str | None = None,
-) -> dict[str, Any]:
+) -> Review:
     """Write the most doubtful `cases` (1,000 at most by default) to the new workbook `out`.
 
     With `audit`, write a random sample of that many instead, drawn by `seed`, without the engine's opinion.
@@ -54,7 +55,7 @@ def review(
         refuse_unused("to a register, whose sheet shows every column", show=show)
         content, figures = review_register(run, count, stamp)
         write_document(path, content, overwrite=False, holds_values=True)
-        return {"sheet": str(path), "purpose": stamp.purpose, **figures}
+        return cast(Review, {"sheet": str(path), "purpose": stamp.purpose, **figures})
     originals, whole = reopen(run, a, b), Outcome.of(run)
     side = whole.case_side
     doubt = whole.doubt(side)

@@ -49,15 +49,16 @@ def workbook(cases: Cases, stamp: Stamp, shown: Sequence[str]) -> bytes:
             partners = None if blind else outcome.partners(0 if outcome.one_file else side)
             further.append(rosters(inputs, side, records, partners))
         ids = inputs.texts[side].ids.take(records).to_pylist()
-        for own, values, *texts in zip(ids, values_of(inputs, side, records), *further, strict=True):
-            yield own, (*values, *(Value(text, 0) for text in texts))
+        for record_id, values, *texts in zip(ids, values_of(inputs, side, records), *further, strict=True):
+            yield record_id, (*values, *(Value(text, 0) for text in texts))
 
     heads = rows(side, np.array([question.record for question in questions], np.int64))
     candidates = rows(
-        1 - side, np.array([own for question in questions for own in question.candidates], np.int64)
+        1 - side,
+        np.array([candidate for question in questions for candidate in question.candidates], np.int64),
     )
     names = [*(column.field.name for column in used_columns(inputs)), *shown, *["housemates"] * housed]
-    sheet = Sheet(stamp, [*names, *["engine's opinion"] * (not blind)])
+    sheet = Sheet(stamp, list(names) if blind else [*names, "engine's opinion"])
     for case, (question, (identifier, values)) in enumerate(zip(questions, heads, strict=True), 1):
         sheet.add_record(case, SIDES[side], identifier, values, len(question.candidates))
         for number, opinion in enumerate(question.candidates.values(), 1):
@@ -104,12 +105,12 @@ class Sheet:
         opinion: str,
     ) -> None:
         self._begin_row(case, str(number), identifier, "plain")
-        for column, (value, own) in enumerate(zip(values, record, strict=True), len(COLUMNS)):
+        for column, (value, of_record) in enumerate(zip(values, record, strict=True), len(COLUMNS)):
             text = _shown(value.text)
-            if value.code == own.code:
+            if value.code == of_record.code:
                 self._write(column, text, "plain")
-            elif value.code and own.code:
-                self._write(column, text, "different", _changes(_shown(own.text), text))
+            elif value.code and of_record.code:
+                self._write(column, text, "different", _changes(_shown(of_record.text), text))
             else:
                 self._write(column, text, "missing")
         if opinion:
