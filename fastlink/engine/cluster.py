@@ -16,22 +16,24 @@ WAIT_FOR_WORKERS_SECONDS = 300
 
 @contextmanager
 def connected(address: str | None, client: Any) -> Iterator[Any]:
-    """The user's own client if there is one, which is left open."""
+    """Yields the user's client, which is left open, or else one for this address, which is then closed."""
     from distributed import Client
     from distributed import __version__ as dask_version
 
+    opened = None
     try:
-        opened = Client(address, timeout=CONNECT_SECONDS, set_as_default=False) if client is None else None
+        if client is None:
+            client = opened = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError) as error:
         raise ClusterError(
             f"no Dask scheduler answers at {address}, or none with Dask {dask_version}. Start one with `dask "
             "scheduler` and give its address, such as tcp://127.0.0.1:8786, or leave out --scheduler to use "
             "this machine's cores."
         ) from error
-    client = opened or client
     try:
         with watching(client):
-            _check_dask(client)  # before the wait too, which never ends for workers that cannot join
+            # A worker with another Dask may never join, so check before the wait as well as after it.
+            _check_dask(client)
             first_task = _first_task(client)
             _check_dask(client)
         yield client
@@ -42,14 +44,15 @@ def connected(address: str | None, client: Any) -> Iterator[Any]:
 
 
 def _first_task(client: Any) -> Any:
-    """A finished task. A cluster that adapts starts a worker for it, and keeps one while it is held."""
+    """A trivial task, once it is done. An adaptive cluster keeps a worker until it is released."""
     task = client.submit(int, pure=False)
     while True:
         try:
             task.result(timeout=WAIT_FOR_WORKERS_SECONDS)
             return task
         except TimeoutError as error:
-            if not getattr(client.cluster, "plan", None):  # else it has asked for some, and they are queued
+            workers_are_queued = bool(getattr(client.cluster, "plan", None))
+            if not workers_are_queued:
                 raise ClusterError(
                     "the Dask cluster has no workers. Start some with `dask worker ADDRESS`, and the "
                     "scheduler's version of Dask."
@@ -58,7 +61,7 @@ def _first_task(client: Any) -> Any:
 
 @contextmanager
 def watching(client: Any) -> Iterator[None]:
-    """A lost scheduler gives errors of many classes, by what the client was doing."""
+    """Turn the various errors that a lost scheduler causes into one ClusterError."""
     from distributed.comm import CommClosedError
 
     try:
@@ -66,7 +69,8 @@ def watching(client: Any) -> Iterator[None]:
     except FastlinkError:
         raise
     except Exception as error:
-        if client.status == "running" and not isinstance(error, CancelledError | CommClosedError):
+        is_lost = client.status != "running" or isinstance(error, CancelledError | CommClosedError)
+        if not is_lost:
             raise
         raise ClusterError(
             "the connection to the Dask scheduler was lost. Start the scheduler and its workers if they have "
@@ -75,7 +79,7 @@ def watching(client: Any) -> Iterator[None]:
 
 
 def _check_dask(client: Any) -> None:
-    """Its versions do not speak one protocol, and a job between two may fail or hang."""
+    """Refuse a cluster with another version of Dask, on which a job may fail or hang."""
     found = client.get_versions()
     ours = found["client"]["packages"]["distributed"]
     workers = {f"the worker {address}": versions for address, versions in found["workers"].items()}
@@ -87,7 +91,7 @@ def _check_dask(client: Any) -> None:
 
 
 def on_workers(client: Any, function: Callable[[Path], str], paths: list[Path]) -> list[str]:
-    """A local function's result for each of these files, which the workers read."""
+    """The function's result for each path, from the workers. A nested function needs no fastlink there."""
     with watching(client):
         return list(client.gather(client.map(function, paths, pure=False)))
 
@@ -109,8 +113,9 @@ def check_workers(client: Any, folder: Path) -> None:
 
     for worker, (version, sees) in client.run(inspect, str(token)).items():
         if version != __version__:
+            theirs = f"fastlink {version}" if version else "no fastlink"
             raise ClusterError(
-                f"the worker {worker} has {f'fastlink {version}' if version else 'no fastlink'}, and this "
+                f"the worker {worker} has {theirs}, and this "
                 f"machine has {__version__}. Install the same version on every worker."
             )
         if not sees:

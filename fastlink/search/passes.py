@@ -12,7 +12,8 @@ from fastlink.fields.partition import Partition
 from fastlink.job.settings import Relation, Rule, spell
 from fastlink_kernels.jit import Array
 
-NO_KEY, NO_BLOCK = -1, -2  # a record's block, if it lacks the key or no other record to pair with has it
+NO_KEY = -1  # the block of a record that lacks the key
+NO_BLOCK = -2  # the block of a record whose key gives it nobody to pair with
 
 
 @dataclass(frozen=True)
@@ -35,14 +36,16 @@ class Pass:
 
 def make_pass(rule: Rule, parts: Sequence[Column], present: Sides, relation: Relation) -> Pass:
     """Block the records that are `present` by the columns that the rule's keys derive."""
-    codes, count = joint_codes(parts, present[: len(relation.files)], 4 * sum(map(len, present)))
-    sides = relation.sides(np.split(codes + 1, [len(present[0])]).__getitem__)
+    most_codes = 4 * sum(map(len, present))  # beyond this, the codes are renumbered densely
+    codes, count = joint_codes(parts, present[: len(relation.files)], most_codes)
+    of_files = np.split(codes + 1, [len(present[0])])  # 0 now means no key
+    sides = relation.sides(lambda side: of_files[side])
     sizes = np.array([np.bincount(side, minlength=count + 1) for side in sides])
-    sizes[:, 0] = 0
-    shared = relation.pairs(*sizes) > 0
-    numbers = np.where(shared, np.cumsum(shared) - 1, NO_BLOCK).astype(np.int32)
-    numbers[0] = NO_KEY
-    return Pass(rule, relation.sides(lambda side: numbers[sides[side]]), sizes[:, shared], relation)
+    sizes[:, 0] = 0  # records without the key form no block
+    has_pairs = relation.pairs(*sizes) > 0
+    block_of_code = np.where(has_pairs, np.cumsum(has_pairs) - 1, NO_BLOCK).astype(np.int32)
+    block_of_code[0] = NO_KEY
+    return Pass(rule, relation.sides(lambda side: block_of_code[sides[side]]), sizes[:, has_pairs], relation)
 
 
 def blocked(partition: Partition, rule: Rule) -> Pass:
@@ -51,8 +54,9 @@ def blocked(partition: Partition, rule: Rule) -> Pass:
 
 
 def reached_share(partition: Partition, rule: Rule) -> float:
-    """The share that the pass reaches of the pairs of all the partition's records, compared or not."""
-    derived, name = partition.records.derived, ("reached", spell(rule))
+    """The pairs in the pass's blocks, as a share of all pairs of the records, compared or not."""
+    derived = partition.records.derived  # a cache
+    name = ("reached", spell(rule))
     if name not in derived:
         pairs = partition.relation.pairs(*partition.records.sizes)
         derived[name] = blocked(partition, rule).pairs / max(pairs, 1)

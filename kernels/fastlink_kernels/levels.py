@@ -221,7 +221,7 @@ def _level(vocabulary: Vocabulary, kind: int, x: Number, y: Number, space: _Spac
 def _cross(
     vocabulary: Vocabulary, one: int, other: int, a: Array, b: Array, space: _Space, out: Array
 ) -> None:
-    """Look for values in each other's place. A swap is one event, so the second field counts as missing."""
+    """Look for values in each other's place. That is one event, so a second field counts as missing."""
     first, hashes, kind = vocabulary.first, vocabulary.hashes, vocabulary.kinds[one]
     x, y = first[one] + a[one], first[one] + b[one]
     other_x, other_y = first[other] + a[other], first[other] + b[other]
@@ -235,8 +235,10 @@ def _cross(
     if swapped:
         out[one], out[other] = SWAPPED, MISSING
     elif kind in (NAME, TEXT):
-        for field in (one, other):
-            out[field] = MOVED if UNLIKE_NAME < out[field] <= FAR else out[field]
+        if UNLIKE_NAME < out[other] <= FAR:
+            out[other] = MISSING if UNLIKE_NAME < out[one] <= FAR else MOVED
+        if UNLIKE_NAME < out[one] <= FAR:
+            out[one] = MOVED
 
 
 @kernel

@@ -28,7 +28,9 @@ def test_the_untouched_record_keeps_the_id_when_the_other_is_corrected(january, 
     stranger = people(1, 9, "")[0] | {name: EVERYBODY[0][name] for name in kept}
     run = fastlink.resolve({corrected: table([stranger])}, register=january)
     assert ids(run)[untouched, "1"] == ids(january)[untouched, "1"] != ids(run)[corrected, "1"]
-    assert run.changes.select(["source", "reason"]).to_pylist() == [{"source": corrected, "reason": "split"}]
+    assert run.changes.select(["source", "reason"]).to_pylist() == [
+        {"source": corrected, "reason": "replaced"}
+    ]
 
 
 @pytest.mark.parametrize(("corrected", "untouched"), [(110, 111), (111, 110)])
@@ -64,6 +66,33 @@ def test_only_a_register_that_knows_its_ids_is_saved_over_another(january, tmp_p
     with pytest.raises(fastlink.OutputError, match="other people"):
         other.save(tmp_path / "register", overwrite=True)
     assert ids(fastlink.load(tmp_path / "register")) == ids(one)
+
+
+def test_a_stranger_does_not_inherit_a_verdict(january):
+    verdict = table([{"id_a": "a:1", "id_b": "b:1", "verdict": "match"}])
+    ruled = fastlink.resolve(register=january, decisions=verdict)
+    run = fastlink.resolve({"a": table(people(1, 9, ""))}, register=ruled)
+    assert ids(run)["a", "1"] != ids(run)["b", "1"] == ids(january)["b", "1"]
+
+
+@pytest.mark.parametrize("withdrawn", ["1", "copy 0", "copy 1", "copy 2"])
+def test_a_person_stays_whole_when_one_of_their_records_is_withdrawn(withdrawn):
+    first = EVERYBODY[0]
+    slips = [{"name": first["name"][:-1]}, {"surname": first["surname"][:-1], "height": ""}, {"postcode": ""}]
+    copies = [first | slip | {"id": f"copy {number}"} for number, slip in enumerate(slips)]
+    before = fastlink.resolve({"a": table(EVERYBODY + copies), "b": table(EVERYBODY[:100])})
+    run = fastlink.resolve(register=before, withdraw=table([{"source": "a", "id": withdrawn}]))
+    assert run.changes["reason"].to_pylist() == ["withdrawn"]
+    assert list(ids(run).values()).count(ids(run)["b", "1"]) == 4
+
+
+def test_links_outlast_an_update_after_which_no_columns_can_be_paired():
+    other = table(EVERYBODY[:100]).rename_columns(["id", *"stuvwxy"])
+    before = fastlink.resolve({"a": table(EVERYBODY), "b": other})
+    gone = [{"source": "b", "id": str(number)} for number in range(3, 101)]
+    strangers = table(people(1, 9, "new")).rename_columns(other.column_names)
+    run = fastlink.resolve({"b": strangers}, register=before, withdraw=table(gone))
+    assert ids(run)["a", "1"] == ids(run)["b", "1"] == ids(before)["b", "1"]
 
 
 def stored_text(run, folder):

@@ -58,7 +58,7 @@ def self_test(fitted: Fitted, expected: Expectation) -> SelfTest:
     kin = 2 * constants.USUAL_KIN * model.classes.sizes[model.classes.roles == IMPOSTOR].sum()
     if beliefs.confounds_families:
         kin = expected.matches
-    rivals = [Rival(0.0, 0.0, np.zeros(len(names), np.bool_)), *fitted.rivals]
+    rivals = [Rival(0.0, 0.0, np.zeros(len(names), np.bool_)), *fitted.other_fits]
     unplaced = max(rivals, key=lambda rival: rival.more_missed)
     namesakes = _namesakes(training, expected)
     more_false = max(namesakes.rate * expected.matches, *(rival.more_false for rival in rivals))

@@ -15,7 +15,7 @@ from fastlink.verbs.demo.enumeration import enumerate_people
 from fastlink.verbs.demo.population import area_sizes, draw_people
 from fastlink_kernels.jit import Array
 
-_AREAS_AT_ONCE = 1098
+_AREAS_AT_ONCE = 1098  # one region, which has the areas of the paper's PES_full
 
 
 class Census(NamedTuple):
@@ -39,14 +39,15 @@ def regions(
 ) -> Iterator[Census]:
     """A country, a region at a time. The defaults give the shape of the paper's PES_full.
 
+    `area_size` is the people of an average area, and `noise` multiplies the rates of errors and gaps.
     `overlap` is the chance that a file holds a given person, and `movers` the share of people whom the
     survey finds at another address of their region. The census counts a share `duplicates` of its people
-    twice, and a share `elsewhere` of those at another address. The truth has both of their records.
+    twice. Of those second records, a share `elsewhere` has another address. The truth has both records.
     With `households`, each file numbers them in its own way.
     """
     written = {"a": 0, "b": 0}
 
-    def numbered(people: dict[str, pa.Array], side: str) -> dict[str, pa.Array]:
+    def household_column(people: dict[str, pa.Array], side: str) -> dict[str, pa.Array]:
         return {"household": household_numbers(people, side)} if households else {}
 
     for first in range(0, areas, _AREAS_AT_ONCE):
@@ -54,25 +55,22 @@ def regions(
         people = draw_people(first + 1, area_sizes(min(_AREAS_AT_ONCE, areas - first), area_size, rng), rng)
         count = len(people["area"])
         moved = _moved(people, movers, rng)
-        tables, ids = [], []
+        tables, ids = {}, {}
         for side, found in (("a", people), ("b", moved)):
             listed = rng.permutation(np.flatnonzero(rng.random(count) < overlap))
-            ids.append(_ids(side, written[side], listed, count))
+            ids[side] = _ids(side, written[side], listed, count)
             written[side] += len(listed)
-            tables.append(
-                pa.table(
-                    {"id": ids[-1], **enumerate_people(found, noise, rng), **numbered(found, side)}
-                ).take(listed)
-            )
-        twice = np.flatnonzero(np.asarray(ids[0].is_valid()) & (rng.random(count) < duplicates))
-        second = _ids("a", written["a"], twice, count)
+            columns = enumerate_people(found, noise, rng) | household_column(found, side)
+            tables[side] = pa.table({"id": ids[side], **columns}).take(listed)
+        twice = np.flatnonzero(np.asarray(ids["a"].is_valid()) & (rng.random(count) < duplicates))
+        second_ids = _ids("a", written["a"], twice, count)
         written["a"] += len(twice)
         if len(twice):
             found = _moved(people, elsewhere, rng)
-            again = enumerate_people(found, noise, rng) | numbered(found, "a")
-            tables[0] = pa.concat_tables([tables[0], pa.table({"id": second, **again}).take(twice)])
-        truth = pa.concat_tables([_pairs(ids[0], ids[1]), _pairs(second, ids[1])])
-        yield Census(tables[0], tables[1], truth, count, _pairs(ids[0], second))
+            again = enumerate_people(found, noise, rng) | household_column(found, "a")
+            tables["a"] = pa.concat_tables([tables["a"], pa.table({"id": second_ids, **again}).take(twice)])
+        truth = pa.concat_tables([_pairs(ids["a"], ids["b"]), _pairs(second_ids, ids["b"])])
+        yield Census(tables["a"], tables["b"], truth, count, _pairs(ids["a"], second_ids))
 
 
 def household_numbers(people: dict[str, pa.Array], file: str) -> pa.Array:
@@ -82,7 +80,8 @@ def household_numbers(people: dict[str, pa.Array], file: str) -> pa.Array:
 
 def _moved(people: dict[str, pa.Array], share: float, rng: np.random.Generator) -> dict[str, pa.Array]:
     count = len(people["area"])
-    home = np.where(rng.random(count) < share, rng.integers(0, count, count), np.arange(count))
+    moves = rng.random(count) < share
+    home = np.where(moves, rng.integers(0, count, count), np.arange(count))  # a mover takes anybody's address
     return people | {field: people[field].take(home) for field in ("area", "address")}
 
 
@@ -114,10 +113,13 @@ def write_census(folder: Path, **shape: Any) -> int:
     folder.mkdir(parents=True, exist_ok=True)
     plain = csv.WriteOptions(include_header=False, quoting_style="none")  # Arrow would quote the header
     population, files = 0, {}
+    names = ["a", "b", "truth"]
+    if shape.get("duplicates"):
+        names.append("duplicates")
     with ExitStack() as stack:
         for region in regions(**shape):
             population += region.population
-            for name in ("a", "b", "truth", *(["duplicates"] if shape.get("duplicates") else [])):
+            for name in names:
                 table = getattr(region, name)
                 if name not in files:
                     files[name] = stack.enter_context((folder / f"{name}.csv").open("wb"))

@@ -101,10 +101,13 @@ def _updated(
         try:
             task = scheduler.after_stages("compared", _pairs_found, partial(_link, scheduler, linkage, seed))
         except NoFieldsError:
-            lacking = "they have no column in common, so their records meet only through other sources."
+            lacking = ["they have no column in common, so their records meet only through other sources."]
+            if known and known.comparison.job:  # whose pairs of unchanged records still stand
+                passing += lacking
+                continue
             empty = pa.schema(_COLUMNS | {"linked": pa.bool_()}).empty_table()
             no_pairs = PairPieces([scheduler.keep("no-pairs", empty)], empty)
-            return Compared(Comparison({}, {}, {}, [lacking] if len(sources) > 1 else []), no_pairs), []
+            return Compared(Comparison({}, {}, {}, lacking if len(sources) > 1 else []), no_pairs), []
         found.append(pair_pieces(scheduler, task))
         latest = Comparison(**json.loads(scheduler.get(task.part("comparison"))))
         if comparison and not linkage.is_whole:
@@ -119,23 +122,31 @@ def _updated(
 
 
 def _changed(scheduler: Scheduler, pairs: PairPieces, sources: list[HeldSource]) -> Changed:
-    changed = list(
-        scheduler.map("changed", pa.concat_arrays, [source.ranges.part("changed") for source in sources])
-    )
-    if len(sources) > 1:
-        return changed
-    # The other records of a cluster were paired with its head alone.
-    bereft = scheduler.map("bereft", _partners, pairs.pieces, changed=changed * 2)
-    return list(scheduler.map("changed", pa.concat_arrays, [[*changed, *bereft]])) * 2
+    """The records that changed, and those that were linked to them: these may now have other partners."""
+    parts = [source.ranges.part("changed") for source in (sources[0], sources[-1])]
+    changed = list(scheduler.map("changed", pa.concat_arrays, parts))
+    # Within a source the links lead to a cluster's head, and only from there to its other records.
+    for _ in range(1 if len(sources) > 1 else 2):
+        partners = scheduler.map("partners", _partners, pairs.pieces, changed=changed)
+        ends = [[changed[side], *partners.part(side)] for side in (0, 1)]
+        if len(sources) == 1:
+            ends = [ends[0] + ends[1]] * 2
+        changed = list(scheduler.map("changed", _distinct, ends))
+    return changed
+
+
+def _distinct(ids: list[pa.Array]) -> pa.Array:
+    return pa.concat_arrays(ids).unique()
 
 
 def _touches(pairs: pa.Table, changed: list[pa.Array]) -> pa.ChunkedArray:
     return pc.or_(pc.is_in(pairs["id_a"], changed[0]), pc.is_in(pairs["id_b"], changed[1]))
 
 
-def _partners(pairs: pa.Table, changed: list[pa.Array]) -> pa.Array:
-    touched = pairs.filter(_touches(pairs, changed))
-    return pa.concat_arrays([touched["id_a"].combine_chunks(), touched["id_b"].combine_chunks()])
+def _partners(pairs: pa.Table, changed: list[pa.Array]) -> Iterator[tuple[int, pa.Array]]:
+    """For each side, the ids in the links of the changed records."""
+    links = pairs.filter(pc.and_(pairs["linked"], _touches(pairs, changed)))
+    yield from enumerate(links[end].combine_chunks() for end in ("id_a", "id_b"))
 
 
 def _linkages(

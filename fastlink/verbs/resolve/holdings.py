@@ -30,7 +30,7 @@ class HeldSource:
     """The task of each range has these parts.
 
     records: its cells as text, in the order of `id`
-    index: each record's `id`, and as `filled` a bit for each column in which it has a value
+    index: each record's `id`, whether it `is_stranger`, and as `filled` a bit for each column with a value
     standing: see Standing
     changed: the ids of the records that are new, replaced or withdrawn
     withdrawn: the `id` and the earlier SERIAL of those that are gone
@@ -78,19 +78,17 @@ class Holdings:
         """That part of every range."""
         return [task for source in self.sources.values() for task in source.ranges.part(name)]
 
-    def find(self, names: pa.ChunkedArray) -> tuple[Array, Array]:
-        """The numbers of a few records, or -1 where there is none of that name; and their bits `filled`."""
-        numbers, filled = np.full(len(names), -1), np.zeros(len(names), np.uint64)
-        if len(names):
-            columns = self.part("index"), self.range_sources, self.range_starts[:-1]
-            tasks = self.scheduler.map("find", _find, *columns, names=names.combine_chunks())
-            for places, numbers_there, filled_there in self.scheduler.values(tasks):
-                numbers[places], filled[places] = numbers_there, filled_there
-        return numbers, filled
+    def find(self, names: pa.ChunkedArray) -> pa.Table:
+        """For each of a few names, its record's `number` and row of the index; nulls if there is none."""
+        ranges = self.part("index"), self.range_sources, self.range_starts[:-1]
+        tasks = self.scheduler.map("find", _find, *ranges, names=names.combine_chunks())
+        found = pa.concat_tables(self.scheduler.values(tasks))
+        return found.take(pc.index_in(names, found["name"].combine_chunks()))
 
 
-def _find(index: pa.Table, source: str, first: int, names: pa.Array) -> tuple[Array, Array, Array]:
-    """Which of the names are in this range, with their records' numbers and bits."""
-    rows = pc.index_in(names, joined(source, ":", index["id"].combine_chunks()))
-    found = rows.drop_null().to_numpy().astype(np.int64)
-    return np.flatnonzero(rows.is_valid()), first + found, index["filled"].to_numpy()[found]
+def _find(index: pa.Table, source: str, first: int, names: pa.Array) -> pa.Table:
+    rows = np.zeros(0, np.int64)
+    if len(names):
+        rows = np.flatnonzero(pc.is_in(joined(source, ":", index["id"].combine_chunks()), names))
+    found = index.take(rows).append_column("number", [first + rows])
+    return found.append_column("name", joined(source, ":", found["id"].combine_chunks()))

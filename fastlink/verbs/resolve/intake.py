@@ -198,7 +198,7 @@ def _take_in(
     cells = records.drop_columns(SERIAL)
     is_changed, is_stranger = (np.asarray(pc.is_in(ids, among)) for among in (changed, strangers))
     yield "records", cells
-    yield "index", pa.table({"id": ids, "filled": _filled(cells)})
+    yield "index", pa.table({"id": ids, "filled": _filled(cells), "is_stranger": is_stranger})
     yield (
         "standing",
         Standing(records[SERIAL].to_numpy(), is_changed, is_stranger, hashed(joined(name, ":", ids), 0)),

@@ -65,9 +65,13 @@ def issue_ids(
     yield "new", len(hashes)
 
     for number, (records, load) in enumerate(zip(ranges, standings, strict=True)):
-        now, heir = serials[clusters[records]], heirs[load().serials]
-        causes = [heir == clusters[records], (now > issued) & (heir != _NO_HEIR), now > issued]
-        yield number, Issued(now, np.select(causes, [_MERGED, _SPLIT, _REPLACED], _MOVED).astype(np.uint8))
+        standing, now = load(), serials[clusters[records]]
+        causes = {
+            _MERGED: heirs[standing.serials] == clusters[records],
+            _REPLACED: standing.is_stranger & (now > issued),
+            _SPLIT: now > issued,
+        }
+        yield number, Issued(now, np.select(list(causes.values()), list(causes), _MOVED).astype(np.uint8))
 
 
 def _heirs(claims: Array, clusters: Array, is_unchanged: Array, issued: int) -> tuple[Array, Array]:
