@@ -47,7 +47,7 @@ def with_model(fitted, model, pool):
     """The fit as if it had ended in this model, and had found no other as good."""
     pool.expected.settle(model)
     objective = replace(fitted.objective, training=pool.draw())
-    return replace(fitted, last=objective.climb(model, 0), objective=objective, rivals=[])
+    return replace(fitted, last=objective.climb(model, 0), objective=objective, other_fits=[])
 
 
 def test_decoys_show_a_model_that_takes_housemates_for_matches(monkeypatch):
