@@ -19,6 +19,7 @@ KEEPS_SOMETHING_PERSONAL = 1.0  # and that they keep the own name or the birth, 
 FEWEST_KEEPERS = 100  # so that a small job is held too
 USUAL_KIN = 0.0075  # pairs of twins for each person, and as many of namesakes in one home
 AGAINST_MORE_KIN, AGAINST_FEWER_KIN = 2.0, 0.1  # many files have no families, and none has many twins
+SHARED_AT_HOME = 0.9  # how often the people of one home share a field that is not personal
 TWINS_OF_ONE_SEX = 0.3  # beyond chance: the identical ones
 LOOK_ALIKE_COST = 0.03  # for each pair of such a class, which keeps out those that explain nothing
 

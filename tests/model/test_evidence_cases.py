@@ -1,7 +1,6 @@
 """Shapes of file on which look-alikes pass for matches, or matches for strangers."""
 
 import random
-from dataclasses import replace
 
 import pytest
 
@@ -206,21 +205,18 @@ def test_one_record_is_found_in_a_register_by_a_saved_model():
     assert not pairs(link([stranger], b, model=model))
 
 
-def test_housemates_get_a_class_again_if_theirs_has_drifted_to_the_neighbours(monkeypatch):
-    """In a file of millions it does, and the people of one home were then taken for duplicates."""
-    from fastlink.model.fieldwise import fit, growth
+def test_housemates_stay_apart_though_the_free_relatives_have_drifted_to_the_neighbours(monkeypatch):
+    """In a file of millions they do, and the people of one home were then taken for duplicates."""
+    from fastlink.model.fieldwise import fit, look_alikes
     from fastlink.verbs.demo.files import make_census
 
-    def drifted(objective, start):
-        classes = start.model.classes
-        is_relatives = classes.apart.any(axis=1) & ~classes.rare
-        sharing = classes.sharing.copy()
-        sharing[is_relatives, 1:] = 1e-9  # they share the area alone
-        neighbours = objective.climb(replace(start.model, classes=replace(classes, sharing=sharing)), 0)
-        mended = growth.with_housemates(objective, neighbours)
-        added.append(len(mended.model.classes) - len(classes))
-        return mended
+    def neighbours(*arguments):
+        drifted = relatives(*arguments)
+        drifted.sharing[0, 1:] = 0  # they share the area alone
+        drifted.held[:] = True
+        return drifted
 
-    added = []
-    monkeypatch.setattr(fit, "with_housemates", drifted)
-    assert len(fastlink.dedupe(make_census(areas=20).a).surplus) <= 2 and added == [1]
+    relatives = look_alikes.relatives
+    monkeypatch.setattr(look_alikes, "relatives", neighbours)
+    monkeypatch.setattr(fit, "with_split", lambda *_: None)  # whose sample is too thin there
+    assert len(fastlink.dedupe(make_census(areas=20).a).surplus) <= 2

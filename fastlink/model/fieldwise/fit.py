@@ -7,7 +7,7 @@ import numpy as np
 from fastlink.model import constants
 from fastlink.model.fieldwise.beliefs import Beliefs
 from fastlink.model.fieldwise.classes import Classes, Model
-from fastlink.model.fieldwise.growth import pruned, recast, with_housemates, with_split
+from fastlink.model.fieldwise.growth import pruned, recast, with_split
 from fastlink.model.fieldwise.likelihood import Climb, Objective
 from fastlink.model.fieldwise.look_alikes import renewed
 from fastlink.model.fieldwise.prior import Prior
@@ -79,8 +79,6 @@ def fit_model(pool: Pool, beliefs: Beliefs, matches: Classes, verdicts: Verdicts
 
 def _searched(objective: Objective, fit: Climb, tried: dict[bool, set[Events]], number: int) -> Climb:
     """The fit with up to two splits each of strangers and matches. Some rounds recast or drop classes."""
-    if number == 0:
-        fit = with_housemates(objective, fit)
     for of_strangers in (True, False):
         for _ in range(2):
             if not (split := with_split(objective, fit, of_strangers, tried[of_strangers])):

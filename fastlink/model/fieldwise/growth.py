@@ -8,7 +8,7 @@ import numpy as np
 from fastlink.model import constants
 from fastlink.model.fieldwise.classes import GAP_GROUPS, Classes, Model, gap_groups, levels_from, one_class
 from fastlink.model.fieldwise.likelihood import Climb, Objective
-from fastlink.model.fieldwise.look_alikes import different_people, relatives, way_apart, writing_like
+from fastlink.model.fieldwise.look_alikes import different_people, way_apart, writing_like
 from fastlink.model.fieldwise.splits import Events, agreement_of, best_split
 from fastlink_kernels.evidence import IMPOSTOR, MATCH, REPEAT, STRANGER
 from fastlink_kernels.jit import Array
@@ -70,26 +70,6 @@ def _with_best_class(
     return best
 
 
-def with_housemates(objective: Objective, fit: Climb) -> Climb:
-    """The fit with the stated class of relatives once more, if that pays.
-
-    In a large file the first one drifts to the neighbours, who are many more. Without a class of their own,
-    the people of one home would then be best explained as matches.
-    """
-    prior, classes = objective.prior, fit.model.classes
-    if not prior.beliefs.personal.any() or _is_full(classes, STRANGER):
-        return fit
-    place = int(np.count_nonzero(classes.roles[:-1] <= STRANGER))
-    added = relatives(prior, STRANGER, classes.levels[classes.main])
-    members = objective.evaluate(fit.model.with_classes(classes, added))[0].members[:, place].sum()
-    trial = objective.climb(fit.model.with_classes(classes, replace(added, sizes=np.array([members + 1]))), 0)
-    return trial if trial.objective - price(objective, trial, place) > fit.objective else fit
-
-
-def _is_full(classes: Classes, role: int) -> bool:
-    return bool(np.count_nonzero((classes.roles == role) & ~classes.rare) >= constants.MOST_CLASSES)
-
-
 def _roles_among_the_free(objective: Objective) -> list[int]:
     """The roles of pairs that have no rivals. Within one file, no pair has."""
     return [IMPOSTOR if objective.prior.beliefs.has_impostors else STRANGER, MATCH]
@@ -111,7 +91,7 @@ def _new_classes(
     )
     of_matches = classes.levels[classes.main]
     for role in roles:
-        if _is_full(classes, role):
+        if np.count_nonzero((classes.roles == role) & ~classes.rare) >= constants.MOST_CLASSES:
             continue
         if role == MATCH and not classes.held[classes.main].any():
             new = one_class(
@@ -137,7 +117,9 @@ def _may_go(classes: Classes, k: int) -> bool:
     """Whether class k may be dropped or given another role. The stated and the saved ones stay."""
     is_kin = classes.rare[k] and classes.roles[k] == STRANGER
     is_saved = classes.is_match[k] and classes.held[k].any()
-    return not (k in (classes.main, len(classes) - 1) or is_kin or is_saved or classes.roles[k] == REPEAT)
+    shared = ~classes.apart[k]
+    is_given = shared.any() and classes.held[k, shared].all()  # as chance, repeats and housemates are
+    return not (k == classes.main or is_kin or is_saved or is_given)
 
 
 def in_other_roles(objective: Objective, fit: Climb) -> Iterator[Model]:

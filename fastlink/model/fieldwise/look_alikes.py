@@ -69,6 +69,18 @@ def relatives(prior: Prior, role: int, levels: Array) -> Classes:
     return different_people(beliefs, role, size, sharing, levels, Way(beliefs.personal))
 
 
+def _housemates(prior: Prior, levels: Array) -> Classes:
+    """Relatives of whom only the number is fitted, for pairs that have no rivals.
+
+    In a large file a free class drifts to the neighbours, who are many more. The people of one home would
+    then be best explained as duplicates.
+    """
+    beliefs, people = prior.beliefs, prior.usual_kin / constants.USUAL_KIN
+    sharing = np.tile([constants.SHARED_AT_HOME, constants.SHARED_APART], (len(beliefs.kinds), 1))
+    housemates = different_people(beliefs, STRANGER, people, sharing, levels, Way(beliefs.personal))
+    return replace(housemates, held=housemates.held | ~beliefs.personal)
+
+
 def _twins_and_namesakes(prior: Prior, levels: Array) -> list[Classes]:
     """Twins are apart in their own name, and namesakes in their birth.
 
@@ -120,6 +132,8 @@ def stated_classes(prior: Prior, matches: Classes, pairs: float) -> Classes:
     if beliefs.personal.any():
         roles = (IMPOSTOR, STRANGER) if beliefs.has_impostors else (STRANGER,)
         classes += [relatives(prior, role, levels) for role in roles]
+        if not beliefs.has_rivals and not beliefs.personal.all():
+            classes.append(_housemates(prior, levels))
     return matches.joined(*classes, *_twins_and_namesakes(prior, levels))
 
 
