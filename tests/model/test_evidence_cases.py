@@ -219,4 +219,5 @@ def test_housemates_stay_apart_though_the_free_relatives_have_drifted_to_the_nei
     relatives = look_alikes.relatives
     monkeypatch.setattr(look_alikes, "relatives", neighbours)
     monkeypatch.setattr(fit, "with_split", lambda *_: None)  # whose sample is too thin there
+    monkeypatch.setattr("fastlink.engine.stages.groups.FITTED_RECORDS", 1500)
     assert len(fastlink.dedupe(make_census(areas=20).a).surplus) <= 2

@@ -30,6 +30,7 @@ class Beliefs:
     parents: Sequence[int]
     filled: Array  # [field]: the share of the pairs that have it
     has_rivals: bool  # whether a record's own partner can show that a look-alike is somebody else
+    is_of_sample: bool = False  # whether the fit sees only some of the records
 
     @cached_property
     def personal_things(self) -> list[Array]:

@@ -72,11 +72,12 @@ def relatives(prior: Prior, role: int, levels: Array) -> Classes:
 def _housemates(prior: Prior, levels: Array) -> Classes:
     """Relatives of whom only the number is fitted, for pairs that have no rivals.
 
-    In a large file a free class drifts to the neighbours, who are many more. The people of one home would
-    then be best explained as duplicates.
+    In the sample of a large file, one pair of neighbours stands for thousands, and draws a free class away.
+    The people of one home would then be best explained as duplicates.
     """
     beliefs, people = prior.beliefs, prior.usual_kin / constants.USUAL_KIN
     sharing = np.tile([constants.SHARED_AT_HOME, constants.SHARED_APART], (len(beliefs.kinds), 1))
+    sharing[beliefs.traits.mask(PERSONAL_NUMBER)] = 0
     housemates = different_people(beliefs, STRANGER, people, sharing, levels, Way(beliefs.personal))
     return replace(housemates, held=housemates.held | ~beliefs.personal)
 
@@ -132,7 +133,7 @@ def stated_classes(prior: Prior, matches: Classes, pairs: float) -> Classes:
     if beliefs.personal.any():
         roles = (IMPOSTOR, STRANGER) if beliefs.has_impostors else (STRANGER,)
         classes += [relatives(prior, role, levels) for role in roles]
-        if not beliefs.has_rivals and not beliefs.personal.all():
+        if beliefs.is_of_sample and not beliefs.has_rivals and not beliefs.personal.all():
             classes.append(_housemates(prior, levels))
     return matches.joined(*classes, *_twins_and_namesakes(prior, levels))
 

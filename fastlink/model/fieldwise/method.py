@@ -31,7 +31,8 @@ def fit(sample: Sample) -> Fit:
     partition = sample.partition
     fields = Fields.of(partition)
     pool, verdicts = Pool(sample, fields), Verdicts.of(partition, sample.candidates)
-    beliefs = fields.beliefs(partition.relation)
+    is_of_sample = partition.records.sizes[0] < partition.profile.totals[0]
+    beliefs = replace(fields.beliefs(partition.relation), is_of_sample=is_of_sample)
     fitted = fit_model(pool, beliefs, starting_matches(partition.job.model, fields, beliefs), verdicts)
     model = fitted.model
     if verdicts.refused.any():
