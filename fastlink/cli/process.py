@@ -44,6 +44,8 @@ def run() -> NoReturn:
     # A cluster's fault gets one message of ours. Dask logs its tracebacks only if the root has no handler.
     logging.getLogger().addHandler(logging.NullHandler())
     warnings.filterwarnings("ignore", r"(?s)Mismatched versions found.*\| distributed ")
+    # Older versions of Dask report the pandas that this process hides, as the only row of their table.
+    warnings.filterwarnings("ignore", r"(?s)Mismatched versions found.*-\+\n\| pandas +\| None [^\n]*\n\+")
     if "--quiet" not in sys.argv:
         kernels = logging.getLogger("fastlink_kernels")
         kernels.setLevel(logging.INFO)
