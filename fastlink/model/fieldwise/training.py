@@ -19,6 +19,9 @@ from fastlink_kernels.evidence import Observed, role_densities
 from fastlink_kernels.jit import Array
 from fastlink_kernels.levels import LEVELS, MISSING
 
+_PATTERNS = 1 << 16  # few enough to sort by counting
+_GOLDEN_RATIO = (5**0.5 - 1) / 2
+
 
 @dataclass(frozen=True)
 class Training:
@@ -77,11 +80,10 @@ class Pool:
         sampled_share = strata.sizes[0].sum() / strata.totals[0].sum()
         self._weights = np.append(np.ones(len(candidates)), others.stands_for * sampled_share)
         self.expected = Expectation(fields, candidates, strata, self._pairs, levels, self._weights)
-        self._chances = _thinning(
-            levels, self._weights, self._padded(self.expected.probability) > 0.5, fields
-        )
+        patterns, likely = _patterns(levels, fields), self._padded(self.expected.probability) > 0.5
+        self._chances = _thinning(_bands(levels, self._weights, likely, fields), patterns, self._weights)
         self._compared = slice(len(candidates), len(candidates) + compared)
-        self._lots = np.random.default_rng(0).random(len(levels))
+        self._lots = _even_lots(patterns)
         self._record_gaps = [np.count_nonzero(codes == 0, axis=1) for codes in fields.codes]
         # Enough of the pairs to see how the gaps lie: those that stand for many, and some of the others.
         spread = self._weights * (constants.TRAINING_PAIRS / self._weights.sum().clip(1))
@@ -146,19 +148,45 @@ class Pool:
         return by_gaps / by_gaps.sum()
 
 
-def _thinning(levels: Array, weights: Array, likely: Array, fields: Fields) -> Array:
-    """Each pair's chance to be drawn. Every band of the evidence gets as many, `likely` matches apart."""
-    if len(weights) <= constants.TRAINING_PAIRS:
-        return np.ones(len(weights))
+def _patterns(levels: Array, fields: Fields) -> Array:
+    """A number for each pair, which hashes whether each field is equal, alike, different or missing."""
+    salts = np.random.default_rng(0).integers(_PATTERNS, size=(levels.shape[1], 4), dtype=np.uint16)
+    patterns = np.zeros(len(levels), np.uint16)
+    for kind, salts_of_field, column in zip(fields.kinds, salts, levels.T, strict=True):
+        states = np.digitize(np.arange(LEVELS), [1, kind.kept + 1, MISSING])
+        patterns ^= salts_of_field[states][column]
+    return patterns
+
+
+def _even_lots(patterns: Array) -> Array:
+    """A lot from 0 to 1 for each pair. Those of a pattern lie evenly, so a draw gets its due share of it."""
+    lots = np.empty(len(patterns))
+    lots[np.argsort(patterns, kind="stable")] = np.arange(1, len(patterns) + 1) * _GOLDEN_RATIO % 1
+    return lots
+
+
+def _bands(levels: Array, weights: Array, likely: Array, fields: Fields) -> Array:
+    """Each pair's band of evidence, a nat wide. The `likely` matches have bands of their own."""
     chance = count_levels(levels, weights * ~likely) + 1
     evidence = np.log(fields.start * chance[:, :MISSING].sum(axis=1, keepdims=True) / chance)
     evidence[:, MISSING] = 0
     scores = np.full(len(levels), 15, np.float32)
     for of_level, share, column in zip(evidence, fields.dependence.own_shares, levels.T, strict=True):
         scores += (share * of_level).astype(np.float32)[column]
-    bands = 2 * scores.clip(0, 127).astype(np.intp) + likely
+    return 2 * scores.clip(0, 127).astype(np.intp) + likely
+
+
+def _thinning(bands: Array, patterns: Array, weights: Array) -> Array:
+    """Each pair's chance to be drawn. Every band gets as many, and in it the rare patterns get more than
+    their share: else one pair would stand for all of a small class, or none would.
+    """
+    if len(weights) <= constants.TRAINING_PAIRS:
+        return np.ones(len(weights))
     pairs, totals = np.bincount(bands), np.bincount(bands, weights)
     places = 1 + constants.BULK * totals / totals.sum()
     for _ in range(9):  # bands that have too few leave their places to the others
         places *= constants.TRAINING_PAIRS / np.minimum(pairs, places).sum()
-    return np.where((pairs <= places)[bands], 1, weights * (places / totals.clip(1e-9))[bands])
+    claims = weights / np.bincount(patterns, weights)[patterns] ** 0.5
+    return np.where(
+        (pairs <= places)[bands], 1, claims * (places / np.bincount(bands, claims).clip(1e-9))[bands]
+    )

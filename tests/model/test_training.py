@@ -1,0 +1,23 @@
+"""The pairs that are drawn for the fit stand for each pattern, and not only for all of them together."""
+
+import numpy as np
+import pytest
+
+from fastlink.model import constants
+from fastlink.model.fieldwise.training import _even_lots, _thinning
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_draw_gets_its_due_share_of_every_pattern(seed):
+    rng = np.random.default_rng(seed)
+    patterns, chances = rng.integers(50, size=200_000).astype(np.uint16), rng.uniform(0.001, 0.2, 50)
+    drawn = np.bincount(patterns, _even_lots(patterns) < chances[patterns])
+    # Independent lots would be out by up to 60.
+    assert np.abs(drawn - chances * np.bincount(patterns)).max() < 5
+
+
+def test_a_rare_pattern_in_a_crowded_band_is_not_left_to_a_few_pairs():
+    patterns = np.repeat(np.array([0, 1], np.uint16), [4_000_000, 400])
+    chances = _thinning(np.zeros(len(patterns), np.intp), patterns, np.ones(len(patterns)))
+    assert chances.sum() == pytest.approx(constants.TRAINING_PAIRS)
+    assert chances[patterns == 1].sum() > 100
