@@ -18,6 +18,7 @@ from fastlink_kernels.levels import FAR, MISSING
 MOST_MEMBERS = 20  # people in a larger home say little about each other, and are taken to have none
 # The levels, by where a pair's housemates are linked to. FAR is for those of both records being elsewhere.
 SEVERAL_HERE, ONE_HERE, PERHAPS_HERE, NONE_LINKED, ONE_ELSEWHERE = range(5)
+_MAY_BE_LINKED = 0.15
 _LEAST_PROBABILITY = 0.01
 _SEVERAL_HOMES = 0.25  # of a number's pairs; if more lie apart, it may stand for several homes
 _FEWEST_PAIRS, _FINER = 50, 3
@@ -145,6 +146,12 @@ class Housemates:
             for of_side in zip(households.of, self._linked, strict=True)
         ]
 
+    def company(self, side: int) -> Array:
+        """For each record: 0 if it has no housemates, 1 if none of them may be linked, and else 2."""
+        homes = self._households.of[side]
+        others_linked = self._all_linked[side][homes] - self._linked[side] > _MAY_BE_LINKED
+        return np.where(homes > 0, 1 + others_linked, 0)
+
     def levels(self, pairs: Pairs) -> Array:
         homes = self._households.between(pairs)
         elsewhere = [
@@ -166,7 +173,7 @@ class Housemates:
             MISSING: unknown,
             SEVERAL_HERE: here > 1.5,
             ONE_HERE: here > 0.8,
-            PERHAPS_HERE: here > 0.15,
+            PERHAPS_HERE: here > _MAY_BE_LINKED,
             FAR: gone_a & gone_b,
             ONE_ELSEWHERE: gone_a | gone_b,
             NONE_LINKED: both,

@@ -8,7 +8,7 @@ from fastlink.job.threads import parallel_map
 from fastlink.model.constants import MOST_ROUNDS, RARE_DUPLICATES, REFIT_EVERY, SETTLED
 from fastlink.model.fieldwise.classes import Model
 from fastlink.model.fieldwise.frequencies import Fields, count_values, near_scales_of_strangers
-from fastlink.model.fieldwise.partners import PartnerOdds, log_priors, partner_odds
+from fastlink.model.fieldwise.partners import PartnerOdds, log_odds_by_company, log_priors, partner_odds
 from fastlink.model.fieldwise.rivals import Rivals
 from fastlink.model.fieldwise.verdicts import Verdicts
 from fastlink.model.fieldwise.word_weights import AlignedField, Wording
@@ -42,6 +42,7 @@ class Expectation:
         self.fields, self.pairs, self.strata, self._seen, self._levels = fields, pairs, strata, seen, levels
         self.stratum, self.rivals = strata.of[0][pairs.a], Rivals(pairs, strata.relation)
         self._partners = [PartnerOdds.even(len(of_side)) for of_side in strata.of]
+        self._home_odds = [np.zeros(len(of_side)) for of_side in strata.of]  # see log_odds_by_company
         self._set_overlaps(strata.sizes.min(axis=0) * (0.5 if strata.relation.exclusive else RARE_DUPLICATES))
         self.prior = self.log_odds(pairs, pairs.levels)
         self.weight = pairs.scores + self.prior
@@ -67,7 +68,10 @@ class Expectation:
         a, b = (
             odds.of_pairs(pairs.of(side), cells[: len(pairs)]) for side, odds in enumerate(self._partners)
         )
-        return self.log_priors[self.strata.of[0][pairs.a]] + a + b
+        log_odds = self.log_priors[self.strata.of[0][pairs.a]] + a + b
+        if self.fields.households:
+            log_odds += self._home_odds[0][pairs.a] + self._home_odds[1][pairs.b]
+        return log_odds
 
     def exposure(self, pairs: Pairs) -> Array:
         return self._partners[0].exposure(pairs.a) * self._partners[1].exposure(pairs.b)
@@ -191,6 +195,11 @@ class Expectation:
             weights = self.verdicts.imposed(model.log_weights(densities, log_odds))
             self._grade_housemates(Rivals(self.pairs, self.strata.relation).probabilities(weights))
             self.observed.cells[:, -1] = self._levels[:, -1]
+            for side in self.strata.relation.exclusive:
+                counted = self._partners[side].weights * (self.strata.of[side] >= 0)
+                self._home_odds[side] = log_odds_by_company(
+                    self._housemates.company(side), counted, self.free_odds(side) * (counted > 0)
+                )
 
     def _grade_housemates(self, probability: Array) -> None:
         if self.fields.households:

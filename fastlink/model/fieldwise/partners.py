@@ -93,6 +93,17 @@ def partner_odds(codes: Array, partnered: Array, counted: Array, nominal: Array)
     return PartnerOdds(log_odds, weights, int(spreads.argmax()) if spreads.max() > SAMPLED_SPREAD else None)
 
 
+def log_odds_by_company(company: Array, records: Array, free: Array) -> Array:
+    """For each record, what corrects its log-odds of a partner for the `company` that it has at home.
+
+    Whole households are missed, so the records that are `free` often have no linked housemate. Among all
+    `records`, which show how strangers look, that is rare, and it would pass for evidence of a match.
+    """
+    usual = np.bincount(company, records) / records.sum()
+    of_free = (np.bincount(company, free) + PRIOR_RECORDS * usual) / (free.sum() + PRIOR_RECORDS)
+    return np.log((usual + 1e-12) / (of_free + 1e-12))[company]
+
+
 def _chance(odds: Array, mean: float) -> Array:
     return odds * mean / (odds * mean + 1 - mean)
 
