@@ -27,7 +27,7 @@ SomePairs = TypeVar("SomePairs", bound=Pairs)
 
 
 def method_of(job: Job) -> Method:
-    return BETA if job.method == "beta" else FIELDWISE
+    return {"fieldwise": FIELDWISE, "beta": BETA}[job.method.name]
 
 
 @dataclass(frozen=True)

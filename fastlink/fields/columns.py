@@ -10,9 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastlink.errors import InputError
-from fastlink.fields.canonical import understand
 from fastlink.fields.dates import as_part
-from fastlink.fields.kinds import detect_kind
+from fastlink.fields.kinds import ALL_KINDS, detect_kind, understand
+from fastlink.fields.kinds.kind import Kind
+from fastlink.fields.numbers import as_floats
 from fastlink.fields.reading import GAP, Reading, tidy
 from fastlink.job.settings import Field
 from fastlink.read.cells import TEXT
@@ -29,13 +30,17 @@ class Column:
     form: str  # see Reading
     values: pa.Array  # sorted, and so starting with the empty string: code 0 is a missing value
     codes: tuple[Array, Array]  # uint32, for each record of A and of B
-    kind: str
+    kind_name: str
     readings: tuple[Reading, ...] = ()  # of A and of B; only in a column that was just encoded
     doubts: tuple[str, ...] = ()  # see Understanding
     crossings: tuple["Column", ...] = ()  # see Field; only in a column that counts as evidence
     # The records of A and of B that had no value, and that had a placeholder; only before a partition is cut.
     gaps: tuple[int, ...] = (0, 0)
     placeholders: tuple[int, ...] = (0, 0)
+
+    @property
+    def kind(self) -> Kind:
+        return ALL_KINDS[self.kind_name]
 
     @cached_property
     def counts(self) -> Array:
@@ -128,5 +133,4 @@ def _check_lengths(values: pa.Array, places: Array, column: str, records: TextRe
 
 def numbers_of(column: Column) -> pa.Array:
     """A numeric column's values as floats, null where one is not a number."""
-    numeric = pc.match_substring_regex(column.values, r"^-?\d+(\.\d+)?$")
-    return pc.if_else(numeric, column.values, None).cast(pa.float64())
+    return as_floats(column.values)

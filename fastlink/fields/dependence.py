@@ -65,7 +65,7 @@ def find_dependence(columns: Sequence[Column], files: int) -> Dependence:
         coarser = np.where(others & (order < order[field]), implied, 0)
         if coarser.max() < _IMPLIED or implied[others].min() > _DUPLICATES:
             parents.append(-1)
-            own_shares.append(float(columns[field].kind != HOUSEMATES))  # no record holds that by itself
+            own_shares.append(float(columns[field].kind.is_of_people))  # no record holds the housemates'
         else:
             parents.append(parent := int(np.argmax(evidence * (coarser >= _NEARLY_BEST * coarser.max()))))
             own_shares.append(float(1 - implied[parent] * evidence[parent] / evidence[field]))

@@ -10,7 +10,6 @@ import pyarrow.compute as pc
 
 from fastlink.fields.columns import Column
 from fastlink.fields.dates import ORDERS
-from fastlink.fields.kinds import KINDS
 from fastlink.fields.reading import Reading
 from fastlink.job.journal import Caution, Journal
 from fastlink.read.source import Source
@@ -102,7 +101,7 @@ def _troubles(column: Column, sides: str, totals: Sequence[int]) -> list[Caution
     # Two codings of a category may well share their code for unknown.
     overlap = (counts / counts.sum(axis=1, keepdims=True)).min(axis=0).sum()
     apart = overlap == 0 or (overlap < 0.1 and counts.shape[1] < _CATEGORY_VALUES)
-    if apart and not KINDS[column.kind].by_words:
+    if apart and not column.kind.by_words:
         message = (
             f"the values of {name} in A and in B {'seldom' if overlap else 'never'} meet. If the files code "
             "it differently, give codes_b in a [[field]] table; if the columns are not counterparts, pair "

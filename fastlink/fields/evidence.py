@@ -34,7 +34,7 @@ def evidence_columns(partition: Partition) -> list[Column]:
             columns[place] = with_other_values(column, partition.column(crossings[-1]))
     for key in () if overlap_by_block(profile) else profile.uncompared_keys:
         field = Field(str(key), key.field.a, key.field.b)
-        columns.append(replace(partition.key_column(key), field=field, kind="category"))
+        columns.append(replace(partition.key_column(key), field=field, kind_name="category"))
     if household := profile.job.household:  # it has no values, and gets its levels once links are likely
         homes = partition.column(household)
         empty = partition.relation.sides(lambda side: np.zeros_like(homes.codes[side]))

@@ -8,9 +8,9 @@ from itertools import combinations
 import numpy as np
 import pyarrow.compute as pc
 
-from fastlink.fields import dependence
-from fastlink.fields.columns import Column, numbers_of
-from fastlink.fields.kinds import HOUSEMATES, KINDS, Kind
+from fastlink.fields.columns import Column
+from fastlink.fields.kinds import KINDS
+from fastlink.fields.kinds.kind import Kind
 from fastlink.fields.pairs import Pairs
 from fastlink.fields.text import hashed, weigh_terms
 from fastlink.fields.values import MOST_TABLE_VALUES, Values, gather_values, users_distances, value_table
@@ -18,7 +18,6 @@ from fastlink.job.threads import parallel_map, side_by_side
 from fastlink_kernels.alignment import WEAK, Words, word_levels
 from fastlink_kernels.jit import Array
 from fastlink_kernels.levels import (
-    CATEGORY,
     DISTANCE_GRADES,
     FAR,
     MISSING,
@@ -30,7 +29,6 @@ from fastlink_kernels.levels import (
     pair_levels,
 )
 
-_STEPS_IN_SPREAD = 200
 _MISTYPED = 3  # the last level at which two whole values are one
 
 
@@ -71,11 +69,7 @@ class Grader:
 
 def kind_of(column: Column) -> Kind:
     """A user's distance is graded as that of free text is."""
-    return (
-        HOUSEMATES
-        if column.kind == dependence.HOUSEMATES
-        else KINDS["text" if column.field.distance else column.kind]
-    )
+    return KINDS["text"] if column.field.distance else column.kind
 
 
 def _users_levels(column: Column, a: Array, b: Array) -> Array:
@@ -83,19 +77,9 @@ def _users_levels(column: Column, a: Array, b: Array) -> Array:
     return np.select([(a == 0) | (b == 0), a == b], [MISSING, 0], grades)
 
 
-def _in_steps(column: Column) -> Array:
-    """A step is one unit for ages or years, and a small share of the spread for amounts."""
-    if column.kind != "number":
-        return np.zeros(len(column.values))
-    numbers = numbers_of(column).to_numpy(zero_copy_only=False)
-    known = np.isfinite(numbers)
-    if not known.any():
-        return numbers
-    low, high = np.quantile(
-        numbers[known], [0.1, 0.9], weights=column.counts.sum(axis=0)[known], method="inverted_cdf"
-    )
-    whole = (numbers[known] % 1 == 0).mean() > 0.95
-    return numbers / (max((high - low) / _STEPS_IN_SPREAD, float(whole)) or 1)
+def _measures(column: Column) -> Array:
+    measure = column.kind.measure
+    return measure(column.values, column.counts.sum(axis=0)) if measure else np.zeros(len(column.values))
 
 
 def _siblings(values: Values, kinds: Sequence[Kind], hashes: Array) -> Array:
@@ -105,7 +89,7 @@ def _siblings(values: Values, kinds: Sequence[Kind], hashes: Array) -> Array:
         (one, other)
         for one, other in combinations(range(len(kinds)), 2)
         if kinds[one].code == kinds[other].code
-        and kinds[one].code != CATEGORY
+        and kinds[one].may_be_swapped
         and not (values.columns[one].field.distance or values.columns[other].field.distance)
         and len(np.intersect1d(by_field[one][1:], by_field[other][1:], assume_unique=True))
     ]
@@ -128,7 +112,7 @@ def _vocabulary(values: Values) -> Vocabulary:
     columns = values.columns
     kinds = np.array([kind_of(column).code for column in columns])
     texts = [
-        (field, column.values, column.kind == "words")
+        (field, column.values, column.kind.is_name and column.kind.by_words)
         for field, column in enumerate(columns)
         if kind_of(column).by_terms
     ]
@@ -137,7 +121,7 @@ def _vocabulary(values: Values) -> Vocabulary:
         kinds=kinds,
         strings=values.strings,
         terms=weigh_terms(values.first, texts),
-        numbers=np.concatenate(list(map(_in_steps, columns))),
+        numbers=np.concatenate(list(map(_measures, columns))),
         hashes=np.concatenate([hashed(column.values, 0) for column in columns]),
         tables=np.full(1, FAR, np.uint8),
         table_starts=np.full(len(columns), -1),

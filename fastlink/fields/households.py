@@ -71,7 +71,7 @@ def check_homes(
                     f"join people of different homes. Give --household {header}+{name}."
                 )
         for place, column in enumerate(changing, 1):
-            if column.kind == "text" and _holds_several_addresses(codes[:, [0, place]]):
+            if column.kind_name == "text" and _holds_several_addresses(codes[:, [0, place]]):
                 raise OptionError(
                     f"each value of --household {name} has several of {column.field.name}. If the numbers "
                     f"start again in each area, put its column in front, as in --household area+{name}."

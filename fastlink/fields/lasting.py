@@ -110,27 +110,27 @@ def _shown_traits(
     if sexes:
         traits[max(sexes, key=dependence.evidence.__getitem__)] = SEX
     for field in np.flatnonzero(births).tolist():
-        has_birthday = columns[field].kind == "date" or births.sum() > 2
+        has_birthday = columns[field].kind_name == "date" or births.sum() > 2
         if has_birthday or not _relatives_share(columns[field], name_columns):
-            ages = [parent for parent in dependence.ancestors(field) if columns[parent].kind == "number"]
-            traits[[field, *ages] if columns[field].kind == "date" else field] = BIRTH
+            ages = [parent for parent in dependence.ancestors(field) if columns[parent].kind_name == "number"]
+            traits[[field, *ages] if columns[field].kind_name == "date" else field] = BIRTH
     traits[names] = OTHER_NAME
     traits[list(map(_is_generation, columns))] = OTHER_LASTING
     personal = [columns[field] for field in np.flatnonzero((traits == BIRTH) | names).tolist()]
     for field, column in enumerate(columns):
         is_unique = dependence.evidence[field] > np.log(records / _RECORDS_OF_ONE_PERSON + 1)
-        if column.kind == "identifier" and is_unique and not _housemates_share(column, personal):
+        if column.kind_name == "identifier" and is_unique and not _housemates_share(column, personal):
             traits[field] = PERSONAL_NUMBER
     return traits
 
 
 def _stated_trait(column: Column, traits: Array) -> str:
     """The trait of a field that is only said to last: a name or a birth if the job lacks one."""
-    if column.kind in ("name", "words") and np.count_nonzero(traits == OTHER_NAME) < 2:
+    if column.kind.is_name and np.count_nonzero(traits == OTHER_NAME) < 2:
         return OTHER_NAME
-    if column.kind in ("date", "number") and BIRTH not in traits:
+    if column.kind.per_year and BIRTH not in traits:
         return BIRTH
-    return PERSONAL_NUMBER if column.kind == "identifier" else OTHER_LASTING
+    return PERSONAL_NUMBER if column.kind_name == "identifier" else OTHER_LASTING
 
 
 @dataclass(frozen=True)
@@ -202,13 +202,13 @@ def _name_fields(
 ) -> Array:
     """A mask of the names: fields with listed names, and else the most telling ones that are no places."""
     evidence, parents = np.array(dependence.evidence), np.array(dependence.parents)
-    kinds = np.array([column.kind for column in columns])
+    kinds = np.array([column.kind_name for column in columns])
     given, family, is_surname, initial, numbered, generic, words = (
         np.array([getattr(spelling, share) for spelling in spellings])
         for share in ("given", "family", "is_surname", "initial", "numbered", "generic", "words")
     )
     is_initial = (initial > 0.9) & (numbered < _SELDOM) & (evidence > np.log(_FEWEST_INITIALS))
-    worded = np.isin(kinds, ("name", "words", "text")) & (numbered < _SELDOM)
+    worded = np.array([column.kind.is_worded for column in columns]) & (numbered < _SELDOM)
     lies_in_a_place = (parents >= 0) & (evidence[parents] > 1)  # sex is no place
     plausible = worded & ~lies_in_a_place & (generic < _SELDOM)
     names = is_initial | (worded & (given > _OFTEN) & (generic < _SELDOM))
@@ -230,7 +230,7 @@ def _is_sex(column: Column) -> bool:
     """Whether nearly all records have one of two values, spelt as sexes are."""
     counts = column.counts.sum(axis=0)[1:]
     commonest = np.argsort(-counts, kind="stable")[:2]
-    if column.kind != "category" or len(commonest) < 2 or counts[commonest].sum() < 0.95 * counts.sum():
+    if column.kind_name != "category" or len(commonest) < 2 or counts[commonest].sum() < 0.95 * counts.sum():
         return False
     return pc.match_substring_regex(column.values.take(commonest + 1), _SEXES).true_count == 2
 
@@ -238,7 +238,7 @@ def _is_sex(column: Column) -> bool:
 def _is_generation(column: Column) -> bool:
     """Whether it holds what tells a son from the father whose name he bears, such as Jr and Sr."""
     counts = column.counts.sum(axis=0)[1:]
-    if column.kind not in ("category", "name"):
+    if column.kind_name not in ("category", "name"):
         return False
     is_mark = pc.match_substring_regex(column.values[1:], _GENERATIONS).to_numpy(zero_copy_only=False)
     return bool(counts[is_mark].sum() > 0.8 * counts.sum())
@@ -288,7 +288,9 @@ def _birth_fields(columns: Sequence[Column]) -> Array:
     if aged.any():
         return aged
     low, high = np.array(list(map(_deciles, columns))).reshape(-1, 2).T
-    dates, numbers = (np.array([column.kind == kind for column in columns]) for kind in ("date", "number"))
+    dates, numbers = (
+        np.array([column.kind_name == kind for column in columns]) for kind in ("date", "number")
+    )
     years = numbers & (low > YEARS[0]) & (high < YEARS[1])
     ages = numbers & (low >= 0) & (high <= _OLDEST) & (high > 31)
     wide = high - low >= _LEAST_SPAN
@@ -301,9 +303,9 @@ def _birth_fields(columns: Sequence[Column]) -> Array:
 
 def _deciles(column: Column) -> Array:
     """The first and the ninth, of a date's years or of whole numbers; else NaN."""
-    if column.kind in ("date", "number"):
+    if column.kind.per_year:
         numbers = numbers_of(column).to_numpy(zero_copy_only=False)
-        numbers = numbers // 10_000 if column.kind == "date" else np.where(numbers % 1 == 0, numbers, np.nan)
+        numbers = np.where(numbers % 1 == 0, numbers // column.kind.per_year, np.nan)
         known, counts = np.isfinite(numbers), column.counts.sum(axis=0)
         if 2 * counts[known].sum() > counts[1:].sum():
             return np.quantile(numbers[known], [0.1, 0.9], weights=counts[known], method="inverted_cdf")

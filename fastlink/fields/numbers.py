@@ -35,6 +35,11 @@ def read_numbers(text: pa.Array, mark: str) -> pa.Array:
     return pc.if_else(fits, rewrite(text, untidy, shortest), None)
 
 
+def as_floats(values: pa.Array) -> pa.Array:
+    """Values that were read as numbers, as floats; null where one is not a number."""
+    return pc.if_else(pc.match_substring_regex(values, r"^-?\d+(\.\d+)?$"), values, None).cast(pa.float64())
+
+
 def code_width(text: pa.Array) -> int:
     """The width of codes such as postcodes, whose leading zeros are part of them; 0 for other values.
 

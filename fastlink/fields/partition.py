@@ -14,7 +14,8 @@ from fastlink.fields.lasting import Traits
 from fastlink.fields.pairs import NO_PAIRS, Pairs, Sides
 from fastlink.fields.reading import Reading
 from fastlink.fields.records import Records
-from fastlink.job.settings import Field, Job, Key, Relation, Rule, spell
+from fastlink.job.relations import Relation
+from fastlink.job.settings import Field, Job, Key, Rule, spell
 from fastlink_kernels.jit import Array
 
 SomePairs = TypeVar("SomePairs", bound=Pairs)

@@ -85,7 +85,7 @@ def named_placeholders(columns: Sequence[Column], files: int) -> list[dict[str, 
         np.array([np.concatenate(column.codes) for column in columns]),
     )
     words = []
-    for field, column in ((k, column) for k, column in enumerate(columns) if column.kind == "words"):
+    for field, column in ((k, column) for k, column in enumerate(columns) if column.kind_name == "words"):
         whole = [placeholder[field] for placeholder in found if list(placeholder) == [field]]
         others = [_holders(placeholder, codes) for placeholder in found if field not in placeholder]
         for word, bearers in suspect_words(column, whole, others, _RAREST).items():
@@ -171,10 +171,12 @@ def _heaps(column: Column, counts: Array) -> Array:
     """A heap where values are seldom shared, and a heap far beyond all other numbers."""
     counts, found = np.append(0, counts[1:]), np.zeros(len(counts), np.bool_)
     heaped, ordered = counts >= _FEWEST_RECORDS, np.sort(counts)[::-1]
-    if column.kind in ("date", "identifier") and np.count_nonzero(counts) > 20 * _MOST_HEAPS:
+    if column.kind.is_seldom_shared and np.count_nonzero(counts) > 20 * _MOST_HEAPS:
         usual = ordered[_MOST_HEAPS]
-        found |= heaped & (counts > _HEAPED * usual) & (column.kind == "date" or usual < 3 * _FEWEST_RECORDS)
-    if column.form == "number" and column.kind == "number":
+        found |= (
+            heaped & (counts > _HEAPED * usual) & (column.kind_name == "date" or usual < 3 * _FEWEST_RECORDS)
+        )
+    if column.form == "number" and column.kind_name == "number":
         numbers = numbers_of(column).to_numpy(zero_copy_only=False)
         known = np.flatnonzero(np.isfinite(numbers) & (counts > 0))
         known = known[np.argsort(numbers[known])]
@@ -242,7 +244,7 @@ def _is_placeholder(heap: Codes, columns: Sequence[Column], codes: Array, sure: 
     gaps = np.delete((codes == 0).mean(axis=1), list(heap))
     lacking = ((rest == 0).mean(axis=1) > _MOSTLY) & (gaps < 1 - _MOSTLY)
     return bool(lacking.any()) or (
-        all(columns[field].kind == "number" for field in heap)
+        all(columns[field].kind_name == "number" for field in heap)
         and any(_stands_out(codes[field], code) for field, code in heap.items())
     )
 

@@ -48,7 +48,7 @@ def profile_sample(job: Job, files: Sequence[TextRecords], journal: Journal) -> 
         *filter(None, [job.household]),
     ]
     places = {(field.a, field.b): list(needed).index(headers(field, sources)) for field in named}
-    spellings = tuple((column.field, column.readings, column.kind) for column in columns)
+    spellings = tuple((column.field, column.readings, column.kind_name) for column in columns)
     if job.placeholders is None:
         job = replace(job, placeholders=tuple(named_placeholders(of_people(columns), len(files))))
     job = replace(job, placeholders=_still_used(job, columns, sources))
@@ -77,7 +77,7 @@ def profile_sample(job: Job, files: Sequence[TextRecords], journal: Journal) -> 
         dependence = dependence.as_saved(
             [column.field.name for column in evidence], job.model.content["fields"]
         )
-    if job.method == "fieldwise":
+    if job.method.grades_fields:
         journal.say("comparing " + ", ".join(f"{field.name}:{field.kind}" for field in job.on or ()))
         lasting = zip(job.on or (), traits.lasting.tolist(), strict=False)
         job = replace(job, on=tuple(replace(field, lasting=lasts) for field, lasts in lasting))
@@ -99,7 +99,7 @@ def _read_all(
         for column in parallel_map(read, plain, lambda field: files[0].source.bytes_of(field.a))
     }
     return [
-        encode(files[0], files[-1], field, columns[field.crosses].readings, columns[field.crosses].kind)
+        encode(files[0], files[-1], field, columns[field.crosses].readings, columns[field.crosses].kind_name)
         if field.crosses
         else columns[field.name]
         for field in fields
@@ -113,7 +113,7 @@ def _is_key(profile: Profile, field: Field) -> bool:
 
 
 def of_people(columns: Sequence[Column]) -> list[Column]:
-    return [column for column in columns if column.kind != "household"]
+    return [column for column in columns if column.kind.is_of_people]
 
 
 def _warn_of_crowds(households: Column, journal: Journal) -> None:
@@ -130,12 +130,14 @@ def _with_fields(job: Job, compared: Sequence[Column]) -> Job:
     job = replace(
         job, on=tuple(column.field for column in compared), ignore=(), automatic_passes=job.block is None
     )
-    if job.method != "fieldwise":
+    if not job.method.grades_fields:
         return job
-    learned = [pair for column in compared if column.kind == "words" for pair in find_short_forms(column)]
+    learned = [
+        pair for column in compared if column.kind_name == "words" for pair in find_short_forms(column)
+    ]
     return replace(
         job,
-        on=tuple(replace(column.field, kind=column.kind) for column in compared),
+        on=tuple(replace(column.field, kind=column.kind_name) for column in compared),
         short_forms=tuple(sorted({*job.short_forms, *learned})),
     )
 
@@ -195,19 +197,19 @@ def _warn_of_placeholders(profile: Profile, shares: Array, journal: Journal) -> 
 
 def _understood(job: Job, files: Sequence[TextRecords], few: Sequence[TextRecords], field: Field) -> Column:
     """Some kinds decide how values are spelt, so they are read as a replay, which states them, will."""
-    undecided = job.method == "fieldwise" and not field.kind
+    undecided = job.method.grades_fields and not field.kind
     # Whole names are many and long, and a look at a few spares reading them twice.
     spaced = undecided and pc.match_substring(few[0].source.column(field.a), " ").true_count
-    if 2 * spaced > len(few[0]) > 0 and encode(few[0], few[-1], field).kind == "words":
+    if 2 * spaced > len(few[0]) > 0 and encode(few[0], few[-1], field).kind_name == "words":
         return encode(files[0], files[-1], replace(field, kind="words"))
     column = encode(files[0], files[-1], field)
-    joined = column.kind == "date" and "+" in field.a + field.b
-    if not undecided or not (joined or column.kind in ("identifier", "words")):
+    joined = column.kind_name == "date" and "+" in field.a + field.b
+    if not undecided or not (joined or column.kind.decides_spelling):
         return column
     banded = any(
         key.transform == "band" and key.field.a == field.a for rule in job.block or () for key in rule
     )
-    again = encode(files[0], files[-1], replace(field, kind="number" if banded else column.kind))
+    again = encode(files[0], files[-1], replace(field, kind="number" if banded else column.kind_name))
     return again if joined else replace(again, doubts=(*column.doubts, *again.doubts))
 
 

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from fastlink.fields.columns import Column
 from fastlink.fields.pairs import Sides
 from fastlink.fields.text import hashed
-from fastlink.job.settings import Relation
+from fastlink.job.relations import Relation
 from fastlink.read.records import TextRecords
 from fastlink_kernels.jit import Array
 

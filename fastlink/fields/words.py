@@ -55,7 +55,12 @@ def words_of(column: Column, short_forms: ShortForms) -> Words:
     known = np.array([pc.index_in(of_end, spellings).fill_null(-1).to_numpy() for of_end in forms])
     unspoken = np.asarray(pc.match_substring_regex(spellings, _UNSPOKEN))
     return make_words(
-        codes, starts, packed(spellings), unspoken, known[:, known.min(axis=0) >= 0], column.kind == "list"
+        codes,
+        starts,
+        packed(spellings),
+        unspoken,
+        known[:, known.min(axis=0) >= 0],
+        column.kind_name == "list",
     )
 
 

@@ -10,14 +10,15 @@ from dataclasses import dataclass
 from functools import wraps
 from typing import Annotated, Any, TypedDict, TypeVar, cast
 
-from fastlink.job.settings import BETWEEN_FILES
+from fastlink.job.relations import BETWEEN_FILES
+from fastlink.job.settings import APPROACHES
 
 Names = str | Sequence[str]
 PathName = str | os.PathLike[str]
 Input = Any  # a path, a pattern, a list of those, or anything that speaks the Arrow stream interface
 Verb = TypeVar("Verb", bound=Callable[..., Any])
 
-METHODS = ("fieldwise", "beta")
+METHODS = tuple(APPROACHES)
 SOLVERS = ("exact", "evolution")
 FORMATS = ("arrow", "parquet", "csv")
 SCALINGS = ("standardisation", "ranging")

@@ -9,19 +9,9 @@ from typing import Any
 from fastlink.errors import OptionError
 from fastlink.job.checks import Options, split_names
 from fastlink.job.options import FORMATS, METHODS, SOLVERS
+from fastlink.job.relations import BETWEEN_FILES, ONE_TO_ONE, WITHIN_ONE_FILE
 from fastlink.job.saved_model import read_model
-from fastlink.job.settings import (
-    BETWEEN_FILES,
-    ONE_TO_ONE,
-    WITHIN_ONE_FILE,
-    Codes,
-    Evolution,
-    Field,
-    Job,
-    Key,
-    Rule,
-    SavedModel,
-)
+from fastlink.job.settings import APPROACHES, Codes, Evolution, Field, Job, Key, Rule, SavedModel
 
 _FIELD_OPTIONS = (
     *("name", "a", "b", "kind", "missing", "date_format", "distance"),
@@ -40,14 +30,14 @@ def parse_job(options: Options, one_file: bool = False) -> Job:
     on, passes, identifier = options.names("on"), options.sequence("block"), options.text("id")
     if on == []:
         raise OptionError("--on names no field. Name some, or leave it out to compare every shared column.")
-    method = options.choice("method", METHODS, METHODS[0])
+    method = APPROACHES[options.choice("method", METHODS, METHODS[0])]
     evolution = _evolution(options.get("evolution", {}))
-    solver = options.choice("solver", SOLVERS, "evolution" if method == "beta" or evolution.loss else "exact")
+    solver = options.choice("solver", SOLVERS, "evolution" if evolution.loss else method.solver)
     if evolution.loss and solver == "exact":
         raise OptionError("the exact solver cannot take a loss function. Use solver='evolution'.")
-    relation = BETWEEN_FILES[options.choice("relation", tuple(BETWEEN_FILES), ONE_TO_ONE.name)]
-    relation = WITHIN_ONE_FILE if one_file else relation
-    if relation != ONE_TO_ONE and (method, solver) != ("fieldwise", "exact"):
+    between = BETWEEN_FILES[options.choice("relation", tuple(BETWEEN_FILES), ONE_TO_ONE.name)]
+    relation = WITHIN_ONE_FILE if one_file else between
+    if relation != ONE_TO_ONE and (not method.grades_fields or solver != "exact"):
         raise OptionError(
             "the beta method and the evolutionary solver link one to one only. Leave out --method and "
             f"--solver for {'dedupe' if one_file else relation.name}."
@@ -55,13 +45,13 @@ def parse_job(options: Options, one_file: bool = False) -> Job:
     compared = None if on is None else tuple(_compared(text, declared) for text in on)
     model = options.get("model")
     if model is not None:
-        if method != "fieldwise":
+        if not method.grades_fields:
             raise OptionError("--model needs the fieldwise method: beta fits each block on its own.")
         model = read_model(model)
         declared = _with_other_values(model) | declared
         compared = _of_model(model, compared, declared)
     household = options.text("household")
-    if household and method != "fieldwise":
+    if household and not method.grades_fields:
         raise OptionError("--household needs the fieldwise method. Leave out one of the two.")
     job = Job(
         household=replace(_field(household, declared), kind="household") if household else None,
@@ -84,7 +74,7 @@ def parse_job(options: Options, one_file: bool = False) -> Job:
         placeholders=_placeholders(options.sequence("placeholders")),
         short_forms=_short_forms(options.sequence("short_forms") or []),
     )
-    if method != "fieldwise" and any(field.crossings for field in job.declared):
+    if not method.grades_fields and any(field.crossings for field in job.declared):
         raise OptionError("also_a and also_b need the fieldwise method. Leave them out, or --method.")
     if one_file and (len(set(job.encoding)) > 1 or len(job.layouts) > 1):
         raise OptionError("dedupe has one file, so it takes one --encoding and one --layout.")
@@ -261,7 +251,7 @@ def job_options(job: Job) -> dict[str, Any]:
         layout=job.layouts[0] if len(job.layouts) == 1 else list(job.layouts),
         block=job.block and [[str(key) for key in rule] or ["none"] for rule in job.stated_passes],
         max_pairs=job.max_pairs,
-        method=job.method,
+        method=job.method.name,
         relation=None if job.relation.one_file else job.relation.name,
         # Without a path, the stand-in makes a replay fail, not differ.
         model=job.model and str(job.model.path or "(a model from Python; pass it again)"),

@@ -4,43 +4,26 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-T = TypeVar("T")
+from fastlink.job.relations import Relation
+
 UTF_8 = "utf-8"
 
 
 @dataclass(frozen=True)
-class Relation:
-    """How records may pair up. Every job has two sides; within one file, both are the same records."""
+class Approach:
+    """What the stages before the model must know of a method."""
 
     name: str
-    files: str  # the inputs, by their letters
-    exclusive: tuple[int, ...]  # the sides whose records have one partner at most
-
-    @property
-    def one_file(self) -> bool:
-        return len(self.files) == 1
-
-    def sides(self, of_file: Callable[[int], T]) -> tuple[T, T]:
-        """A value for each side, made once for each file."""
-        values = [of_file(side) for side in range(len(self.files))]
-        return values[0], values[-1]
-
-    def kin_exposure(self, records: float, matches: float) -> float:
-        """The people whose twin would make a pair with them. Across two files, two twins make two pairs."""
-        return records if self.one_file else 2 * matches
-
-    def pairs(self, a: Any, b: Any) -> Any:
-        """The pairs among so many records of each side."""
-        return a * (b - 1) // 2 if self.one_file else a * b
+    grades_fields: bool  # whether fields have kinds and levels, and so can be paired, respelt and saved
+    solver: str  # of the one-to-one step, unless another is asked for
 
 
-ONE_TO_ONE = Relation("one-to-one", "ab", (0, 1))
-MANY_TO_ONE = Relation("many-to-one", "ab", (0,))
-WITHIN_ONE_FILE = Relation("within", "a", ())
-BETWEEN_FILES = {relation.name: relation for relation in (ONE_TO_ONE, MANY_TO_ONE)}
-
+APPROACHES = {
+    approach.name: approach
+    for approach in (Approach("fieldwise", True, "exact"), Approach("beta", False, "evolution"))
+}
 
 Codes = tuple[tuple[str, str], ...]  # values, each with what it is read as
 
@@ -138,7 +121,7 @@ class Job:
     encoding: tuple[str, str]
     block: tuple[Rule, ...] | None
     max_pairs: int | None
-    method: str
+    method: Approach
     relation: Relation
     model: SavedModel | None
     solver: str

@@ -31,7 +31,6 @@ PAIRS_SEEN = 300_000  # more pairs than these are seen through a sample, and tha
 PRIOR_GIVEN_PARENT = 1e-3  # the share of a field's chances that its parent's state cannot take away
 PRIOR_RECORDS = 20.0  # that pull a block's or a value's share of partners towards the overall one
 SHARED_APART = 0.5  # how often a match keeps a field whose parent has changed, before any data
-RARE_DUPLICATES = 0.05  # for each record of one file, before the fit
 
 # Names that are aligned word by word
 STARTING_FATES = (0.72, 0.01, 0.05, 0.04, 0.02, 0.03, 0.02, 0.01, 0.1)  # in the order of the kernel's

@@ -9,7 +9,8 @@ import numpy as np
 from fastlink.fields.pairs import Pairs, Sides
 from fastlink.fields.partition import Partition, Profile
 from fastlink.job.journal import Caution, Journal
-from fastlink.job.settings import Relation, Rule
+from fastlink.job.relations import Relation
+from fastlink.job.settings import Rule
 from fastlink.search.batches import Batch
 from fastlink.search.candidates import (
     Candidates,
@@ -43,11 +44,6 @@ class Strata:
         return cls(
             partition.relation, (a, b), sizes, np.reshape(totals, (2, 1)), False, np.zeros((0, 3), np.int64)
         )
-
-
-def room_for_matches(sizes: Array, relation: Relation) -> Array:
-    """The most matches that each stratum can hold, given its [side, stratum] records."""
-    return sizes[list(relation.exclusive or (0, 1))].min(axis=0)
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from fastlink.errors import InputError
 from fastlink.fields.pairs import Pairs
-from fastlink.job.settings import BETWEEN_FILES, WITHIN_ONE_FILE, Relation
+from fastlink.job.relations import BETWEEN_FILES, WITHIN_ONE_FILE, Relation
 from fastlink.run.finished import Run
 from fastlink.run.index import Index, flat
 from fastlink_kernels.jit import Array

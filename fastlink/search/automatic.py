@@ -12,7 +12,6 @@ import numpy as np
 from fastlink.errors import InputError
 from fastlink.fields.columns import Column
 from fastlink.fields.keys import derive
-from fastlink.fields.kinds import KINDS
 from fastlink.fields.pairs import Pairs
 from fastlink.fields.partition import Partition, Profile
 from fastlink.job.settings import Key, Rule, spell
@@ -81,13 +80,13 @@ class Choices:
         most_telling = np.argsort(list(map(_chance_of_agreeing, columns)), kind="stable")[:_MOST_FIELDS]
         for number, field in enumerate(most_telling):
             column, luck = columns[field], rng.random(_IMAGINED)
-            lucks = [luck, *(rng.random(_IMAGINED) for _ in _WORDS if KINDS[column.kind].by_words)]
-            kind, known = KINDS[column.kind], (column.codes[0][a] > 0) & (column.codes[1][b] > 0)
+            lucks = [luck, *(rng.random(_IMAGINED) for _ in _WORDS if column.kind.by_words)]
+            kind, known = column.kind, (column.codes[0][a] > 0) & (column.codes[1][b] > 0)
             if field in dependence.parents or dependence.parents[field] >= 0:
                 known &= ~changed[dependence.root(field)]
             wrong = (1 - kind.equal) * carelessness
             for transform, size, survives in ((None, None, 0.0), *kind.looser_keys):
-                if transform in ("band", "year") and column.form != column.kind:
+                if transform in ("band", "year") and column.form != column.kind_name:
                     continue
                 key, word = Key(column.field, transform, size), _WORDS.get(transform or "", 0)
                 derived = derive(column, key)

@@ -9,7 +9,8 @@ from fastlink.fields.columns import Column
 from fastlink.fields.keys import joint_codes
 from fastlink.fields.pairs import Sides
 from fastlink.fields.partition import Partition
-from fastlink.job.settings import Relation, Rule, spell
+from fastlink.job.relations import Relation
+from fastlink.job.settings import Rule, spell
 from fastlink_kernels.jit import Array
 
 NO_KEY = -1  # the block of a record that lacks the key

@@ -118,7 +118,7 @@ def _yardstick(outcome: Outcome, originals: Originals, true: Array, scores: dict
     """It compares all pairs, so a run that has one is small enough to be held whole."""
     run = outcome.run
     functions_lost = any("distance" in table for table in run.job.get("field", [])) and not run._call
-    if originals.job.method != "beta" or originals.job.block != ((),) or functions_lost:
+    if originals.job.method.grades_fields or originals.job.block != ((),) or functions_lost:
         return {}
     inputs, pairs = originals.sample if originals.small else originals.sample_with(None), as_pairs(true)
     true_a, true_b = (_places(outcome, side, pairs.of(side), inputs.texts[side].ids) for side in (0, 1))

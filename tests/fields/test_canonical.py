@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fastlink import InputError, OptionError
-from fastlink.fields.canonical import understand
+from fastlink.fields.kinds import understand
 from fastlink.fields.reading import Reading
 from fastlink.job.settings import Field
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fastlink.fields.pairs import Pairs
-from fastlink.job.settings import ONE_TO_ONE
+from fastlink.job.relations import ONE_TO_ONE
 from fastlink.model.fieldwise.rivals import Rivals
 from fastlink_kernels.marginals import MOST_EXACT, Messages, propagate
 from tests.reference.matching import pair_probabilities

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from fastlink.fields.pairs import Pairs
-from fastlink.job.settings import ONE_TO_ONE
+from fastlink.job.relations import ONE_TO_ONE
 from fastlink.model.fieldwise.classes import Model, one_class
 from fastlink.model.fieldwise.partners import partner_odds
 from fastlink.model.fieldwise.rivals import Rivals

@@ -7,7 +7,7 @@ import pytest
 import fastlink
 from bench.clerk import filled
 from fastlink.fields.pairs import Pairs
-from fastlink.job.settings import ONE_TO_ONE
+from fastlink.job.relations import ONE_TO_ONE
 from fastlink.model.fieldwise.rivals import Rivals
 from fastlink.model.fieldwise.verdicts import Verdicts
 from fastlink.model.method import logistic

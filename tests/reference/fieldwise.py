@@ -3,8 +3,10 @@
 import math
 from dataclasses import dataclass
 
-from fastlink.fields.kinds import FAR, KINDS, MISSING, MOVED, SWAPPED, Kind
+from fastlink.fields.kinds import KINDS
+from fastlink.fields.kinds.kind import Kind
 from fastlink.model import constants
+from fastlink_kernels.levels import FAR, MISSING, MOVED, SWAPPED
 from tests.reference.matching import pair_probabilities
 
 ROLES = MATCH, IMPOSTOR, REPEAT, STRANGER = "match", "impostor", "repeat", "stranger"

@@ -11,9 +11,9 @@ import pyarrow.compute as pc
 from fastlink.engine.dataset import Dataset, method_of
 from fastlink.engine.scheduler import Stored
 from fastlink.engine.stages.decide import Round
-from fastlink.job.settings import Relation, spell
+from fastlink.job.relations import Relation
+from fastlink.job.settings import spell
 from fastlink.model.constants import LOW_OVERLAP_SIGMAS
-from fastlink.model.method import room_for_matches
 from fastlink.run.tables import labels
 from fastlink_kernels.jit import Array
 
@@ -78,7 +78,7 @@ def _block_tables(
             continue
         count, in_pass = sizes.shape[1], pass_of == number
         expected = np.bincount(places[in_pass], matches[in_pass], count).astype(float)  # even if empty
-        due = room_for_matches(sizes, relation) * usual_share
+        due = relation.room(sizes) * usual_share
         low = (expected < due / 2) & (due - expected > LOW_OVERLAP_SIGMAS * np.sqrt(due))
         flags = pa.array(["fitted", "low_overlap"]).take(low.astype(np.int8))
         columns = {

@@ -15,8 +15,8 @@ from fastlink.fields.pairs import Pairs, Sides
 from fastlink.fields.partition import Partition, by_number, key_column
 from fastlink.fields.records import Records
 from fastlink.job.journal import Journal
-from fastlink.job.settings import Relation, Rule, spell
-from fastlink.model.method import room_for_matches
+from fastlink.job.relations import Relation
+from fastlink.job.settings import Rule, spell
 from fastlink.run.tables import Fate
 from fastlink.search.batches import batches_by_task
 from fastlink.search.passes import NO_KEY, Pass, blocked
@@ -122,7 +122,7 @@ def _block(partition: Partition, rule: Rule) -> Iterator[tuple[str, Any]]:
         task_pairs=[[sum(batch.compared for batch in batches) for batches in work]],
         largest=np.column_stack([largest, *blocking.sizes[:, largest]]),
         present=np.array([present.sum() for present in partition.present]),
-        room=int(room_for_matches(blocking.sizes, partition.relation).sum()),
+        room=int(partition.relation.room(blocking.sizes).sum()),
     )
     yield "pass", blocking
     yield "block sizes", blocking.sizes

@@ -82,7 +82,7 @@ def _digests(records: Records, fates: Sides, setting: Setting, share: float) -> 
 
 def _add_fields(columns: Sequence[Column], digests: list[Array], doubles: list[Array]) -> None:
     """Bring both up to date. `doubles` are those that each record would have, were the fields independent."""
-    for column in (column for column in columns if column.kind != "household"):
+    for column in (column for column in columns if column.kind.is_of_people):
         hashes, counts = hashed(column.values, 0), column.counts.sum(axis=0)
         shares = counts / max(counts.sum(), 1)
         shares[0] = 1  # a shared gap is no sign of one person

@@ -9,7 +9,7 @@ from fastlink.engine.dataset import Dataset
 from fastlink.fields.pairs import Pairs
 from fastlink.fields.partition import Partition, Profile
 from fastlink.fields.records import Records
-from fastlink.job.settings import ONE_TO_ONE
+from fastlink.job.relations import ONE_TO_ONE
 from fastlink.model.constants import LONE_LINK_ODDS
 from fastlink.model.fieldwise.rivals import Rivals
 from fastlink.run.tables import HOUSEHOLDS

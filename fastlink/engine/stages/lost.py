@@ -11,7 +11,8 @@ from fastlink.engine.shuffle import NOWHERE, Piece, Route, deal, join
 from fastlink.fields.pairs import Sides
 from fastlink.fields.partition import Partition
 from fastlink.fields.records import Records
-from fastlink.job.settings import ONE_TO_ONE, Job, spell
+from fastlink.job.relations import ONE_TO_ONE
+from fastlink.job.settings import Job, spell
 from fastlink.model.constants import NOTABLE_SHARE
 from fastlink.model.fieldwise.trust import can_probe
 from fastlink.model.method import Fit, Strata

@@ -56,7 +56,7 @@ class Results:
 def collect(dataset: Dataset, rounds: Sequence[Round], clerks: pa.Table) -> Results:
     """The run's tables and figures. The tables are put together while the last estimates are made."""
     scheduler, fates = dataset.scheduler, rounds[-1].fates
-    model: dict[str, Any] = {"method": dataset.job.method}
+    model: dict[str, Any] = {"method": dataset.job.method.name}
     for fit in filter(None, (decided.fit for decided in rounds)):
         model |= {name: model.get(name, []) + value for name, value in fit.described.items()}
     with dataset.journal.stage("results"):

@@ -89,7 +89,7 @@ def day_by_medians(a: Linked, b: Linked) -> str | None:
 
 
 def _is_scale(column: Linked) -> bool:
-    return column.column.kind == "number" and len(column.column.values) > _MOST_CODES
+    return column.column.kind_name == "number" and len(column.column.values) > _MOST_CODES
 
 
 def _near(one: Array, other: Array, width: int, exactly: float | None = None) -> tuple[float, float]:

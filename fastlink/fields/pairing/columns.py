@@ -133,9 +133,7 @@ class _Pool:
         self._files, self._links, self._paired = files, links, Paired([], [], [], [{}, {}])
         self._free: dict[Linked, _Holder | None] = {}
         self._groupings = {  # the fields, other than names, that a code might merely follow from
-            column.field.name: column.codes[0][links.a]
-            for column in columns
-            if column.kind not in ("name", "words")
+            column.field.name: column.codes[0][links.a] for column in columns if not column.kind.is_name
         }
 
     def _linked(self, side: int, field: Field) -> Linked:
@@ -231,7 +229,7 @@ class _Pool:
         }
         if not cause and (pairing.keys or not same):
             self._paired.fields.append(replace(same[0] if same else field, **pairing.keys))
-        if not cause and pairing.columns[0].column.kind not in ("name", "words"):
+        if not cause and not pairing.columns[0].column.kind.is_name:
             self._groupings[field.name] = pairing.columns[0].codes
 
     def result(self) -> Paired:

@@ -35,7 +35,7 @@ def pair_fields(
     """A job that states the kind of every field, as job.toml does, is taken as it stands."""
     sources = [file.source for file in files]
     stated = job.on and all(field.kind for field in job.on) and not job.model
-    if stated or job.method != "fieldwise" or job.relation.one_file:
+    if stated or not job.method.grades_fields or job.relation.one_file:
         return Chosen(job, check_fields(job, sources, choose_fields(job, sources)), [{}, {}])
     guessed = [] if job.on else pair_names(files, unused_columns(job, sources), default_fields(job, sources))
     fields = choose_fields(job, sources, guessed)
@@ -111,7 +111,7 @@ def left_unused(
         names = [id_column, *((field.a, field.b)[side] for field in used)]
         taken = {part for name in names if name for part in source.parts(name)}
         ignored = dict.fromkeys(map(source.find, job.ignore), "ignored") | {source.row_index: "a row index"}
-        lacking = "nothing in {} goes with it" if job.method == "fieldwise" else "{} has no such header"
+        lacking = "nothing in {} goes with it" if job.method.grades_fields else "{} has no such header"
         usual = "not named in --on" if job.on else lacking.format("BA"[side])
         known = reasons[side] | ignored
         unused["ab"[side]] = {

@@ -19,7 +19,7 @@ def pair_line(line: Linked, free: Sequence[Linked]) -> Pairing | None:
     # Beside one of its words, a whole name would be graded as a single word.
     keys = (
         {"kind": "words"}
-        if line.column.kind == "words" and [part.column.kind for part in parts] == ["name"]
+        if line.column.kind_name == "words" and [part.column.kind_name for part in parts] == ["name"]
         else {}
     )
     return Pairing((line, *parts), agreement, keys) if agreement > AGREEING else None

@@ -19,10 +19,10 @@ _MOST_GRADED = 3000
 
 def pair_spellings(names: Linked, free: Sequence[Linked]) -> Pairing | None:
     """With names that are mistyped or cut to their initials."""
-    if names.column.kind != "name":
+    if names.column.kind_name != "name":
         return None
     fits = {}
-    for other in (candidate for candidate in free if candidate.column.kind in ("name", "category")):
+    for other in (candidate for candidate in free if candidate.column.kind_name in ("name", "category")):
         values, codes = vocabulary(pa.concat_arrays([names.column.values, other.column.values]))
         a, b = codes[names.codes], codes[len(names.column.values) :][other.codes]
         linked, others = _levels(replace(names.column, values=values), a, b)

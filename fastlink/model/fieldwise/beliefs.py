@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastlink.fields.kinds import KINDS, Kind
+from fastlink.fields.kinds.kind import Kind
 from fastlink.fields.lasting import BIRTH, OTHER_NAME, OWN_NAME, PERSONAL_NUMBER, Traits
 from fastlink.model import constants
 from fastlink.model.fieldwise.classes import shares
@@ -54,7 +54,7 @@ class Beliefs:
             sets.append(self.personal)
             # An age or a year is often guessed, and by those who also get the name wrong.
             births = [self.kinds[field] for field in np.flatnonzero(self.traits.mask(BIRTH)).tolist()]
-            has_both = len(self.personal_things) > 1 and births != [KINDS["number"]]
+            has_both = len(self.personal_things) > 1 and [kind.per_year for kind in births] != [1]
             changed.append(constants.BOTH_CHANGED if has_both else constants.CHANGED)
             strengths.append(constants.KEEPS_SOMETHING_PERSONAL)
         fields = np.array(sets, np.float64).reshape(-1, len(self.kinds))

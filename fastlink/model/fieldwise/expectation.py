@@ -5,7 +5,7 @@ import numpy as np
 from fastlink.fields.households import Housemates
 from fastlink.fields.pairs import Pairs
 from fastlink.job.threads import parallel_map
-from fastlink.model.constants import MOST_ROUNDS, RARE_DUPLICATES, REFIT_EVERY, SETTLED
+from fastlink.model.constants import MOST_ROUNDS, REFIT_EVERY, SETTLED
 from fastlink.model.fieldwise.classes import Model
 from fastlink.model.fieldwise.frequencies import Fields, count_values, near_scales_of_strangers
 from fastlink.model.fieldwise.partners import PartnerOdds, log_odds_by_company, log_priors, partner_odds
@@ -43,7 +43,7 @@ class Expectation:
         self.stratum, self.rivals = strata.of[0][pairs.a], Rivals(pairs, strata.relation)
         self._partners = [PartnerOdds.even(len(of_side)) for of_side in strata.of]
         self._home_odds = [np.zeros(len(of_side)) for of_side in strata.of]  # see log_odds_by_company
-        self._set_overlaps(strata.sizes.min(axis=0) * (0.5 if strata.relation.exclusive else RARE_DUPLICATES))
+        self._set_overlaps(strata.relation.starting_matches(strata.sizes))
         self.prior = self.log_odds(pairs, pairs.levels)
         self.weight = pairs.scores + self.prior
         self.probability = self.rivals.probabilities(self.weight)

@@ -11,11 +11,11 @@ from fastlink.fields.dependence import Dependence
 from fastlink.fields.evidence import aligned_words, evidence_columns
 from fastlink.fields.grading import kind_of, level_table
 from fastlink.fields.households import Households
-from fastlink.fields.kinds import Kind
+from fastlink.fields.kinds.kind import Kind
 from fastlink.fields.lasting import BIRTH, Traits
 from fastlink.fields.pairs import Pairs, Sides
 from fastlink.fields.partition import Partition
-from fastlink.job.settings import Relation
+from fastlink.job.relations import Relation
 from fastlink.job.threads import parallel_map
 from fastlink.model.constants import PRIOR_PAIRS
 from fastlink.model.fieldwise.beliefs import Beliefs
@@ -105,7 +105,7 @@ class Fields:
                     given[:, field],
                     where=(theirs == 0) & (levels[:, field] == 0) & (ancestor not in self.names),
                 )
-            if self.columns[field].kind in ("identifier", "category"):
+            if self.columns[field].kind.is_numbered_within_parent:
                 # Codes are numbered within their parents, so near ones in near parents are one accident.
                 apart = (cells[:, field] > LEVELS * PARENT_DIFFERS) & (levels[:, field] < FAR)
                 cells[apart, field], given[apart, field] = LEVELS * PARENT_DIFFERS + FAR, 1
@@ -114,7 +114,7 @@ class Fields:
     @cached_property
     def nominal(self) -> Array:
         """Which fields hold codes, as an area does."""
-        coded = [column.kind in ("identifier", "category", "number") for column in self.columns]
+        coded = [column.kind.is_code for column in self.columns]
         return coded & ~self.traits.mask(BIRTH)
 
     def beliefs(self, relation: Relation) -> Beliefs:

@@ -43,7 +43,7 @@ def fit(sample: Sample) -> Fit:
         )
     links = sample.candidates[pool.expected.probability > 0.5]
     numbers = [
-        column for column in partition.compared if column.kind == "number" and not column.field.distance
+        column for column in partition.compared if column.kind.per_year == 1 and not column.field.distance
     ]
     offsets = {column.field.name: offset for column in numbers if (offset := find_offset(column, links))}
     fitted = replace(fitted, last=replace(fitted.last, model=model))

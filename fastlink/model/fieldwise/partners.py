@@ -10,28 +10,14 @@ from fastlink.model.constants import (
     PRIOR_RECORDS,
     SAMPLED_SPREAD,
 )
-from fastlink.model.method import Strata, room_for_matches
+from fastlink.model.method import Strata
 from fastlink_kernels.jit import Array
 from fastlink_kernels.levels import FAR, LEVELS
 
 
 def log_priors(strata: Strata, matches: Array) -> Array:
-    """A pair's log-odds before its evidence: m / ((n_a - m)(n_b - m)), for m matches in its stratum.
-
-    `matches` are those of this partition. Many to one, no record of B is ever used up: m / ((n_a - m) n_b).
-    """
-    if not strata.relation.exclusive:
-        scale = strata.totals[0] / strata.sizes[0].clip(1)
-        return np.log((matches * scale + 0.5) / (strata.relation.pairs(*strata.totals) + 1))
-    room, totals = room_for_matches(strata.totals, strata.relation), strata.totals
-    matches = matches * (room / room_for_matches(strata.sizes, strata.relation).clip(1))
-    matches = np.minimum(matches, room)  # messages that have not settled can overfill a block
-    expected = room * (matches + PRIOR_RECORDS * matches.sum() / room.sum()) / (room + PRIOR_RECORDS)
-    # Half a record on each side keeps the odds finite. In a block of 1 × 1 that would hold them under 4,
-    # though they are m / (1 - m), so there the larger side takes it all.
-    slack = 0.5 * room / (room + PRIOR_RECORDS)
-    others = totals.max(axis=0) - expected + 1 - slack if 1 in strata.relation.exclusive else totals[1]
-    return np.log((expected + 1e-9) / ((room - expected + slack) * others))
+    """A pair's log-odds before its evidence, in each stratum. `matches` are those of this partition."""
+    return np.log(strata.relation.prior_odds(matches, strata.sizes, strata.totals, PRIOR_RECORDS))
 
 
 @dataclass(frozen=True)

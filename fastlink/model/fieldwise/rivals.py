@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastlink.fields.pairs import Pairs
-from fastlink.job.settings import Relation
+from fastlink.job.relations import Relation
 from fastlink.model.constants import HARD_CAP, LAST_SWEEPS, SOFT_CAP, SWEEPS
 from fastlink_kernels.jit import Array
 from fastlink_kernels.marginals import Messages, find_contested, propagate, settle_light, sum_small_components

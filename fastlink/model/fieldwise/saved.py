@@ -51,7 +51,7 @@ def describe(fitted: Fitted, fields: Fields, profile: Profile) -> dict[str, Any]
             "a": column.field.a,
             "b": column.field.b,
             **({"also": list(column.field.also)} if any(column.field.also) else {}),
-            "kind": column.kind,
+            "kind": column.kind_name,
             "trait": traits.of_fields[field],
             **_wording(model.wordings.get(field)),
             "own_distance": column.field.distance is not None,

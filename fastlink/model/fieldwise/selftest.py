@@ -83,7 +83,7 @@ def _namesakes(training: Training, expected: Expectation) -> Finding:
     findings, is_link = [Finding(0.0, ())], training.probability > 0.5
     for field in np.flatnonzero(expected.fields.traits.mask(BIRTH)).tolist():
         column = expected.fields.columns[field]
-        years = numbers_of(column).to_numpy(zero_copy_only=False) // (10_000 if column.kind == "date" else 1)
+        years = numbers_of(column).to_numpy(zero_copy_only=False) // max(column.kind.per_year, 1)
         in_a, in_b = (years[column.codes[side][training.pairs.of(side)]] for side in (0, 1))
         a_generation_apart = (abs(in_a - in_b) >= _GENERATION[0]) & (abs(in_a - in_b) <= _GENERATION[1])
         differing = training.weights * (training.observed.cells[:, field] % LEVELS == FAR)

@@ -9,7 +9,7 @@ from fastlink.fields.pairs import Pairs
 from fastlink.fields.partition import Partition
 from fastlink.job.settings import Rule
 from fastlink.model.constants import BORROWED_PAIRS, LEAST_PAIRS, MOST_WAYS, SAMPLED_PAIRS, UNREACHED_PAIRS
-from fastlink.model.method import Sample, room_for_matches
+from fastlink.model.method import Sample
 from fastlink.search.candidates import (
     Sampled,
 )
@@ -32,10 +32,7 @@ def other_pairs(sample: Sample) -> tuple[Sampled, int]:
     if not strata.are_blocks and () not in (sample.partition.job.block or ()):
         parts.append(_unreached(sample, records, rng))
     # Blocks so strict that they hold few strangers borrow some: random pairs from different blocks.
-    lacking = (
-        LEAST_PAIRS * room_for_matches(strata.totals, strata.relation).sum()
-        - strata.totals.prod(axis=0).sum()
-    )
+    lacking = LEAST_PAIRS * strata.relation.room(strata.totals).sum() - strata.totals.prod(axis=0).sum()
     if lacking > 0:
         drawn = Pairs(*(rng.choice(of_side, BORROWED_PAIRS) for of_side in records))
         drawn = drawn[strata.of[0][drawn.a] != strata.of[1][drawn.b]]

@@ -9,7 +9,7 @@ from fastlink.fields.dependence import HOUSEMATES
 from fastlink.fields.households import NONE_LINKED
 from fastlink.fields.partition import Profile
 from fastlink.job.journal import Caution, Journal
-from fastlink.job.settings import MANY_TO_ONE, Relation
+from fastlink.job.relations import MANY_TO_ONE, Relation
 from fastlink.model.constants import (
     DOUBTFUL_SHARE,
     FEW_MATCHES,
@@ -23,7 +23,7 @@ from fastlink.model.constants import (
 )
 from fastlink.model.fieldwise.beliefs import Beliefs
 from fastlink.model.fieldwise.saved import all_fields
-from fastlink.model.method import Fit, Strata, room_for_matches
+from fastlink.model.method import Fit, Strata
 from fastlink_kernels.jit import Array
 
 
@@ -104,7 +104,7 @@ def tally(probability: Array, strata: Strata) -> dict[str, Any]:
         "sure": (probability > 0.9).sum(),
         "false": (1 - probability[probability > 0.5]).sum(),
         "missed": probability[probability <= 0.5].sum(),
-        "room": room_for_matches(strata.sizes, strata.relation).sum(),
+        "room": strata.relation.room(strata.sizes).sum(),
         "records_b": strata.sizes[1].sum(),
     }
 

@@ -8,7 +8,7 @@ import numpy as np
 from fastlink.errors import InputError
 from fastlink.job.checks import Options
 from fastlink.job.options import Input
-from fastlink.job.settings import ONE_TO_ONE
+from fastlink.job.relations import ONE_TO_ONE
 from fastlink.quality.audit import audited
 from fastlink.quality.population.cautions import about_gaps, about_run, about_strata, about_survey
 from fastlink.quality.population.dual_system import Estimate, estimate

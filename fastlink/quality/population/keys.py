@@ -82,7 +82,7 @@ def _used(inputs: Inputs, field: Field, texts: Texts) -> Column:
 
 
 def _like(sampled: Column, texts: Texts) -> Column:
-    return encode(*texts, sampled.field, sampled.readings, sampled.kind)
+    return encode(*texts, sampled.field, sampled.readings, sampled.kind_name)
 
 
 def _check_births(column: Column, key: Key) -> None:

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastlink.errors import InputError
-from fastlink.fields.canonical import understand
+from fastlink.fields.kinds import understand
 from fastlink.fields.reading import GAP, plain
 from fastlink.fields.text import hashed
 from fastlink.job.journal import Journal

@@ -5,7 +5,7 @@ from typing import Any, cast
 
 from fastlink.job.checks import Options, refuse_unused
 from fastlink.job.options import Input, Names, PathName
-from fastlink.job.settings import ONE_TO_ONE
+from fastlink.job.relations import ONE_TO_ONE
 from fastlink.quality.audit import audited
 from fastlink.quality.groups import by_group, without_hidden
 from fastlink.quality.population.figures import estimate_population

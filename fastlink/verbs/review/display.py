@@ -29,7 +29,7 @@ def values_of(inputs: Inputs, side: int, records: Array) -> list[tuple[Value, ..
     columns = []
     for column in used_columns(inputs):
         texts = file.source.column((column.field.a, column.field.b)[side]).take(file.rows[records])
-        codes = column.codes[side][records] * (column.kind != "household")
+        codes = column.codes[side][records] * (column.kind.is_of_people)
         columns.append(map(Value, texts.to_pylist(), codes.tolist()))
     return list(zip(*columns, strict=True))
 

@@ -58,7 +58,7 @@ def field_evidence(
             column.field.name,
             a.text,
             b.text,
-            "each file's own number" if column.kind == "household" else "only a block key",
+            "each file's own number" if not column.kind.is_of_people else "only a block key",
         )
         for column, a, b in zip(used_columns(inputs), values_a, values_b, strict=True)
     }

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from fastlink.fields.grading import make_grader
 from fastlink.fields.offsets import without_offset
 from fastlink.fields.pairs import NO_PAIRS, Scored
-from fastlink.job.settings import ONE_TO_ONE
+from fastlink.job.relations import ONE_TO_ONE
 from fastlink.job.threads import local_threads, parallel_map
 from fastlink.run.index import best_of_each
 from fastlink.run.outcome import Outcome
@@ -71,7 +71,7 @@ def _closest(whole: Outcome, within: Array, inputs: Inputs, records: Array, coun
     columns = [
         without_offset(column, offsets.get(column.field.name, 0))
         for column in used_columns(inputs)
-        if column.kind != "household"
+        if column.kind.is_of_people
     ]
     sweep = replace(rough_sweep(partition, make_grader(columns, {})), shortlist=Shortlist((count, count)))
     if whole.one_file:
