@@ -43,7 +43,7 @@ def splink_figures(case: Case, folder: Path, kept: Path, truth: Truth) -> Row:
         links = kept_links(kept / f"{case.name}.splink", setup, command)
         figures["at 0.5"].append((at_half(links, truth), bool(setup.training)))
         figures["at its best"].append((best_f_measure(links, truth, "weight"), bool(setup.training)))
-    best = {column: max(own) for column, own in figures.items()}
+    best = {column: max(values) for column, values in figures.items()}
     return {f"Splink {column}": f for column, (f, _) in best.items()} | {
         "Splink without EM": ", ".join(column for column, (_, trained) in best.items() if not trained)
     }

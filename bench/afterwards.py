@@ -64,11 +64,11 @@ def main() -> None:
     rows = [
         {
             "verb": name,
-            "peak MB": round(own.peak_mb),
-            "seconds": own.seconds,
-            "× reading": own.seconds / reading,
+            "peak MB": round(usage.peak_mb),
+            "seconds": usage.seconds,
+            "× reading": usage.seconds / reading,
         }
-        for name, own in usages.items()
+        for name, usage in usages.items()
     ]
     report(rows, options.json, decimals=1)
 

@@ -39,7 +39,9 @@ def main() -> None:
     parser.add_argument("--cases", type=int, default=500, help="in each audit")
     options = parser.parse_args()
     sets = chosen_sets(options, REVIEWED)
-    report([row for own in sets for row in measure(*own, options.audits, options.cases)], options.json)
+    report(
+        [row for labelled in sets for row in measure(*labelled, options.audits, options.cases)], options.json
+    )
 
 
 if __name__ == "__main__":

@@ -52,7 +52,7 @@ def measure(job: str, seeds: int) -> Row:
         trials.append(
             trial(one_area_in_ten(census, seed), block, "area") if sampled else trial(census, block, None)
         )
-    of = {name: np.array([own[name] for own in trials]) for name in trials[0]}
+    of = {name: np.array([trial[name] for trial in trials]) for name in trials[0]}
     return {
         "job": job,
         "population": round(of["population"].mean()),

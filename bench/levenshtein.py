@@ -47,7 +47,7 @@ def main() -> None:
     people, count = make_census(areas=300).a, 2 * options.size
     surnames, addresses = (people[name].drop_null().unique().to_pylist() for name in ("surname", "address"))
     words = np.random.default_rng(0).choice(surnames, (count // 5, 60))
-    titles = [" ".join(own)[:200] for own in words]
+    titles = [" ".join(of_text)[:200] for of_text in words]
     sets = {"surnames": surnames[:count], "addresses": addresses[:count], "titles": titles}
     report([measure(*item) for item in sets.items()], options.json, ["rapidfuzz"], decimals=2)
 

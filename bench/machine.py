@@ -68,7 +68,7 @@ def main() -> None:
             name: stopwatch.best(folder, [*BY_AREA, *flags], options.rounds) for name, flags in setups.items()
         }
         first = next(iter(timed.values()))
-        rows = [row for name, own in timed.items() for row in stage_rows(name, own, first, floor)]
+        rows = [row for name, timing in timed.items() for row in stage_rows(name, timing, first, floor)]
         rows.append({"stage": "floor", "seconds": floor})
         report([*rows, first_run(stopwatch, folder)] if options.first_run else rows, options.json)
 

@@ -85,7 +85,7 @@ _PREPARED = {
     "utilities": RecordLinkage("first rest", "name", blocks="first"),
     "loksabha": RecordLinkage("letters sorted", "", "", "sex party constituency", "constituency letters"),
 }
-SETUPS |= {name: replace(own, derived=SPLINK_SETUPS[name][0].derived) for name, own in _PREPARED.items()}
+SETUPS |= {name: replace(setup, derived=SPLINK_SETUPS[name][0].derived) for name, setup in _PREPARED.items()}
 
 
 def link(job: RecordLinkage, folder: Path, out: Path) -> None:
@@ -124,7 +124,7 @@ def link(job: RecordLinkage, folder: Path, out: Path) -> None:
     fits: list[pa.Table] = []
     for cuts in CUTS:
         agree = pd.concat([sample >= cut for cut in cuts], axis=1, ignore_index=True).astype("int8")
-        distinct = {own.to_numpy().tobytes(): name for name, own in agree.items()}
+        distinct = {agrees.to_numpy().tobytes(): name for name, agrees in agree.items()}
         agree = agree[list(distinct.values())]  # a code is the same at every cut, and must count once
         for iterations in (100, 30, 10, 3):  # once a rate reaches zero, ECM gives NaN, so it must stop sooner
             classifier = recordlinkage.ECMClassifier(max_iter=iterations)
@@ -133,8 +133,8 @@ def link(job: RecordLinkage, folder: Path, out: Path) -> None:
                 probability = classifier.prob(agree[: len(pairs)]).to_numpy()
             if not np.isnan(probability).any():
                 break
-        own = scored.append_column("probability", [probability]).filter(probability >= 1e-4)
-        links = one_to_one(own.sort_by([("probability", "descending"), ("similarity", "descending")]))
+        likely = scored.append_column("probability", [probability]).filter(probability >= 1e-4)
+        links = one_to_one(likely.sort_by([("probability", "descending"), ("similarity", "descending")]))
         fits.append(links.append_column("fit", pa.repeat(len(fits), len(links))))
     csv.write_csv(pa.concat_tables(fits), out)
 

@@ -41,7 +41,7 @@ def accuracy(name: str, folder: Path) -> Row:
     members = defaultdict(list)
     for row in read_pairs(folder / "clusters.csv").to_pylist():
         members[row["cluster"]].append(row["id"])
-    truth = {pair for own in members.values() for pair in combinations(own, 2)}
+    truth = {pair for records in members.values() for pair in combinations(records, 2)}
     people = fastlink.resolve([folder / f"{letter}.csv" for letter in "abcd"]).people
     splink = [run_splink(replace(setup, lists="abcd"), folder) for setup in LISTS_SETUPS[name]]
     return {

@@ -20,14 +20,14 @@ def measure(case: Case, folder: Path, counts: Sequence[int]) -> Iterator[Row]:
             cases = list(read_cases(read_rows(sheet, "sheet", "utf-8")))
             second = case.link(folder, decisions=[filled(sheet, read_pairs(folder / "truth.csv"))])
         side = cases[0].side
-        reviewed = {own.record for own in cases}
-        shown = {other for own in cases for other in own.candidates.values()}
+        reviewed = {case.record for case in cases}
+        shown = {other for case in cases for other in case.candidates.values()}
         wrong = [
             truth ^ set(zip(run.links["id_a"].to_pylist(), run.links["id_b"].to_pylist(), strict=True))
             for run in (first, second)
         ]
-        others = [[pair for pair in own if pair[side] not in reviewed] for own in wrong]
-        unseen = [[pair for pair in own if pair[1 - side] not in shown] for own in others]
+        others = [[pair for pair in of_kind if pair[side] not in reviewed] for of_kind in wrong]
+        unseen = [[pair for pair in of_kind if pair[1 - side] not in shown] for of_kind in others]
         errors = {"all errors": wrong, "of records not reviewed": others, "of two not on the sheet": unseen}
         row = {name: f"{len(before):,} to {len(after):,}" for name, (before, after) in errors.items()}
         for name, left in (("false", wrong[1] - truth), ("missed", wrong[1] & truth)):

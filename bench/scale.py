@@ -80,8 +80,8 @@ def main() -> None:
                 folder_within(options.folder), flags, 3 if name.startswith("1x") else 1
             )
     rows = [
-        describe(name, own, runs.get(name.replace("0x", "x")) if "0x" in name else None)
-        for name, own in runs.items()
+        describe(name, measured, runs.get(name.replace("0x", "x")) if "0x" in name else None)
+        for name, measured in runs.items()
     ]
     report(rows, options.json, decimals=4)
 

@@ -69,7 +69,7 @@ def with_derived(file: pa.Table, side: str, derived: dict[str, str]) -> pa.Table
             made = duckdb.from_arrow(file).project(sql).to_arrow_table()[0]
             if pa.types.is_string(made.type):
                 made = pc.if_else(pc.equal(made, ""), None, made)
-            file = file.select([own for own in file.column_names if own != column])
+            file = file.select([header for header in file.column_names if header != column])
             file = file.append_column(column, made)
     return file
 

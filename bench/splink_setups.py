@@ -33,10 +33,10 @@ def _graded(column: str, *conditions: str) -> list[list[Any]]:
     levels = [
         {"sql_condition": f"{column}_l is null or {column}_r is null", "is_null_level": True},
         *(
-            {"sql_condition": f"{own}_l = {own}_r", "tf_adjustment_column": own}
-            if own.isidentifier()
-            else {"sql_condition": own}
-            for own in (column, *conditions)
+            {"sql_condition": f"{term}_l = {term}_r", "tf_adjustment_column": term}
+            if term.isidentifier()
+            else {"sql_condition": term}
+            for term in (column, *conditions)
         ),
         {"sql_condition": "else"},
     ]
@@ -69,7 +69,7 @@ def _plain(sql: str, dropped: str = "") -> str:
 def _swappable(one: str, other: str) -> list[list[Any]]:
     """NameComparison's levels for each, and one for a name in the other's column."""
     swapped = f"{one}_l = {other}_r or {other}_l = {one}_r"
-    return [_graded(own, swapped, *_alike(own, 0.92, 0.88, 0.7))[0] for own in (one, other)]
+    return [_graded(part, swapped, *_alike(part, 0.92, 0.88, 0.7))[0] for part in (one, other)]
 
 
 def _birth(day: str, month: str, year: str) -> list[list[Any]]:
@@ -91,7 +91,11 @@ def _numbers(*columns: str) -> dict[str, str]:
 
 def _instead(setup: Splink, comparisons: list[list[Any]], *columns: str) -> Splink:
     """With these comparisons in place of the columns' own."""
-    others = [own for own in setup.comparisons if own[1 + (own[0] == "CustomComparison")] not in columns]
+    others = [
+        comparison
+        for comparison in setup.comparisons
+        if comparison[1 + (comparison[0] == "CustomComparison")] not in columns
+    ]
     return replace(setup, comparisons=[*comparisons, *others])
 
 

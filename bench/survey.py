@@ -34,10 +34,14 @@ def survey_of_areas(seed: int) -> Census:
     missed = rng.beta(UNEVEN * MISSED[stratum], UNEVEN * (1 - MISSED[stratum]))[_areas(whole.a)]
     missed *= np.where(pc.equal(whole.a["sex"], "M").fill_null(False), MEN_MISSED, 1)
     a = whole.a.filter(rng.random(len(missed)) > missed)
-    taken = [rng.choice(np.flatnonzero(stratum == own), n, replace=False) for own, n in enumerate(TAKEN)]
+    taken = [
+        rng.choice(np.flatnonzero(stratum == number), n, replace=False) for number, n in enumerate(TAKEN)
+    ]
     b = whole.b.filter(np.isin(_areas(whole.b), np.concatenate(taken)))
-    own = stratum[_areas(b)]
-    b = b.append_column("stratum", pa.array(own + 1)).append_column("weight", pa.array((AREAS / TAKEN)[own]))
+    of_record = stratum[_areas(b)]
+    b = b.append_column("stratum", pa.array(of_record + 1)).append_column(
+        "weight", pa.array((AREAS / TAKEN)[of_record])
+    )
     truth = whole.truth.filter(pc.field("id_a").isin(a["id"]) & pc.field("id_b").isin(b["id"]))
     return whole._replace(a=a, b=b, truth=truth)
 
@@ -72,7 +76,7 @@ def trial(seed: int, by: str) -> dict[str, Any]:
 
 
 def summarise(trials: list[dict[str, Any]], name: str) -> Row:
-    estimate, low, high = np.transpose([np.subtract(own[name], own["population"]) for own in trials])
+    estimate, low, high = np.transpose([np.subtract(trial[name], trial["population"]) for trial in trials])
     error, half_width = np.sqrt((estimate**2).mean()), (high - low).mean() / 2
     return {
         "estimate": name,
@@ -92,7 +96,7 @@ def main() -> None:
     trials = [trial(seed, options.by) for seed in range(options.surveys)]
     rows = [summarise(trials, name) for name in ("stratified total", "pooled", "pooled, plain")]
     report(rows, options.json, peers=["samplics"], decimals=2)
-    least, middle, most = np.quantile([own["to samplics"] for own in trials], [0, 0.5, 1])
+    least, middle, most = np.quantile([trial["to samplics"] for trial in trials], [0, 0.5, 1])
     print(f"\nThe plain standard error is {middle:.3f} times samplics' ({least:.3f} to {most:.3f}).")
 
 

@@ -25,7 +25,7 @@ def race(*functions: Callable[[], object], rounds: int = 5) -> list[float]:
     timers = [timeit.Timer(function) for function in functions]
     calls = [timer.autorange()[0] for timer in timers]
     laps = [[timer.timeit(n) / n for timer, n in zip(timers, calls, strict=True)] for _ in range(rounds)]
-    return [min(own) for own in zip(*laps, strict=True)]
+    return [min(of_call) for of_call in zip(*laps, strict=True)]
 
 
 def time_process(command: Sequence[object], bytecode: Path, more: Mapping[str, str] | None = None) -> Usage:

@@ -76,7 +76,7 @@ def troubled_census(troubles: Troubles) -> Census:
             listed[one] & listed[other] & same
         )
 
-    a, b, copies = (table.filter(own) for table, own in zip(tables, listed, strict=True))
+    a, b, copies = (table.filter(mask) for table, mask in zip(tables, listed, strict=True))
     truth = pa.concat_tables([pairs(0, 1, ~replaced), pairs(2, 1, ~replaced)])
     return Census(pa.concat_tables([a, copies]), b, truth, count, pairs(0, 2))
 
@@ -157,8 +157,8 @@ def _places(people: People) -> People:
     streets = [address.split(" ", 1)[1] for address in people["address"].to_pylist()]
     return {
         "postcode": pa.array(
-            [f"{own:04}-{sum(street.encode()) % 89:02}" for own, street in zip(area, streets, strict=True)]
+            [f"{code:04}-{sum(street.encode()) % 89:02}" for code, street in zip(area, streets, strict=True)]
         ),
-        "town": pa.array([f"T{own // 4}" for own in area]),
-        "district": pa.array([f"D{own // 20}" for own in area]),
+        "town": pa.array([f"T{code // 4}" for code in area]),
+        "district": pa.array([f"D{code // 20}" for code in area]),
     }

@@ -69,7 +69,7 @@ def main() -> None:
     peers: dict[str, Command] = {"Splink": SAME_PAIRS.command, "Splink, tight rules": TIGHT_RULES.command}
     jobs = {"by area": BY_AREA, "no options": (), "by area, beta": (*BY_AREA, "--method", "beta")}
     ours: dict[str, Command] = {
-        f"fastlink, {job}": partial(fastlink_command, own) for job, own in jobs.items()
+        f"fastlink, {job}": partial(fastlink_command, flags) for job, flags in jobs.items()
     }
     with census_folder(options.census, options.areas) as folder:
         report(measure(peers, ours, folder, options.rounds), options.json, ["splink", "duckdb"], decimals=4)

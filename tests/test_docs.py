@@ -44,7 +44,7 @@ def town(tmp_path, monkeypatch):
     csv.write_csv(town.duplicates, "duplicates.csv")
     traits, ids = rng.normal(size=(40, 3)), np.arange(40)
     for name in ("release", "outside"):
-        columns = {f"{name}{k}": own + rng.normal(size=40) / 10 for k, own in enumerate(traits.T)}
+        columns = {f"{name}{k}": trait + rng.normal(size=40) / 10 for k, trait in enumerate(traits.T)}
         csv.write_csv(pa.table({"id": ids, "region": ["north"] * 40, **columns}), f"{name}.csv")
     csv.write_csv(pa.table({"id_a": ids, "id_b": ids}), "same.csv")
     return town
@@ -104,7 +104,9 @@ def test_links_and_paths_lead_somewhere(page):
         assert target.exists(), path
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
-            assert anchor in [re.sub(r"[^\w -]", "", own.lower()).replace(" ", "-") for own in headings]
+            assert anchor in [
+                re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
+            ]
     folders = ROOT, page.parent, ROOT / "fastlink", ROOT / "kernels" / "fastlink_kernels"
     for path in re.findall(r"`([\w/]+\.(?:py|sh))`", text):
         assert any((folder / path).exists() for folder in folders), path

@@ -156,12 +156,12 @@ def _fit(
 ) -> None:
     smallest, largest = math.log(SMALLEST_SHAPE), math.log(LARGEST_SHAPE)
     for block in range(len(out)):
-        own, fit = slice(starts[block], starts[block + 1]), out[block]
+        bins, fit = slice(starts[block], starts[block + 1]), out[block]
         sample = Sample(
-            all_bins.log_distance[own],
-            all_bins.log_rest[own],
-            all_bins.counts[own],
-            all_bins.log_unmatched[own],
+            all_bins.log_distance[bins],
+            all_bins.log_rest[bins],
+            all_bins.counts[bins],
+            all_bins.log_unmatched[bins],
         )
         pairs = total = squares = 0.0
         for k in range(starts[block], starts[block + 1]):

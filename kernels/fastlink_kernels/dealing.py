@@ -14,9 +14,9 @@ def _recode(
     total = 0
     for group in range(len(starts) - 1):
         for column in range(len(codes)):
-            own, before = codes[column, starts[group] : starts[group + 1]], total
+            of_group, before = codes[column, starts[group] : starts[group + 1]], total
             held[0] = 1  # code 0 stays the missing value
-            for code in own:
+            for code in of_group:
                 held[code >> 6] |= 1 << (code & 63)
             for word in range((first[column + 1] - first[column] + 63) >> 6):
                 bits, held[word] = held[word], 0
@@ -25,8 +25,8 @@ def _recode(
                     bits &= bits - 1
                     new[code], kept[total] = total - before, first[column] + code
                     total += 1
-            for record in range(len(own)):
-                own[record] = new[own[record]]
+            for record in range(len(of_group)):
+                of_group[record] = new[of_group[record]]
             sizes[group, column] = total - before
 
 

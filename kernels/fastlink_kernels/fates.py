@@ -54,9 +54,9 @@ def count_ways(words: WordPairs, probability: Array, rates: FateRates) -> None:
 @kernel
 def _weigh_words(words: WordPairs, probability: Array, rates: FateRates, out: Array) -> None:
     for at in range(len(out)):
-        own, word, way = probability[words.pair[at]], words.word[at], _way(words.outcome[at])
+        part, word, way = probability[words.pair[at]], words.word[at], _way(words.outcome[at])
         usual = rates.usual[words.situation[at], way]
-        seen, due = max(rates.seen[word, way] - own, 0), max(rates.due[word, way] - own * usual, 0)
+        seen, due = max(rates.seen[word, way] - part, 0), max(rates.due[word, way] - part * usual, 0)
         habit = min((seen + rates.prior) / (due + rates.prior), 1 / usual)
         rate = rates.log_rates[words.situation[at], words.outcome[at]] + math.log(np.float32(habit))
         # A word that one name lacks was dropped in one reading, and added in the other.

@@ -122,7 +122,7 @@ def prefetch(_: Any, array: Any, place: Any) -> Any:
         data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
         address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
-        for_reading, keep_close, of_data = (cgutils.int32_t(own) for own in (0, 3, 1))
+        for_reading, keep_close, of_data = (cgutils.int32_t(flag) for flag in (0, 3, 1))
         fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         builder.call(fetch, [address, for_reading, keep_close, of_data])
 

@@ -132,12 +132,12 @@ def _name_level(x: Array, y: Array, masks: Array) -> int:
 
 @inlined
 def _text_level(terms: Terms, x: Number, y: Number, weights: Array) -> int:
-    distance, own = 1.0, range(np.uint64(terms.starts[x]), np.uint64(terms.starts[x + 1]))
-    for at in own:
+    distance, of_x = 1.0, range(np.uint64(terms.starts[x]), np.uint64(terms.starts[x + 1]))
+    for at in of_x:
         weights[terms.numbers[at]] = terms.weights[at]
     for at in range(np.uint64(terms.starts[y]), np.uint64(terms.starts[y + 1])):
         distance -= terms.weights[at] * weights[terms.numbers[at]]
-    for at in own:
+    for at in of_x:
         weights[terms.numbers[at]] = 0
     level = 1
     for grade in DISTANCE_GRADES:

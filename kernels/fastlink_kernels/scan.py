@@ -210,9 +210,9 @@ def _finish_scores(selection: Selection, tile: tuple[int, ...], held: Array, spa
         for column in range(width):
             codes[column] = selection.bonus_codes_b[number, tile[2] + column]
         for row in range(height):
-            scores, own = held[row], selection.bonus_codes_a[number, tile[0] + row]
+            scores, row_code = held[row], selection.bonus_codes_a[number, tile[0] + row]
             for column in range(padded(width)):
-                scores[column] += bonus if codes[column] == own else np.float32(0)
+                scores[column] += bonus if codes[column] == row_code else np.float32(0)
     for column in range(width):
         best[column] = selection.best_b[tile[2] + column]
     pairs = 0

@@ -189,10 +189,14 @@ def fill_field(
         added, known = space.added[slot], row_values[slot] != first
         peak, slope = scoring.peaks[row_values[slot]], scoring.slopes[row_values[slot]]
         edits = space.edits[slot]
-        own = np.float32(1) / np.float32(max(starts[row_values[slot] + 1] - starts[row_values[slot]], 1))
+        row_shortness = np.float32(1) / np.float32(
+            max(starts[row_values[slot] + 1] - starts[row_values[slot]], 1)
+        )
         for column in range(padded(len(columns))):
             distance = (
-                np.float32(edits[column]) * min(own, shortness[column]) if source == EDITS else added[column]
+                np.float32(edits[column]) * min(row_shortness, shortness[column])
+                if source == EDITS
+                else added[column]
             )
             score = max(floor, peak - slope * distance)
             added[column] = score if known & (shortness[column] > 0) else blank

@@ -35,7 +35,7 @@ def test_every_flag_adds_up_its_repeats_or_refuses_them(capsys):
         values = list(action.choices or ("1", "2"))[:2]
         try:
             given = make_parser().parse_args(
-                [*start, *(f"{action.option_strings[0]}={own}" for own in values)]
+                [*start, *(f"{action.option_strings[0]}={value}" for value in values)]
             )
         except SystemExit:
             assert "was given twice" in capsys.readouterr().err

@@ -100,10 +100,10 @@ def test_a_nonlinear_loss_decides_the_links(link):
     def at_most_a_fifth_of_an_error(linked, chance):
         return -linked.sum(axis=1) + 1e3 * np.maximum(linked @ (1 - chance) - 0.2, 0)
 
-    own = link(evolution={"loss": at_most_a_fifth_of_an_error})
+    cautious = link(evolution={"loss": at_most_a_fifth_of_an_error})
     usual = link()
-    assert own.summary["expected_false_links"] <= 3 * 0.201 < usual.summary["expected_false_links"]
-    assert len(own.links) > 0.7 * len(usual.links)
+    assert cautious.summary["expected_false_links"] <= 3 * 0.201 < usual.summary["expected_false_links"]
+    assert len(cautious.links) > 0.7 * len(usual.links)
 
 
 @pytest.mark.parametrize("answer", [1.0, [1.0] * 3, [np.nan] * 4, [-np.inf] * 4, ["low"] * 4, None])

@@ -104,8 +104,8 @@ def test_plan_counts_pairs_exactly(country, monkeypatch):
     whole = fastlink.plan(country.a, country.b, block=PASSES)["passes"]
     monkeypatch.setattr("fastlink.read.partitions.PARTITION_RECORDS", 3000)
     partitioned = fastlink.plan(country.a, country.b, block=PASSES)["passes"]
-    assert [(own["blocks"], own["pairs"]) for own in partitioned] == [
-        (own["blocks"], own["pairs"]) for own in whole
+    assert [(described["blocks"], described["pairs"]) for described in partitioned] == [
+        (described["blocks"], described["pairs"]) for described in whole
     ]
 
 
@@ -186,5 +186,9 @@ def test_a_heap_seen_in_the_sample_is_given_as_the_files_count(country):
     heaped = country.a.append_column("f", pa.array(np.arange(len(country.a)).clip(2000)))
     with partitions_of(3000):
         warnings = fastlink.plan(heaped, heaped, on="surname,f", block="area", placeholders=[])["warnings"]
-    [count] = [own.split()[1] for own in warnings if "records of A" in own and "one value of f" in own]
+    [count] = [
+        warning.split()[1]
+        for warning in warnings
+        if "records of A" in warning and "one value of f" in warning
+    ]
     assert int(count.replace(",", "")) == pytest.approx(2000, rel=0.1)

@@ -54,12 +54,12 @@ def test_read_cuts_a_file_into_ranges_of_its_ids(scheduler):
     job = partition_of(A, on="name").job
     with partitions_of(4):
         [file] = cut_by_id(replace(job, block=None), stream([read_source(table, "A")], scheduler), scheduler)
-    ranges = [in_order(job, [file.source], [list(scheduler.values(own))])[0] for own in file.partitions]
+    ranges = [in_order(job, [file.source], [list(scheduler.values(pieces))])[0] for pieces in file.partitions]
     assert len(ranges) == 3 and file.starts.tolist() == np.cumsum([0, *map(len, ranges)]).tolist()
-    assert [name for own in ranges for name in own.ids.to_pylist()] == list("abcdef")
-    assert [name for own in ranges for name in own.source.column("name").take(own.rows).to_pylist()] == list(
-        "xvzwyu"
-    )
+    assert [name for piece in ranges for name in piece.ids.to_pylist()] == list("abcdef")
+    assert [
+        name for piece in ranges for name in piece.source.column("name").take(piece.rows).to_pylist()
+    ] == list("xvzwyu")
     assert "unused" not in ranges[0].source.table.column_names
 
 
@@ -103,8 +103,8 @@ def test_search_compares_each_pair_once_and_keeps_rivals_together(scheduler, cut
     searched = search(dataset, whole.job.block, raise_fates(dataset, None, [[] for _ in stored]))
     partitions, candidates = searched.groups.partitions, searched.graded.part("candidates")
     found = {
-        (own.records.ids[0][int(a)].as_py(), own.records.ids[1][int(b)].as_py()): (by, levels[0] > 0)
-        for own, pairs in zip(scheduler.values(partitions), scheduler.values(candidates), strict=True)
+        (piece.records.ids[0][int(a)].as_py(), piece.records.ids[1][int(b)].as_py()): (by, levels[0] > 0)
+        for piece, pairs in zip(scheduler.values(partitions), scheduler.values(candidates), strict=True)
         for a, b, by, levels in zip(pairs.a, pairs.b, pairs.found_by, pairs.levels, strict=True)
     }
     assert (

@@ -23,7 +23,7 @@ def respelt(a, b=(), **said):
     sides = pa.array(a), pa.array(b)
     readings = understand(Field("f", "f", "f", **said), *sides).readings
     return readings[0].form, *(
-        own.apply(values).to_pylist() for own, values in zip(readings, sides, strict=True)
+        reading.apply(values).to_pylist() for reading, values in zip(readings, sides, strict=True)
     )
 
 

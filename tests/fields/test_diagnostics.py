@@ -51,8 +51,8 @@ def test_each_column_is_described(method, tmp_path, capsys):
 )
 def test_a_field_that_will_hurt(in_a, in_b, words, method):
     a, b = (
-        [row | {"f": own[n % len(own)]} for n, row in enumerate(rows)]
-        for rows, own in zip(town(), (in_a, in_b), strict=True)
+        [row | {"f": spellings[n % len(spellings)]} for n, row in enumerate(rows)]
+        for rows, spellings in zip(town(), (in_a, in_b), strict=True)
     )
     run = link(a, b, method=method)
     assert warned(run, words)

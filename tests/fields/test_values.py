@@ -23,8 +23,8 @@ def seen(a, b, method, tmp_path, **said):
         return float(x != y)
 
     files = [
-        saved(tmp_path / name, text([row | {"f": own[n % len(own)]} for n, row in enumerate(rows)]))
-        for name, rows, own in zip(("a.csv", "b.csv"), town(), (a, b), strict=True)
+        saved(tmp_path / name, text([row | {"f": cells[n % len(cells)]} for n, row in enumerate(rows)]))
+        for name, rows, cells in zip(("a.csv", "b.csv"), town(), (a, b), strict=True)
     ]
     link(*files, method=method, field=[{"name": "f", "distance": distance, **said}])
     return values

@@ -33,9 +33,9 @@ def record(row, file):
 
 def test_each_link_has_its_two_records(run):
     joined = fastlink.join(run)
-    own = ["id_a", "id_b", "probability", "tied", "found_by", "decided_by", "match_weight"]
-    assert joined.column_names == own + [f"{name}_{file}" for file in "ab" for name in HEADERS[1:]]
-    assert joined.select(own).rename_columns(run.links.column_names).to_pylist() == run.links.to_pylist()
+    leading = ["id_a", "id_b", "probability", "tied", "found_by", "decided_by", "match_weight"]
+    assert joined.column_names == leading + [f"{name}_{file}" for file in "ab" for name in HEADERS[1:]]
+    assert joined.select(leading).rename_columns(run.links.column_names).to_pylist() == run.links.to_pylist()
     assert all(record(row, "a") in A and record(row, "b") in B for row in joined.to_pylist())
 
 
@@ -53,7 +53,7 @@ def test_the_evidence_is_that_of_explain_and_sums_to_the_weight(run):
     for field in fastlink.explain(run, rows[-1]["id_a"], rows[-1]["id_b"])["fields"]:
         assert rows[-1][f"match_weight_{field['field']}"] == field["weight"]
     for row in rows:
-        parts = [own for name, own in row.items() if name.startswith("match_weight_")]
+        parts = [weight for name, weight in row.items() if name.startswith("match_weight_")]
         assert sum(parts) + row["prior_weight"] + row["other_weight"] == pytest.approx(
             row["match_weight"], abs=1e-3
         )
@@ -87,7 +87,7 @@ def test_integer_ids_merge_back_in_pandas_and_polars(numbered, unlinked, tmp_pat
     ):
         merged = a.merge(joined, left_on="id", right_on="id_a", validate="one_to_many")
         assert len(merged) == expected and (merged["surname"] == merged["surname_a"]).all()
-    a, b = (pl.from_arrow(pa.table(own)) for own in (a, b))
+    a, b = (pl.from_arrow(pa.table(given)) for given in (a, b))
     joined = pl.from_arrow(fastlink.join(run, unlinked=unlinked, a=a, b=b))
     merged = a.join(joined, left_on="id", right_on="id_a")
     assert len(merged) == expected and (merged["surname"] == merged["surname_a"]).all()

@@ -104,7 +104,7 @@ def test_workbooks_keep_numbers_and_dates(tmp_path):
     rows[50] |= {"postcode": "00184", "born": None, "area": 2.5}
     for name, part in (("1", rows[:30]), ("2", rows[30:])):
         book = openpyxl.Workbook()
-        for row in (["Census"], HEADERS, [], *(list(own.values()) for own in part)):
+        for row in (["Census"], HEADERS, [], *(list(record.values()) for record in part)):
             book.active.append(row)
         book.save(tmp_path / f"{name}.xlsx")
     joined = records_of_a(link(tmp_path, B, on=ON))

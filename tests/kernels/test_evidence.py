@@ -108,8 +108,8 @@ def test_field_weights(model):
     for weights, pairs in zip(found, np.split(np.arange(len(cells)), STARTS[1:]), strict=True):
         for field in range(cells.shape[1]):
             known = pairs[cells[pairs, field] % LEVELS != MISSING]
-            own = terms[:, :, field, cells[known, field]]
-            match, stranger = own[:, 0] + own[:, 1] * commonness[known, field]
+            of_cells = terms[:, :, field, cells[known, field]]
+            match, stranger = of_cells[:, 0] + of_cells[:, 1] * commonness[known, field]
             assert np.exp(weights[field]) == pytest.approx(
                 (match / stranger).mean() if len(known) else 1, rel=1e-5
             )
@@ -119,7 +119,7 @@ def test_field_weights(model):
 def test_count_levels(model):
     cells, weights = model[0].cells, np.arange(30.0)
     assert count_levels(cells, weights, CELLS).tolist() == [
-        np.bincount(own, weights, CELLS).tolist() for own in cells.T
+        np.bincount(column, weights, CELLS).tolist() for column in cells.T
     ]
 
 
@@ -128,7 +128,9 @@ def test_count_together(model, each):
     cells, rng = model[0].cells, np.random.default_rng(2)
     fields, weights = cells.shape[1], rng.random(len(cells))
     happens, due = (rng.random((each * fields, CELLS)) < 0.5) * 1.0, rng.random((each * fields, CELLS))
-    events, chances = (own[np.arange(each * fields), np.tile(cells, each)] for own in (happens, due))
+    events, chances = (
+        by_event[np.arange(each * fields), np.tile(cells, each)] for by_event in (happens, due)
+    )
     terms = (events, weights), (events, weights**2), (events - chances, weights)
-    expected = [np.triu((own.T * weight) @ own, 1)[:fields] for own, weight in terms]
+    expected = [np.triu((marks.T * weight) @ marks, 1)[:fields] for marks, weight in terms]
     assert count_together(cells, weights, happens, due) == pytest.approx(np.array(expected))

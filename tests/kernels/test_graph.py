@@ -23,7 +23,7 @@ def test_a_long_chain_is_one_component():
 def test_grouping_is_stable_and_leaves_out_minus_one(groups):
     order, starts = group_by(np.array(groups, np.int32), 7)
     assert [part.tolist() for part in np.split(order, starts[1:-1])] == [
-        [k for k, own in enumerate(groups) if own == group] for group in range(7)
+        [k for k, label in enumerate(groups) if label == group] for group in range(7)
     ]
 
 

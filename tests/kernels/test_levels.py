@@ -88,7 +88,7 @@ def test_terms_are_the_words_and_their_trigrams(texts):
     def holders(owned):
         """For each distinct term, who holds it. This needs no knowledge of the hash."""
         return Counter(
-            tuple(owner for owner, own in owned if own == term) for term in {own for _, own in owned}
+            tuple(owner for owner, held in owned if held == term) for term in {held for _, held in owned}
         )
 
     expected = [(owner, term) for owner, text in enumerate(texts) for term in set(terms(text))]

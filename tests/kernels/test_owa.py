@@ -9,7 +9,10 @@ def test_it_is_the_weighted_sum_of_the_values_from_the_largest_down(shape):
     random = np.random.default_rng(0)
     values, weights = random.normal(size=shape).round(1), random.random((shape[1], 2))
     expected = [
-        [sum(w * x for w, x in zip(own, sorted(row, reverse=True), strict=True)) for own in weights.T]
+        [
+            sum(w * x for w, x in zip(of_operator, sorted(row, reverse=True), strict=True))
+            for of_operator in weights.T
+        ]
         for row in values
     ]
     np.testing.assert_allclose(owa(values, weights), np.reshape(expected, (-1, 2)), atol=1e-12)

@@ -59,12 +59,12 @@ def make_case(sources=SOURCES, peak=(0.0, 2.0), shapes=SHAPES):
 
     added, given, table_starts = [], [], []
     for field, source in enumerate(sources):
-        own, distances = slice(field * VALUES, (field + 1) * VALUES), tables[field]
+        of_field, distances = slice(field * VALUES, (field + 1) * VALUES), tables[field]
         if source == EDITS:
-            distances = np.array([[relative_edits(x, y) for y in texts[own]] for x in texts[own]])
+            distances = np.array([[relative_edits(x, y) for y in texts[of_field]] for x in texts[of_field]])
         elif source == TERMS:
-            distances = 1 - vectors[own] @ vectors[own].T
-        scores = np.maximum(floors[field], peaks[own, None] - slopes[own, None] * distances)
+            distances = 1 - vectors[of_field] @ vectors[of_field].T
+        scores = np.maximum(floors[field], peaks[of_field, None] - slopes[of_field, None] * distances)
         scores[0, :] = scores[:, 0] = blanks[field]
         pairs = np.ix_(codes_a[rows, field], codes_b[columns, field])
         added.append((-tables[field] if source == TABLE else scores)[pairs])

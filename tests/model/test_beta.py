@@ -24,10 +24,10 @@ def test_probabilities_follow_from_the_papers_distance_and_the_reported_fit():
     [fit] = run.blocks.to_pylist()
     distances = record_distances((a[name].to_pylist(), b[name].to_pylist()) for name in on)
     listed = [*run.links.to_pylist(), *run.candidates.to_pylist()]
-    own = np.array([distances[int(pair["id_a"]) - 1, int(pair["id_b"]) - 1] for pair in listed])
-    probability, inside = np.array([pair["probability"] for pair in listed]), own > 1e-9
-    matched = fit["pi_m"] * stats.beta.pdf(own[inside], fit["alpha_m"], fit["beta_m"])
-    unmatched = (1 - fit["pi_m"]) * stats.beta.pdf(own[inside], fit["alpha_u"], fit["beta_u"])
+    of_links = np.array([distances[int(pair["id_a"]) - 1, int(pair["id_b"]) - 1] for pair in listed])
+    probability, inside = np.array([pair["probability"] for pair in listed]), of_links > 1e-9
+    matched = fit["pi_m"] * stats.beta.pdf(of_links[inside], fit["alpha_m"], fit["beta_m"])
+    unmatched = (1 - fit["pi_m"]) * stats.beta.pdf(of_links[inside], fit["alpha_u"], fit["beta_u"])
     assert inside.sum() > 50 and (probability[~inside] > 1 - 1e-12).all()
     np.testing.assert_allclose(probability[inside], matched / (matched + unmatched), atol=0.005)
 
@@ -83,7 +83,7 @@ def test_files_too_small_for_any_fit_link_only_equal_records(a, b, expected, tmp
 @pytest.mark.parametrize("copies", [1, 5])
 def test_distances_of_only_zero_and_one(copies):
     signs = [chr(0x4E00 + k) for k in range(40)]
-    a, b = (pa.table({f"sign{k}": own for k in range(copies)}) for own in (signs[:30], signs[10:]))
+    a, b = (pa.table({f"sign{k}": marks for k in range(copies)}) for marks in (signs[:30], signs[10:]))
     run = link(a, b, block="none")
     assert pairs(run) == {(str(k + 10), str(k)) for k in range(1, 21)}
     assert run.blocks["flag"].to_pylist() == ["degenerate"]

@@ -128,12 +128,12 @@ def test_the_users_own_distance(files, size):
 
     a, b = files[0][:size], changed(files[1][:size], name=lambda name: name[::-1])
     a[5]["name"] = None
-    own, built_in = (
+    custom, built_in = (
         pairs(link(a, b, on="name,sex", block="area", field=[{"name": "name", "distance": distance}]))
         & true_pairs()
         for distance in (backwards, None)
     )
-    assert len(own) > 0.85 * min(size, 300) and len(built_in) < 10
+    assert len(custom) > 0.85 * min(size, 300) and len(built_in) < 10
 
 
 def test_costs_move_the_decision_and_not_the_probabilities(census):

@@ -14,7 +14,7 @@ def trained(census, tmp_path_factory):
 
 
 def error_rates(run):
-    classes = [(own["shared"], own["levels"]) for own in run.model["match_classes"]]
+    classes = [(entry["shared"], entry["levels"]) for entry in run.model["match_classes"]]
     return [(field["name"], field["kind"]) for field in run.model["fields"]], classes
 
 
@@ -63,7 +63,7 @@ def test_a_damaged_model_is_refused(trained, census, damage, tmp_path):
 
 def test_a_run_or_its_model_serves_as_its_file_does(trained, census, command, tmp_path):
     first = fastlink.load(trained)
-    runs = [fastlink.link(*census[:2], block="area", model=own) for own in (trained, first, first.model)]
+    runs = [fastlink.link(*census[:2], block="area", model=saved) for saved in (trained, first, first.model)]
     assert all(run.links.equals(runs[0].links) for run in runs)
     runs[-1].save(tmp_path / "run")
     run, link = fastlink.load(tmp_path / "run"), runs[0].links.to_pylist()[0]

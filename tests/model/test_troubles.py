@@ -139,7 +139,7 @@ def test_all_troubles_together_give_classes_of_matches_and_an_honest_population(
     )
     run, truth = fastlink.link(census.a, census.b), set(zip(*census.truth.to_pydict().values(), strict=True))
     assert fastlink.evaluate(run, census.truth)["f_measure"] > 0.98 and ranges_hold(run, truth)
-    assert max(own["missing"]["birth_day"] for own in run.model["match_classes"]) > 0.8
+    assert max(entry["missing"]["birth_day"] for entry in run.model["match_classes"]) > 0.8
     low, high = fastlink.coverage(run)["interval"]
     assert low < len(census.a) * len(census.b) / len(truth) < high < 1.04 * low
 
@@ -222,8 +222,8 @@ def test_a_placeholder_within_a_whole_name():
 
     def run_with(**values):
         rows = (
-            [row | values if n % 25 == side else row for n, row in enumerate(own)]
-            for side, own in enumerate((a, b))
+            [row | values if n % 25 == side else row for n, row in enumerate(of_side)]
+            for side, of_side in enumerate((a, b))
         )
         return link(*rows, on="name+surname,sex,born,address")
 

@@ -63,9 +63,13 @@ def test_known_pairs_do_not_make_their_look_alikes_matches(town):
 def test_checking_a_runs_links_says_nothing_against_the_other_pairs(town, least):
     census, truth, first = town
     checked = [
-        {"id_a": own["id_a"], "id_b": own["id_b"], "verdict": str((own["id_a"], own["id_b"]) in truth)}
-        for own in first.links.to_pylist()
-        if own["probability"] > least
+        {
+            "id_a": candidate["id_a"],
+            "id_b": candidate["id_b"],
+            "verdict": str((candidate["id_a"], candidate["id_b"]) in truth),
+        }
+        for candidate in first.links.to_pylist()
+        if candidate["probability"] > least
     ]
     second = fastlink.link(census.a, census.b, decisions=[pa.Table.from_pylist(checked)], **FEW_FIELDS)
     low, high = second.summary["missed_links_range"]

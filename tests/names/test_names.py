@@ -107,13 +107,15 @@ def test_explain_shows_which_word_met_which():
         [*whole(a), same | {"full": "Sir SR Tendulkar"}],
         [*whole(b), same | {"full": "Sachin Ramesh Tendulkar"}],
     )
-    [name] = (own for own in fastlink.explain(run, "x", "x")["fields"] if own["field"] == "full")
-    assert [(own["a"], own["b"], own["fate"]) for own in name["words"]] == [
+    [name] = (
+        compared for compared in fastlink.explain(run, "x", "x")["fields"] if compared["field"] == "full"
+    )
+    assert [(word["a"], word["b"], word["fate"]) for word in name["words"]] == [
         ("sir", "", "in one only"),
         ("sr", "sachin ramesh", "initials"),
         ("tendulkar", "tendulkar", "equal"),
     ]
-    assert sum(own["weight"] for own in name["words"]) == pytest.approx(name["weight"], abs=1)
+    assert sum(word["weight"] for word in name["words"]) == pytest.approx(name["weight"], abs=1)
 
 
 def test_twins_are_not_duplicates_where_the_name_is_one_column():
@@ -140,9 +142,10 @@ def test_phone_numbers_are_equal_however_they_are_written():
     spellings = ["({}) {}-{}", "{}{}{}", "+1{}{}{}", "+1 {} {} {}"]
 
     def spelt(rows, among):
-        groups = ((own[:3], own[3:6], own[6:]) for own in (numbers[row["id"]] for row in rows))
+        groups = ((number[:3], number[3:6], number[6:]) for number in (numbers[row["id"]] for row in rows))
         return [
-            row | {"phone": draw.choice(among).format(*own)} for row, own in zip(rows, groups, strict=True)
+            row | {"phone": draw.choice(among).format(*parts)}
+            for row, parts in zip(rows, groups, strict=True)
         ]
 
     a = spelt(a, spellings[:1])

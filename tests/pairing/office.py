@@ -15,8 +15,11 @@ PARTS = ("birth_day", "birth_month", "birth_year")
 def files():
     census = make_census(areas=12, area_size=90, noise=1, seed=3)
     a, b = (
-        [{key: "" if value is None else str(value) for key, value in row.items()} for row in own.to_pylist()]
-        for own in (census.a, census.b)
+        [
+            {key: "" if value is None else str(value) for key, value in row.items()}
+            for row in table.to_pylist()
+        ]
+        for table in (census.a, census.b)
     )
     return a, b, set(zip(census.truth["id_a"].to_pylist(), census.truth["id_b"].to_pylist(), strict=True))
 

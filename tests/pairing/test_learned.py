@@ -21,7 +21,7 @@ from tests.read.town import pairs, warned
 
 def paired(a, b, **options):
     plan = fastlink.plan(a, b, **options)
-    return {(own["a"], own["b"]): own["how"] for own in plan["paired_columns"]}, plan
+    return {(pairing["a"], pairing["b"]): pairing["how"] for pairing in plan["paired_columns"]}, plan
 
 
 def test_a_survey_with_a_full_name_coded_sex_and_an_age(tmp_path, command):
@@ -40,9 +40,13 @@ def test_a_survey_with_a_full_name_coded_sex_and_an_age(tmp_path, command):
     assert again.links.equals(run.links) and again.summary["fingerprint"] == run.summary["fingerprint"]
     assert len(pairs(fastlink.link(*inputs, model=run)) ^ truth) <= 6
     fields = fastlink.explain(run, *min(pairs(run)))["fields"]
-    assert [own["agreement"] for own in fields if own["field"] in ("sex", "birth_year=age")] == ["equal"] * 2
-    strata = [own["by"] for own in fastlink.coverage(run, by="sex,age:band(50)")["strata"]]
-    assert {"sex": "F", "age": "50 to 99"} in strata and not any(own["sex"] in ("1", "2") for own in strata)
+    assert [
+        compared["agreement"] for compared in fields if compared["field"] in ("sex", "birth_year=age")
+    ] == ["equal"] * 2
+    strata = [stratum["by"] for stratum in fastlink.coverage(run, by="sex,age:band(50)")["strata"]]
+    assert {"sex": "F", "age": "50 to 99"} in strata and not any(
+        stratum["sex"] in ("1", "2") for stratum in strata
+    )
     with pytest.raises(fastlink.OptionError, match="read as ages"):
         fastlink.coverage(run, by="birth_year:band(10)")
 
@@ -55,7 +59,7 @@ def test_whatever_the_headers_and_beside_unrelated_columns():
     wanted = {
         "name+surname": "full_name",
         "birth_year": "age",
-        **{own: own for own in ("sex", "area", "address")},
+        **{header: header for header in ("sex", "area", "address")},
     }
     assert set(found) == {(in_a, header[in_b]) for in_a, in_b in wanted.items()}
     assert set(plan["unused_columns"]["b"]) == {header[f"y{number}"] for number in range(6)}
@@ -156,9 +160,9 @@ def test_on_names_the_fields_and_the_links_show_how_to_read_them():
 def test_a_birth_named_against_an_age_needs_no_links():
     births = pa.table({"dob": ["1980-01-02", "1990-05-06", "2000-09-10"]})
     found, plan = paired(births, pa.table({"age": ["41", "31", "21"]}), on="dob=age")
-    assert any("guessed from their median" in own for own in plan["warnings"])
+    assert any("guessed from their median" in warning for warning in plan["warnings"])
     assert found["dob", "age"].startswith("as ages on 2021") and not any(
-        "meet" in own for own in plan["warnings"]
+        "meet" in warning for warning in plan["warnings"]
     )
 
 

@@ -15,7 +15,7 @@ from tests.read.town import pairs
 
 def read(a, b, /, **keys):
     [field] = parse_job(Options({"field": [{"name": "f"} | keys]})).declared
-    column = encode(*(identify(read_source(pa.table(own), ""), None) for own in (a, b)), field)
+    column = encode(*(identify(read_source(pa.table(given), ""), None) for given in (a, b)), field)
     return [column.values.take(codes).to_pylist() for codes in column.codes]
 
 
@@ -84,7 +84,9 @@ def test_a_maiden_name_is_compared_and_blocked_on():
     assert not brides & pairs(fastlink.link(table(a), b, **job))
     assert run.job["block"] == [["surname"]] and fastlink.link(table(a), b, **run.job).links.equals(run.links)
     assert pairs(fastlink.link(table(a), b, model=run, block="surname")) >= brides & pairs(run)
-    fields = {own["field"]: own for own in fastlink.explain(run, *min(brides & pairs(run)))["fields"]}
+    fields = {
+        compared["field"]: compared for compared in fastlink.explain(run, *min(brides & pairs(run)))["fields"]
+    }
     assert fields["surname"]["agreement"] == "found in another field" and fields["surname"]["weight"] > 2
 
 

@@ -51,7 +51,7 @@ def test_explain_takes_a_pair_either_way_round(run):
 def test_a_reviewed_sheet_removes_most_errors(town, run, both_ways, tmp_path):
     fastlink.review(run, out=tmp_path / "sheet.xlsx")
     mended = fastlink.dedupe(town.a, decisions=filled(tmp_path / "sheet.xlsx", both_ways))
-    before, after = (1 - fastlink.evaluate(own, town.duplicates)["f_measure"] for own in (run, mended))
+    before, after = (1 - fastlink.evaluate(tried, town.duplicates)["f_measure"] for tried in (run, mended))
     assert after < before / 2
 
 

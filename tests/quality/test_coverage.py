@@ -85,7 +85,7 @@ def estimated(in_census, in_survey, survey, labels=None):
 def test_missing_and_wrong_values_leave_the_rates_alone(side, blank):
     rng = np.random.default_rng(0)
     sex = rng.integers(2, size=200_000)
-    in_census, in_survey = (rng.random(len(sex)) < np.take(own, sex) for own in ((0.8, 0.95), (0.3, 0.5)))
+    in_census, in_survey = (rng.random(len(sex)) < np.take(rates, sex) for rates in ((0.8, 0.95), (0.3, 0.5)))
     labels = [sex + 1, np.where(rng.random(len(sex)) < 0.05 * side, 2 - sex, sex + 1)]
     labels[side] = labels[side] * (rng.random(len(sex)) >= np.take(blank, sex))
     found = estimated(in_census, in_survey, Survey.simple(in_survey[in_survey]), labels)
@@ -100,7 +100,9 @@ def test_the_standard_error_of_a_stratified_total_is_the_textbooks():
     weights = np.take([8.0, 4.0, 2.0], stratum) * in_survey
     survey = Survey(weights[in_survey], stratum[in_survey], areas[in_survey])
     found = estimated(in_census, in_survey, survey, [sex + 1] * 2)
-    census, everybody, held = (np.bincount(sex, own) for own in (in_census, weights, weights * in_census))
+    census, everybody, held = (
+        np.bincount(sex, counted) for counted in (in_census, weights, weights * in_census)
+    )
     residuals = np.bincount(areas, weights * (census / held)[sex] * (1 - (everybody / held)[sex] * in_census))
     parts = [residuals[40 * k :][:n].var(ddof=1) * n * (1 - n / 40) for k, n in enumerate((5, 10, 20))]
     assert found.population[-1] == pytest.approx((census * everybody / held).sum())
@@ -130,8 +132,8 @@ def test_dates_are_banded_by_year():
 @pytest.mark.parametrize("strays", [1, 10])
 def test_only_a_negligible_stratum_without_matches_is_counted_in_the_total(strays):
     a, b = (
-        people(own, kind=lambda k: "stray" if k < strays else "usual")
-        for own in (range(300), range(100, 400))
+        people(numbers, kind=lambda k: "stray" if k < strays else "usual")
+        for numbers in (range(300), range(100, 400))
     )
     found = fastlink.coverage(linked(a, b), by="kind")
     assert found["strata"][0]["population"] is None
@@ -161,7 +163,7 @@ def test_an_audit_restores_what_the_run_knew_nothing_of(tmp_path):
 
 
 def test_excluded_records_count_nowhere():
-    gone_a, gone_b = (pa.table({"id": [str(k) for k in own]}) for own in (range(50), range(225, 250)))
+    gone_a, gone_b = (pa.table({"id": [str(k) for k in numbers]}) for numbers in (range(50), range(225, 250)))
     found = fastlink.coverage(
         linked(people(range(200)), people(range(100, 250)), exclude_a=gone_a, exclude_b=gone_b)
     )

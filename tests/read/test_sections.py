@@ -91,8 +91,8 @@ def test_the_ranges_meet_at_the_starts_of_rows(tmp_path_factory, rows, count):
         starts.add(len(text := text + "".join(row).encode()))
     path.write_bytes(text)
     ranges = [byte_range(path, Share(number, count), ",", 50) for number in range(count)]
-    assert [byte for own in ranges for byte in own] == list(range(len(text)))
-    assert {own.start for own in ranges} <= starts
+    assert [byte for span in ranges for byte in span] == list(range(len(text)))
+    assert {span.start for span in ranges} <= starts
 
 
 @pytest.mark.parametrize("row", ["1,2,3\n", '"1","2\r\n2",""\r\n', "1,5'10\",3\r", '1,"",3\n'])
@@ -125,7 +125,11 @@ def test_the_first_fault_is_named_by_its_line(tmp_path_factory, faults, size):
 def test_any_cutting_of_fixed_width_text(tmp_path_factory, odd, end, size):
     path, layout = (tmp_path_factory.getbasetemp() / name for name in ("cut.dat", "layout.csv"))
     layout.write_text("name,start,width\nn,1,3\nname,4,4\n")
-    lines = ["Census", "n  name", *(own for line in [*odd, ""] for own in [*["1  Anna"] * 30, line])]
+    lines = [
+        "Census",
+        "n  name",
+        *(text_line for line in [*odd, ""] for text_line in [*["1  Anna"] * 30, line]),
+    ]
     path.write_bytes(end.join(lines).encode())
     uncut = assert_as_uncut(path, size, layout=str(layout))
     assert "is longer" in uncut if "3  too long" in odd else uncut.records >= 30

@@ -9,8 +9,8 @@ def record_distances(fields):
     """[record of A, record of B], from each field's two lists of values."""
     total = 0
     for of_a, of_b in fields:
-        own = np.array([[relative_edits(x, y) if x and y else 0.5 for y in of_b] for x in of_a])
-        total = total + (own - own.mean()) / own.std()
+        of_field = np.array([[relative_edits(x, y) if x and y else 0.5 for y in of_b] for x in of_a])
+        total = total + (of_field - of_field.mean()) / of_field.std()
     return (total - total.min()) / (total.max() - total.min())
 
 

@@ -92,7 +92,8 @@ def test_tiny_files_and_extreme_units(method, values):
 def test_more_columns_than_records():
     values = np.random.default_rng(0).normal(size=(2, 40, 30))
     a, b = (
-        pa.table({f"{side}{k}": x for k, x in enumerate(own)}) for side, own in zip("ab", values, strict=True)
+        pa.table({f"{side}{k}": x for k, x in enumerate(of_side)})
+        for side, of_side in zip("ab", values, strict=True)
     )
     assert len(fastlink.reidentify(a, b).links["id_b"].unique()) == 30
 

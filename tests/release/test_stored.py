@@ -82,7 +82,9 @@ def fixed_rates(model, stored):
     if "match_classes" not in stored:
         return [[level["match"] for level in field["levels"]] for field in model["fields"]]
     names = [field["name"] for field in model["fields"]]
-    return [[(own["shared"][name], own["levels"][name]) for name in names] for own in model["match_classes"]]
+    return [
+        [(entry["shared"][name], entry["levels"][name]) for name in names] for entry in model["match_classes"]
+    ]
 
 
 def test_a_model_is_reused(release):
@@ -96,7 +98,9 @@ def test_a_filled_review_is_honoured(release):
     assert "clerk" in run.links["decided_by"].to_pylist()
 
 
-@pytest.fixture(params=[own for own in RELEASES if (own / "register").exists()], ids=lambda path: path.name)
+@pytest.fixture(
+    params=[release for release in RELEASES if (release / "register").exists()], ids=lambda path: path.name
+)
 def register(request):
     return request.param / "register"
 

@@ -8,10 +8,10 @@ from fastlink.cli import make_parser
 
 
 def of_function(name, function):
-    for place, own in enumerate(inspect.signature(function).parameters.values()):
-        position = "" if own.kind == own.KEYWORD_ONLY else f" at {place}"
-        yield f"{name}({own.name}){position}" + (
-            " required" if own.default is own.empty else f" = {own.default!r}"
+    for place, parameter in enumerate(inspect.signature(function).parameters.values()):
+        position = "" if parameter.kind == parameter.KEYWORD_ONLY else f" at {place}"
+        yield f"{name}({parameter.name}){position}" + (
+            " required" if parameter.default is parameter.empty else f" = {parameter.default!r}"
         )
 
 

@@ -25,11 +25,11 @@ def test_small_groups_leave_no_label_and_the_rest_add_up(census, tmp_path):
 
     assert (pooled["by"], pooled["records"]) == (None, {"a": 33, "b": 33})
     region = dict(zip(b["id"].to_pylist(), b["region"].to_pylist(), strict=True))
-    linked = Counter(region[own] for own in run.links["id_b"].to_pylist())
-    assert [own["linked"]["b"] for own in shown] == [linked["<i>North"], linked["South"]]
+    linked = Counter(region[record] for record in run.links["id_b"].to_pylist())
+    assert [group["linked"]["b"] for group in shown] == [linked["<i>North"], linked["South"]]
     summary = run.summary
-    assert sum(own["false_links"] for own in groups) == pytest.approx(summary["expected_false_links"])
-    assert sum(own["missed_links"] for own in groups) == pytest.approx(
+    assert sum(group["false_links"] for group in groups) == pytest.approx(summary["expected_false_links"])
+    assert sum(group["missed_links"] for group in groups) == pytest.approx(
         summary["expected_missed_links"] + summary["expected_missed_by_blocking"]
     )
 
@@ -43,7 +43,7 @@ def test_the_group_for_which_linkage_fails_needs_attention(census, tmp_path):
 
     run = fastlink.link(spoilt(census.a), spoilt(census.b), block="area", on="surname,name,birth_year,sex")
     attention = fastlink.report(run, out=tmp_path / "page.html", by="region")["attention"]
-    assert any("worst for region poor" in own for own in attention)
+    assert any("worst for region poor" in advice for advice in attention)
 
 
 def test_no_total_gives_a_small_group_away():
@@ -53,14 +53,15 @@ def test_no_total_gives_a_small_group_away():
         hidden = to_hide(records, lacking)
         assert not ((records > 0) & (records < FEWEST_RECORDS))[:, ~hidden].any()
         for members in (np.ones(8, bool), *lacking, *~lacking):
-            for own in records:
+            for of_file in records:
                 assert (
-                    not own[members & ~hidden].any() or not 0 < own[members & hidden].sum() < FEWEST_RECORDS
+                    not of_file[members & ~hidden].any()
+                    or not 0 < of_file[members & hidden].sum() < FEWEST_RECORDS
                 )
         assert hidden.sum() != 1
 
 
 def test_the_sum_of_strata_does_not_give_away_a_lone_hidden_one():
-    strata = [{"by": {"sex": own}, "census": 500, "survey": 500, "links": 400} for own in "FM"]
+    strata = [{"by": {"sex": sex}, "census": 500, "survey": 500, "links": 400} for sex in "FM"]
     groups = [{"by": {"sex": "M"}}, {"by": None}]
     assert without_hidden({"strata": strata, "warnings": []}, groups)["strata"] == []

@@ -15,4 +15,4 @@ def test_a_run_is_drawn_with_styles_that_stay_in_its_cell(verb):
     assert f"{run.summary['links']} links" in view and "<svg" in view and "<html" not in view
     [style] = re.findall("<style.*?>(.*?)</style>", view, re.S)
     selectors = ",".join(re.findall("([^{}]*){", re.sub(r"/\*.*?\*/", "", style))).split(",")
-    assert all(own.strip().startswith((".fastlink", "@media")) for own in selectors)
+    assert all(selector.strip().startswith((".fastlink", "@media")) for selector in selectors)

@@ -72,9 +72,9 @@ def test_the_trade_off_passes_through_the_runs_own_figures(census):
     false, missed = expected_errors(Outcome.of(run), np.array([0.1, 1, 10]))
     assert false[0] > false[1] > false[2] and missed[0] < missed[1] < missed[2]
     summary = run.summary
-    own = (
+    expected = (
         summary["expected_false_links"]
         + summary["expected_missed_links"]
         + summary["expected_missed_by_blocking"]
     )
-    assert false[1] + missed[1] == pytest.approx(own, rel=0.02)
+    assert false[1] + missed[1] == pytest.approx(expected, rel=0.02)

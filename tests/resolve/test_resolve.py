@@ -59,7 +59,7 @@ def verdicts(*rows):
 def test_people_and_the_sources_that_have_them():
     run = built()
     assert frozenset({"tax:85", "health:45", "school:5"}) in groups(run) and run.summary["people"] == 160
-    counts = {"+".join(own["sources"]): own["people"] for own in run.summary["people_by_sources"]}
+    counts = {"+".join(entry["sources"]): entry["people"] for entry in run.summary["people_by_sources"]}
     assert counts == {"tax": 40, "health+tax": 40, "health+school+tax": 20, "health+school": 40, "school": 20}
     assert run.summary["false_links_range"][0] == 0 and not len(run.changes)
 
@@ -96,7 +96,10 @@ def test_a_merge_keeps_the_older_id_a_split_the_larger_part_and_verdicts_stay():
     run = resolve(register=built(), decisions=verdicts(("tax:1", "school:79", "match"), *parted))
     older, younger = sorted(("tax:1", "school:79"), key=was.get)
     changes = {f"{row['source']}:{row['id']}": row for row in run.changes.to_pylist()}
-    assert {name: own["reason"] for name, own in changes.items()} == {younger: "merged", "tax:85": "split"}
+    assert {name: change["reason"] for name, change in changes.items()} == {
+        younger: "merged",
+        "tax:85": "split",
+    }
     assert changes[younger]["person"] == was[older] and changes["tax:85"]["person"] not in was.values()
 
     later = resolve({"tax": [lists()["tax"][85] | {"height": "150"}]}, register=run)
@@ -173,7 +176,7 @@ def test_a_chain_of_near_misses_does_not_join_two_people():
     found = {("a", "b"): [("father", "father", 0.9999), ("son", "son", 0.9999)]}
     found |= {("a", "c"): [("father", "vague", 0.9)], ("b", "c"): [("son", "vague", 0.99)]}
     found |= {("a", "a"): [], ("b", "b"): []}
-    both, one = (pa.table({"id": own, "name": own}) for own in (["father", "son"], ["vague"]))
+    both, one = (pa.table({"id": names, "name": names}) for names in (["father", "son"], ["vague"]))
     assert clusters_of({"a": both, "b": both, "c": one}, found) == [0, 1, 0, 1, 1]
 
 
@@ -203,8 +206,8 @@ def test_a_small_update_of_large_sources_compares_only_what_is_new(monkeypatch):
     assert [min(records) for records in sizes if len(records) == 2] == [30] * 2
     true_pairs = {(f"a:{one}", f"b:{other}") for one, other in truth}
     errors, errors_at_once = (
-        len({pair for group in groups(own) for pair in combinations(sorted(group), 2)} ^ true_pairs)
-        for own in (run, fastlink.resolve({"a": a, "b": b}))
+        len({pair for group in groups(tried) for pair in combinations(sorted(group), 2)} ^ true_pairs)
+        for tried in (run, fastlink.resolve({"a": a, "b": b}))
     )
     assert errors <= errors_at_once + 1 < 0.015 * len(truth)
     assert ids(run)["a:again"] == ids(run)[f"a:{a['id'][0]}"] and len(run.changes) <= 2

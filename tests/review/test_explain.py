@@ -21,9 +21,9 @@ def run(census):
 def test_a_link_shows_both_records_and_weights_that_follow_the_runs(census, run):
     links = run.links.to_pylist()[:25]
     told = [fastlink.explain(run, link["id_a"], link["id_b"]) for link in links]
-    for link, own in zip(links, told, strict=True):
-        assert (own["outcome"], own["probability"]) == ("linked", link["probability"])
-        [surname] = [field for field in own["fields"] if field["field"] == "surname"]
+    for link, explained in zip(links, told, strict=True):
+        assert (explained["outcome"], explained["probability"]) == ("linked", link["probability"])
+        [surname] = [field for field in explained["fields"] if field["field"] == "surname"]
         assert surname["a"] == (record(census.a, link["id_a"])["surname"] or "")
         assert surname["b"] == (record(census.b, link["id_b"])["surname"] or "")
 

@@ -73,7 +73,7 @@ def test_values_stay_text_and_differences_are_marked(awkward_sheet):
         row[5].value for row in sheet[head[0].row + 1 : head[0].row + 4] if str(row[5].value) == "Katherine"
     ]
     assert [run.text for run in marked if isinstance(run, TextBlock) and run.font.u] == ["K"]
-    lists = {str(own.sqref): own.formula1 for own in sheet.data_validations.dataValidation}
+    lists = {str(rule.sqref): rule.formula1 for rule in sheet.data_validations.dataValidation}
     # They share one validation, as Excel takes 65,534 at most.
     assert lists == {" ".join(row[1].coordinate for row in heads): '"1,2,3,4,none of these,unsure"'}
     assert not any(row[1].protection.locked for row in heads)

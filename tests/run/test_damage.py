@@ -181,5 +181,7 @@ def test_no_file_with_values_is_readable_by_all_and_its_group_follows_the_umask(
     finally:
         os.umask(before)
     patterns = ("*.*", "register/*", "run/*job.toml", "run/households.*")
-    assert {stat.S_IMODE(path.stat().st_mode) for own in patterns for path in tmp_path.glob(own)} == {private}
+    assert {stat.S_IMODE(path.stat().st_mode) for pattern in patterns for path in tmp_path.glob(pattern)} == {
+        private
+    }
     assert stat.S_IMODE((tmp_path / "run/plain.html").stat().st_mode) == 0o666 & ~umask

@@ -29,12 +29,17 @@ def job(request, tmp_path_factory):
     truth, options = town.duplicates if one_file else town.truth, JOBS[request.param]
     for name, file in (("a", town.a), ("b", town.b)):
         file = file.append_column(
-            "home", household_numbers({own: file[own].combine_chunks() for own in ("area", "address")}, name)
+            "home",
+            household_numbers(
+                {header: file[header].combine_chunks() for header in ("area", "address")}, name
+            ),
         )
         file = file.append_column("share", pa.array(1 + np.arange(len(file)) % 3))
         csv.write_csv(file.drop_columns("id") if "method" in options else file, folder / f"{name}.csv")
     if "method" in options:
-        truth = pa.table({name: [own[1:] for own in ids] for name, ids in truth.to_pydict().items()})
+        truth = pa.table(
+            {name: [record_id[1:] for record_id in ids] for name, ids in truth.to_pydict().items()}
+        )
     if request.param == "plain":
         options = options | {"exclude_b": town.b.select(["id"])[:50]}
     files = [folder / f"{name}.csv" for name in ("a" if one_file else "ab")]
@@ -54,7 +59,7 @@ def both_ways(answer):
 
 def rounded(value):
     if isinstance(value, dict):
-        return {name: rounded(own) for name, own in value.items()}
+        return {name: rounded(inner) for name, inner in value.items()}
     if isinstance(value, list):
         return list(map(rounded, value))
     return pytest.approx(value, rel=1e-7) if isinstance(value, float) else value
@@ -96,7 +101,9 @@ def test_an_audit_draws_the_same_records_and_shows_their_partners(job, tmp_path)
     def audit():
         (path := tmp_path / "sheet.xlsx").unlink(missing_ok=True)
         fastlink.review(job[0], out=path, audit=60)
-        cases = [(own.record, len(own.candidates)) for own in read_cases(read_rows(path, "sheet", "utf-8"))]
+        cases = [
+            (case.record, len(case.candidates)) for case in read_cases(read_rows(path, "sheet", "utf-8"))
+        ]
         return cases, fastlink.evaluate(job[0], audit=filled(path, job[1]))
 
     whole, streamed = both_ways(audit)
@@ -109,7 +116,7 @@ def test_coverage(job, tmp_path):
     design = {"weight": "share", "area": "area", "design_strata": "area:prefix(5)"}
     for options in ({}, design | {"audit": filled(tmp_path / "sheet.xlsx", job[1])}):
         whole, streamed = both_ways(
-            lambda own=options: fastlink.coverage(job[0], by="sex,birth_month", **own)
+            lambda bound=options: fastlink.coverage(job[0], by="sex,birth_month", **bound)
         )
         assert streamed == rounded(whole)
 
@@ -128,6 +135,6 @@ def test_a_budget_that_is_too_small_is_refused(job, command, monkeypatch):
 
 def test_ids_that_share_a_hash_get_another(monkeypatch):
     hashed, ids = index.hashed, pa.array(["a", "b", "c"], pa.large_string())
-    monkeypatch.setattr(index, "hashed", lambda own, seed: hashed(own, seed) * (seed != index._SEEDS[0]))
+    monkeypatch.setattr(index, "hashed", lambda texts, seed: hashed(texts, seed) * (seed != index._SEEDS[0]))
     asked = pa.array(["c", "x", "a"], pa.large_string())
     assert index.Index.listing(ids).numbers(asked).tolist() == [2, -1, 0]

@@ -21,9 +21,9 @@ def link(a, b, distance, on=("surname", "name", "sex")):
 
 
 def test_the_textbook_distance_gives_the_built_in_result(people):
-    own, built_in = (link(people.a, people.b, distance).links for distance in (relative_edits, None))
-    assert own.select(["id_a", "id_b"]).equals(built_in.select(["id_a", "id_b"]))
-    assert own["probability"].to_pylist() == pytest.approx(built_in["probability"].to_pylist(), abs=1e-3)
+    custom, built_in = (link(people.a, people.b, distance).links for distance in (relative_edits, None))
+    assert custom.select(["id_a", "id_b"]).equals(built_in.select(["id_a", "id_b"]))
+    assert custom["probability"].to_pylist() == pytest.approx(built_in["probability"].to_pylist(), abs=1e-3)
 
 
 def test_it_gets_a_then_b_and_no_missing_value(people):
@@ -33,11 +33,11 @@ def test_it_gets_a_then_b_and_no_missing_value(people):
 
     b = people.b.set_column(3, "name", pc.utf8_reverse(people.b["name"]))
     b = pa.concat_tables([b, pa.Table.from_pylist([{"id": "x", "area": "000001", "sex": "F"}], b.schema)])
-    own, built_in = (
+    custom, built_in = (
         fastlink.evaluate(link(people.a, b, distance, ["name", "sex"]), people.truth)["f_measure"]
         for distance in (backwards, None)
     )
-    assert own > 0.7 and built_in < 0.3
+    assert custom > 0.7 and built_in < 0.3
 
 
 @pytest.mark.parametrize("answer", [2, -0.1, float("nan"), None, "far"])

@@ -46,7 +46,7 @@ def test_fewer_pairs_give_the_same_links(census, full, retiring, records):
 
 def test_the_sample_still_stands_for_the_pairs_that_were_spared(census, full, retiring, monkeypatch):
     samples, other_pairs = [], training.other_pairs
-    monkeypatch.setattr(training, "other_pairs", lambda own: samples.append(own) or other_pairs(own))
+    monkeypatch.setattr(training, "other_pairs", lambda sample: samples.append(sample) or other_pairs(sample))
     fastlink.link(census.a, census.b, block=PASSES)
     assert samples[0].pairs.stands_for.sum() == pytest.approx(full.summary["pairs_compared"], rel=0.15)
 
@@ -60,7 +60,9 @@ def with_person(table, identifier, **changes):
 
 @pytest.fixture(scope="module")
 def text(census):
-    return tuple(own.cast(pa.schema(dict.fromkeys(own.schema.names, pa.string()))) for own in census[:2])
+    return tuple(
+        table.cast(pa.schema(dict.fromkeys(table.schema.names, pa.string()))) for table in census[:2]
+    )
 
 
 BORN = {"area": "000001", "sex": "F", "birth_day": "9", "birth_month": "9", "birth_year": "1950"}

@@ -86,7 +86,7 @@ def test_twins_and_namesakes_are_no_duplicates(on):
 def test_families_stay_apart_in_a_small_file():
     towns = [make_census(areas=1, area_size=150, duplicates=0.1, seed=seed) for seed in range(5)]
     scores = [fastlink.evaluate(fastlink.dedupe(town.a), town.duplicates) for town in towns]
-    assert sum(own["false_links"] + own["missed_links"] for own in scores) <= 4
+    assert sum(score["false_links"] + score["missed_links"] for score in scores) <= 4
 
 
 @pytest.mark.parametrize("on", ["name,surname,address", "full,address,sex"])

@@ -18,13 +18,16 @@ def test_the_counts_are_exact(census, method):
     assert planned["expected_seconds"] > 0
     for described, (rule, key) in zip(planned["passes"], KEYS.items(), strict=True):
         a, b = (
-            Counter(own for own in map(key, table.to_pylist()) if None not in own) for table in census[:2]
+            Counter(block_key for block_key in map(key, table.to_pylist()) if None not in block_key)
+            for table in census[:2]
         )
-        sizes = sorted((a[own] * b[own] for own in a.keys() & b.keys()), reverse=True)
+        sizes = sorted((a[block_key] * b[block_key] for block_key in a.keys() & b.keys()), reverse=True)
         assert (described["block"], described["blocks"], described["pairs"]) == (rule, len(sizes), sum(sizes))
         assert [block["records_a"] * block["records_b"] for block in described["largest"]] == sizes[:5]
         assert described["left_out"]["a"]["no_key"] == len(census.a) - a.total()
-        assert described["left_out"]["b"]["no_block"] == sum(b[own] for own in b.keys() - a.keys())
+        assert described["left_out"]["b"]["no_block"] == sum(
+            b[block_key] for block_key in b.keys() - a.keys()
+        )
 
 
 @pytest.mark.parametrize("options", [{"block": "area"}, {"max_pairs": 20_000}], ids=str)
