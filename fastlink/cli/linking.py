@@ -110,8 +110,11 @@ def _plan_summary(figures: Figures) -> str:
             lines.append(f"codes of {name} in {file.upper()}: {', '.join(codes[:_SHOWN_CODES])}{more}")
     for values in figures["placeholders"]:
         lines.append("taken for a gap: " + ", ".join(f"{name} {value}" for name, value in values.items()))
-    if figures["short_forms"]:
-        lines.append("short forms: " + ", ".join(map(" = ".join, figures["short_forms"])))
+    for name, spelling in figures["spelling"].items():
+        lines.append(f"spelling of {name}: {', '.join(_spelling_notes(spelling))}")
+    if forms := figures["short_forms"]:
+        more = f", and {len(forms) - _SHOWN_CODES:,} more (see --json)" if len(forms) > _SHOWN_CODES else ""
+        lines.append("short forms: " + ", ".join(map(" = ".join, forms[:_SHOWN_CODES])) + more)
     for described in figures["passes"]:
         lines += ["", *_pass_lines(described)]
     pairs, seconds = sum(described["pairs"] for described in figures["passes"]), figures["expected_seconds"]
@@ -119,6 +122,17 @@ def _plan_summary(figures: Figures) -> str:
     chosen = " in passes chosen from the data" if figures["automatic_passes"] else ""
     lines += ["", f"{pairs:,} pairs{chosen}; expect about {duration} on this machine"]
     return "\n".join([*lines, *(f"warning: {warning}" for warning in figures["warnings"])])
+
+
+def _spelling_notes(spelling: dict[str, Any]) -> Iterator[str]:
+    if spelling["to_latin"]:
+        yield "other scripts are put into Latin letters"
+    if any(old == 2 * new for old, new in spelling["rules"]):
+        yield "doubled letters count once"
+    for old, new in spelling["rules"]:
+        if old != 2 * new:
+            letters, instead = ("a last " if old.endswith("$") else "") + old.rstrip("$"), new.rstrip("$")
+            yield f"{letters} = {instead}" if instead else f"{letters} may be left out"
 
 
 def _pass_lines(described: dict[str, Any]) -> Iterator[str]:

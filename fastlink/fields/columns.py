@@ -15,7 +15,8 @@ from fastlink.fields.kinds import ALL_KINDS, detect_kind, understand
 from fastlink.fields.kinds.kind import Kind
 from fastlink.fields.numbers import as_floats
 from fastlink.fields.reading import GAP, Reading, tidy
-from fastlink.job.settings import Field
+from fastlink.fields.spelling.respelling import respelt_values
+from fastlink.job.settings import Field, Respelling
 from fastlink.read.cells import TEXT
 from fastlink.read.records import TextRecords
 from fastlink.read.source import Source
@@ -37,10 +38,20 @@ class Column:
     # The records of A and of B that had no value, and that had a placeholder; only before a partition is cut.
     gaps: tuple[int, ...] = (0, 0)
     placeholders: tuple[int, ...] = (0, 0)
+    # What the job has learned; only in a column that a Partition gives.
+    respelling: Respelling | None = None
+    short_forms: tuple[tuple[str, str], ...] = ()
 
     @property
     def kind(self) -> Kind:
         return ALL_KINDS[self.kind_name]
+
+    @cached_property
+    def respelt(self) -> pa.Array | None:
+        """Each value as its respelling makes it. A single name loses its spaces, so that particles join."""
+        return self.respelling and respelt_values(
+            self.values, self.respelling, " " if self.kind.by_terms else ""
+        )
 
     @cached_property
     def counts(self) -> Array:

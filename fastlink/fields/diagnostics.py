@@ -12,6 +12,7 @@ from fastlink.fields.columns import Column
 from fastlink.fields.dates import ORDERS
 from fastlink.fields.reading import Reading
 from fastlink.job.journal import Caution, Journal
+from fastlink.job.settings import Job
 from fastlink.read.source import Source
 
 _FORMS = {"number": r"^(-?\d+(\.\d+)?)?$", "date": r"^(\d{8})?$"}
@@ -37,17 +38,18 @@ def describe_unused(ids: Sequence[str | None], unused: Iterable[Collection[str]]
         )
 
 
-def review_columns(columns: Sequence[Column], files: str, totals: Sequence[int], journal: Journal) -> None:
+def review_columns(columns: Sequence[Column], job: Job, totals: Sequence[int], journal: Journal) -> None:
     """Describe and check every column that is compared or blocked on.
 
     `totals` are the records of each file, of which the columns may hold a sample.
     """
     for column in columns:
-        sides = (_side(column, side, totals[side]) for side in range(len(files)))
+        sides = (_side(column, side, totals[side]) for side in range(len(job.relation.files)))
         journal.say(f"{column.field.name}: " + "; ".join(sides))
     for column in columns:
         journal.repeat(Caution("unclear_values", doubt) for doubt in column.doubts)
-        journal.repeat(_troubles(column, files.upper(), totals))
+        is_respelt = column.field.name in (job.respellings or ())
+        journal.repeat(_troubles(column, job.relation.files.upper(), totals, is_respelt))
 
 
 def _in_file(count: int, seen: int, total: int) -> str:
@@ -76,10 +78,12 @@ def _spelling(reading: Reading) -> str:
     if reading.form == "list" or reading.last_digits:
         phones = "phone numbers" if reading.last_digits else ""
         return " of ".join(filter(None, ["lists" if reading.form == "list" else "", phones]))
-    return f"codes of {reading.width} digits" if reading.width else "text"
+    if reading.width:
+        return f"codes of {reading.width} digits"
+    return "text" if reading.form == "text" else f"{reading.form}s"
 
 
-def _troubles(column: Column, sides: str, totals: Sequence[int]) -> list[Caution]:
+def _troubles(column: Column, sides: str, totals: Sequence[int], is_respelt: bool) -> list[Caution]:
     name, counts = column.field.name, column.counts[:, 1:]
     if not all(map(len, column.codes)):
         return []
@@ -101,7 +105,7 @@ def _troubles(column: Column, sides: str, totals: Sequence[int]) -> list[Caution
     # Two codings of a category may well share their code for unknown.
     overlap = (counts / counts.sum(axis=1, keepdims=True)).min(axis=0).sum()
     apart = overlap == 0 or (overlap < 0.1 and counts.shape[1] < _CATEGORY_VALUES)
-    if apart and not column.kind.by_words:
+    if apart and not (column.kind.by_words or is_respelt or column.form == "point"):
         message = (
             f"the values of {name} in A and in B {'seldom' if overlap else 'never'} meet. If the files code "
             "it differently, give codes_b in a [[field]] table; if the columns are not counterparts, pair "

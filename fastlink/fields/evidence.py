@@ -49,7 +49,7 @@ def aligned_words(partition: Partition) -> dict[int, Words]:
     derived = partition.records.derived
     if "words" not in derived:
         derived["words"] = {
-            field: words_of(column, partition.job.short_forms)
+            field: words_of(column)
             for field, column in enumerate(partition.compared)
             if kind_of(column).by_words
         }

@@ -6,12 +6,14 @@ from functools import partial
 from itertools import combinations
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastlink.fields.columns import Column
 from fastlink.fields.kinds import KINDS
 from fastlink.fields.kinds.kind import Kind
 from fastlink.fields.pairs import Pairs
+from fastlink.fields.spelling.for_kernels import spellings_of_values
 from fastlink.fields.text import hashed, weigh_terms
 from fastlink.fields.values import MOST_TABLE_VALUES, Values, gather_values, users_distances, value_table
 from fastlink.job.threads import parallel_map, side_by_side
@@ -107,12 +109,24 @@ def _gathered(columns: Sequence[Column]) -> Values:
     return replace(gather_values(cut), columns=tuple(columns))
 
 
+def _searched_text(column: Column) -> pa.Array:
+    """The source of its terms. Respelt words are short and may be split anew, so they also run together."""
+    if column.respelt is None:
+        return column.values
+    joined = pc.replace_substring(column.respelt, " ", "")
+    return pc.utf8_trim(pc.binary_join_element_wise(joined, column.respelt, pa.scalar(" ", joined.type)), " ")
+
+
 def _vocabulary(values: Values) -> Vocabulary:
     """With no tables, and no fields that may be swapped."""
     columns = values.columns
     kinds = np.array([kind_of(column).code for column in columns])
     texts = [
-        (field, column.values, column.kind.is_name and column.kind.by_words)
+        (
+            field,
+            _searched_text(column),
+            column.kind.is_name and column.kind.by_words,
+        )
         for field, column in enumerate(columns)
         if kind_of(column).by_terms
     ]
@@ -123,6 +137,7 @@ def _vocabulary(values: Values) -> Vocabulary:
         terms=weigh_terms(values.first, texts),
         numbers=np.concatenate(list(map(_measures, columns))),
         hashes=np.concatenate([hashed(column.values, 0) for column in columns]),
+        spellings=spellings_of_values(columns),
         tables=np.full(1, FAR, np.uint8),
         table_starts=np.full(len(columns), -1),
         siblings=np.zeros((0, 2), np.int64),

@@ -14,8 +14,8 @@ from fastlink_kernels.jit import Array
 
 
 def derive(column: Column, key: Key) -> Column:
-    """The column that a key makes of a field."""
-    if key.transform is None:
+    """The column that a key makes of a field, as that is respelt."""
+    if key.transform is None and column.respelt is None:
         return column
     few = _transformed(column, key).cast(pa.large_string()).fill_null("").dictionary_encode()
     values, recoded = vocabulary(few.dictionary)
@@ -32,7 +32,9 @@ def _transformed(column: Column, key: Key) -> pa.Array:
             f"the block key {key} needs {needed}s, but the values of {key.field.name} read as {column.form}. "
             f"Use prefix(N) instead, or state the field's kind, as in --on {key.field.name}:{needed}."
         )
-    values = column.values
+    values = column.values if column.respelt is None else column.respelt
+    if key.transform is None:
+        return values
     if key.transform == "prefix":
         return pc.utf8_rtrim(pc.utf8_slice_codeunits(values, 0, key.size), " ")
     if key.transform == "year":

@@ -59,6 +59,18 @@ class Scored(Pairs):
     scores: Array
 
 
+def alone_alike(records: Array, digests: Array, first_of_b: int) -> Pairs:
+    """The pairs of these records that alone have one digest, and are not both of A or both of B.
+
+    Records count through A and then B. Within one file, `first_of_b` is 0.
+    """
+    order = np.argsort(digests)
+    same = np.concatenate([[False], np.diff(digests[order]) == 0, [False]])
+    firsts = np.flatnonzero(same[1:-1] & ~same[:-2] & ~same[2:])
+    pairs = Pairs(*np.sort([records[order[firsts]], records[order[firsts + 1]]], axis=0))
+    return pairs[(pairs.a < first_of_b) & (pairs.b >= first_of_b)] if first_of_b else pairs
+
+
 def grid_cells(heights: Array, widths: Array) -> tuple[Array, Array, Array]:
     """Every cell of some grids, row by row: the number of its grid, its row and its column."""
     sizes = heights * widths

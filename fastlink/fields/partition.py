@@ -106,7 +106,7 @@ class Partition:
         return Households.of_column(self.column(field), self.relation.one_file) if field else None
 
     def column(self, field: Field) -> Column:
-        return self.records.columns[self.profile.place(field)]
+        return spelt_column(self.records, self.profile, field)
 
     def key_column(self, key: Key) -> Column:
         return key_column(self.records, self.profile, key)
@@ -136,11 +136,21 @@ class Partition:
         return known
 
 
+def spelt_column(records: Records, profile: Profile, field: Field) -> Column:
+    """The field's column, with what the job knows of its spelling."""
+    job, place = profile.job, profile.place(field)
+    if ("column", place) not in records.derived:
+        column = records.columns[place]
+        respelling = (job.respellings or {}).get(column.field.crosses or column.field.name)
+        records.derived["column", place] = replace(column, respelling=respelling, short_forms=job.short_forms)
+    return records.derived["column", place]
+
+
 def key_column(records: Records, profile: Profile, key: Key) -> Column:
     """What the key makes of its field."""
     name = key.field.a, key.field.b, key.transform, key.size
     if name not in records.derived:
-        records.derived[name] = derive(records.columns[profile.place(key.field)], key)
+        records.derived[name] = derive(spelt_column(records, profile, key.field), key)
     return records.derived[name]
 
 

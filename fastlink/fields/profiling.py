@@ -21,7 +21,7 @@ from fastlink.fields.pairing.fields import left_unused, pair_fields
 from fastlink.fields.partition import Partition, Profile
 from fastlink.fields.placeholders import named_placeholders, without_placeholders
 from fastlink.fields.records import Records
-from fastlink.fields.words import find_short_forms
+from fastlink.fields.spelling.learning import learn_spelling
 from fastlink.job.journal import Journal
 from fastlink.job.settings import Field, Job
 from fastlink.job.threads import parallel_map
@@ -55,13 +55,16 @@ def profile_sample(job: Job, files: Sequence[TextRecords], journal: Journal) -> 
     profile = Profile(job, (sources[0].records, sources[-1].records), spellings, places)
     columns, counts = with_gaps(profile, columns)
     _warn_of_placeholders(profile, counts / np.array([len(files[0]), len(files[-1])]).clip(1), journal)
-    review_columns(of_people(columns), job.relation.files, profile.totals, journal)
 
     if job.household:
         _warn_of_crowds(columns[profile.place(job.household)], journal)
     compared, left_out = _worth_comparing(profile, fields, columns)
     job = _with_fields(job, compared)
     used = [field for field in needed.values() if field not in left_out or _is_key(profile, field)]
+    job = _with_spelling(
+        job, of_people([columns[profile.place(field)] for field in used if not field.crosses])
+    )
+    review_columns(of_people(columns), job, profile.totals, journal)
     reasons = [
         reasons
         | {part: why for field, why in left_out.items() for part in source.parts((field.a, field.b)[side])}
@@ -132,14 +135,16 @@ def _with_fields(job: Job, compared: Sequence[Column]) -> Job:
     )
     if not job.method.grades_fields:
         return job
-    learned = [
-        pair for column in compared if column.kind_name == "words" for pair in find_short_forms(column)
-    ]
-    return replace(
-        job,
-        on=tuple(replace(column.field, kind=column.kind_name) for column in compared),
-        short_forms=tuple(sorted({*job.short_forms, *learned})),
-    )
+    return replace(job, on=tuple(replace(column.field, kind=column.kind_name) for column in compared))
+
+
+def _with_spelling(job: Job, columns: Sequence[Column]) -> Job:
+    """With what these columns show of their spelling, unless the job states that."""
+    if job.respellings is not None or not job.method.grades_fields:
+        return job
+    learned = learn_spelling(columns, len(job.relation.files))
+    short_forms = tuple(sorted({*job.short_forms, *learned.short_forms}))
+    return replace(job, respellings=learned.respellings, short_forms=short_forms)
 
 
 def _still_used(job: Job, columns: Sequence[Column], sources: Sequence[Source]) -> tuple[dict[str, str], ...]:

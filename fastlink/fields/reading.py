@@ -51,11 +51,11 @@ class Reading:
             if not self.missing:
                 return typed
             return pc.if_else(pc.equal(_without_markers(plain(typed), self.missing), ""), "", typed)
-        respelt = self._respelt(tidy(values, self.missing, self.codes))
+        spelt = self.canonical(tidy(values, self.missing, self.codes))
         if self.missing and self.form != "text":
-            markers = self._respelt(plain(pa.array(self.missing, TEXT)))
-            respelt = pc.if_else(pc.is_in(respelt, markers), "", respelt)
-        return respelt if self.result == self.form else self._in_years(respelt)
+            markers = self.canonical(plain(pa.array(self.missing, TEXT)))
+            spelt = pc.if_else(pc.is_in(spelt, markers), "", spelt)
+        return spelt if self.result == self.form else self._in_years(spelt)
 
     def _in_years(self, dates: pa.Array) -> pa.Array:
         """What is no date, or has no year, becomes a gap."""
@@ -78,10 +78,11 @@ class Reading:
         abroad = pc.utf8_slice_codeunits(digits, -self.last_digits)
         return pc.utf8_ltrim(pc.if_else(pc.starts_with(phones, "+"), abroad, digits), "0")
 
-    def _respelt(self, text: pa.Array) -> pa.Array:
+    def canonical(self, text: pa.Array) -> pa.Array:
+        """Tidy text in its canonical spelling. A kind with a spelling of its own overrides this."""
         if self.form == "list":
             lists = pc.split_pattern_regex(text, BETWEEN_ITEMS)
-            items = pc.replace_substring(replace(self, form="text")._respelt(lists.flatten()), " ", "")
+            items = pc.replace_substring(replace(self, form="text").canonical(lists.flatten()), " ", "")
             joined = pc.binary_join(type(lists).from_arrays(lists.offsets, items), pa.scalar(" ", TEXT))
             return _words(joined)
         if self.last_digits:

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from fastlink.fields.columns import Column, numbers_of
+from fastlink.fields.pairs import alone_alike
 from fastlink_kernels.jit import Array
 
 FLEETING = 0.5  # a value is fleeting if it recurs half as often as its field's others
@@ -34,12 +35,8 @@ class SurePairs:
         """Each pair from both its ends."""
         digests = self._digests - sum(map(self._digest, fields))
         records = np.flatnonzero(digests <= (2**64 - 1) // max(len(digests) // _MOST_RECORDS, 1))
-        records = records[np.argsort(digests[records])]
-        same = np.concatenate([[False], np.diff(digests[records]) == 0, [False]])
-        firsts = np.flatnonzero(same[1:-1] & ~same[:-2] & ~same[2:])
-        one, other = np.sort([records[firsts], records[firsts + 1]], axis=0)
-        across = (other >= self._first_of_b) & ((one < self._first_of_b) | (self._first_of_b == 0))
-        return np.append(one[across], other[across]), np.append(other[across], one[across])
+        pairs = alone_alike(records, digests[records], self._first_of_b)
+        return np.append(pairs.a, pairs.b), np.append(pairs.b, pairs.a)
 
     def fleeting(self, field: int, counts: Array) -> Array:
         """The codes that a person's other record seldom has, and that say nothing of the value there."""

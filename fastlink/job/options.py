@@ -88,6 +88,7 @@ class _Comparing(TypedDict, total=False):
     field: Sequence[Mapping[str, Any]] | None
     placeholders: Sequence[Mapping[str, Any]] | None
     short_forms: Sequence[Sequence[str]] | None
+    spelling: Mapping[str, Mapping[str, Any]] | None
     model: Annotated[Any, Flag("reuse the fields and error rates of this model.json", "FILE")]  # or a Run's
 
 

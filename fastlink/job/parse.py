@@ -11,7 +11,7 @@ from fastlink.job.checks import Options, split_names
 from fastlink.job.options import FORMATS, METHODS, SOLVERS
 from fastlink.job.relations import BETWEEN_FILES, ONE_TO_ONE, WITHIN_ONE_FILE
 from fastlink.job.saved_model import read_model
-from fastlink.job.settings import APPROACHES, Codes, Evolution, Field, Job, Key, Rule, SavedModel
+from fastlink.job.settings import APPROACHES, Codes, Evolution, Field, Job, Key, Respelling, Rule, SavedModel
 
 _FIELD_OPTIONS = (
     *("name", "a", "b", "kind", "missing", "date_format", "distance"),
@@ -73,6 +73,7 @@ def parse_job(options: Options, one_file: bool = False) -> Job:
         seed=options.whole("seed", 0, least=0),
         placeholders=_placeholders(options.sequence("placeholders")),
         short_forms=_short_forms(options.sequence("short_forms") or []),
+        respellings=_respellings(options.get("spelling")),
     )
     if not method.grades_fields and any(field.crossings for field in job.declared):
         raise OptionError("also_a and also_b need the fieldwise method. Leave them out, or --method.")
@@ -208,6 +209,35 @@ def _short_forms(pairs: list[Any]) -> tuple[tuple[str, str], ...]:
     return tuple((str(one), str(other)) for one, other in pairs)
 
 
+def _respellings(tables: object) -> dict[str, Respelling] | None:
+    if tables is None:
+        return None
+    if not isinstance(tables, Mapping):
+        raise OptionError("spelling must have a table for each field, as in [spelling.surname].")
+    respellings = {}
+    for name, table in tables.items():
+        options = Options(table, ("to_latin", "rules"), f"[spelling.{name}] ")
+        rules = options.sequence("rules") or []
+        if not all(map(_is_letter_rule, rules)):
+            raise OptionError(
+                f"each rule of [spelling.{name}] must be some letters and what they are read as, as in "
+                '[["ph", "f"], ["h$", "$"]]. Either both end in $, for the end of a word, or neither has one.'
+            )
+        to_latin = options.checked("to_latin", False, lambda value: isinstance(value, bool), "true or false")
+        respellings[name] = Respelling(to_latin, tuple((old.lower(), new.lower()) for old, new in rules))
+    return respellings
+
+
+def _is_letter_rule(rule: object) -> bool:
+    if (
+        not isinstance(rule, list | tuple)
+        or len(rule) != 2
+        or not all(isinstance(part, str) for part in rule)
+    ):
+        return False
+    return bool(re.fullmatch(r"[^\s$]+(\$?) [^\s$]*\1", " ".join(rule)))
+
+
 def _costs(options: Options) -> tuple[float, float] | None:
     false, missed = (
         options.number(name, None, lambda cost: cost > 0, "a number above 0")
@@ -261,9 +291,17 @@ def job_options(job: Job) -> dict[str, Any]:
         format=job.format,
         seed=job.seed,
         short_forms=list(map(list, job.short_forms)),
+        spelling=None if job.respellings is None else spelling_options(job.respellings),
         field=[_field_options(field) for field in tables.values()],
         evolution=_without_gaps(**vars(job.evolution)) if job.solver == "evolution" else None,
     )
+
+
+def spelling_options(respellings: Mapping[str, Respelling]) -> dict[str, dict[str, Any]]:
+    return {
+        name: {"to_latin": respelling.to_latin, "rules": list(map(list, respelling.rules))}
+        for name, respelling in respellings.items()
+    }
 
 
 def _field_options(field: Field) -> dict[str, Any]:

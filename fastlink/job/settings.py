@@ -28,6 +28,17 @@ APPROACHES = {
 Codes = tuple[tuple[str, str], ...]  # values, each with what it is read as
 
 
+LetterRule = tuple[str, str]  # some letters, and what they are read as; `$` is the end of a word
+
+
+@dataclass(frozen=True)
+class Respelling:
+    """How a field's words are rewritten, so that those that differ only in spelling can be told."""
+
+    to_latin: bool = False  # whether other scripts are first put into Latin letters
+    rules: tuple[LetterRule, ...] = ()
+
+
 @dataclass(frozen=True)
 class Field:
     """A column of A, its counterpart in B, and what the user says about them."""
@@ -131,7 +142,8 @@ class Job:
     seed: int
     # Each is the values of some fields, which together mean "not known". None to have them found.
     placeholders: tuple[dict[str, str], ...] | None = None
-    short_forms: tuple[tuple[str, str], ...] = ()  # pairs of words, beside the list of nicknames
+    short_forms: tuple[tuple[str, str], ...] = ()  # pairs of words or values, beside the list of nicknames
+    respellings: dict[str, Respelling] | None = None  # by field; None to have them and short forms learned
     household: Field | None = None  # records with one value live together
     automatic_passes: bool = False
     layouts: tuple[str, ...] = ()  # see TextForm

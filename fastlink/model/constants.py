@@ -33,7 +33,7 @@ PRIOR_RECORDS = 20.0  # that pull a block's or a value's share of partners towar
 SHARED_APART = 0.5  # how often a match keeps a field whose parent has changed, before any data
 
 # Names that are aligned word by word
-STARTING_FATES = (0.72, 0.01, 0.05, 0.04, 0.02, 0.03, 0.02, 0.01, 0.1)  # in the order of the kernel's
+STARTING_FATES = (0.71, 0.01, 0.01, 0.05, 0.04, 0.02, 0.03, 0.02, 0.01, 0.09, 0.01)  # see fates.py
 PRIOR_FATES = 20.0  # words' worth of those, in each situation that a word can be in
 PRIOR_OF_WORD = 2.0  # times that a word is due to be kept, changed or dropped, before its own habit shows
 PRIOR_BEARERS = 2000.0  # records' worth of both files' words, in the shares of one file's

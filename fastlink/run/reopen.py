@@ -187,7 +187,9 @@ def stored_job(run: Run) -> Job:
     options["field"] = [
         table | {"distance": functions.get(table["name"])} for table in options.get("field", [])
     ]
-    return parse_job(Options({"placeholders": []} | options), one_file=len(run.summary["inputs"]) == 1)
+    return parse_job(
+        Options({"placeholders": [], "spelling": {}} | options), one_file=len(run.summary["inputs"]) == 1
+    )
 
 
 def check_unchanged(run: Run, side: str, given: Files | Source) -> None:

@@ -1,13 +1,17 @@
 """The rough weight of evidence by which candidates are found. The tile kernels compute it, with no fit."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 
 from fastlink.fields.columns import row_digests
 from fastlink.fields.evidence import aligned_words, evidence_columns, overlap_by_block
 from fastlink.fields.grading import Grader, make_grader
 from fastlink.fields.partition import Partition, Profile
+from fastlink.fields.text import packed
+from fastlink.fields.values import Values
 from fastlink.job.settings import Rule
 from fastlink.search.scoring import FieldScore, Scorer, make_scorer
 from fastlink.search.sweep import Bonus, Shortlist, Sweep
@@ -93,7 +97,15 @@ def _rough_scorer(grader: Grader) -> Scorer:
             share = column.counts.sum(axis=0).clip(1) / (column.counts[:, 1:].sum() or 1)
             peak = np.log(kind.start[0] / share).clip(0, _HIGHEST_PEAK * (1 + kind.by_words))
             scores.append(FieldScore(None, kind.by_terms, peak, (peak - _UNLIKE) / kind.far, _UNLIKE))
-    return make_scorer(grader.values, scores, grader.vocabulary.terms)
+    return make_scorer(_respelt(grader.values), scores, grader.vocabulary.terms)
+
+
+def _respelt(values: Values) -> Values:
+    """With the strings of their respellings, so that the scan counts no edits that are mere spelling."""
+    if not any(column.respelling for column in values.columns):
+        return values
+    texts = [column.values if column.respelt is None else column.respelt for column in values.columns]
+    return replace(values, strings=packed(pa.concat_arrays(texts)))
 
 
 def _swap_bonuses(grader: Grader) -> list[Bonus]:

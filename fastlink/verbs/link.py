@@ -11,7 +11,7 @@ from fastlink.fields.pairing.fields import describe_pairs
 from fastlink.job.checks import refuse_unused
 from fastlink.job.files import LISTS, recorded_path
 from fastlink.job.options import DedupeOptions, Input, LinkOptions, PlanOptions, TwoFiles, names_of, takes
-from fastlink.job.parse import job_options, parse_job
+from fastlink.job.parse import job_options, parse_job, spelling_options
 from fastlink.job.settings import Job
 from fastlink.read.verdicts import read_lists
 from fastlink.run.finished import Run
@@ -71,6 +71,7 @@ def plan(a: Input = None, b: Input = None, **options: Unpack[PlanOptions]) -> Pl
         },
         "placeholders": list(dataset.job.placeholders or ()),
         "short_forms": list(map(list, dataset.job.short_forms)),
+        "spelling": spelling_options(dataset.job.respellings or {}),
         "automatic_passes": dataset.job.automatic_passes,
         "passes": cast(list[PlannedPass], list(passes)),
         "expected_seconds": _AFTER_READING * reading + _AFTER_COMPARING * comparing,

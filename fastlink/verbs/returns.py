@@ -20,6 +20,7 @@ class Plan(TypedDict):
     codes: dict[str, dict[str, dict[str, str]]]
     placeholders: list[dict[str, str]]
     short_forms: list[list[str]]
+    spelling: dict[str, dict[str, Any]]
     automatic_passes: bool
     passes: list[PlannedPass]
     expected_seconds: float

@@ -7,14 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastlink_kernels.jit import Array, Number, inlined, kernel
+from fastlink_kernels.jit import Array, Number, inlined, kernel, step
 from fastlink_kernels.levels import FAR, common_prefix, count_edits
 from fastlink_kernels.levenshtein import Strings
+from fastlink_kernels.spellings import Spellings, meet_respelt, stand_for_each_other
 
-FATES = EQUAL, JOINED, MISTYPED, INITIALS, NICKNAME, SHORTENED, LOOSE, SOME_INITIALS, DROPPED = range(9)
+FATES = range(10)
+EQUAL, RESPELT, JOINED, MISTYPED, INITIALS, NICKNAME, SHORTENED, LOOSE, SOME_INITIALS, DROPPED = FATES
 MOST_WORDS = 12  # of a name; the last, and the first of the others
 MOST_LETTERS = 64  # of a word, that are compared
-LISTED = np.uint64(1 << 63)  # the bit of a word that is in some pair of short forms
 WEAK = 11  # the level from which on no whole word agrees
 
 
@@ -25,8 +26,8 @@ class Words(NamedTuple):
     starts: Array  # int64, one more than the values
     strings: Strings  # [code]
     unspoken: Array  # [code]: whether it could be a run of initials
-    letter_sets: Array  # uint64 [code]: a bit for each of its letters, and LISTED
-    short_forms: Array  # int64, sorted: the lower code of a pair times 2^32, plus the higher
+    letter_sets: Array  # uint64 [code]: a bit for each of its letters
+    spellings: Spellings  # [code]
     exact: bool  # whether only equal words meet, as the items of a list do
 
 
@@ -39,8 +40,8 @@ class Aligned(NamedTuple):
 
 
 @inlined
-def _span(words: Words, place: Number) -> slice:
-    start, stop = words.strings.starts[words.codes[place]], words.strings.starts[words.codes[place] + 1]
+def _span(strings: Strings, code: Number) -> slice:
+    start, stop = strings.starts[code], strings.starts[code + 1]
     return slice(start, min(stop, start + MOST_LETTERS))
 
 
@@ -53,33 +54,51 @@ def _count_bits(bits: Number) -> int:
 
 
 @inlined
-def _listed(words: Words, one: Number, other: Number) -> bool:
-    key, low, high = (np.int64(min(one, other)) << 32) + max(one, other), 0, len(words.short_forms)
-    while low < high:
-        middle = (low + high) // 2
-        low, high = (middle + 1, high) if words.short_forms[middle] < key else (low, middle)
-    return low < len(words.short_forms) and words.short_forms[low] == key
+def _near_respelt(spellings: Spellings, one: Number, other: Number, masks: Array) -> bool:
+    """Whether their respellings are one edit apart."""
+    if not meet_respelt(spellings, one, other):
+        return False
+    respelt = spellings.respelt
+    x, y = respelt.symbols[_span(respelt, one)], respelt.symbols[_span(respelt, other)]
+    return max(len(x), len(y)) > 3 and abs(len(x) - len(y)) < 2 and count_edits(x, y, masks) == 1
+
+
+@inlined
+def _is_particle(words: Words, one: Number, other: Number) -> bool:
+    """Whether one is so much the shorter that it is rather a part of the other, as `al` is of `alali`."""
+    starts = words.strings.starts
+    length, other_length = starts[one + 1] - starts[one], starts[other + 1] - starts[other]
+    is_latin = words.spellings.scripts[one if length < other_length else other] == 0
+    return is_latin and min(length, other_length) <= 2 and abs(length - other_length) > 1
+
+
+@inlined
+def _code(words: Words, out: Aligned, word: Number) -> Number:
+    return words.codes[out.places[word]]
 
 
 @inlined
 def _fate(words: Words, one: Number, other: Number, masks: Array) -> int:
-    """Of two words that differ."""
-    x, y = words.strings.symbols[_span(words, one)], words.strings.symbols[_span(words, other)]
+    """Of two words that differ, by their codes."""
+    strings = words.strings
+    x, y = strings.symbols[_span(strings, one)], strings.symbols[_span(strings, other)]
     longer, shorter, prefix = max(len(x), len(y)), min(len(x), len(y)), common_prefix(x, y)
     if shorter == 1:
         return DROPPED
     # An edit changes two letters at most, so most pairs of words need no counting.
-    sets = words.letter_sets[words.codes[one]], words.letter_sets[words.codes[other]]
-    near = 5 * _count_bits((sets[0] ^ sets[1]) & ~LISTED) <= 4 * longer + 2
+    sets = words.letter_sets[one], words.letter_sets[other]
+    near = 5 * _count_bits(sets[0] ^ sets[1]) <= 4 * longer + 2
     edits = count_edits(x, y, masks) if prefix or near else longer
     if longer > 3 and (edits == 1 or 9 * edits <= 2 * longer):
         return MISTYPED
-    if sets[0] & sets[1] & LISTED and _listed(words, words.codes[one], words.codes[other]):
+    if stand_for_each_other(words.spellings, one, other):
         return NICKNAME
     contracted = prefix > 0 and edits == longer - shorter and (shorter > 2 or x[-1] == y[-1])
     if prefix == shorter or contracted:
         return SHORTENED
-    return LOOSE if 5 * edits <= 2 * longer or prefix >= 4 else DROPPED
+    if 5 * edits <= 2 * longer or prefix >= 4:
+        return LOOSE
+    return LOOSE if _near_respelt(words.spellings, one, other, masks) else DROPPED
 
 
 @inlined
@@ -91,32 +110,54 @@ def _meet(out: Aligned, one: Number, other: Number, fate: int) -> None:
     out.met[other] = out.places[one]
 
 
-@inlined
-def _join(words: Words, whole: int, first: int, stop: int, out: Aligned) -> None:
-    """Look for a run of the other name's free words that spells this one."""
-    letters = words.strings.symbols[_span(words, out.places[whole])]
-    for start in range(first, stop - 1):
-        at, end = 0, start
-        while end < stop and out.fates[end] == DROPPED and at < len(letters):
-            part = words.strings.symbols[_span(words, out.places[end])]
-            if common_prefix(letters[at:], part) < len(part):
-                break
-            at, end = at + len(part), end + 1
-        if at == len(letters):
-            for part_at in range(start, end):
-                _meet(out, whole, part_at, JOINED)
+@step
+def _join(
+    words: Words, strings: Strings, starts: tuple[int, int], bounds: tuple[int, int, int], out: Aligned
+) -> None:
+    """Look for runs of free words, from one of each name on, that have the same letters in these strings.
+
+    Where two words are joined, a letter that ends one and starts the next may be written once.
+    """
+    (one, other), (_, middle, stop), symbols = starts, bounds, strings.symbols
+    x, y = _span(strings, _code(words, out, one)), _span(strings, _code(words, out, other))
+    at_x, at_y = x.start, y.start
+    while at_x < x.stop or at_y < y.stop:
+        if at_x == x.stop:
+            one += 1
+            if one == middle or out.fates[one] != DROPPED:
+                return
+            x, last = _span(strings, _code(words, out, one)), symbols[at_x - 1]
+            at_x = x.start + (symbols[x.start] == last and symbols[at_y] != last)
+        elif at_y == y.stop:
+            other += 1
+            if other == stop or out.fates[other] != DROPPED:
+                return
+            y, last = _span(strings, _code(words, out, other)), symbols[at_y - 1]
+            at_y = y.start + (symbols[y.start] == last and symbols[at_x] != last)
+        elif symbols[at_x] != symbols[at_y]:
             return
+        else:
+            at_x, at_y = at_x + 1, at_y + 1
+    further_x, further_y = one - starts[0], other - starts[1]
+    for k in range(max(further_x, further_y) + 1 if further_x + further_y else 0):
+        word, partner = starts[0] + min(k, further_x), starts[1] + min(k, further_y)
+        if further_x > further_y:
+            word, partner = partner, word
+        _meet(out, word, partner, JOINED)
 
 
 @inlined
 def _initials(words: Words, token: int, first: int, stop: int, partly: bool, out: Aligned) -> None:
     """Read a word as the initials of the other name's free words, in their order."""
-    letters, found, chosen = words.strings.symbols[_span(words, out.places[token])], 0, 0
+    letters, found, chosen = words.strings.symbols[_span(words.strings, _code(words, out, token))], 0, 0
     for other in range(first, stop):
         free = found < len(letters) and out.fates[other] == DROPPED
-        if free and words.strings.symbols[_span(words, out.places[other])][0] == letters[found]:
+        if (
+            free
+            and words.strings.symbols[_span(words.strings, _code(words, out, other))][0] == letters[found]
+        ):
             found, chosen = found + 1, chosen | 1 << (other - first)
-    if (found and words.unspoken[words.codes[out.places[token]]]) if partly else found == len(letters) > 1:
+    if (found and words.unspoken[_code(words, out, token)]) if partly else found == len(letters) > 1:
         for other in range(first, stop):
             if chosen >> (other - first) & 1:
                 _meet(out, token, other, INITIALS if found == len(letters) else SOME_INITIALS)
@@ -128,20 +169,35 @@ def _align(words: Words, bounds: tuple[int, int, int], masks: Array, fates: Arra
     free = stop - first
     for one in range(first, middle):
         for other in range(middle, stop):
-            if out.fates[other] == DROPPED and words.codes[out.places[one]] == words.codes[out.places[other]]:
+            if out.fates[other] == DROPPED and _code(words, out, one) == _code(words, out, other):
                 _meet(out, one, other, EQUAL)
                 free -= 2
                 break
     if not free or words.exact:
         return
-    for word in range(first, stop):
-        if out.fates[word] == DROPPED:
-            _join(words, word, middle if word < middle else first, stop if word < middle else middle, out)
+    spellings = words.spellings
+    for fate in (RESPELT, JOINED):
+        for one in range(first, middle):
+            for other in range(middle, stop):
+                if out.fates[one] != DROPPED or out.fates[other] != DROPPED:
+                    continue
+                x, y = _code(words, out, one), _code(words, out, other)
+                is_respelt = meet_respelt(spellings, x, y)
+                if fate == JOINED:
+                    _join(words, words.strings, (one, other), bounds, out)
+                    if is_respelt and out.fates[one] == DROPPED:
+                        _join(words, spellings.respelt, (one, other), bounds, out)
+                elif (
+                    is_respelt
+                    and spellings.sounds[x] == spellings.sounds[y]
+                    and not _is_particle(words, x, y)
+                ):
+                    _meet(out, one, other, RESPELT)
     found = 0  # a bit for each fate that some two words have
     for one in range(first, middle):
         for other in range(middle, stop):
             both = out.fates[one] == DROPPED and out.fates[other] == DROPPED
-            fate = _fate(words, out.places[one], out.places[other], masks) if both else DROPPED
+            fate = _fate(words, _code(words, out, one), _code(words, out, other), masks) if both else DROPPED
             fates[one - first, other - middle] = fate
             found |= 1 << fate
     for fate in range(MISTYPED, DROPPED):
@@ -168,8 +224,8 @@ def _level(words: Words, bounds: tuple[int, int, int], out: Aligned) -> int:
             dropped_a, dropped_b = dropped_a + (word < middle), dropped_b + (word >= middle)
         else:
             worst = max(worst, fate)
-            span = _span(words, out.places[word])
-            whole += fate not in (INITIALS, SOME_INITIALS, LOOSE) and span.stop - span.start > 1
+            letters = words.strings.symbols[_span(words.strings, _code(words, out, word))]
+            whole += fate not in (INITIALS, SOME_INITIALS, LOOSE) and len(letters) > 1
     met = max(middle - first - dropped_a, stop - middle - dropped_b)
     if not dropped_a + dropped_b and (whole or met > 1 or worst == LOOSE):
         return 1 if worst <= JOINED else 2 if worst == MISTYPED else 5 if worst == SOME_INITIALS else 3
@@ -180,7 +236,8 @@ def _level(words: Words, bounds: tuple[int, int, int], out: Aligned) -> int:
     last_a, last_b = out.fates[middle - 1] != DROPPED, out.fates[stop - 1] != DROPPED
     if met == 1:
         return 9 if last_a and last_b else 10
-    return 6 if (last_a and out.fates[first] != DROPPED) or (last_b and out.fates[middle] != DROPPED) else 8
+    first_a, first_b = out.fates[first] != DROPPED, out.fates[middle] != DROPPED
+    return 6 if (first_a and last_a) or (first_b and last_b) or (first_a and first_b and met > 2) else 8
 
 
 @inlined
@@ -207,20 +264,17 @@ def _align_pairs(
 def _run(words: Words, a: Array, b: Array, size: int, keep: bool) -> tuple[Aligned, Array]:
     out = Aligned(np.empty(size, np.int64), np.empty(size, np.uint8), np.empty(size, np.int64))
     levels, fates = np.empty(len(a), np.uint8), np.empty((MOST_WORDS, MOST_WORDS), np.uint8)
-    masks = np.zeros(words.strings.alphabet, np.uint64)
+    masks = np.zeros(max(words.strings.alphabet, words.spellings.respelt.alphabet), np.uint64)
     _align_pairs(words, a.astype(np.uint32), b.astype(np.uint32), keep, masks, fates, out, levels)
     return out, levels
 
 
 def make_words(
-    codes: Array, starts: Array, strings: Strings, unspoken: Array, forms: Array, exact: bool
+    codes: Array, starts: Array, strings: Strings, unspoken: Array, spellings: Spellings, exact: bool
 ) -> Words:
-    """`forms` are the two codes of each pair of short forms, as two rows."""
     bits = np.append(np.uint64(1) << (strings.symbols % 63).astype(np.uint64), np.uint64(0))
     letter_sets = np.bitwise_or.reduceat(bits, strings.starts)[:-1]
-    letter_sets[forms] |= LISTED
-    low, high = np.sort(forms, axis=0).astype(np.int64)
-    return Words(codes, starts, strings, unspoken, letter_sets, np.unique(low << 32 | high), exact)
+    return Words(codes, starts, strings, unspoken, letter_sets, spellings, exact)
 
 
 def word_levels(words: Words, a: Array, b: Array) -> Array:

@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastlink_kernels.alignment import DROPPED, EQUAL, FATES
+from fastlink_kernels.alignment import DROPPED, EQUAL, FATES, RESPELT
 from fastlink_kernels.jit import Array, Number, inlined, kernel
 
-OUTCOMES = 2 * len(FATES)  # a word's fate, and whether it has moved to the other end of the name
-WAYS = KEPT, CHANGED, LOST = range(3)
+REPLACED = len(FATES)  # the fate of a dropped word in whose place the other name has one
+OUTCOMES = 2 * (REPLACED + 1)  # a word's fate, and whether it has moved to the other end of the name
+WAYS = KEPT, SPELT_OTHERWISE, CHANGED, LOST = range(4)
 
 
 class WordPairs(NamedTuple):
@@ -32,7 +33,12 @@ class FateRates(NamedTuple):
 
 @inlined
 def _way(outcome: Number) -> int:
-    return KEPT if outcome // 2 == EQUAL else LOST if outcome // 2 == DROPPED else CHANGED
+    fate = outcome // 2
+    if fate == EQUAL:
+        return KEPT
+    if fate == RESPELT:
+        return SPELT_OTHERWISE
+    return LOST if fate >= DROPPED else CHANGED
 
 
 @kernel
@@ -60,7 +66,7 @@ def _weigh_words(words: WordPairs, probability: Array, rates: FateRates, out: Ar
         habit = min((seen + rates.prior) / (due + rates.prior), 1 / usual)
         rate = rates.log_rates[words.situation[at], words.outcome[at]] + math.log(np.float32(habit))
         # A word that one name lacks was dropped in one reading, and added in the other.
-        out[at] = (rate if way == LOST else rate / 2) + words.rarity[at] / 2
+        out[at] = (rate if words.outcome[at] // 2 == DROPPED else rate / 2) + words.rarity[at] / 2
 
 
 def weigh_words(words: WordPairs, probability: Array, rates: FateRates) -> Array:

@@ -3,20 +3,27 @@
 Level 0 is equality on every ladder. The names of the levels are in fastlink.fields.kinds.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from fastlink_kernels.jit import Array, Number, inlined, kernel, step
 from fastlink_kernels.levenshtein import Strings
+from fastlink_kernels.spellings import Spellings, meet_respelt, stand_for_each_other
 from fastlink_kernels.tiles import Terms
 
-NAME, TEXT, CATEGORY, NUMBER, DATE, IDENTIFIER = range(6)
+NAME, TEXT, CATEGORY, NUMBER, DATE, IDENTIFIER, POINT = range(7)
 FAR, SWAPPED, MOVED, MISSING = 12, 13, 14, 15
 LEVELS = 16
 CLOSE_NAME, UNLIKE_NAME = 5, 10  # the last level that passes for one name, and the first that does not
 DISTANCE_GRADES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.78, 0.85, 0.92, 0.97)
+METRE_GRADES = (10.0, 30.0, 100.0, 300.0, 1000.0, 3000.0, 10_000.0, 30_000.0)
+POINT_UNITS = 100_000  # in a degree
 
+_METRES_IN_A_DEGREE = 111_195
+_SHORT_FORM = 4  # the level of two names that stand for each other
+_MINUS = ord("-")
 _SPACE, _ZERO = ord(" "), ord("0")
 _HEAD = 64  # characters of a name or an identifier that edits are counted on
 
@@ -30,6 +37,7 @@ class Vocabulary(NamedTuple):
     terms: Terms
     numbers: Array  # [value]: in units of the field's step; NaN if it is not a number
     hashes: Array  # [value]: equal for equal text, whatever the field
+    spellings: Spellings
     tables: Array  # uint8: the levels of all pairs of values, for the fields that have few
     table_starts: Array  # [field]; -1 if it has no table
     siblings: Array  # rows of two fields whose values can end up in each other's place
@@ -196,15 +204,53 @@ def _date_level(x: Array, y: Array, edits: int) -> int:
     return 7 if month == other_month else 8 if day == other_day else 10
 
 
+@inlined
+def _degrees(text: Array) -> float:
+    """From a sign and digits, of which five are decimals."""
+    units = 0
+    for symbol in text:
+        units = 10 * units + int(symbol) - _ZERO if symbol >= _ZERO else units
+    return (-units if text[0] == _MINUS else units) / POINT_UNITS
+
+
+@inlined
+def _point_level(x: Array, y: Array) -> int:
+    """Over the distances that count, the earth is as good as flat."""
+    middle = len(x) // 2
+    latitude, other_latitude = _degrees(x[:middle]), _degrees(y[:middle])
+    east = abs(_degrees(x[middle + 1 :]) - _degrees(y[middle + 1 :]))
+    east = min(east, 360 - east) * math.cos(math.radians((latitude + other_latitude) / 2))
+    metres, level = _METRES_IN_A_DEGREE * math.sqrt(east**2 + (latitude - other_latitude) ** 2), 1
+    for grade in METRE_GRADES:
+        level += metres > grade
+    return FAR if level > len(METRE_GRADES) else level
+
+
 @step
 def _level(vocabulary: Vocabulary, kind: int, x: Number, y: Number, space: _Space) -> int:
     """The level of two values that are known and differ."""
+    level, spellings = _level_as_written(vocabulary, kind, x, y, space), vocabulary.spellings
+    if level > 1 and meet_respelt(spellings, x, y):
+        if spellings.sounds[x] == spellings.sounds[y]:
+            return 1
+        if kind == NAME and spellings.scripts[x] != spellings.scripts[y]:
+            symbols, starts, _ = spellings.respelt
+            level = _name_level(symbols[_head(starts, x)], symbols[_head(starts, y)], space.masks)
+    if stand_for_each_other(spellings, x, y):
+        return min(level, _SHORT_FORM if kind == NAME else 1)
+    return level
+
+
+@inlined
+def _level_as_written(vocabulary: Vocabulary, kind: int, x: Number, y: Number, space: _Space) -> int:
     if kind == TEXT:
         return _text_level(vocabulary.terms, x, y, space.weights)
     (symbols, starts, _), masks = vocabulary.strings, space.masks
     left, right = symbols[_head(starts, x)], symbols[_head(starts, y)]
     if kind == NAME:
         return _name_level(left, right, masks)
+    if kind == POINT:
+        return _point_level(left, right)
     edits, longer = count_edits(left, right, masks), max(len(left), len(right))
     if kind == NUMBER:
         return _number_level(vocabulary.numbers[x] - vocabulary.numbers[y], edits, longer)
@@ -265,8 +311,21 @@ def _pair_levels(vocabulary: Vocabulary, codes_a: Array, codes_b: Array, space: 
 def pair_levels(vocabulary: Vocabulary, codes_a: Array, codes_b: Array) -> Array:
     """[pair, field]: the levels, from each pair's two rows of codes."""
     out = np.empty(codes_a.shape, np.uint8)
-    space = _Space(
-        np.zeros(vocabulary.strings.alphabet, np.uint64), np.zeros(vocabulary.terms.distinct, np.float32)
-    )
+    alphabet = max(vocabulary.strings.alphabet, vocabulary.spellings.respelt.alphabet)
+    space = _Space(np.zeros(alphabet, np.uint64), np.zeros(vocabulary.terms.distinct, np.float32))
     _pair_levels(vocabulary, codes_a, codes_b, space, out)
+    return out
+
+
+@kernel
+def _pair_edits(strings: Strings, a: Array, b: Array, masks: Array, out: Array) -> None:
+    symbols, starts, _ = strings
+    for pair in range(len(out)):
+        out[pair] = count_edits(symbols[_head(starts, a[pair])], symbols[_head(starts, b[pair])], masks)
+
+
+def pair_edits(strings: Strings, a: Array, b: Array) -> Array:
+    """The edits between these pairs of strings, none of which is empty."""
+    out = np.empty(len(a), np.uint8)
+    _pair_edits(strings, a.astype(np.uint32), b.astype(np.uint32), np.zeros(strings.alphabet, np.uint64), out)
     return out

@@ -18,9 +18,7 @@ def grader_of(kinds, rows_a, rows_b):
         columns.append(
             Column(Field(*[f"f{field}"] * 3), form, values, tuple(np.split(codes, [len(rows_a)])), kind)
         )
-    words = {
-        field: words_of(column, ()) for field, column in enumerate(columns) if column.kind_name == "words"
-    }
+    words = {field: words_of(column) for field, column in enumerate(columns) if column.kind_name == "words"}
     return make_grader(columns, words)
 
 

@@ -9,7 +9,18 @@ import pyarrow.compute as pc
 
 from fastlink.errors import OptionError
 from fastlink.fields.canonical import as_ages, as_suggested
-from fastlink.fields.kinds import category, date, household, identifier, items, name, number, text, words
+from fastlink.fields.kinds import (
+    category,
+    date,
+    household,
+    identifier,
+    items,
+    name,
+    number,
+    point,
+    text,
+    words,
+)
 from fastlink.fields.kinds.kind import SampledValues
 from fastlink.fields.samples import Sample, Understanding
 from fastlink.job.settings import Field, Job
@@ -20,6 +31,7 @@ _MOST_BYTES_SEEN = 4_000_000  # so that a column of long notes is not copied who
 
 # Those that a job may state. A field that states none is of the first that fits it.
 KINDS = {
+    "point": point.POINT,
     "list": items.LIST,
     "date": date.DATE,
     "category": category.CATEGORY,

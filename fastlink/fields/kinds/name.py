@@ -9,10 +9,10 @@ NAME = Kind(
     lambda values: True,
     ladder(
         ("equal", 60),
-        ("edits up to 15%, or words reordered", 7),
+        ("edits up to 15%, words reordered, or respelt", 7),
         ("edits up to 20%", 7),
         ("edits up to 26%", 5),
-        ("a prefix, or all words of the other", 4),
+        ("a prefix, a short form, or all words of the other", 4),
         ("an initial", 2),
         ("a shared word", 2),
         ("edits up to 34%, or four first letters", 3),

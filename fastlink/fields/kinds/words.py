@@ -10,17 +10,22 @@ from fastlink.fields.reading import Reading
 from fastlink.fields.samples import Sample, Understanding
 from fastlink.job.settings import Field
 from fastlink_kernels import levels
+from fastlink_kernels.alignment import MOST_WORDS
 
-PART_OF_NAME: dict[int, float] = {7: 1, 8: 14, 9: 60, 10: 25}  # levels of two whole names of one family
+PART_OF_NAME: dict[int, float] = {6: 1, 7: 1, 8: 14, 9: 60, 10: 25}  # levels of two whole names of one family
 _FEWEST_WORDS, _MOST_WORDS = 1.8, 4.5  # of an average name that is aligned word by word
+_EVEN = 0.3
 
 
 def _is_words(values: SampledValues) -> bool:
     """Where words are a character or two, as in Chinese, the whole is graded better by its edits."""
     words = 1 + pc.count_substring(values.text, " ").to_numpy()
     numbered = np.asarray(pc.match_substring_regex(values.text, r"\d")).mean()
+    # Titles and descriptions are as long as some names, but their lengths differ far more.
+    is_long_name = words.mean() < MOST_WORDS / 1.5 and words.std() < _EVEN * words.mean() and numbered < 0.02
     return bool(
-        _FEWEST_WORDS < words.mean() < _MOST_WORDS
+        words.mean() > _FEWEST_WORDS
+        and (words.mean() < _MOST_WORDS or is_long_name)
         and numbered < 0.2
         and values.lengths.mean() > 3.5 * words.mean()
     )
@@ -29,12 +34,12 @@ def _is_words(values: SampledValues) -> bool:
 def aligned_levels(word: str) -> dict[int, tuple[str, float]]:
     return ladder(
         ("equal", 35),
-        (f"the same {word}s, reordered or joined", 3),
+        (f"the same {word}s, reordered, joined or respelt", 3),
         (f"the same {word}s, some mistyped", 8),
         (f"the same {word}s, some shortened", 6),
         (f"one has further {word}s", 12),
         (f"one has further {word}s, and some are shortened", 8),
-        (f"the first and last {word}s agree, and another differs", 5),
+        (f"the first {word} agrees, with the last or two more, and another differs", 5),
         (f"one is a single {word} of the other", 4),
         (f"several {word}s agree, and others differ", 5),
         (f"only the last {word} agrees", 4),

@@ -10,6 +10,7 @@ from fastlink.errors import InputError
 from fastlink.fields.columns import Column, encode, vocabulary
 from fastlink.fields.pairing.linked import comparable
 from fastlink.fields.pairing.sure_links import Shared
+from fastlink.fields.spelling.respelling import are_in_two_scripts, outline, respelt_values
 from fastlink.job.settings import Field
 from fastlink.read.records import TextRecords
 
@@ -24,7 +25,10 @@ def alike_in_values(
     if not all(sides):
         return {}
     columns = [*sides[0], *sides[1]]
-    values, codes = vocabulary(comparable(pa.concat_arrays([column.values for column in columns])))
+    texts = comparable(pa.concat_arrays([column.values for column in columns]))
+    if are_in_two_scripts(texts):
+        texts = respelt_values(texts, outline(to_latin=True), "")
+    values, codes = vocabulary(texts)
     places = np.split(codes, np.cumsum([len(column.values) for column in columns])[:-1])
     overlaps = np.zeros((len(sides[0]), len(sides[1])))
     for a, column in enumerate(sides[0]):

@@ -19,6 +19,8 @@ from fastlink.fields.pairing.linked import AGREEING, Linked, Pairing
 from fastlink.fields.pairing.spellings import pair_spellings, says_nothing
 from fastlink.fields.pairing.sure_links import ENOUGH_LINKS, Shared, sure_links
 from fastlink.fields.pairs import Pairs
+from fastlink.fields.spelling.respelling import are_in_two_scripts
+from fastlink.fields.spelling.witnesses import outlined
 from fastlink.job.settings import Field
 from fastlink.read.records import TextRecords
 
@@ -87,6 +89,9 @@ def _links(
 ) -> Pairs:
     """By the job's fields; and where those give too few, also by any columns that have values in common."""
     shared = {column.field: Shared(column.codes, column.counts) for column in columns}
+    for column in columns:
+        if column.kind.is_name and are_in_two_scripts(column.values, column.counts.sum(axis=0)):
+            *_, shared[column.field] = outlined(column, to_latin=True)
     links, unconfirmed = sure_links(list(shared.values()))
     doubted = [field for field in loose if shared[field].agreement(links) < AGREEING]
     headers = [

@@ -5,9 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations, product
 
+import numpy as np
 import pyarrow as pa
 
 from fastlink.fields.reading import Reading
+from fastlink.fields.spelling.respelling import outline, respelt_values, scripts_of
 from fastlink.job.settings import Field
 from fastlink.read.records import TextRecords
 
@@ -30,11 +32,8 @@ class _Names:
     size: float  # of an average value
 
     @classmethod
-    def of(cls, file: TextRecords, header: str) -> "_Names":
-        values = [
-            name.split()
-            for name in Reading(as_name=True, turned=True).apply(file.source.column(header)).to_pylist()
-        ]
+    def of(cls, header: str, names: pa.Array) -> "_Names":
+        values = [name.split() for name in names.to_pylist()]
         words = [[word for word in of_value if not word[0].isdigit()] for of_value in values]
         counts = Counter(word for of_value in words for word in of_value if len(word) > 1)
         return cls(header, words, counts, sum(map(len, words)) / max(sum(map(bool, values)), 1))
@@ -61,10 +60,17 @@ def pair_names(
     if len(files) < 2 or not any(unused):
         return []
     plain = [field.a for field in shared if field == Field(field.a, field.a, field.a)]
-    free, namesakes = [], []
-    for side, file in enumerate(file.spaced(_MOST_RECORDS) for file in files):
-        free.append(list(_texts(file, unused[side]).values()))
-        namesakes.append(_texts(file, plain) if any(free) or not side else {})
+    texts = [
+        _texts(file.spaced(_MOST_RECORDS), [*headers, *plain])
+        for file, headers in zip(files, unused, strict=True)
+    ]
+    if _are_in_different_scripts(texts):
+        texts = [
+            {name: respelt_values(values, outline(to_latin=True), " ") for name, values in of_file.items()}
+            for of_file in texts
+        ]
+    free = [list(_plausible(files[side], texts[side], unused[side]).values()) for side in (0, 1)]
+    namesakes = [_plausible(files[side], texts[side], plain if any(free) else []) for side in (0, 1)]
     options = [
         (rank, side, whole, parts)
         for side in (0, 1)
@@ -82,17 +88,32 @@ def pair_names(
     return fields
 
 
-def _texts(file: TextRecords, names: Sequence[str]) -> dict[str, _Names]:
+def _texts(file: TextRecords, names: Sequence[str]) -> dict[str, pa.Array]:
+    """Those of these columns that hold text, read as whole names."""
+
     def is_text(kind: pa.DataType) -> bool:
         kind = kind.value_type if pa.types.is_dictionary(kind) else kind
         return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind))
 
-    headers = {name: file.source.header(name) for name in names}
-    found = {
-        name: _Names.of(file, header)
-        for name, header in headers.items()
-        if is_text(file.source.table[header].type)
+    reading, source = Reading(as_name=True, turned=True), file.source
+    return {
+        name: reading.apply(source.column(name))
+        for name in names
+        if is_text(source.table[source.header(name)].type)
     }
+
+
+def _are_in_different_scripts(texts: Sequence[dict[str, pa.Array]]) -> bool:
+    """Whether a column of one file is mostly in a script that no column of the other is."""
+    a, b = (
+        {int(np.bincount(scripts_of(values), minlength=1).argmax()) for values in of_file.values()} - {0}
+        for of_file in texts
+    )
+    return a != b
+
+
+def _plausible(file: TextRecords, texts: dict[str, pa.Array], names: Sequence[str]) -> dict[str, _Names]:
+    found = {name: _Names.of(file.source.header(name), texts[name]) for name in names if name in texts}
     return {name: parted for name, parted in found.items() if parted.plausible}
 
 

@@ -26,6 +26,7 @@ from fastlink_kernels.evidence import (
     STATES,
     STRANGER,
 )
+from fastlink_kernels.fates import OUTCOMES
 from fastlink_kernels.jit import Array
 from fastlink_kernels.levels import LEVELS, MISSING
 
@@ -109,7 +110,12 @@ def saved_wording(field: Mapping[str, Any]) -> Wording | None:
     """That of a field of a model.json, if it has one."""
     if "word_fates" not in field:
         return None
-    return Wording(np.array(field["word_fates"]), np.array(field["loose_scales"]))
+    fates = np.array(field["word_fates"])
+    if fates.shape[1] < OUTCOMES:
+        # In format 1, a respelt word was a mistyped one, and a replaced word was dropped from both names.
+        mistyped, dropped = fates[:, 4:6], fates[:, -2:]
+        fates = np.hstack([fates[:, :2], mistyped, fates[:, 2:], dropped**2])
+    return Wording(fates, np.array(field["loose_scales"]))
 
 
 def _correction(model: Model, names: list[str]) -> dict[str, Any]:

@@ -53,6 +53,7 @@ def self_test(fitted: Fitted, expected: Expectation) -> SelfTest:
         _total(unexplained[pairs]) / share if share > constants.LEAST_KNOWN else 0.0
         for pairs, share in zip(refused, shares_known, strict=True)
     ]
+    untested = np.array(groups)[shares_known <= constants.LEAST_KNOWN].any(axis=0)
     agreeing = (kept * false[:, None]).sum(axis=0) > false.sum() / 2
     # Some of the relatives who take a person's place are her twin or her namesake.
     kin = 2 * constants.USUAL_KIN * model.classes.sizes[model.classes.roles == IMPOSTOR].sum()
@@ -72,7 +73,7 @@ def self_test(fitted: Fitted, expected: Expectation) -> SelfTest:
         unplaced=Finding(unplaced.more_missed / expected.matches, tuple(names[unplaced.apart].tolist())),
         namesakes=namesakes,
         more_false=(kin + more_false) / expected.matches,
-        hidden=_hidden_share(model, beliefs),
+        hidden=_hidden_share(model, beliefs, untested),
         doubt=_doubt(model, beliefs, expected),
         fewer_missed=-min(rival.more_missed for rival in rivals) / expected.matches,
     )
@@ -95,12 +96,17 @@ def _namesakes(training: Training, expected: Expectation) -> Finding:
     return max(findings, key=lambda finding: finding.rate)
 
 
-def _hidden_share(model: Model, beliefs: Beliefs) -> float:
-    """The matches that changed a personal thing and are lost among look-alikes, with no rival to tell."""
+def _hidden_share(model: Model, beliefs: Beliefs, untested: Array) -> float:
+    """The matches that changed a personal thing and are lost among look-alikes, with no rival to tell.
+
+    `untested` is a mask of the fields without which too few matches are known to show who changes them.
+    """
     things = len(beliefs.personal_things)
     if not beliefs.has_rivals:  # with no control at all, they may be twice as many as is believed
         return 2 * constants.CHANGED * things
-    return constants.CHANGED if things == 1 and (model.classes.roles == IMPOSTOR).any() else 0.0
+    among_impostors = things == 1 and (model.classes.roles == IMPOSTOR).any()
+    whole_names = np.array([kind.by_words for kind in beliefs.kinds]) & beliefs.personal
+    return constants.CHANGED if among_impostors or (untested & whole_names).any() else 0.0
 
 
 def _doubt(model: Model, beliefs: Beliefs, expected: Expectation) -> float:

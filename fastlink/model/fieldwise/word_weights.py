@@ -11,7 +11,7 @@ import numpy as np
 from fastlink.fields.pairs import Pairs
 from fastlink.model.constants import MOVED_WORDS, PRIOR_FATES, PRIOR_OF_WORD, STARTING_FATES, UNSEEN_WORDS
 from fastlink.model.fieldwise.word_counts import SITUATIONS, WordCounts
-from fastlink_kernels.alignment import WEAK
+from fastlink_kernels.alignment import DROPPED, EQUAL, JOINED, RESPELT, WEAK
 from fastlink_kernels.fates import (
     OUTCOMES,
     WAYS,
@@ -24,7 +24,8 @@ from fastlink_kernels.fates import (
 from fastlink_kernels.jit import Array
 from fastlink_kernels.levels import LEVELS
 
-LOOSE_LEVELS = slice(8, WEAK)  # some words agree, and each name has others
+_SEVERAL_AGREE = 8
+LOOSE_LEVELS = slice(_SEVERAL_AGREE, WEAK)  # some words agree, and each name has others
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ def fate_shares(words: WordPairs, probability: Array) -> Array:
 def learn_rates(words: WordPairs, probability: Array, distinct: int, fates: Array) -> FateRates:
     """These shares of the fates, with each word's own habit among the matches."""
     seen, due = np.zeros((2, 2 * distinct, len(WAYS)))
-    usual = np.add.reduceat(fates, [0, 2, OUTCOMES - 2], axis=1)
+    usual = np.add.reduceat(fates, [2 * fate for fate in (EQUAL, RESPELT, JOINED, DROPPED)], axis=1)
     count_ways(words, probability, rates := FateRates(np.log(fates), usual, seen, due, PRIOR_OF_WORD))
     return rates
 
@@ -103,6 +104,8 @@ class AlignedField:
     def _commonness(self, ratios: Array, wording: Wording, level_ratios: Array) -> Array:
         self._scales = level_ratios.copy()
         self._scales[LOOSE_LEVELS] = wording.loose_scales
+        # Where several words agree, the others were replaced, and the words' rates do foretell that.
+        self._scales[_SEVERAL_AGREE] = min(self._scales[_SEVERAL_AGREE], level_ratios[_SEVERAL_AGREE])
         return self._scaled(ratios, self._levels, self._rows, self._pairs)
 
     def of(self, pairs: Pairs, levels: Array) -> Array:

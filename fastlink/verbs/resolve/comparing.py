@@ -30,7 +30,7 @@ from fastlink.verbs.resolve.nearby import nearby, those_of
 # Below these, whole sources are compared again: that shows each new record its rivals, and costs little more.
 FEW_RECORDS, _LARGE_SHARE = 100_000, 0.2
 _LEAST_PAIRS = 5_000_000
-_READING = ("on", "field", "placeholders", "short_forms")
+_READING = ("on", "field", "placeholders", "short_forms", "spelling")
 _COLUMNS = {"id_a": TEXT, "id_b": TEXT, "probability": pa.float64(), "weight": pa.float64()}
 # What `link` and `dedupe` would warn of, and is in order here.
 _EXPECTED = {"duplicates"}

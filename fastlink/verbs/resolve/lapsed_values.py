@@ -45,15 +45,16 @@ def _values_borne(files: dict[str, TextRecords], options: dict[str, Any]) -> Ite
     forms = {word for pair in options.get("short_forms", ()) for word in pair}
     for field in parse_job(Options(options)).on or ():
         quoted = [value for name, value in placeholders if name == field.name]
-        if not quoted and not (forms and field.kind == "words"):
+        if not quoted and not forms:
             continue
         values = encode(files["a"], files["b"], field).values
         words = pc.split_pattern(values, " ").flatten()
         for value in quoted:
             if _has(words, value[1:-1]) if value[0] == "*" else _has(values, value):
                 yield "value", field.name, value
-        if field.kind == "words":
-            yield from (("word", word) for word in forms if _has(words, word))
+        quoted_forms = pa.array(sorted(forms), TEXT)
+        is_borne = pc.is_in(quoted_forms, pa.concat_arrays([values, words]))
+        yield from (("word", word) for word in quoted_forms.filter(is_borne).to_pylist())
 
 
 def _has(texts: pa.Array, text: str) -> bool:

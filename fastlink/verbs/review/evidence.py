@@ -34,6 +34,7 @@ from fastlink_kernels.levenshtein import levenshtein_matrix
 # In the order of the alignment kernel's.
 _FATES = (
     "equal",
+    "respelt",
     "joined",
     "mistyped",
     "initials",

@@ -1,0 +1,104 @@
+"""For each field, the two values of people whom their other fields single out. No model is needed."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations, islice
+
+import numpy as np
+
+from fastlink.fields.columns import Column, vocabulary
+from fastlink.fields.pairing.sure_links import Shared
+from fastlink.fields.pairs import NO_PAIRS, Pairs, alone_alike
+from fastlink.fields.spelling.respelling import outline, respelt_words
+from fastlink.fields.words import split_words
+from fastlink_kernels.jit import Array
+
+_MOST_CLUES, _MOST_KEYS = 10, 16
+_MOST_RECORDS = 30_000  # that one key is tried on
+_MARGIN = 1.0  # nats beyond what singles a record out of its file
+
+
+@dataclass(frozen=True)
+class _Clue:
+    """A field, or one word of a whole name, in a form that survives most changes of spelling."""
+
+    field: int
+    is_word: bool
+    codes: Array  # of the records of each file in turn; 0 for a gap
+    evidence: float  # the nats that agreement on it is worth
+
+
+def find_witnesses(columns: Sequence[Column], to_latin: Sequence[bool], files: int) -> list[Pairs]:
+    """For each column, pairs of its codes. Some are of housemates, so none is to be believed by itself."""
+    sizes = [len(codes) for codes in columns[0].codes[:files]]
+    clues = [
+        _Clue(field, column.kind.by_words, np.concatenate(shared.codes[:files]), shared.evidence)
+        for field, column in enumerate(columns)
+        for shared in outlined(column, to_latin[field])
+    ]
+    clues = sorted(clues, key=lambda clue: -clue.evidence)[:_MOST_CLUES]
+    first_of_b, enough = sum(sizes[:-1]), np.log(max(sizes) + 1) + _MARGIN
+    found = Pairs.joined(
+        [NO_PAIRS, *(_by_key(key, first_of_b) for key in islice(_keys(clues, enough), _MOST_KEYS))]
+    )
+    links = found[np.unique(found.numbers, return_index=True)[1]]
+    support = np.array(
+        [
+            clue.evidence * ((clue.codes[links.a] == clue.codes[links.b]) & (clue.codes[links.a] > 0))
+            for clue in clues
+        ]
+    )
+    witnesses = []
+    for field, column in enumerate(columns):
+        # The words of a whole name vouch for each other.
+        others = np.array([clue.field != field or clue.is_word for clue in clues])
+        by_others = support[others].sum(axis=0)
+        sure = links[(by_others >= enough) & _is_best(links, by_others)]
+        codes = Pairs(column.codes[0][sure.a], column.codes[1][sure.b - first_of_b])
+        witnesses.append(codes[(codes.a > 0) & (codes.b > 0)])
+    return witnesses
+
+
+def outlined(column: Column, to_latin: bool) -> Iterator[Shared]:
+    """The column itself; or of a name, the outline of its first word, and of its second and last if many."""
+    if not column.kind.is_name:
+        yield Shared(column.codes, column.counts)
+        return
+    spellings, words, starts = split_words(column.values)
+    codes = np.append(vocabulary(respelt_words(spellings, outline(to_latin)))[1][words], np.uint32(0))
+    sizes, none = np.diff(starts), len(words)
+    places = [np.where(sizes > 0, starts[:-1], none)]
+    if column.kind.by_words:
+        places += [np.where(sizes > 2, starts[:-1] + 1, none), np.where(sizes > 1, starts[1:] - 1, none)]
+    for of_value in (codes[place] for place in places):
+        counts = np.array([np.bincount(of_value, of_side, codes.max() + 1) for of_side in column.counts])
+        yield Shared((of_value[column.codes[0]], of_value[column.codes[1]]), counts)
+
+
+def _keys(clues: Sequence[_Clue], enough: float) -> Iterator[Sequence[_Clue]]:
+    """The sets of clues that have enough evidence and no clue to spare, the smallest first."""
+    for size in range(1, len(clues) + 1):
+        for key in combinations(clues, size):
+            evidence = sum(clue.evidence for clue in key)
+            if evidence >= enough > evidence - key[-1].evidence:
+                yield key
+
+
+def _by_key(key: Sequence[_Clue], first_of_b: int) -> Pairs:
+    """The pairs of records that alone agree in these clues, among the bearers of some values of the first."""
+    step = len(key[0].codes) // _MOST_RECORDS + 1
+    records = np.flatnonzero(key[0].codes % step == 0)
+    digests = np.zeros(len(records), np.uint64)
+    for clue in key:
+        known = clue.codes[records] > 0
+        records, digests = records[known], digests[known]
+        digests = (digests ^ digests >> np.uint64(29)) * np.uint64(0x9E3779B97F4A7C15) + clue.codes[records]
+    return alone_alike(records, digests, first_of_b)
+
+
+def _is_best(links: Pairs, support: Array) -> Array:
+    """Which links have as much support as any other of their two records."""
+    best = np.zeros(links.b.max(initial=0) + 1)
+    for records in (links.a, links.b):
+        np.maximum.at(best, records, support)
+    return support >= np.maximum(best[links.a], best[links.b])
