@@ -10,13 +10,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastlink.errors import InputError
-from fastlink.fields.dates import BEYOND_A_YEAR, COMPACT, DAY_NUMBER, ORDERS, possible
+from fastlink.fields.dates import BEYOND_A_YEAR, COMPACT, DAY_NUMBER, EVENING, ORDERS, possible
+from fastlink.fields.months import NAMED_MONTH, Months, are_english, translated
 from fastlink.fields.numbers import DECIMAL_MARKS, code_width
 from fastlink.fields.reading import Reading
 from fastlink.fields.samples import MOST, SOME, Sample, Understanding
 from fastlink.job.settings import Field
 from fastlink.read.cells import TEXT
 
+_MOST_MONTH_NAMES, _MOST_OFFSETS = 40, 8
 _AGES, _YEARS = r"^\d{1,3}([.,]\d+)?$", r"^\d{4}(\.0+)?$"
 
 
@@ -100,7 +102,10 @@ def _as_dates(field: Field, samples: Sequence[Sample], otherwise: Understanding)
             for sample in samples
         ):
             counted.append(side)
-        options = [replace(plainly, date_format=spelling, day_numbers=numbered) for spelling in formats]
+        as_stored = replace(
+            plainly, day_numbers=numbered, months=_months(sample), local_midnights=_are_midnights(sample)
+        )
+        options = [replace(as_stored, date_format=spelling) for spelling in formats]
         fitting, fit = sample.best(options)
         if given and fit < MOST:
             misfit = sample.text.filter(pc.invert(possible(sample.read(fitting[0]))))[0].as_py()
@@ -126,6 +131,22 @@ def _as_dates(field: Field, samples: Sequence[Sample], otherwise: Understanding)
     return replace(found, doubts=(*found.doubts, *doubts))
 
 
+def _months(sample: Sample) -> Months:
+    """The names of its months, if they are not English. Only then is the search of all languages worth it."""
+    if sample.having(NAMED_MONTH) < 1 - MOST:
+        return ()
+    words = frozenset(pc.extract_regex(sample.text, NAMED_MONTH).drop_null().field("month").to_pylist())
+    return () if are_english(words) or len(words) > _MOST_MONTH_NAMES else translated(words)
+
+
+def _are_midnights(sample: Sample) -> bool:
+    """Whether most are times in the evening, and only the few to which one place's clocks were ever set."""
+    if sample.having(EVENING) < 0.5:
+        return False
+    times = pc.extract_regex(sample.text, EVENING).drop_null().field("time")
+    return pc.count_distinct(times).as_py() <= min(_MOST_OFFSETS, len(times) / 3)
+
+
 def _settled(field: Field, rivals: Sequence[Sequence[Reading]], samples: Sequence[Sample]) -> Understanding:
     """Let the other file decide what a column of dates leaves open: the century, and the order."""
     short = [
@@ -143,6 +164,11 @@ def _settled(field: Field, rivals: Sequence[Sequence[Reading]], samples: Sequenc
                 f"the dates of {field.name} in {side} could be day-first or month-first, and were read "
                 f"{COMPACT.get(reading.date_format, reading.date_format)}. Say which in a job file: a "
                 '[[field]] table with date_format = "%d/%m/%Y" or "%m/%d/%Y".'
+            )
+        if reading.local_midnights:
+            doubts.append(
+                f"the times of {field.name} in {side} look like local midnights stored in UTC, so each was "
+                "read as the next day. If that is wrong, save them as dates."
             )
         if two_digits:
             doubts.append(

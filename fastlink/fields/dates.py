@@ -13,17 +13,19 @@ from fastlink_kernels.jit import Array
 DAY_FIRST, MONTH_FIRST = "day first", "month first"
 ORDERS = (DAY_FIRST, MONTH_FIRST)
 # A column needs such values to be one of dates, since bare years are numbers.
-BEYOND_A_YEAR = r"\d{7}|\d[-/?x]|\d[. ]+\d+[. ]+\d|[a-z].*\d\d$"
+BEYOND_A_YEAR = r"\d{7}|\d[-/?x]|\d[. ]+\d+[. ]+\d|[a-z].*\d\d$|^\d\d?\W*[^\x00-\x7f]{3}.*\d\d$"
 DAY_NUMBER = r"^([1-6]\d{4}|[3-9]\d{3}|2[1-9]\d\d)([.,]\d+)?$"
+# Midnight east of Greenwich, as it is stored in UTC. Noon is left alone, being a way to avoid that.
+EVENING = r"^\d{4}-\d\d-\d\d[t ](?P<time>(?:1[3-9]|2[0-3]):\d\d)"
 _DAY_NUMBER_OF_1970 = 25_569
 _POSSIBLE = r"^(0000|1\d{3}|20\d\d)(0\d|1[012])([012]\d|3[01])$"
 YEARS = (1000, 2700)  # of any calendar in use
 
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _YEAR, _SHORT_YEAR = r"(?P<year>\d{4}|[-?x]{4})", r"(?P<year>\d{4}|[-?x]{4}|\d\d)"
 _MONTH, _DAY = (rf"(?P<{part}>\d\d?|[-?x]{{2}})" for part in ("month", "day"))
 _MM, _DD = (rf"(?P<{part}>\d\d|[-?x]{{2}})" for part in ("month", "day"))
-_NAME = rf"(?P<month>{'|'.join(_MONTHS)})[a-z]*\.?"
+_NAME = rf"(?P<month>{'|'.join(MONTHS)})[a-z]*\.?"
 _NO_MONTH, _NO_DAY, _BREAK = "(?P<month>)", "(?P<day>)", "(?:[-/.] ?| )"
 _TIME = r"[t :,]+\d\d?:\d\d[\d:.]* ?(?:[ap]m)? ?(?:z|utc|[+-][\d:]+)?$"
 
@@ -61,6 +63,17 @@ def read_dates(text: pa.Array, date_format: str, last_year: int) -> pa.Array:
     return dates
 
 
+def after_evenings(text: pa.Array) -> pa.Array:
+    """Each time in the evening becomes the next day."""
+
+    def next_days(times: pa.Array) -> pa.Array:
+        days = pc.strptime(pc.utf8_slice_codeunits(times, 0, 10), "%Y-%m-%d", "s", error_is_null=True)
+        later = pc.add(days.cast(pa.date32()).cast(pa.int32()), pa.scalar(1, pa.int32()))
+        return pc.coalesce(later.cast(pa.date32()).cast(TEXT), times)
+
+    return rewrite(text, pc.match_substring_regex(text, EVENING), next_days)
+
+
 def from_day_numbers(text: pa.Array) -> pa.Array:
     """A spreadsheet's counts of days become YYYY-MM-DD. Those that could be years stay."""
 
@@ -80,7 +93,7 @@ def as_part(text: pa.Array) -> pa.Array:
 
 def month_numbers(text: pa.Array) -> pa.Array:
     """Null where the text starts with no month's name."""
-    return pc.add(pc.index_in(pc.utf8_slice_codeunits(text, 0, 3), pa.array(_MONTHS, TEXT)), 1)
+    return pc.add(pc.index_in(pc.utf8_slice_codeunits(text, 0, 3), pa.array(MONTHS, TEXT)), 1)
 
 
 def ages(births: Array, day: int) -> Array:

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from fastlink.fields.columns import Column, vocabulary
 from fastlink_kernels.jit import Array
 
-# These need no behaviour. Each is a word for it in some language, and no name in any that we know of.
+# Each is a word for it in some language. A few are names too, which their bearers' other records then show.
 UNKNOWN = (
     *("unknown", "not known", "not stated", "not given", "no name", "refused", "missing", "anonymous", "xxx"),
     *("inconnu", "inconnue", "desconocido", "desconocida", "desconhecido", "ignorado", "sconosciuto"),
@@ -19,6 +19,27 @@ UNKNOWN = (
     *("неизвестно", "不明", "不详"),
 )
 _FEWEST_RECORDS, _MOSTLY = 10, 0.8
+
+# What stands in for the name of a newborn, or for one that is kept back. Alone, `baby` and `child` are names.
+_NO_NAME = (
+    "(baby|infant|child|newborn|twin|unnamed) (boy|girl|male|female|son|daughter)"
+    "|(male|female) (baby|infant|child)|infant|newborn|stillborn|unnamed"
+    "|not (yet )?named|(name )?(withheld|redacted|suppressed)"
+)
+_STAND_IN = (
+    rf"^({_NO_NAME}|baby [a-z]|child [a-z]|twin( [a-z])?|(baby|child|twin) \d|b o)( ([a-z]|\d+))?$"
+    r"|^(baby|infant|child|newborn|son|daughter|wife)( boy| girl)? of( |$)"
+)
+
+
+def stand_ins(column: Column) -> list[str]:
+    """The values that stand in for a name, however rare; and such phrases in whole names, as `*phrase*`."""
+    whole = column.values.filter(pc.match_substring_regex(column.values, _STAND_IN))
+    if not column.kind.by_words:
+        return list(whole.to_pylist())
+    found = pc.extract_regex(column.values, f"(?:^| )(?P<phrase>{_NO_NAME.replace('(', '(?:')})(?: |$)")
+    phrases = sorted(pc.unique(found.drop_null().field("phrase")).to_pylist())
+    return [*whole.to_pylist(), *(f"*{phrase}*" for phrase in phrases)]
 
 
 def suspect_words(

@@ -13,8 +13,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastlink.fields.columns import Column, numbers_of
-from fastlink.fields.placeholder_words import UNKNOWN, suspect_words, without_words
+from fastlink.fields.columns import Column, numbers_of, row_digests
+from fastlink.fields.placeholder_words import UNKNOWN, stand_ins, suspect_words, without_words
 from fastlink.fields.recurrence import FLEETING, SurePairs
 from fastlink.job.threads import parallel_map
 from fastlink_kernels.jit import Array
@@ -28,22 +28,24 @@ _COMMONEST = 63  # values of each, in that search
 _MOSTLY = 0.8
 _HEAPED = 5  # times the records that would be expected
 _MOST_HEAPS = 4  # two fields with more are simply related
+_FEWEST_DUMMIES = 100  # in each of two files; so many of one person could not be linked anyway
 _RAREST = 0.001  # of the records; fewer do no harm, and a few people are really called so
 
 
 def find_placeholders(columns: Sequence[Column], files: int) -> list[Codes]:
     """Those of several columns come first, since they hold values that are placeholders alone."""
     codes = np.array([np.concatenate(column.codes[:files]) for column in columns])
-    sure = SurePairs(columns, codes, len(columns[0].codes[0]) if files > 1 else 0)
+    first_of_b = len(columns[0].codes[0]) if files > 1 else 0
+    together = _dummy_records(columns, codes, first_of_b)
+    for dummy in together:
+        codes[:, _holders(dummy, codes)] = 0
+    sure = SurePairs(columns, codes, first_of_b)
 
     def of_field(field: int) -> Array:
         counts = np.bincount(codes[field], minlength=len(columns[field].values))
-        heaps = [
-            code
-            for code in _heaps(columns[field], counts)
-            if sure.recurrence({field: code}).get(field, 0) < _MOSTLY
-        ]
-        return np.unique([*_words(columns[field], counts), *heaps, *sure.fleeting(field, counts)])
+        suspects = [*_words(columns[field], counts), *_heaps(columns[field], counts)]
+        heaps = [code for code in suspects if sure.recurrence({field: code}).get(field, 0) < _MOSTLY]
+        return np.unique([*heaps, *sure.fleeting(field, counts)])
 
     alone = [
         {field: int(code)}
@@ -51,7 +53,6 @@ def find_placeholders(columns: Sequence[Column], files: int) -> list[Codes]:
         for code in heaped
     ]
     alone = [found for found in alone if not _one_record(codes[:, _holders(found, codes)])]
-    together = []
     for found in alone:
         grown, [field] = _with_companions(found, codes), found
         # One careless enumerator's area is no placeholder: it recurs where they do not.
@@ -99,10 +100,14 @@ def named_placeholders(columns: Sequence[Column], files: int) -> list[dict[str, 
                 and bearers[_holders(companions, codes)].mean() > _MOSTLY
             ):
                 found.append(companions)
-    return [
-        {columns[k].field.name: columns[k].values[code].as_py() for k, code in placeholder.items()}
-        for placeholder in found
-    ] + words
+    named = [
+        {columns[k].field.name: columns[k].values[code].as_py() for k, code in of_one.items()}
+        for of_one in found
+    ]
+    listed = [
+        {column.field.name: text} for column in columns if column.kind.is_name for text in stand_ins(column)
+    ]
+    return [*named, *(value for value in listed if value not in named), *words]
 
 
 def without_placeholders(
@@ -155,6 +160,31 @@ def _with_counts(read: Column, blanked: Column) -> Column:
 
 def _holders(placeholder: Codes, codes: Array) -> Array:
     return np.flatnonzero(np.all([codes[field] == code for field, code in placeholder.items()], axis=0))
+
+
+def _dummy_records(columns: Sequence[Column], codes: Array, first_of_b: int) -> list[Codes]:
+    """Whole records that both files have in heaps, though their values seldom come together by chance."""
+    if not first_of_b:
+        return []
+    a, b = row_digests(columns, 0), row_digests(columns, 1)
+    digests = np.append(a, b)
+    dummies = []
+    for digest in np.intersect1d(_heaped(a), _heaped(b))[:_COMMONEST]:
+        record, others = codes[:, np.argmax(digests == digest)], codes[:, digests != digest]
+        filled = np.flatnonzero(record)
+        by_chance = (
+            others.shape[1] * np.prod(np.equal(others[filled].T, record[filled]).mean(axis=0))
+            if others.size
+            else np.inf
+        )
+        if len(filled) > 1 and by_chance < 1:
+            dummies.append({int(field): int(record[field]) for field in filled})
+    return dummies
+
+
+def _heaped(digests: Array) -> Array:
+    ordered = np.sort(digests)
+    return ordered[_FEWEST_DUMMIES:][ordered[_FEWEST_DUMMIES:] == ordered[:-_FEWEST_DUMMIES]]
 
 
 def _one_record(codes: Array) -> bool:

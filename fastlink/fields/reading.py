@@ -6,7 +6,8 @@ from unicodedata import normalize
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastlink.fields.dates import DAY_FIRST, ages, from_day_numbers, read_dates
+from fastlink.fields.dates import DAY_FIRST, after_evenings, ages, from_day_numbers, read_dates
+from fastlink.fields.months import Months, in_english
 from fastlink.fields.numbers import read_numbers
 from fastlink.job.settings import Codes
 from fastlink.read.cells import TEXT, as_text, rewrite
@@ -31,6 +32,8 @@ class Reading:
     last_digits: int = 0  # of a phone number, without its country's code; 0 if it is none
     codes: Codes = ()
     day_numbers: bool = False  # whether some dates are a spreadsheet's
+    months: Months = ()  # if they are not named in English
+    local_midnights: bool = False  # whether its times are those, in UTC
     as_year: bool = False  # a date is read as its year, since the other file has no more
     age_on: int = 0  # YYYYMMDD; if given, a date is read as the age on that day
 
@@ -68,9 +71,13 @@ class Reading:
         """Plain text as numbers or dates, and null where it is neither."""
         if self.form == "number":
             return read_numbers(text, self.decimal_mark)
-        return read_dates(
-            from_day_numbers(text) if self.day_numbers else text, self.date_format, self.last_year
-        )
+        if self.day_numbers:
+            text = from_day_numbers(text)
+        if self.months:
+            text = in_english(text, self.months)
+        if self.local_midnights:
+            text = after_evenings(text)
+        return read_dates(text, self.date_format, self.last_year)
 
     def _national(self, phones: pa.Array) -> pa.Array:
         """Only a number that starts with a country's code loses any digit but a leading zero."""

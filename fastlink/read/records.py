@@ -28,7 +28,10 @@ class TextRecords:
         """At most so many of them, evenly spaced."""
         if len(self) < most:
             return self
-        places = np.arange(0, len(self), len(self) // most + 1)
+        return self.at(np.arange(0, len(self), len(self) // most + 1))
+
+    def at(self, places: Array) -> "TextRecords":
+        """The records in these places, in that order."""
         source = replace(self.source, table=self.source.table.take(self.rows[places]))
         return TextRecords(source, self.ids.take(places), np.arange(len(places)))
 

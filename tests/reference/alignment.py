@@ -1,6 +1,7 @@
 """Two names aligned word by word, slowly."""
 
 import re
+from itertools import count, product, takewhile
 
 from fastlink_kernels.alignment import (
     DROPPED,
@@ -34,8 +35,16 @@ def fate_of(x, y, short_forms):
     return LOOSE if edits <= 0.4 * len(long) or prefix >= 4 else DROPPED
 
 
+def joinings(words):
+    """The ways to write the words as one. A letter that ends one and starts the next may stand once."""
+    ways = {words[0]}
+    for word in words[1:]:
+        ways = {way + word for way in ways} | {way + word[1:] for way in ways if way[-1] == word[0]}
+    return ways
+
+
 def fates(a, b, short_forms=()):
-    """Of A's words and then of B's."""
+    """Of A's words and then of B's, where nothing is respelt."""
     words, found = [*a, *b], {}
     sides = range(len(a)), range(len(a), len(words))
 
@@ -52,15 +61,21 @@ def fates(a, b, short_forms=()):
         return ((at, free(int(at < len(a)))) for at in range(len(words)) if at not in found)
 
     meet_by(EQUAL, str.__eq__)
-    for whole, others in each_free_word():
-        runs = (range(first, last + 1) for first in others for last in others if first < last)
-        spelt = (
-            run
-            for run in runs
-            if set(run) <= set(others) and "".join(words[at] for at in run) == words[whole]
+
+    def runs_from(first, side):
+        return takewhile(
+            lambda run: set(run) <= set(free(side)), (range(first, end + 1) for end in count(first))
         )
-        if run := next(spelt, None):
-            found.update(dict.fromkeys((whole, *run), JOINED))
+
+    for one, other in product(*sides):
+        joined = (
+            (*ours, *theirs)
+            for ours in runs_from(one, 0)
+            for theirs in runs_from(other, 1)
+            if len(ours) + len(theirs) > 2
+            and joinings([words[at] for at in ours]) & joinings([words[at] for at in theirs])
+        )
+        found.update(dict.fromkeys(next(joined, ()), JOINED))
     for fate in range(MISTYPED, DROPPED):
         if fate not in (INITIALS, SOME_INITIALS):
             meet_by(fate, lambda x, y, fate=fate: fate_of(x, y, short_forms) == fate)

@@ -7,7 +7,6 @@ from heapq import heappop, heappush
 from itertools import product
 
 import numpy as np
-import pyarrow.compute as pc
 
 from fastlink.errors import InputError
 from fastlink.fields.columns import Column
@@ -16,6 +15,7 @@ from fastlink.fields.pairing.by_values import alike_in_values
 from fastlink.fields.pairing.codes import pair_codes, predictability
 from fastlink.fields.pairing.lines import pair_line
 from fastlink.fields.pairing.linked import AGREEING, Linked, Pairing
+from fastlink.fields.pairing.numbers import is_unique, pair_numbers
 from fastlink.fields.pairing.spellings import pair_spellings, says_nothing
 from fastlink.fields.pairing.sure_links import ENOUGH_LINKS, Shared, sure_links
 from fastlink.fields.pairs import Pairs
@@ -53,9 +53,16 @@ class Paired:
 
 
 def pair_columns(
-    files: Sequence[TextRecords], columns: Sequence[Column], named: Sequence[Field], free: Sequence[list[str]]
+    files: Sequence[TextRecords],
+    columns: Sequence[Column],
+    named: Sequence[Field],
+    free: Sequence[list[str]],
+    ids: Sequence[str | None],
 ) -> Paired:
-    """`columns` are those of the job's fields, of which the `named` keep theirs whatever the links say."""
+    """`columns` are those of the job's fields, of which the `named` keep theirs whatever the links say.
+
+    The `ids` of the files are compared only if they turn out to be personal numbers.
+    """
     loose = [column.field for column in columns if column.field not in named]
     free = [of_side[:_MOST_FREE] for of_side in free]
     links = _links(files, columns, loose, free)
@@ -79,6 +86,9 @@ def pair_columns(
     for side in (0, 1):
         for header in free[side]:
             pool.offer(side, header)
+        if id_column := ids[side]:
+            pool.offer_unique(side, id_column)
+    pool.pair_unique()
     for way in _WAYS:
         pool.pair_by(way)
     return pool.result()
@@ -99,7 +109,9 @@ def _links(
         for side, file in enumerate(files)
     ]
     if len(links) < min(ENOUGH_LINKS, min(map(len, files)) / 4) and all(headers):
-        headers = [[header for header in headers[side] if not _is_id(files[side], header)] for side in (0, 1)]
+        headers = [
+            [header for header in headers[side] if not is_unique(files[side], header)] for side in (0, 1)
+        ]
         further = alike_in_values(files, headers) | {(field.a, field.b): shared[field] for field in shared}
         links = sure_links(list(further.values()))[0]
     return links if len(links) else unconfirmed
@@ -108,17 +120,6 @@ def _links(
 def _some_values(files: Sequence[TextRecords], field: Field) -> list[Linked]:
     places = (np.arange(0, len(file), len(file) // ENOUGH_LINKS + 1) for file in files)
     return [Linked.of(side, field, files[side], of_side) for side, of_side in enumerate(places)]
-
-
-def _is_id(file: TextRecords, header: str) -> bool:
-    """Every record has one of its own, which is a word with digits and no date."""
-    try:
-        values = file.source.distinct(header)[0]
-    except InputError:
-        return False
-    coded = pc.match_substring_regex(values[:1000], r"^\S*\d\S*$").true_count
-    dated = pc.match_substring_regex(values[:1000], r"^\d+[-/.]\w+[-/.]\d+$").true_count
-    return len(values) == len(file) and 2 * (coded - dated) > len(values[:1000])
 
 
 @dataclass(frozen=True)
@@ -137,6 +138,7 @@ class _Pool:
     def __init__(self, files: Sequence[TextRecords], links: Pairs, columns: Sequence[Column]) -> None:
         self._files, self._links, self._paired = files, links, Paired([], [], [], [{}, {}])
         self._free: dict[Linked, _Holder | None] = {}
+        self._unique: list[Linked] = []  # which pair only with columns that have the same values
         self._groupings = {  # the fields, other than names, that a code might merely follow from
             column.field.name: column.codes[0][links.a] for column in columns if not column.kind.is_name
         }
@@ -169,10 +171,23 @@ class _Pool:
             reasons[header] = "empty or constant" + " in the sure links" * varied
         elif _WEIGHT.search(header) or np.mean(column.numbers % 1 > 0) > 0.2:
             reasons[header] = "may be a weight"
-        elif len(column.column.values) > len(self._links) and _is_id(self._files[side], header):
+        elif len(column.column.values) > len(self._links) and is_unique(self._files[side], header):
             reasons[header] = "may be an id or a row number"
+            self._unique.append(column)
         else:
             self._free[column] = None
+
+    def offer_unique(self, side: int, header: str) -> None:
+        self._unique.append(self._linked(side, Field(header, header, header)))
+
+    def pair_unique(self) -> None:
+        for column in self._unique[:]:
+            free = [other for other, holder in self._free.items() if not holder]
+            across = [other for other in (*self._unique, *free) if other.side != column.side]
+            if column in self._unique and (pairing := pair_numbers(column, across)):
+                self._unique = [other for other in self._unique if other not in pairing.columns]
+                self._free |= dict.fromkeys(pairing.columns)
+                self._adopt(pairing)
 
     def pair_by(self, way: Way) -> None:
         """The best first. A column that lost a part to a better pairing tries again when its turn comes."""

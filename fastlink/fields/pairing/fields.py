@@ -13,7 +13,9 @@ from fastlink.fields.choose import (
 )
 from fastlink.fields.columns import Column
 from fastlink.fields.pairing.columns import Paired, pair_columns
+from fastlink.fields.pairing.coordinates import pair_coordinates
 from fastlink.fields.pairing.names import pair_names
+from fastlink.fields.pairing.other_values import with_other_values
 from fastlink.job.journal import Journal
 from fastlink.job.settings import Field, Job
 from fastlink.job.threads import parallel_map
@@ -35,9 +37,9 @@ def pair_fields(
     """A job that states the kind of every field, as job.toml does, is taken as it stands."""
     sources = [file.source for file in files]
     stated = job.on and all(field.kind for field in job.on) and not job.model
+    guessed = [] if job.on or not job.method.grades_fields else _by_headers_and_words(job, files)
     if stated or not job.method.grades_fields or job.relation.one_file:
-        return Chosen(job, check_fields(job, sources, choose_fields(job, sources)), [{}, {}])
-    guessed = [] if job.on else pair_names(files, unused_columns(job, sources), default_fields(job, sources))
+        return Chosen(job, check_fields(job, sources, choose_fields(job, sources, guessed)), [{}, {}])
     fields = choose_fields(job, sources, guessed)
     if fields or job.on:  # otherwise the values may yet pair some
         check_fields(job, sources, fields)
@@ -52,7 +54,7 @@ def pair_fields(
     columns = parallel_map(
         lambda field: replace(read(field), field=field), needed, lambda field: sources[0].bytes_of(field.a)
     )
-    paired = pair_columns(files, columns, named, free)
+    paired = pair_columns(files, columns, named, free, [None, None] if job.on else _ids(job, sources))
     for field in (field for field in paired.fields if field.age_on and not paired.by_links):
         journal.warn(
             "age_day_guessed",
@@ -71,12 +73,38 @@ def pair_fields(
         anew.get(field.name, field) for field in fields if field not in (*paired.dropped, *paired.unrelated)
     ]
     fields += [added for added in paired.fields if added.name not in [field.name for field in needed]]
+    if not job.on:
+        free = unused_columns(replace(job, on=tuple(fields)), sources)
+        extended = with_other_values(files, [column for column in columns if column.field in fields], free)
+        fields = [next((other for other in extended if other.name == field.name), field) for field in fields]
+        paired = replace(paired, fields=[*paired.fields, *extended])
     return Chosen(_declaring(job, paired), check_fields(job, sources, fields), paired.reasons)
+
+
+def _by_headers_and_words(job: Job, files: Sequence[TextRecords]) -> list[Field]:
+    """The points and the names whose columns go together, as far as that shows without any links."""
+    sources = [file.source for file in files]
+    shared, unused = default_fields(job, sources), unused_columns(job, sources)
+    plain = [field for field in shared if field not in job.declared]
+    open_to_pairing = [
+        [*(headers(field, sources)[side] for field in plain), *unused[side]] for side in range(len(files))
+    ]
+    return [*pair_coordinates(files, open_to_pairing), *pair_names(files, unused, shared)]
+
+
+def _ids(job: Job, sources: Sequence[Source]) -> list[str | None]:
+    """Each file's id column, unless --ignore names it."""
+    return [
+        name if name and source.find(name) not in map(source.find, job.ignore) else None
+        for source, name in zip(sources, id_columns(job.id, sources), strict=True)
+    ]
 
 
 def _declaring(job: Job, paired: Paired) -> Job:
     """A block key is read as its field is."""
-    converted = {field.name: field for field in paired.fields if any(field.codes) or field.age_on}
+    converted = {
+        field.name: field for field in paired.fields if any(field.codes) or field.age_on or any(field.also)
+    }
     block = job.block and tuple(
         tuple(replace(key, field=converted.get(key.field.name, key.field)) for key in rule)
         for rule in job.block

@@ -42,7 +42,8 @@ def learn_spelling(columns: Sequence[Column], files: int) -> Learned:
     for field, column in enumerate(columns):
         if not is_spelt[field]:
             continue
-        values = TextPairs.of(column.values, witnesses[field][:: len(witnesses[field]) // _MOST_LINKS + 1])
+        links = witnesses[field][:: len(witnesses[field]) // _MOST_LINKS + 1]
+        values = TextPairs.of(column.values, Pairs(column.codes[0][links.a], column.codes[1][links.b]))
         rules = _rules(values.words_in_one_place(), to_latin[field]) if column.kind.is_name else ()
         respelling = Respelling(to_latin[field], rules)
         if respelling != Respelling():

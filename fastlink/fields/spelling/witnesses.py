@@ -1,4 +1,4 @@
-"""For each field, the two values of people whom their other fields single out. No model is needed."""
+"""For each field, the people whom their other fields single out in both files. No model is needed."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -29,7 +29,7 @@ class _Clue:
 
 
 def find_witnesses(columns: Sequence[Column], to_latin: Sequence[bool], files: int) -> list[Pairs]:
-    """For each column, pairs of its codes. Some are of housemates, so none is to be believed by itself."""
+    """For each column, the pairs of records that the others single out. Some are of housemates."""
     sizes = [len(codes) for codes in columns[0].codes[:files]]
     clues = [
         _Clue(field, column.kind.by_words, np.concatenate(shared.codes[:files]), shared.evidence)
@@ -49,13 +49,12 @@ def find_witnesses(columns: Sequence[Column], to_latin: Sequence[bool], files: i
         ]
     )
     witnesses = []
-    for field, column in enumerate(columns):
+    for field in range(len(columns)):
         # The words of a whole name vouch for each other.
         others = np.array([clue.field != field or clue.is_word for clue in clues])
         by_others = support[others].sum(axis=0)
         sure = links[(by_others >= enough) & _is_best(links, by_others)]
-        codes = Pairs(column.codes[0][sure.a], column.codes[1][sure.b - first_of_b])
-        witnesses.append(codes[(codes.a > 0) & (codes.b > 0)])
+        witnesses.append(Pairs(sure.a, sure.b - first_of_b))
     return witnesses
 
 

@@ -65,7 +65,7 @@ class WordCounts:
         return (others + PRIOR_BEARERS * pooled) / (self._records + PRIOR_BEARERS) + self._floor
 
     def _shares_in_place(self, holders: Array) -> Array:
-        """[place]: the share of the other words of its sound that stand as it does: first, last or between."""
+        """[place]: the share of other words of its sound that stand as it does: first, last or between."""
         sounds, bearers = self._sounds[self.words.codes], holders.sum(axis=0)
         by_ends = np.bincount(4 * sounds + self._ends, bearers)[4 * sounds + self._ends]
         in_all = np.bincount(sounds, bearers)[sounds]
