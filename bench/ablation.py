@@ -26,7 +26,7 @@ from bench import everyday
 from bench.outcomes import Outcome, outcome_of_link
 from bench.report import Row, make_parser, report
 from bench.scores import true_pairs
-from bench.sets import CENSUS, LABELLED, NAMED, TROUBLED, Case, add_data, chosen_sets
+from bench.sets import CENSUS, LABELLED, NAMED, SPELT, TROUBLED, Case, add_data, chosen_sets
 from bench.survey import survey_of_areas
 from bench.troubles import Troubles, troubled_census
 from bench.variants import INGREDIENTS, Variant, active_constants, constant_names, variants_of
@@ -34,7 +34,7 @@ from fastlink.engine import resources
 from fastlink.engine.store import MemoryStore, Parts
 from fastlink.verbs.demo.files import make_census
 
-CASES = (*LABELLED, *NAMED, *TROUBLED)
+CASES = (*LABELLED, *NAMED, *SPELT, *TROUBLED)
 # Constants have three times the variants, and so get fewer jobs.
 SETS_FOR_INGREDIENTS = ("riksdag", "fec_parts", "placeholders", "movers")
 SETS_FOR_CONSTANTS = ("fec_parts",)

@@ -12,10 +12,10 @@ import fastlink
 from bench.outcomes import link_errors, surplus_errors
 from bench.report import Row, make_parser, report
 from bench.scores import Truth, are_true, true_pairs
-from bench.sets import DUPLICATED, LABELLED, NAMED, TROUBLED, add_sets, chosen_sets, true_duplicates
+from bench.sets import DUPLICATED, LABELLED, NAMED, SPELT, TROUBLED, add_sets, chosen_sets, true_duplicates
 
 EDGES = (0.01, 0.1, 0.3, 0.7, 0.9, 0.99, 1)
-CASES = (*LABELLED, *NAMED, *TROUBLED, *DUPLICATED)
+CASES = (*LABELLED, *NAMED, *SPELT, *TROUBLED, *DUPLICATED)
 
 
 def said_and_real(run: fastlink.Run, false: int, missed: int) -> Row:

@@ -38,6 +38,12 @@ ORIGINS = {
     "graaff_reinet": "Rijpma, Cilliers and Fourie, github.com/rijpma/capelinker",
     "nba": "the lists of basketball players in github.com/djblechn-su/nba-player-team-ids",
     "utilities": "Catalyst Cooperative, as in the PyPI package catalystcoop.pudl",
+    "titanic": "Kaggle's and Wikipedia's passenger lists, as in github.com/MatPasGit/ML",
+    **dict.fromkeys(
+        ("romanised", "two_scripts"),
+        "invented people, with the spellings of Tech for Palestine and Iraq Body Count, "
+        "github.com/TechForPalestine/palestine-datasets",
+    ),
     "loksabha": "the Trivedi Centre for Political Data, github.com/tcpd/lokdhaba",
     **dict.fromkeys(
         ("dblp_acm", "abt_buy", "amazon_google"),
@@ -45,7 +51,7 @@ ORIGINS = {
     ),
 }
 # Public sets whose records or errors a program made.
-SYNTHETIC = {"cens", "essnet", "febrl3", "febrl4", "historical", "rldata500"}
+SYNTHETIC = {"cens", "essnet", "febrl3", "febrl4", "historical", "rldata500", "romanised", "two_scripts"}
 
 
 @dataclass(frozen=True)
@@ -99,6 +105,7 @@ NAMED = (
     Case("utilities", "utilities", None, None),
     Case("loksabha", "loksabha", None, None),
 )
+SPELT = tuple(Case(name, name, None, None) for name in ("romanised", "two_scripts", "titanic"))
 _EVERYTHING = {"movers": 0.05, "turnover": 0.05, "bad_areas": 0.05, "proxies": 0.05, "placeholders": 0.02}
 TROUBLED = tuple(
     Case(name, "", None, None, troubles)

@@ -13,6 +13,8 @@ import numpy as np
 from fastlink.fields import grading, profiling
 from fastlink.fields.dependence import Dependence, find_dependence
 from fastlink.fields.lasting import Traits
+from fastlink.fields.spelling import for_kernels, learning
+from fastlink.fields.spelling.short_forms import coded_short_forms
 from fastlink.model import constants
 from fastlink.model.fieldwise import (
     classes,
@@ -23,6 +25,7 @@ from fastlink.model.fieldwise import (
     prior,
     rivals,
     starts,
+    word_counts,
 )
 from fastlink.model.fieldwise.beliefs import Beliefs
 from fastlink.model.fieldwise.classes import GAP_GROUPS, Classes, Model
@@ -173,7 +176,13 @@ EARLY_INGREDIENTS: dict[str, Callable[[], Patch]] = {
     "parents": lambda: patch.object(profiling, "find_dependence", _independent),
     "swaps": lambda: patch.object(grading, "_siblings", lambda *_: np.zeros((0, 2), np.int64)),
     "number-steps": lambda: patch.object(
-        grading, "_in_steps", lambda column: np.full(len(column.values), np.nan)
+        grading, "_measures", lambda column: np.full(len(column.values), np.nan)
+    ),
+    "letter-rules": lambda: patch.object(learning, "learn_rules", lambda _, known=(): known),
+    "latin-letters": lambda: patch.object(learning, "are_in_two_scripts", lambda *_: False),
+    "learned-short-forms": lambda: patch.object(learning, "_short_forms", lambda *_: []),
+    "nicknames": lambda: patch.object(
+        for_kernels, "coded_short_forms", lambda texts, forms, _: coded_short_forms(texts, forms, False)
     ),
     "name-parts": lambda: patch.object(grading, "pair_levels", _names_by_edits),
 }
@@ -185,6 +194,8 @@ INGREDIENTS: dict[str, Callable[[], Patch]] = EARLY_INGREDIENTS | {
         expectation, "near_scales_of_strangers", lambda fields, *_: np.ones((len(fields.columns), LEVELS))
     ),
     "loose-scales": _without_loose_scales,
+    "replaced-words": lambda: patch.object(word_counts, "_with_replaced", lambda fates, *_: fates),
+    "places-of-words": lambda: _with_result(word_counts.WordCounts, "_shares_in_place", np.ones_like),
     "partner-odds": lambda: patch.object(
         expectation, "partner_odds", lambda _, partnered, *__: PartnerOdds.even(len(partnered))
     ),

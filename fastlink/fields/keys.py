@@ -33,8 +33,13 @@ def _transformed(column: Column, key: Key) -> pa.Array:
             f"Use prefix(N) instead, or state the field's kind, as in --on {key.field.name}:{needed}."
         )
     values = column.values if column.respelt is None else column.respelt
+    if key.transform in (None, "prefix", "suffix") and column.respelling:
+        # So that a key does not depend on where the files put their spaces.
+        values = pc.replace_substring(values, " ", "")
     if key.transform is None:
         return values
+    if key.transform == "suffix":
+        return pc.utf8_ltrim(pc.utf8_slice_codeunits(values, -(key.size or 1)), " ")
     if key.transform == "prefix":
         return pc.utf8_rtrim(pc.utf8_slice_codeunits(values, 0, key.size), " ")
     if key.transform == "year":

@@ -17,7 +17,7 @@ _FIELD_OPTIONS = (
     *("name", "a", "b", "kind", "missing", "date_format", "distance"),
     *("codes_a", "codes_b", "age_on", "also_a", "also_b", "lasting"),
 )
-_TRANSFORM = re.compile(r"(prefix|band|first|last|longest)\(\s*([1-9]\d{0,8})\s*\)|(year|sorted)")
+_TRANSFORM = re.compile(r"(prefix|suffix|band|first|last|longest)\(\s*([1-9]\d{0,8})\s*\)|(year|sorted)")
 
 Declared = Mapping[str, Field]
 
@@ -178,7 +178,7 @@ def _key(text: str, declared: Declared) -> Key:
     match = _TRANSFORM.fullmatch(transform)
     if not match:
         raise OptionError(
-            f"{text!r} asks for an unknown transform. Use prefix(N), band(N), year, sorted, "
+            f"{text!r} asks for an unknown transform. Use prefix(N), suffix(N), band(N), year, sorted, "
             "first(N), last(N) or longest(N)."
         )
     return Key(field, match[1] or match[3], int(match[2]) if match[2] else None)

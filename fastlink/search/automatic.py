@@ -26,7 +26,8 @@ _MOST_FIELDS = 12  # the most telling ones
 _MOST_PARTS = 5
 _MOST_EXTENDED = 150  # keys of one length that get a further part
 _IMAGINED = 1 << 15
-_WORDS = {"first": 1, "last": 2, "longest": 3}  # these keys of one name go wrong apart from each other
+# These keys of one whole name go wrong apart from each other.
+_WORDS, _MOST_WORDS = {"first": 1, "prefix": 1, "last": 2, "suffix": 2, "longest": 3}, 3
 _CHANGED = 0.1  # the chance that fields which go together all change, as a mover's do
 
 
@@ -80,15 +81,18 @@ class Choices:
         most_telling = np.argsort(list(map(_chance_of_agreeing, columns)), kind="stable")[:_MOST_FIELDS]
         for number, field in enumerate(most_telling):
             column, luck = columns[field], rng.random(_IMAGINED)
-            lucks = [luck, *(rng.random(_IMAGINED) for _ in _WORDS if column.kind.by_words)]
+            lucks = [luck, *(rng.random(_IMAGINED) for _ in range(_MOST_WORDS) if column.kind.by_words)]
             kind, known = column.kind, (column.codes[0][a] > 0) & (column.codes[1][b] > 0)
             if field in dependence.parents or dependence.parents[field] >= 0:
                 known &= ~changed[dependence.root(field)]
             wrong = (1 - kind.equal) * carelessness
-            for transform, size, survives in ((None, None, 0.0), *kind.looser_keys):
+            for transform, size, survives in ((None, None, 0.0), *kind.keys_for(column.respelling)):
                 if transform in ("band", "year") and column.form != column.kind_name:
                     continue
-                key, word = Key(column.field, transform, size), _WORDS.get(transform or "", 0)
+                key, word = (
+                    Key(column.field, transform, size),
+                    _WORDS.get(transform or "", 0) if kind.by_words else 0,
+                )
                 derived = derive(column, key)
                 if (
                     len(derived.values) > 2
@@ -101,7 +105,7 @@ class Choices:
                     )
                     yield self._choice(
                         (key,),
-                        number * (1 + len(_WORDS)) + word,
+                        number * (1 + _MOST_WORDS) + word,
                         codes.astype(np.uint64),
                         np.packbits(known & (lucks[word] >= wrong * (1 - survives))).view(np.uint64),
                     )

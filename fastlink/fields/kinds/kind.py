@@ -7,10 +7,12 @@ import numpy as np
 import pyarrow as pa
 
 from fastlink.fields.samples import Sample, Understanding
-from fastlink.job.settings import Field
+from fastlink.job.settings import Field, Respelling
 from fastlink_kernels import levels
 from fastlink_kernels.jit import Array
 from fastlink_kernels.levels import FAR, LEVELS, MISSING, MOVED, SWAPPED
+
+LooserKey = tuple[str, int | None, float]
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,8 @@ class Kind:
     alike: int = 0  # the last level at which two values are taken for one, by the fields that go with it
     far: float = 0.55  # the scan's distance from which on two values are simply different
     # For automatic passes: transforms, each with its size and the share of a field's errors that it survives.
-    looser_keys: tuple[tuple[str, int | None, float], ...] = ()
+    looser_keys: tuple[LooserKey, ...] = ()
+    respelt_keys: tuple[LooserKey, ...] = ()  # in their place, if the field is respelt and needs others
     equal: float = 0.8  # the chance that automatic passes assume for a match's two values being equal
     by_words: bool = False  # whether its levels are those of the alignment kernel
     may_be_swapped: bool = True  # whether a value is also sought in other fields that are compared alike
@@ -53,6 +56,9 @@ class Kind:
     is_numbered_within_parent: bool = False  # so that near values in different parents are an accident
     is_seldom_shared: bool = False  # so that a heap on one value is suspect
     per_year: int = 0  # how far its values rise in a year, if it can hold births
+
+    def keys_for(self, respelling: Respelling | None) -> tuple[LooserKey, ...]:
+        return self.respelt_keys if respelling and self.respelt_keys else self.looser_keys
 
     @property
     def by_terms(self) -> bool:

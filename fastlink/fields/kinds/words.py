@@ -76,6 +76,10 @@ WORDS = Kind(
         *(("longest", size, share) for size, share in ((1, 0.6), (4, 0.55))),
         ("sorted", None, 0.2),
     ),
+    # Respelt words are short, and one file may join what the other splits.
+    respelt_keys=tuple(
+        (end, size, share) for end in ("prefix", "suffix") for size, share in ((2, 0.85), (4, 0.7), (7, 0.5))
+    ),
     equal=0.4,
     by_words=True,
     read=_read,

@@ -15,7 +15,7 @@ from fastlink.fields.pairing.by_values import alike_in_values
 from fastlink.fields.pairing.codes import pair_codes, predictability
 from fastlink.fields.pairing.lines import pair_line
 from fastlink.fields.pairing.linked import AGREEING, Linked, Pairing
-from fastlink.fields.pairing.numbers import is_unique, pair_numbers
+from fastlink.fields.pairing.numbers import is_serial, is_unique, pair_numbers
 from fastlink.fields.pairing.spellings import pair_spellings, says_nothing
 from fastlink.fields.pairing.sure_links import ENOUGH_LINKS, Shared, sure_links
 from fastlink.fields.pairs import Pairs
@@ -173,12 +173,13 @@ class _Pool:
             reasons[header] = "may be a weight"
         elif len(column.column.values) > len(self._links) and is_unique(self._files[side], header):
             reasons[header] = "may be an id or a row number"
-            self._unique.append(column)
+            self.offer_unique(side, header)
         else:
             self._free[column] = None
 
     def offer_unique(self, side: int, header: str) -> None:
-        self._unique.append(self._linked(side, Field(header, header, header)))
+        if not is_serial(self._files[side], header):
+            self._unique.append(self._linked(side, Field(header, header, header)))
 
     def pair_unique(self) -> None:
         for column in self._unique[:]:

@@ -26,16 +26,13 @@ def is_unique(file: TextRecords, header: str) -> bool:
 
 
 def pair_numbers(numbers: Linked, free: Sequence[Linked]) -> Pairing | None:
-    """With the column of the other file that has the same whole values.
-
-    Row numbers agree too, as far as two files run in step, and would then mislead where they do not.
-    """
+    """With the column of the other file that has the same whole values."""
     ours, fits = _bare(numbers), {}
     for other in free:
         theirs = _bare(other)
         known = np.count_nonzero((ours != "") & (theirs != ""))
         fits[other] = np.count_nonzero((ours == theirs) & (ours != "")) / (known + 1)
-    if not fits or max(fits.values()) < AGREEING or _is_serial(numbers):
+    if not fits or max(fits.values()) < AGREEING:
         return None
     return Pairing((numbers, max(fits, key=fits.__getitem__)), max(fits.values()), {"kind": "identifier"})
 
@@ -45,8 +42,8 @@ def _bare(column: Linked) -> Array:
     return np.asarray(values.to_numpy(zero_copy_only=False)[column.codes])
 
 
-def _is_serial(column: Linked) -> bool:
-    digits = pc.extract_regex(column.column.values, r"(?P<digits>\d{1,15})\D*$").drop_null().field(0)
-    return bool(
-        len(digits) and np.ptp(digits.cast("int64").to_numpy()) < _SERIAL * column.file.source.records
-    )
+def is_serial(file: TextRecords, header: str) -> bool:
+    """Whether it may only number the rows, and so agree just as far as two files run in step."""
+    values = file.spaced(_SEEN).source.column(header)
+    digits = pc.extract_regex(values, r"(?P<digits>\d{1,15})\D*$").drop_null().field(0)
+    return bool(len(digits) and np.ptp(digits.cast("int64").to_numpy()) < _SERIAL * file.source.records)

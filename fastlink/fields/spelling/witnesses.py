@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations, islice
 
 import numpy as np
@@ -14,7 +15,7 @@ from fastlink.fields.words import split_words
 from fastlink_kernels.jit import Array
 
 _MOST_CLUES, _MOST_KEYS = 10, 16
-_MOST_RECORDS = 30_000  # that one key is tried on
+_MOST_RECORDS = 24_000  # that one key is tried on
 _MARGIN = 1.0  # nats beyond what singles a record out of its file
 
 
@@ -26,6 +27,12 @@ class _Clue:
     is_word: bool
     codes: Array  # of the records of each file in turn; 0 for a gap
     evidence: float  # the nats that agreement on it is worth
+
+    @cached_property
+    def bearers(self) -> Array:
+        """The records that have every so many of its values, so that few enough are left."""
+        is_chosen = np.arange(self.codes.max(initial=0) + 1) % (len(self.codes) // _MOST_RECORDS + 1) == 0
+        return np.flatnonzero(is_chosen[self.codes])
 
 
 def find_witnesses(columns: Sequence[Column], to_latin: Sequence[bool], files: int) -> list[Pairs]:
@@ -85,8 +92,7 @@ def _keys(clues: Sequence[_Clue], enough: float) -> Iterator[Sequence[_Clue]]:
 
 def _by_key(key: Sequence[_Clue], first_of_b: int) -> Pairs:
     """The pairs of records that alone agree in these clues, among the bearers of some values of the first."""
-    step = len(key[0].codes) // _MOST_RECORDS + 1
-    records = np.flatnonzero(key[0].codes % step == 0)
+    records = key[0].bearers
     digests = np.zeros(len(records), np.uint64)
     for clue in key:
         known = clue.codes[records] > 0
