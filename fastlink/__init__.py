@@ -12,6 +12,7 @@ from fastlink.version import __version__
 if TYPE_CHECKING:
     from fastlink.run.finished import Run, load
     from fastlink.verbs.coverage import coverage
+    from fastlink.verbs.diff import diff
     from fastlink.verbs.evaluate import evaluate
     from fastlink.verbs.join.verb import join
     from fastlink.verbs.link import dedupe, link, plan
@@ -31,6 +32,7 @@ __all__ = [
     "__version__",
     "coverage",
     "dedupe",
+    "diff",
     "evaluate",
     "explain",
     "join",
@@ -45,7 +47,7 @@ __all__ = [
 _MODULES = {
     **dict.fromkeys(("Run", "load"), "run.finished"),
     **dict.fromkeys(("link", "dedupe", "plan"), "verbs.link"),
-    **{verb: f"verbs.{verb}" for verb in ("coverage", "evaluate")},
+    **{verb: f"verbs.{verb}" for verb in ("coverage", "diff", "evaluate")},
     **{verb: f"verbs.{verb}.verb" for verb in ("join", "reidentify", "report", "resolve", "review")},
     "explain": "verbs.review.explain",
 }

@@ -21,6 +21,7 @@ from pyarrow import csv
 
 import fastlink
 from bench.clerk import filled
+from bench.deliveries import Country
 from bench.scores import read_pairs
 from fastlink.verbs.demo.files import make_census
 
@@ -76,6 +77,11 @@ def output_of(line, command):
     "page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.name
 )
 def test_examples(page, town, command):
+    if page.name == "register.md":
+        country = Country(areas=2)
+        country.deliver(Path("jan"))
+        country.live_a_month()
+        country.deliver(Path("feb"))
     for not_run, language, text in BLOCK.findall(page.read_text()):
         if language == "python":
             code = compile(text, page.name, "exec")

@@ -12,6 +12,7 @@ from typing import Any
 from fastlink.cli.command import FLAGS_SEEN, Command, Figures, Once
 from fastlink.cli.coverage import COVERAGE
 from fastlink.cli.demo import DEMO
+from fastlink.cli.diff import DIFF
 from fastlink.cli.evaluate import EVALUATE
 from fastlink.cli.explain import EXPLAIN
 from fastlink.cli.join import JOIN
@@ -27,6 +28,7 @@ _COMMANDS = {
     "dedupe": DEDUPE,
     "resolve": RESOLVE,
     "join": JOIN,
+    "diff": DIFF,
     "demo": DEMO,
     "evaluate": EVALUATE,
     "plan": PLAN,

@@ -11,6 +11,7 @@ def _add_options(parser: ArgumentParser) -> None:
     parser.add_argument("--out", metavar="FILE", required=True, help="the .arrow, .parquet or .csv to write")
     parser.add_argument("--unlinked", action="store_true", help="add the records with no link, and why")
     parser.add_argument("--evidence", action="store_true", help="add each field's part of the weight")
+    parser.add_argument("--people", action="store_true", help="of a register: a row for each person")
     parser.add_argument("--overwrite", action="store_true", help="replace FILE if it exists")
     add_memory(parser)
     parser.add_argument("--work-dir", metavar="DIR", help="for work files (default: beside --out)")

@@ -8,7 +8,7 @@ from typing import Any
 import fastlink
 from fastlink.cli.command import Command, Figures, add_flags
 from fastlink.errors import OptionError
-from fastlink.job.files import with_job_file
+from fastlink.job.files import named_source, with_job_file
 from fastlink.job.options import DedupeOptions, LinkOptions, PlanOptions, ReidentifyOptions, names_of
 
 _SHOWN_CODES = 30
@@ -72,7 +72,15 @@ def error_lines(figures: Figures, blocked: bool = False) -> list[str]:
             "{:,} to {:,}".format(*figures[f"{kind}_links_range"]) for kind in ("false", "missed")
         )
         lines.append(f"95% ranges, after the self-test: {false} false, {missed} missed in all")
-    return [*lines, *_warning_lines(figures)]
+    return [*lines, *map(_rule_line, figures.get("rules", ())), *_warning_lines(figures)]
+
+
+def _rule_line(entry: dict[str, Any]) -> str:
+    if entry["rule"].startswith("always"):
+        return "{rule}: {links:,} links, of which the model doubts {doubted:,}; {refused:,} conflicts".format(
+            **entry
+        )
+    return "{rule}: {refused:,} links refused, of which the model would have made {doubted:,}".format(**entry)
 
 
 def _warning_lines(figures: Figures) -> list[str]:
@@ -93,6 +101,16 @@ def _dedupe_summary(figures: Figures) -> str:
 
 
 def _plan_summary(figures: Figures) -> str:
+    if "comparisons" not in figures:
+        return _one_plan(figures)
+    plans = []
+    for plan in figures["comparisons"]:
+        other = "itself" if plan["a"] == plan["b"] else f"{plan['b']} (B)"
+        plans.append(f"{plan['a']} (A) with {other}: {_one_plan(plan)}")
+    return "\n\n".join([*plans, *(f"warning: {warning}" for warning in figures["warnings"])])
+
+
+def _one_plan(figures: Figures) -> str:
     lines = [
         f"{figures['records']['a']:,} × {figures['records']['b']:,} records",
         "--on " + ",".join(f"{name}:{kind}" if kind else name for name, kind in figures["fields"].items()),
@@ -101,6 +119,7 @@ def _plan_summary(figures: Figures) -> str:
     for words, lasts in (("people keep", True), ("people may change", False)):
         if names := [name for name, lasting in figures["lasting"].items() if lasting == lasts]:
             lines.append(f"{words}: {', '.join(names)}")
+    lines += [f"rule: {rule}" for rule in figures["rules"]]
     for name, tables in figures["codes"].items():
         for file, table in tables.items():
             codes = [f"{code} is {meaning or 'a gap'}" for code, meaning in table.items()]
@@ -159,8 +178,28 @@ def _reidentify_summary(figures: Figures) -> str:
 
 LINK = _command("link", "ab", LinkOptions, _link_summary, "Link two files.")
 DEDUPE = _command("dedupe", "a", DedupeOptions, _dedupe_summary, "Group the records of one file by person.")
-PLAN = _command(
-    "plan", "ab", PlanOptions, _plan_summary, "Say what link would do and cost, without doing it."
+
+
+def _add_plan_options(parser: ArgumentParser) -> None:
+    for file in "ab":
+        parser.add_argument(
+            file, metavar=file.upper(), nargs="?", help="an input; or a source, as for resolve"
+        )
+    parser.add_argument("more", metavar="SOURCE", nargs="*", help="further sources")
+    add_flags(parser, PlanOptions)
+
+
+def _plan(given: dict[str, Any]) -> Figures:
+    """It is that of `resolve` for more than two files, for a source with a name, or with a register."""
+    files = [*filter(None, (given["a"], given["b"])), *given.pop("more")]
+    is_named = any(map(named_source, files))
+    if len(files) > 2 or is_named or given["register"]:
+        given = given | {"a": None, "b": None, "files": files or None}
+    return call_verb("plan", PlanOptions, given)
+
+
+PLAN = Command(
+    "Say what link or resolve would do and cost, without doing it.", _add_plan_options, _plan, _plan_summary
 )
 REIDENTIFY = _command(
     "reidentify",

@@ -5,12 +5,16 @@ each surplus record has one link.
 """
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from fastlink.decide.links import BY_CLERK, BY_MODEL, Decided, gains_of
+from fastlink.decide.links import BY_CLERK, BY_MODEL, BY_RULE, Decided, gains_of
+from fastlink.decide.rules import broken_between
+from fastlink.fields.columns import row_digests
 from fastlink.fields.pairs import Pairs, grid_cells, spans
 from fastlink.fields.partition import Partition
+from fastlink.fields.rules import NO_RULE, broken_rules
 from fastlink.job.threads import parallel_map
 from fastlink.model.constants import LEAST_PROBABILITY
 from fastlink.model.method import GroupWeigher, Weighed, logistic
@@ -22,21 +26,43 @@ _WITNESSES = 5  # records of a cluster that speak for it
 _PAIRS_AT_ONCE = 100_000
 
 
-def decide_clusters(partition: Partition, candidates: Weighed, weigh: GroupWeigher | None) -> Decided:
-    """Without `weigh` there is no model, and only clerks join records."""
+def decide_clusters(
+    partition: Partition, candidates: Weighed, weigh: GroupWeigher | None, asked: Array
+) -> tuple[Decided, Array]:
+    """Also gives each record's head. `asked` has the --always that asks for each candidate.
+
+    Without `weigh` there is no model, and only clerks join records.
+    """
     clusters = _Clusters(partition, weigh, candidates.evidence.shape[1])
     clusters.obey_clerks()
+    clusters.obey_rules(candidates[asked != NO_RULE], asked[asked != NO_RULE])
     # An edge moves to the heads of its clusters.
     edges = clusters.reweighed(candidates, np.bincount(clusters.heads, minlength=len(clusters.heads)) != 1)
-    while (chosen := clusters.mutual_best(edges)).any():
+    while True:
+        is_worthy = gains_of(edges.probability, partition.job) > 0
+        broken = np.full(len(edges), NO_RULE)
+        broken[is_worthy] = broken_in_clusters(partition, clusters.heads, edges[is_worthy])
+        if not (chosen := clusters.mutual_best(edges, is_worthy & (broken == NO_RULE))).any():
+            break
         merged = edges[chosen]
         clusters.merge(merged, BY_MODEL)
         changed = np.zeros(len(clusters.heads), np.bool_)
         changed[merged.a] = changed[merged.b] = True
         edges = clusters.reweighed(edges, changed)
     clusters.join_copies()
-    rivals = clusters.decided(edges[edges.probability >= LEAST_PROBABILITY], BY_MODEL, linked=False)
-    return Decided.joined([*clusters.links, rivals])
+    is_listed = edges.probability >= LEAST_PROBABILITY
+    rivals = clusters.decided(edges[is_listed], BY_MODEL, linked=False, rule=broken[is_listed])
+    return Decided.joined([*clusters.links, rivals]), clusters.heads
+
+
+def broken_in_clusters(partition: Partition, heads: Array, pairs: Pairs) -> Array:
+    """For each pair, a --never that joining the clusters of its records would break, or NO_RULE."""
+    if not partition.job.never:
+        return np.full(len(pairs), NO_RULE)
+    digests = row_digests((partition.column(rule.field) for rule in partition.job.never), 0)
+    return broken_between(
+        heads, digests, Pairs(heads[pairs.a], heads[pairs.b]), partial(broken_rules, partition)
+    )
 
 
 class _Clusters:
@@ -65,6 +91,16 @@ class _Clusters:
             _outside_blocks(a, b, AS_RULED, np.full(len(a), np.nan), np.ones(len(a)), unknown), BY_CLERK
         )
 
+    def obey_rules(self, pairs: Weighed, rules: Array) -> None:
+        """Where not all of these pairs can be had, the likelier go first."""
+        while len(pairs):
+            ends = self._oriented(pairs)
+            is_open = (ends.a != ends.b) & (ends.places_among(self._oriented(self._partition.forbidden)) < 0)
+            is_open &= broken_in_clusters(self._partition, self.heads, ends) == NO_RULE
+            pairs, rules = replace(pairs, a=ends.a, b=ends.b)[is_open], rules[is_open]
+            chosen = self.mutual_best(pairs, np.ones(len(pairs), np.bool_))
+            self.merge(pairs[chosen], BY_RULE, rules[chosen])
+
     def join_copies(self) -> None:
         """Each copy that was set aside is weighed against the first of its kind alone."""
         copies = np.flatnonzero(self._partition.copy_of >= 0)
@@ -78,18 +114,21 @@ class _Clusters:
             )
             self.merge(links[gains_of(links.probability, self._partition.job) > 0], BY_MODEL)
 
-    def merge(self, links: Weighed, decided_by: int) -> None:
-        self.links.append(self.decided(links, decided_by, linked=True))
+    def merge(self, links: Weighed, decided_by: int, rule: Array | int = NO_RULE) -> None:
+        self.links.append(self.decided(links, decided_by, linked=True, rule=rule))
         self.heads[links.a] = links.b
         self.heads = self.heads[self.heads]
 
-    def decided(self, pairs: Weighed, decided_by: int, linked: bool) -> Decided:
+    def decided(self, pairs: Weighed, decided_by: int, linked: bool, rule: Array | int) -> Decided:
         return Decided(
             **vars(pairs),
             tied=np.zeros(len(pairs), np.bool_),
-            gain=gains_of(pairs.probability, self._partition.job),
+            gain=np.where(
+                linked or rule == NO_RULE, gains_of(pairs.probability, self._partition.job), -np.inf
+            ),
             decided_by=np.full(len(pairs), decided_by, np.int8),
             linked=np.full(len(pairs), linked),
+            rule=np.full(len(pairs), rule),
         )
 
     def _oriented(self, pairs: Pairs) -> Pairs:
@@ -125,9 +164,9 @@ class _Clusters:
 
         parallel_map(weigh, spans(sizes[edges.a] * sizes[edges.b], _PAIRS_AT_ONCE))
 
-    def mutual_best(self, edges: Weighed) -> Array:
+    def mutual_best(self, edges: Weighed, is_worthy: Array) -> Array:
         """Equal weights are ordered by the records' hashes."""
-        worthy = np.flatnonzero(gains_of(edges.probability, self._partition.job) > 0)
+        worthy = np.flatnonzero(is_worthy)
         a, b, keys = edges.a[worthy], edges.b[worthy], self._partition.records.keys[0]
         places = np.argsort(np.lexsort((keys[a] ^ keys[b], edges.weight[worthy])))
         best = np.full(len(self.heads), -1)

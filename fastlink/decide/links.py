@@ -9,6 +9,7 @@ import numpy as np
 
 from fastlink.decide.evolution import solve_by_evolution
 from fastlink.fields.pairs import spans
+from fastlink.fields.rules import NO_RULE
 from fastlink.job.settings import Job
 from fastlink.job.threads import parallel_map
 from fastlink.model.method import Weighed
@@ -21,8 +22,9 @@ _JITTER = 1e-9  # breaks ties by the records' hashes; the order of the ids might
 _LEAN = 1e-6  # of tied pairs, towards the one whose other record is less likely to be taken
 _BREAK_EVEN = 1e-12  # rules (30) and (32) link a pair whose gain is exactly zero
 _IN_THE_RUNNING = 0.1  # of the likeliest tied pair's probability; below it, a record is taken elsewhere
-DECIDERS = ("model", "solver", "clerk")
-BY_MODEL, BY_SOLVER, BY_CLERK = range(3)
+_ASKED = 1000.0  # the gain of a link that a rule asks for, which outweighs all of its rivals'
+DECIDERS = ("model", "solver", "clerk", "rule")
+BY_MODEL, BY_SOLVER, BY_CLERK, BY_RULE = range(4)
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class Decided(Weighed):
     gain: Array
     decided_by: Array  # a place in DECIDERS
     linked: Array
+    rule: Array  # the number of the one that made the link, or refused what would have been one
 
 
 def gains_of(probability: Array, job: Job) -> Array:
@@ -39,7 +42,15 @@ def gains_of(probability: Array, job: Job) -> Array:
     return missed_cost * probability - false_cost * (1 - probability) + _BREAK_EVEN
 
 
-def decide_links(candidates: Weighed, keys: tuple[Array, Array], job: Job, summed_log_odds: bool) -> Decided:
+def decide_links(
+    candidates: Weighed,
+    keys: tuple[Array, Array],
+    job: Job,
+    summed_log_odds: bool,
+    asked: Array | int = NO_RULE,
+    broken: Array | int = NO_RULE,
+) -> Decided:
+    """`asked` has the --always that asks for each candidate, and `broken` the --never that it breaks."""
     tied, pooled = pool_ties(candidates, job.relation.exclusive)
     if summed_log_odds and job.costs is None:
         gains = candidates.weight + _BREAK_EVEN  # (30), (36)
@@ -47,6 +58,9 @@ def decide_links(candidates: Weighed, keys: tuple[Array, Array], job: Job, summe
         # The paper's probabilities ignore the one-to-one rule, so tied ones are not shares of a whole.
         gains = gains_of(candidates.probability if summed_log_odds else pooled, job)
         gains -= _LEAN * (pooled - candidates.probability)
+    gains = np.where(asked != NO_RULE, _ASKED + gains, gains)
+    is_refused = (broken != NO_RULE) & (gains > 0)
+    gains[is_refused] = -np.inf
     linked = gains > 0
     contested = _contested(candidates, linked, job.relation.exclusive)
     if job.evolution.loss is not None:  # a nonlinear loss may want any candidate, or none
@@ -64,8 +78,9 @@ def decide_links(candidates: Weighed, keys: tuple[Array, Array], job: Job, summe
     work = [starts[span.start : span.stop + 1] for span in spans(np.diff(starts), _PAIRS_AT_ONCE[job.solver])]
     task = partial(_solve, pairs[order], gains[disputed], keys_of_pairs[order], job)
     linked[disputed] = np.concatenate([linked[:0], *parallel_map(task, work)])
-    decided_by = np.where(contested, BY_SOLVER, BY_MODEL)
-    return Decided(**vars(candidates), tied=tied, gain=gains, decided_by=decided_by, linked=linked)
+    rule = np.select([is_refused, linked], [broken, asked], NO_RULE)
+    decided_by = np.select([rule != NO_RULE, contested], [BY_RULE, BY_SOLVER], BY_MODEL)
+    return Decided(**vars(candidates), tied=tied, gain=gains, decided_by=decided_by, linked=linked, rule=rule)
 
 
 def _pair_keys(pairs: Weighed, keys: tuple[Array, Array]) -> Array:

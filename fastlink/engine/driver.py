@@ -41,7 +41,12 @@ def link(dataset: Dataset, lists: Lists) -> Results:
             fitted = fit(dataset, searched)
         rounds.append(weigh_and_decide(dataset, searched, fitted))
         fates = rounds[-1].fates
-    return collect(dataset, rounds, clerks_links)
+    results = collect(dataset, rounds, clerks_links)
+    if len(lists.verdicts):
+        results.tables["verdicts"] = [
+            dataset.scheduler.keep("verdicts", lists.verdicts.drop_columns("place"))
+        ]
+    return results
 
 
 def plan(dataset: Dataset) -> list[tuple[dict[str, Any], float]]:

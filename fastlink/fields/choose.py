@@ -143,8 +143,8 @@ def headers(field: Field, sources: Sequence[Source]) -> tuple[str, str]:
 def needed_fields(
     job: Job, sources: Sequence[Source], compared: Sequence[Field]
 ) -> dict[tuple[str, str], Field]:
-    """The fields of the block keys and those to compare, their crossings and the household's, by headers."""
-    fields = [*(key.field for rule in job.stated_passes for key in rule), *compared]
+    """The fields of keys and rules, those to compare, their crossings and the household's, by headers."""
+    fields = [*(key.field for rule in job.stated_passes for key in rule), *job.ruled_fields, *compared]
     fields += [crossing for field in fields for crossing in job.crossings(field)]
     needed: dict[tuple[str, str], Field] = {}
     for field in (*fields, *filter(None, [job.household])):

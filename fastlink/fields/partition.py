@@ -1,6 +1,7 @@
 """What every stage after the profile works on: some of a job's records, with what holds for all of them."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 from math import prod
 from typing import TypeVar
 
@@ -43,7 +44,11 @@ class Profile:
     @property
     def uncompared_keys(self) -> list[Key]:
         compared = set(map(self.place, self.job.on or ()))
-        keys = dict.fromkeys(key for rule in self.job.stated_passes for key in rule)
+        # The model is to judge a rule, and so its key is no evidence.
+        passes = [
+            rule for rule in self.job.stated_passes if spell(rule) not in map(spell, self.job.rule_passes)
+        ]
+        keys = dict.fromkeys(key for rule in passes for key in rule)
         return [key for key in keys if self.place(key.field) not in compared]
 
 
@@ -51,7 +56,7 @@ class Profile:
 class Partition:
     profile: Profile
     records: Records
-    filled: Sides  # which records have a value in some compared field
+    filled: Sides  # which records have a value in some compared field, or the key of a rule
     present: Sides  # and which of those are compared
     copy_of: Array  # within one file: the record that each follows without being compared; else -1
     forbidden: Pairs  # by a clerk
@@ -69,8 +74,9 @@ class Partition:
     ) -> "Partition":
         """`free` says which records are still to be linked, if not all. The pairs are of records' numbers."""
         compared = [records.columns[profile.place(field)] for field in profile.job.on or ()]
+        keyed = records.relation.sides(partial(_have_a_rule_key, profile, records))
         filled = records.relation.sides(
-            lambda side: np.any([column.codes[side] for column in compared], axis=0)
+            lambda side: np.any([keyed[side], *(column.codes[side] for column in compared)], axis=0)
         )
         a, b = filled if free is None else (filled[0] & free[0], filled[1] & free[1])
         settled = tuple(np.isin(records.numbers[side], required.of(side)) for side in (0, 1))
@@ -78,7 +84,9 @@ class Partition:
         if records.relation.one_file:
             # By number, so that the same records are set aside wherever the verdict's other record is.
             ruled = np.concatenate([forbidden.a, forbidden.b, required.a, required.b])
-            _find_copies(records, np.flatnonzero(a & ~np.isin(records.numbers[0], ruled)), copy_of)
+            _find_copies(
+                records, np.flatnonzero(a & ~keyed[0] & ~np.isin(records.numbers[0], ruled)), copy_of
+            )
             a, b = a & (copy_of < 0), b & (copy_of < 0)
         forbidden, required = (by_place(pairs, records) for pairs in (forbidden, required))
         return cls(profile, records, filled, (a, b), copy_of, forbidden, required, (settled[0], settled[1]))
@@ -134,6 +142,14 @@ class Partition:
             if len(ruled):
                 known[pairs.places_among(ruled) >= 0] = verdict
         return known
+
+
+def _have_a_rule_key(profile: Profile, records: Records, side: int) -> Array:
+    """Which records have all the fields of some --always."""
+    keyed = np.zeros(records.sizes[side], np.bool_)
+    for rule in profile.job.always:
+        keyed |= np.all([records.columns[profile.place(field)].codes[side] for field in rule.fields], axis=0)
+    return keyed
 
 
 def spelt_column(records: Records, profile: Profile, field: Field) -> Column:

@@ -45,7 +45,8 @@ def find_placeholders(columns: Sequence[Column], files: int) -> list[Codes]:
         counts = np.bincount(codes[field], minlength=len(columns[field].values))
         suspects = [*_words(columns[field], counts), *_heaps(columns[field], counts)]
         heaps = [code for code in suspects if sure.recurrence({field: code}).get(field, 0) < _MOSTLY]
-        return np.unique([*heaps, *sure.fleeting(field, counts)])
+        found = [*heaps, *sure.fleeting(field, counts), *_dummy_numbers(columns[field], counts, files)]
+        return np.unique(found)
 
     alone = [
         {field: int(code)}
@@ -195,6 +196,19 @@ def _one_record(codes: Array) -> bool:
 def _words(column: Column, counts: Array) -> Array:
     listed = np.asarray(pc.is_in(column.values, pa.array(UNKNOWN, column.values.type)))
     return np.flatnonzero(listed & (counts > max(2, _RAREST * counts[1:].sum())))
+
+
+def _dummy_numbers(column: Column, counts: Array, files: int) -> Array:
+    """Where a number is one person's: those that many have, and those of one repeated digit that several do.
+
+    Such a value recurs like a true one, since somebody who has no number has none in any file.
+    """
+    held = counts[1:][counts[1:] > 0]
+    if not column.kind.is_code or len(held) < 2 * _FEWEST_RECORDS or np.quantile(held, 0.9) > files + 1:
+        return np.zeros(0, np.int64)
+    repeated = "|".join(f"{digit}{{5,}}" for digit in range(10))
+    is_plain = np.asarray(pc.match_substring_regex(column.values, f"^({repeated}|0?123456789?0?)$"))
+    return 1 + np.flatnonzero((counts > np.where(is_plain, files, _HEAPED * (files + 1)))[1:])
 
 
 def _heaps(column: Column, counts: Array) -> Array:

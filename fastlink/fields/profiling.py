@@ -38,7 +38,7 @@ def profile_sample(job: Job, files: Sequence[TextRecords], journal: Journal) -> 
     sources = [file.source for file in files]
     read = cache(partial(_understood, job, files, [file.spaced(_FIRST_LOOK) for file in files]))
     chosen = pair_fields(asked := job, files, read, journal)
-    job, fields = chosen.job.with_crossings(), chosen.fields
+    job, fields = chosen.job.with_rule_passes().with_crossings(), chosen.fields
     needed = needed_fields(job, sources, fields)
     columns = _read_all(files, list(needed.values()), read)
     named = [
@@ -46,6 +46,7 @@ def profile_sample(job: Job, files: Sequence[TextRecords], journal: Journal) -> 
         *needed.values(),
         *(key.field for rule in job.block or () for key in rule),
         *filter(None, [job.household]),
+        *job.ruled_fields,
     ]
     places = {(field.a, field.b): list(needed).index(headers(field, sources)) for field in named}
     spellings = tuple((column.field, column.readings, column.kind_name) for column in columns)
@@ -110,9 +111,10 @@ def _read_all(
 
 
 def _is_key(profile: Profile, field: Field) -> bool:
-    return any(
-        profile.place(key.field) == profile.place(field) for rule in profile.job.block or () for key in rule
-    )
+    """Whether a pass or a rule needs it."""
+    job = profile.job
+    needed = [*(key.field for rule in job.block or () for key in rule), *job.ruled_fields]
+    return profile.place(field) in map(profile.place, needed)
 
 
 def of_people(columns: Sequence[Column]) -> list[Column]:

@@ -13,7 +13,7 @@ JOB_FORMAT = 2
 _PATHS = ("a", "b", "out", "model", "work_dir", "layout", "register")
 _SEVERAL = ("a", "b", "layout")
 LISTS = ("decisions", "exclude_a", "exclude_b")  # each takes one input or several
-_SWITCHES = ("overwrite", "quiet", "progress")
+_SWITCHES = ("overwrite", "quiet", "progress", "rebuild")
 
 
 def with_job_file(given: Mapping[str, Any]) -> dict[str, Any]:
@@ -75,3 +75,9 @@ def job_file_text(options: Mapping[str, Any]) -> str:
 def recorded_path(given: Any) -> str:
     """An input's path for job.toml. A table has none, and its stand-in makes a replay fail, not differ."""
     return str(Path(given).resolve()) if isinstance(given, str | os.PathLike) else "(a table; pass it again)"
+
+
+def named_source(text: str) -> tuple[str, str] | None:
+    """The name and the path of NAME=FILE; None if the text is just a path."""
+    name, _, path = text.partition("=")
+    return (name.strip(), path) if path and not Path(text).exists() and os.sep not in name else None

@@ -44,7 +44,11 @@ class Flag:
 
 class _Reading(TypedDict, total=False):
     id: Annotated[
-        str | None, Flag("record identifier (default: a column named id, else the row number)", "COL")
+        Names | None,
+        Flag(
+            "record identifier, or in resolve one of several (default: id, else the row number)",
+            "COL",
+        ),
     ]
     encoding: Annotated[str | None, Flag("of text files, or of_a=of_b (default: utf-8)", "NAME")]
     layout: Annotated[
@@ -56,7 +60,7 @@ class _Reading(TypedDict, total=False):
     config: Annotated[PathName | None, Flag("a job file with these options; flags override it", "JOB.toml")]
 
 
-class _Comparing(TypedDict, total=False):
+class _Fields(TypedDict, total=False):
     on: Annotated[
         Names | None,
         Flag(
@@ -86,19 +90,43 @@ class _Comparing(TypedDict, total=False):
         str | None, Flag("records with one value live together; each file has its own numbering", "COL")
     ]
     field: Sequence[Mapping[str, Any]] | None
-    placeholders: Sequence[Mapping[str, Any]] | None
     short_forms: Sequence[Sequence[str]] | None
+
+
+class _Comparing(_Fields, total=False):
+    placeholders: Sequence[Mapping[str, Any]] | None
     spelling: Mapping[str, Mapping[str, Any]] | None
     model: Annotated[Any, Flag("reuse the fields and error rates of this model.json", "FILE")]  # or a Run's
+
+
+class _Rules(TypedDict, total=False):
+    always: Annotated[
+        str | Sequence[Names] | None,
+        Flag(
+            "link the pairs that are equal on all of these; repeat it for more rules",
+            "F,F,…",
+            repeatable=True,
+        ),
+    ]
+    never: Annotated[
+        Names | None,
+        Flag(
+            "link no pair that differs in this field; with :N, by more than N edits, units or years",
+            "F[:N],…",
+        ),
+    ]
 
 
 class _Method(TypedDict, total=False):
     method: Annotated[str | None, Flag("(default: fieldwise)", choices=METHODS)]
 
 
-class _Deciding(TypedDict, total=False):
+class _Costs(TypedDict, total=False):
     false_link_cost: Annotated[float | None, Flag("of linking two different people", "X", type=float)]
     missed_link_cost: Annotated[float | None, Flag("of missing a true pair", "X", type=float)]
+
+
+class _Deciding(_Costs, total=False):
     decisions: Annotated[
         Input | Sequence[Input],
         Flag("verdicts to honour: a filled review sheet, or id_a,id_b,verdict", "FILE", repeatable=True),
@@ -140,11 +168,22 @@ class Running(_OnThreads, total=False):
     ]
 
 
-class PlanOptions(_Reading, _Comparing, _Method, _OnThreads, total=False):
-    pass
+class OfRegister(TypedDict, total=False):
+    register: Annotated[
+        Any, Flag("add the files to this earlier run of resolve, which is not changed", "DIR")
+    ]
+    rebuild: Annotated[bool | None, Flag("change the register's settings to those of this call")]
+    snapshot: Annotated[
+        Names | None, Flag("sources whose file is whole, so that what it lacks is withdrawn", "NAME,…")
+    ]
+    distinct: Annotated[Names | None, Flag("sources that hold nobody twice", "NAME,…")]
 
 
-class DedupeOptions(_Reading, _Comparing, _Deciding, _Writing, Running, total=False):
+class PlanOptions(OfRegister, _Reading, _Comparing, _Rules, _Method, _OnThreads, total=False):
+    files: Any  # the sources of a register, in place of A and B
+
+
+class DedupeOptions(_Reading, _Comparing, _Rules, _Deciding, _Writing, Running, total=False):
     pass
 
 
@@ -155,11 +194,7 @@ class LinkOptions(DedupeOptions, _Method, TwoFiles, total=False):
     evolution: Mapping[str, Any] | None
 
 
-class ResolveOptions(_Reading, _Writing, Running, total=False):
-    register: Annotated[
-        Any, Flag("add the files to this earlier run of resolve, which is not changed", "DIR")
-    ]
-    distinct: Annotated[Names | None, Flag("sources that hold nobody twice", "NAME,…")]
+class ResolveOptions(OfRegister, _Reading, _Fields, _Rules, _Costs, _Writing, Running, total=False):
     withdraw: Annotated[
         Input | Sequence[Input], Flag("records to remove, as source,id", "FILE", repeatable=True)
     ]

@@ -11,7 +11,19 @@ from fastlink.job.checks import Options, split_names
 from fastlink.job.options import FORMATS, METHODS, SOLVERS
 from fastlink.job.relations import BETWEEN_FILES, ONE_TO_ONE, WITHIN_ONE_FILE
 from fastlink.job.saved_model import read_model
-from fastlink.job.settings import APPROACHES, Codes, Evolution, Field, Job, Key, Respelling, Rule, SavedModel
+from fastlink.job.settings import (
+    APPROACHES,
+    Always,
+    Codes,
+    Evolution,
+    Field,
+    Job,
+    Key,
+    Never,
+    Respelling,
+    Rule,
+    SavedModel,
+)
 
 _FIELD_OPTIONS = (
     *("name", "a", "b", "kind", "missing", "date_format", "distance"),
@@ -73,10 +85,16 @@ def parse_job(options: Options, one_file: bool = False) -> Job:
         seed=options.whole("seed", 0, least=0),
         placeholders=_placeholders(options.sequence("placeholders")),
         short_forms=_short_forms(options.sequence("short_forms") or []),
+        always=tuple(dict.fromkeys(_always(names, declared) for names in options.sequence("always") or ())),
+        never=tuple(dict.fromkeys(_never(text, declared) for text in options.names("never") or ())),
         respellings=_respellings(options.get("spelling")),
     )
     if not method.grades_fields and any(field.crossings for field in job.declared):
         raise OptionError("also_a and also_b need the fieldwise method. Leave them out, or --method.")
+    if job.rules and (not method.grades_fields or solver != "exact"):
+        raise OptionError(
+            "--always and --never need the default method and solver. Leave out one or the other."
+        )
     if one_file and (len(set(job.encoding)) > 1 or len(job.layouts) > 1):
         raise OptionError("dedupe has one file, so it takes one --encoding and one --layout.")
     for field in (*job.declared, *job.named_fields) if one_file else ():
@@ -193,6 +211,19 @@ def _rule(keys: object, declared: Declared) -> Rule:
     return tuple(_key(name, declared) for name in dict.fromkeys(names))
 
 
+def _always(names: object, declared: Declared) -> Always:
+    if not (fields := split_names(names, "always")):
+        raise OptionError("--always names no field. Name those on which equal records are one person.")
+    return Always(tuple(_field(name, declared) for name in dict.fromkeys(fields)))
+
+
+def _never(text: str, declared: Declared) -> Never:
+    field, beyond = _with_suffix(text, declared)
+    if beyond is not None and not re.fullmatch(r"\d{1,9}(\.\d+)?", beyond):
+        raise OptionError(f"--never {text} must be FIELD, or FIELD:N for the edits, units or years to allow.")
+    return Never(field, float(beyond or 0))
+
+
 def _placeholders(tables: list[Any] | None) -> tuple[dict[str, str], ...] | None:
     if not all(isinstance(table, Mapping) and table for table in tables or ()):
         raise OptionError('each of the placeholders must give values by field, as in [{name = "unknown"}].')
@@ -281,6 +312,8 @@ def job_options(job: Job) -> dict[str, Any]:
         layout=job.layouts[0] if len(job.layouts) == 1 else list(job.layouts),
         block=job.block and [[str(key) for key in rule] or ["none"] for rule in job.stated_passes],
         max_pairs=job.max_pairs,
+        always=[[field.name for field in rule.fields] for rule in job.always],
+        never=[str(rule).removeprefix("never ") for rule in job.never],
         method=job.method.name,
         relation=None if job.relation.one_file else job.relation.name,
         # Without a path, the stand-in makes a replay fail, not differ.

@@ -90,6 +90,32 @@ def spell(rule: Rule) -> str:
 
 
 @dataclass(frozen=True)
+class Always:
+    """An office's rule: pairs that are equal on all of these fields are links."""
+
+    fields: tuple[Field, ...]
+
+    @property
+    def key(self) -> Rule:
+        """That of the pass which finds them."""
+        return tuple(map(Key, self.fields))
+
+    def __str__(self) -> str:
+        return f"always {spell(self.key)}"
+
+
+@dataclass(frozen=True)
+class Never:
+    """An office's rule: pairs that both have this field, and differ by more than so much, are no links."""
+
+    field: Field
+    beyond: float = 0
+
+    def __str__(self) -> str:
+        return f"never {self.field.name}" + (f":{self.beyond:g}" if self.beyond else "")
+
+
+@dataclass(frozen=True)
 class TextForm:
     """What a text file cannot say of itself."""
 
@@ -147,6 +173,31 @@ class Job:
     household: Field | None = None  # records with one value live together
     automatic_passes: bool = False
     layouts: tuple[str, ...] = ()  # see TextForm
+    always: tuple[Always, ...] = ()
+    never: tuple[Never, ...] = ()
+
+    @property
+    def rules(self) -> list[str]:
+        """Their names. A rule's number is its place here."""
+        return list(map(str, (*self.always, *self.never)))
+
+    @property
+    def ruled_fields(self) -> list[Field]:
+        return [
+            *(field for rule in self.always for field in rule.fields),
+            *(rule.field for rule in self.never),
+        ]
+
+    @property
+    def rule_passes(self) -> list[Rule]:
+        return [rule.key for rule in self.always]
+
+    def with_rule_passes(self) -> "Job":
+        """With a pass for each --always, once there are passes and if they leave any pair out."""
+        if not self.block or () in self.block:
+            return self
+        lacking = [key for key in self.rule_passes if spell(key) not in map(spell, self.block)]
+        return replace(self, block=(*self.block, *dict.fromkeys(lacking)))
 
     @property
     def stated_passes(self) -> list[Rule]:
@@ -169,11 +220,12 @@ class Job:
 
     @property
     def named_fields(self) -> list[Field]:
-        """Those that --on, --block, --id and --household name."""
+        """Those that --on, --block, --id, --household and the rules name."""
         return [
             *(self.on or ()),
             *(key.field for rule in self.stated_passes for key in rule),
             *filter(None, [self.id, self.household]),
+            *self.ruled_fields,
         ]
 
     @property

@@ -13,6 +13,7 @@ from fastlink.quality.scores import measures
 from fastlink.quality.strata import STRATA, Design
 from fastlink.read.cells import TEXT
 from fastlink.read.sheet import NONE, UNSURE, Case, Stamp, read_cases, read_rows
+from fastlink.run.finished import Run
 from fastlink.run.outcome import Outcome
 from fastlink_kernels.jit import Array
 
@@ -23,33 +24,52 @@ _UNSHOWN = 0.5
 
 
 def audited(outcome: Outcome, sheets: Input | Sequence[Input], encoding: str = "utf-8") -> dict[str, Any]:
-    listed = sheets if isinstance(sheets, list | tuple) else [sheets]
-    cases = [case for sheet in listed for case in read_cases(read_rows(sheet, "of the audit", encoding))]
-    design, judged = Design.of(outcome, outcome.doubt(outcome.case_side)), _judged(outcome, cases)
+    judged, blank = judged_cases(outcome.run, sheets, encoding)
+    design = Design.of(outcome, outcome.doubt(outcome.case_side))
     side, links = design.side, sum(map(len, outcome.run._pieces("links")))
     records = _numbers(outcome, side, {case.record: case for case in judged})
     choices = {case.candidates[case.verdict]: case for case in judged if case.verdict in case.candidates}
     number = dict(zip(choices, _numbers(outcome, 1 - side, choices), strict=True))
     chosen = np.array([number.get(case.candidates.get(case.verdict, ""), -1) for case in judged])
     unsure = np.array([case.verdict == UNSURE for case in judged])
-    partner, stratum = outcome.partners(side)[records], design.stratum[records]
+    partner = outcome.partners(side)[records]
+    wrong = (chosen != partner) & ~unsure
+    errors = wrong & (partner >= 0), wrong & (chosen >= 0)
+    # Two clusters of one person are found from either.
+    return audit_figures(design, records, errors, unsure, links, 2 if outcome.one_file else 1) | {
+        "blank": blank
+    }
+
+
+def audit_figures(
+    design: Design,
+    cases: Array,
+    errors: tuple[Array, Array],
+    unsure: Array,
+    links: int,
+    sightings: int = 1,
+    unseen: tuple[float, float] = (0, 0),
+) -> dict[str, Any]:
+    """From the places of the `cases` in the design, and masks of those that show a false and a missed link.
+
+    A missed link has so many `sightings` among the units. `unseen` are those that no case could show, as
+    an estimate and as an upper end.
+    """
+    stratum = design.stratum[cases]
 
     def by_stratum(which: Array) -> Array:
         return np.bincount(stratum[which], minlength=len(STRATA))
 
-    seen, open_ = by_stratum(np.ones(len(judged), np.bool_)), by_stratum(unsure)
-    if (unseen := np.flatnonzero((seen == open_) & (design.sizes > 0) & (seen < design.sizes))).size:
+    seen, open_ = by_stratum(np.ones(len(cases), np.bool_)), by_stratum(unsure)
+    if (unjudged := np.flatnonzero((seen == open_) & (design.sizes > 0) & (seen < design.sizes))).size:
         raise InputError(
-            f"no case of the stratum {STRATA[unseen[0]]!r} has a verdict yet. Fill in more of the sheet."
+            f"no case of the stratum {STRATA[unjudged[0]]!r} has a verdict yet. Fill in more of the sheet."
         )
-    wrong = (chosen != partner) & ~unsure
-    false_seen, missed_seen = by_stratum(wrong & (partner >= 0)), by_stratum(wrong & (chosen >= 0))
+    false_seen, missed_seen = map(by_stratum, errors)
     linked = np.char.startswith(STRATA, "linked")
     false = error_total(*(counts[linked] for counts in (design.sizes, seen, false_seen, open_)))
-    missed = error_total(design.sizes, seen, missed_seen, open_)
-    missed = missed[0], missed[1], missed[2] + _UNSHOWN * missed[0]
-    if outcome.one_file:  # two clusters of one person are found from either
-        missed = missed[0] / 2, missed[1] / 2, missed[2] / 2
+    estimate, low, high = (end / sightings for end in error_total(design.sizes, seen, missed_seen, open_))
+    missed = estimate + unseen[0], low, max(high + _UNSHOWN * estimate + unseen[0], unseen[1])
     best, worst, likely = (
         measures(links - false[end], links, links - false[end] + missed[end]) for end in (1, 2, 0)
     )
@@ -61,8 +81,7 @@ def audited(outcome: Outcome, sheets: Input | Sequence[Input], encoding: str = "
     names = ("stratum", "records", "cases", "unsure", "false_links", "missed_links")
     return {
         "links": links,
-        "cases": len(judged),
-        "blank": len({case.record for case in cases}) - len(judged),
+        "cases": len(cases),
         "unsure": int(unsure.sum()),
         "false_links": false[0],
         "missed_links": missed[0],
@@ -101,10 +120,17 @@ def error_total(sizes: Array, seen: Array, errors: Array, unsure: Array) -> tupl
     return estimate, min(float(np.floor(low)), estimate), max(high, estimate)
 
 
-def _judged(outcome: Outcome, cases: Sequence[Case]) -> list[Case]:
-    """Each record's case once, if it has a verdict: clerks may have shared the work on copies."""
-    expected = Stamp.of("audit", outcome.run.summary["fingerprint"])
-    judged: dict[str, Case] = {}
+def judged_cases(
+    run: Run, sheets: Input | Sequence[Input], encoding: str, by_pair: bool = False
+) -> tuple[list[Case], int]:
+    """Each case with a verdict once, as clerks may have shared the work on copies; and how many have none."""
+    listed = sheets if isinstance(sheets, list | tuple) else [sheets]
+    cases = [case for sheet in listed for case in read_cases(read_rows(sheet, "of the audit", encoding))]
+    expected, judged = Stamp.of("audit", run.summary["fingerprint"]), dict[tuple[str, ...], Case]()
+
+    def subject(case: Case) -> tuple[str, ...]:
+        return (case.record, *case.candidates.values()) if by_pair else (case.record,)
+
     for case in cases:
         if case.stamp.purpose != expected.purpose:
             raise InputError(
@@ -114,13 +140,13 @@ def _judged(outcome: Outcome, cases: Sequence[Case]) -> list[Case]:
             raise InputError(
                 f"{case.place} was drawn from another run. Evaluate that run, or draw a new audit."
             )
-        if case.verdict and _choice(first := judged.setdefault(case.record, case)) != _choice(case):
+        if case.verdict and _choice(first := judged.setdefault(subject(case), case)) != _choice(case):
             raise InputError(
                 f"{first.place} and {case.place} judge one record differently. Change or clear one."
             )
     if not judged:
         raise InputError(f"the audit has no verdicts. Give each case a candidate's number, or {NONE!r}.")
-    return list(judged.values())
+    return list(judged.values()), len(set(map(subject, cases))) - len(judged)
 
 
 def _choice(case: Case) -> str:

@@ -15,7 +15,7 @@ from fastlink_kernels.jit import Array
 _DOUBTS = (0.002, 0.1)  # expected errors of a record, which part the three grades
 _GRADES = ("sure", "likely", "doubtful")
 STRATA = tuple(f"{state}, {grade}" for state in ("linked", "unlinked") for grade in _GRADES)
-_SALT = 0x5A17  # keeps the sample apart from the run's own tie-breaks, which hash the same ids
+SALT = 0x5A17  # keeps the sample apart from the run's own tie-breaks, which hash the same ids
 
 
 @dataclass(frozen=True)
@@ -29,10 +29,14 @@ class Design:
     def of(cls, outcome: Outcome, doubt: Array) -> "Design":
         """`doubt` is that of each record of the cases' file."""
         side = outcome.case_side
-        stratum = (outcome.partners(side) < 0) * np.int8(len(_GRADES))
+        return cls.graded(side, outcome.partners(side) >= 0, doubt, outcome.in_scope(side))
+
+    @classmethod
+    def graded(cls, side: int, is_linked: Array, doubt: Array, in_scope: Array) -> "Design":
+        stratum = np.where(is_linked, np.int8(0), np.int8(len(_GRADES)))
         for limit in _DOUBTS:
             stratum += doubt >= limit
-        stratum[~outcome.in_scope(side)] = -1
+        stratum[~in_scope] = -1
         sizes = np.array([np.count_nonzero(stratum == number) for number in range(len(STRATA))])
         doubts = np.array([doubt.sum(where=stratum == number) for number in range(len(STRATA))])
         return cls(side, stratum, sizes, doubts / sizes.clip(1))
@@ -60,7 +64,7 @@ def draw(outcome: Outcome, doubt: Array, cases: int, seed: int) -> pa.Array:
     counts = design.allocate(cases)
     for piece in id_pieces(outcome.run, design.side):
         ids = pa.concat_arrays([drawn, piece])
-        queue = np.argsort(hashed(ids, _SALT + seed))
+        queue = np.argsort(hashed(ids, SALT + seed))
         stratum = design.stratum[outcome.numbers(design.side, ids)[queue]]
         drawn = ids.take(
             np.concatenate([queue[stratum == number][:count] for number, count in enumerate(counts)])

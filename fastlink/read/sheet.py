@@ -6,7 +6,7 @@ Every row names its case and carries the stamp, so a sheet may be sorted, split 
 import os
 import re
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pyarrow as pa
 
@@ -21,8 +21,9 @@ from fastlink.read.source import read_source
 from fastlink.read.stream import caseless
 from fastlink.read.union import open_files
 
-SHEET_FORMAT = 1
+SHEET_FORMAT = 2
 COLUMNS = ("case", "verdict", "record", "id", "fastlink")  # the records' own columns follow
+REMARK = "clerk's remark"  # the last column, from format 2 on
 SIDES = ("A", "B")  # under `record`, the file of a case's own record; its candidates have numbers
 NONE, UNSURE = "none of these", "unsure"
 
@@ -50,6 +51,11 @@ class Rows:
                     ".xlsx, or as CSV in that encoding, which is UTF-8 unless --encoding names another."
                 )
         return selected
+
+    def optional(self, column: str) -> list[str]:
+        """Each row's free text in this column, if there is one. Letters that cannot be read are marked."""
+        name = column.replace(" ", "_")
+        return [row[self.headers.index(name)] if name in self.headers else "" for row in self.cells.values()]
 
 
 def read_rows(given: Input, role: str, encoding: str) -> Rows:
@@ -92,6 +98,7 @@ class Case:
     record: str
     candidates: dict[str, str]  # ids, by their numbers
     verdict: str  # one of those numbers, NONE, UNSURE or blank
+    remark: str = ""
 
 
 def read_cases(rows: Rows) -> list[Case]:
@@ -100,19 +107,24 @@ def read_cases(rows: Rows) -> list[Case]:
             f"{rows.label} is not a sheet of `fastlink review`, whose columns begin with "
             f"{', '.join(COLUMNS)} (the last is hidden). Pass the sheet with all of these."
         )
-    grouped = defaultdict(list)
-    for place, case, verdict, record, identifier, stamp in rows.select(*COLUMNS):
+    grouped, remarks = defaultdict(list), defaultdict(list)
+    for cells, remark in zip(rows.select(*COLUMNS), rows.optional(REMARK), strict=True):
+        place, case, verdict, record, identifier, stamp = cells
         if not (case and record and identifier):
             raise InputError(f"{place} lacks its case, its record or its id. Restore the row, or clear it.")
-        grouped[_stamp(stamp, place), case].append((place, verdict, record.upper(), identifier))
-    return [_case(stamp, number, case_rows) for (stamp, number), case_rows in grouped.items()]
+        key = _stamp(stamp, place), case
+        grouped[key].append((place, verdict, record.upper(), identifier))
+        remarks[key].append(remark)
+    return [
+        replace(_case(*key, grouped[key]), remark="; ".join(filter(None, remarks[key]))) for key in grouped
+    ]
 
 
 def _stamp(text: str, place: str) -> Stamp:
     found = re.fullmatch(r"v(\d+) (\w+) (.+)", text)
     if not found:
         raise InputError(f"{place} has lost its hidden cell under `fastlink`. Restore it from the original.")
-    if int(found[1]) != SHEET_FORMAT:
+    if int(found[1]) not in range(1, SHEET_FORMAT + 1):
         raise InputError(f"{place} was written by a later fastlink (format {found[1]}). Upgrade to read it.")
     return Stamp(found[2], found[3])
 

@@ -18,7 +18,7 @@ from fastlink.read.sheet import NONE, UNSURE, Rows, read_cases, read_rows
 from fastlink.read.source import read_source
 from fastlink.read.stream import caseless
 
-_SCHEMA = pa.schema({"id_a": TEXT, "id_b": TEXT, "match": pa.bool_(), "place": pa.string()})
+_SCHEMA = pa.schema({"id_a": TEXT, "id_b": TEXT, "match": pa.bool_(), "remark": TEXT, "place": pa.string()})
 _COLUMNS = ("id_a", "id_b", "verdict")
 _WORDS = {
     **dict.fromkeys(("match", "yes", "y", "true", "1"), True),
@@ -33,10 +33,11 @@ class Verdict(NamedTuple):
     id_b: str
     match: bool
     place: str
+    remark: str
 
 
 def read_verdicts(inputs: Sequence[Input], encoding: str, exclusive: Sequence[int] = (0, 1)) -> pa.Table:
-    """Distinct pairs, sorted, as `id_a`, `id_b`, `match` and `place`. Blank and unsure ones are left out.
+    """Distinct pairs, sorted, as `id_a`, `id_b`, `match`, `remark` and `place`, without the unsure ones.
 
     A record of an `exclusive` side may match once only. With none, both ids are of one file.
     """
@@ -68,11 +69,11 @@ def _from_sheet(rows: Rows) -> Iterator[Verdict]:
         for number, candidate in case.candidates.items():
             if case.verdict in (number, NONE):
                 a, b = (candidate, case.record) if case.side else (case.record, candidate)
-                yield Verdict(a, b, case.verdict == number, case.place)
+                yield Verdict(a, b, case.verdict == number, case.place, case.remark)
 
 
 def _from_table(rows: Rows) -> Iterator[Verdict]:
-    for place, a, b, written in rows.select(*_COLUMNS):
+    for (place, a, b, written), remark in zip(rows.select(*_COLUMNS), rows.optional("remark"), strict=True):
         word = caseless(written)
         if word in ("", UNSURE):
             continue
@@ -80,7 +81,7 @@ def _from_table(rows: Rows) -> Iterator[Verdict]:
             raise InputError(f"{place} has the verdict {written!r}. Write match, non-match or {UNSURE}.")
         if not (a and b):
             raise InputError(f"{place} has a verdict but lacks an id. Give both id_a and id_b.")
-        yield Verdict(a, b, _WORDS[word], place)
+        yield Verdict(a, b, _WORDS[word], place, remark)
 
 
 def _consistent(verdicts: Iterable[Verdict], exclusive: Sequence[int]) -> Iterable[Verdict]:
@@ -89,7 +90,7 @@ def _consistent(verdicts: Iterable[Verdict], exclusive: Sequence[int]) -> Iterab
     by_record: dict[tuple[str, str], Verdict] = {}
     clashes = []
     for verdict in verdicts:
-        a, b, match, place = verdict
+        a, b, match, place, _ = verdict
         first = by_pair.setdefault((a, b), verdict)
         if first.match != match:
             clashes.append(f"{first.place} and {place} disagree on whether {a!r} and {b!r} match")

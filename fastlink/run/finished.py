@@ -145,6 +145,11 @@ class Run:
         return self._table("households")
 
     @property
+    def conflicts(self) -> pa.Table:
+        """With rules: `id_a`, `id_b`, `reason` and `rule` of each pair that is asked for and is no link."""
+        return self._table("conflicts")
+
+    @property
     def blocks(self) -> pa.Table:
         return self._table("blocks")
 
@@ -178,7 +183,11 @@ class Run:
             checksums |= {name: checksum(new / name) for name in (*JOB_FILES, "model.json")}
             _write_json({**self.summary, "tables": listed, "checksums": checksums}, new / "run.json")
             for file in new.iterdir():
-                if self.summary["verb"] == "resolve" or file.stem == "households" or file.name in JOB_FILES:
+                if (
+                    self.summary["verb"] == "resolve"
+                    or file.stem in ("households", "verdicts")
+                    or file.name in JOB_FILES
+                ):
                     make_private(file)
 
     def _kept_in(self, folder: Path | None) -> "Run":

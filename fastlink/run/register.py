@@ -18,8 +18,8 @@ from fastlink.run.stored_tables import damaged
 from fastlink_kernels.jit import Array
 
 REGISTER_FORMAT = 2
-VERDICT_COLUMNS = ["id_a", "id_b", "match"]
-_NO_VERDICTS = pa.schema(zip(VERDICT_COLUMNS, (TEXT, TEXT, pa.bool_()), strict=True)).empty_table()
+VERDICT_COLUMNS = ["id_a", "id_b", "match", "remark"]
+_NO_VERDICTS = pa.schema(zip(VERDICT_COLUMNS, (TEXT, TEXT, pa.bool_(), TEXT), strict=True)).empty_table()
 
 Sources = tuple[str, str]  # the names of the two that are compared, in order
 
@@ -38,6 +38,7 @@ class Comparison:
     model: dict[str, Any]
     tally: dict[str, float]  # links, the upper ends of their ranges of errors, and matches lost to blocking
     warnings: list[str]
+    never: dict[str, Any] = field(default_factory=dict)  # how its --never rules read the records
 
 
 @dataclass(frozen=True)
@@ -56,21 +57,28 @@ class Catalogue:
             raise InputError(f"a register is a run of `resolve`, and this is one of `{summary['verb']}`.")
         if summary["register_version"] > REGISTER_FORMAT:
             raise InputError("this register was written by a later fastlink. Upgrade to read it.")
-        jobs = run._table("comparisons")["job"].to_pylist()
+        jobs = run._table("comparisons").to_pylist()
         if len(jobs) != len(run.model.get("comparisons", ())):
             raise damaged(run._files["comparisons"].path, "it and model.json list different comparisons")
         comparisons = {
             (entry["a"], entry["b"]): Comparison(
-                json.loads(job), entry["model"], entry["tally"], entry["warnings"]
+                json.loads(row["job"]),
+                entry["model"],
+                entry["tally"],
+                entry["warnings"],
+                json.loads(row.get("never", "{}")),
             )
-            for entry, job in zip(run.model["comparisons"], jobs, strict=True)
+            for entry, row in zip(run.model["comparisons"], jobs, strict=True)
         }
         distinct = tuple(name for name, source in summary["sources"].items() if source["distinct"])
         return cls(distinct, comparisons, run._table("verdicts"), summary["ids_issued"])
 
     def tables(self) -> dict[str, pa.Table]:
-        rows = [{"a": a, "b": b, "job": json.dumps(found.job)} for (a, b), found in self.comparisons.items()]
-        listed = pa.Table.from_pylist(rows, pa.schema(dict.fromkeys(("a", "b", "job"), TEXT)))
+        rows = [
+            {"a": a, "b": b, "job": json.dumps(found.job), "never": json.dumps(found.never)}
+            for (a, b), found in self.comparisons.items()
+        ]
+        listed = pa.Table.from_pylist(rows, pa.schema(dict.fromkeys(("a", "b", "job", "never"), TEXT)))
         return {"verdicts": self.verdicts, "comparisons": listed}
 
     def model(self) -> dict[str, Any]:

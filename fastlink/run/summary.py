@@ -24,6 +24,13 @@ class Duplicates(TypedDict):
     margin: float
 
 
+class RuleSummary(TypedDict):
+    rule: str
+    links: int  # that it made
+    refused: int  # by a --never; or of an --always, its conflicts
+    doubted: int  # of its links, or of a --never's refusals, by the model
+
+
 class SourceSummary(TypedDict):
     records: int
     distinct: bool
@@ -52,6 +59,7 @@ class Summary(TypedDict):
     expected_missed_by_blocking: NotRequired[float | None]
     false_links_range: NotRequired[list[int] | None]
     missed_links_range: NotRequired[list[int] | None]
+    rules: NotRequired[list[RuleSummary]]
 
     # Of link and dedupe
     pairs_compared: NotRequired[int]

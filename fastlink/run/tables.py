@@ -8,8 +8,10 @@ import numpy as np
 import pyarrow as pa
 
 from fastlink.decide.links import DECIDERS, Decided
+from fastlink.decide.partition import Conflicts
 from fastlink.fields.pairs import Pairs
 from fastlink.fields.partition import Partition, by_number
+from fastlink.fields.rules import NO_RULE
 from fastlink.job.settings import spell
 from fastlink.search.candidates import OTHER_FINDERS
 from fastlink_kernels.jit import Array
@@ -28,6 +30,7 @@ PAIR_COLUMNS = pa.schema(
 )
 # Further columns that a pair has on its way to the tables.
 PAIR, LINKED, CLUSTER = " pair", " linked", " cluster"
+RULE = "rule"  # the column, in a job with rules, that names the one which decided a pair
 PRIOR = "prior"
 HOUSEHOLDS = ("household_a", "household_b")
 
@@ -40,8 +43,9 @@ class Fate(IntEnum):
     no_block = 2
     no_match = 3
     lost_to_rival = 4
-    excluded = 5
-    linked = 6
+    ruled_out = 5
+    excluded = 6
+    linked = 7
 
 
 def labels(names: Sequence[str], numbers: Array) -> pa.Array:
@@ -71,6 +75,8 @@ def pair_rows(partition: Partition, pairs: Decided, parts: Sequence[str]) -> pa.
         name: pa.array(weights, from_pandas=True)
         for name, weights in zip(parts, pairs.evidence.T, strict=True)
     }
+    if rules := partition.job.rules:
+        columns[RULE] = labels(rules, pa.array(pairs.rule, mask=pairs.rule == NO_RULE))
     if partition.relation.one_file:
         heads = np.arange(len(ids[0]))
         heads[pairs.a[pairs.linked]] = pairs.b[pairs.linked]
@@ -78,6 +84,19 @@ def pair_rows(partition: Partition, pairs: Decided, parts: Sequence[str]) -> pa.
             heads = further
         columns[CLUSTER] = ids[0].take(heads[pairs.a])
     return pa.table(columns)
+
+
+def conflict_rows(partition: Partition, conflicts: Conflicts) -> pa.Table:
+    ids = partition.records.ids
+    return pa.table(
+        {
+            "id_a": ids[0].take(conflicts.a),
+            "id_b": ids[1].take(conflicts.b),
+            "reason": pa.array(conflicts.reason, _TEXT),
+            RULE: labels(partition.job.rules, conflicts.rule),
+            PAIR: by_number(conflicts, partition.records).numbers,
+        }
+    )
 
 
 def clerks_links(verdicts: pa.Table, pairs: Pairs) -> pa.Table:

@@ -144,7 +144,8 @@ class Choices:
 
 def with_passes(sample: Partition) -> Partition:
     """The sample, with passes in its profile if the job stated none, and the share that each reaches."""
-    job = replace(sample.job, block=sample.job.block or choose_passes(sample)).with_crossings()
+    job = replace(sample.job, block=sample.job.block or choose_passes(sample))
+    job = job.with_rule_passes().with_crossings()
     reached = {spell(rule): reached_share(sample, rule) for rule in (job.block or ())[1:]}
     return replace(sample, profile=replace(sample.profile, job=job, reached_shares=reached))
 

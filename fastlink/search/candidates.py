@@ -6,8 +6,9 @@ import numpy as np
 
 from fastlink.fields.evidence import overlap_by_block
 from fastlink.fields.households import Households
-from fastlink.fields.pairs import Scored, Sides
+from fastlink.fields.pairs import Pairs, Scored, Sides
 from fastlink.fields.partition import Partition
+from fastlink.fields.rules import asked_pairs
 from fastlink.search.rough import prepared
 from fastlink.search.sweep import raise_best
 from fastlink_kernels.graph import group_by
@@ -24,10 +25,10 @@ class Found(Scored):
 
 
 # What found a pair that no pass did. In `found_by` they count back from the end of this list.
-OTHER_FINDERS = ("household", "copy", "clerk")
+OTHER_FINDERS = ("rule", "household", "copy", "clerk")
 
 
-AS_HOUSEMATE, AS_COPY, AS_RULED = range(-len(OTHER_FINDERS), 0)
+AS_ASKED, AS_HOUSEMATE, AS_COPY, AS_RULED = range(-len(OTHER_FINDERS), 0)
 
 
 NONE_FOUND = Found(*(np.zeros(0, dtype) for dtype in (np.uint32, np.uint32, np.float32, np.int16, np.int64)))
@@ -55,6 +56,9 @@ def grade(partition: Partition, pairs: Found) -> Candidates:
     pairs = pairs[kept[a | b]]
     if households := partition.households:
         pairs = Found.joined([pairs, _housemates(partition, households, pairs, best)])
+    if partition.job.always:
+        asked = asked_pairs(partition)
+        pairs = Found.joined([pairs, _outside_passes(asked[asked.places_among(pairs) < 0], AS_ASKED)])
     pairs = pairs[group_by(pairs.a, len(best[0]))[0]]
     return Candidates(**vars(pairs), levels=grader.levels(pairs))
 
@@ -73,9 +77,12 @@ def _housemates(partition: Partition, households: Households, pairs: Found, best
     new = households.members_of(pairs[likely], (a, b))
     if overlap_by_block(partition.profile):  # a pair outside the blocks would have no prior
         new = new[partition.reaches(new)]
-    new = new[new.places_among(pairs[a[pairs.a] & b[pairs.b]]) < 0]
-    none = np.zeros(len(new), np.int16)
-    return Found(new.a, new.b, none.astype(np.float32), none + AS_HOUSEMATE, none.astype(np.int64) - 1)
+    return _outside_passes(new[new.places_among(pairs[a[pairs.a] & b[pairs.b]]) < 0], AS_HOUSEMATE)
+
+
+def _outside_passes(pairs: Pairs, finder: int) -> Found:
+    a, b, count = pairs.a.astype(np.uint32), pairs.b.astype(np.uint32), len(pairs)
+    return Found(a, b, np.zeros(count, np.float32), np.full(count, finder, np.int16), np.full(count, -1))
 
 
 def _among_best(records: Array, scores: Array, keep: int) -> Array:

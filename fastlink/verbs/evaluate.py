@@ -59,7 +59,10 @@ def evaluate(
     encoding, run = Options({"encoding": encoding}).encodings()[0], opened(run, a, b, memory)
     if audit is not None:
         from fastlink.quality.audit import audited  # scipy is slow to import, and the demo needs none of it
+        from fastlink.quality.register_audit import audited_register
 
+        if run.summary["verb"] == "resolve":
+            return cast(Scores, audited_register(run, audit, encoding))
         return cast(Scores, audited(Outcome.of(linked_run(run, "an audit")), audit, encoding))
     return cast(Scores, _against_truth(run, truth, encoding, a, b))
 

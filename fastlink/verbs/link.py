@@ -7,20 +7,26 @@ from typing import Any, Unpack, cast
 
 from fastlink.engine import driver
 from fastlink.fields.kinds import check_kinds
-from fastlink.fields.pairing.fields import describe_pairs
 from fastlink.job.checks import refuse_unused
-from fastlink.job.files import LISTS, recorded_path
-from fastlink.job.options import DedupeOptions, Input, LinkOptions, PlanOptions, TwoFiles, names_of, takes
-from fastlink.job.parse import job_options, parse_job, spelling_options
+from fastlink.job.files import LISTS, recorded_path, with_job_file
+from fastlink.job.options import (
+    DedupeOptions,
+    Input,
+    LinkOptions,
+    OfRegister,
+    PlanOptions,
+    TwoFiles,
+    names_of,
+    takes,
+)
+from fastlink.job.parse import job_options, parse_job
 from fastlink.job.settings import Job
 from fastlink.read.verdicts import read_lists
 from fastlink.run.finished import Run
 from fastlink.run.stored_tables import check_if_of_a_run
 from fastlink.verbs.call import Call
-from fastlink.verbs.returns import Plan, PlannedPass
-
-# The fit and the results take about as long as the reading did, and half as long as the comparing.
-_AFTER_READING, _AFTER_COMPARING = 2.0, 1.5
+from fastlink.verbs.planning import described_plan
+from fastlink.verbs.returns import Plan
 
 
 @takes(LinkOptions)
@@ -51,32 +57,20 @@ def dedupe(a: Input = None, **options: Unpack[DedupeOptions]) -> Run:
 def plan(a: Input = None, b: Input = None, **options: Unpack[PlanOptions]) -> Plan:
     """The fields, the passes and the time that `link` would take with these options on this machine.
 
-    The result holds values of the block keys, so it is as confidential as the records.
+    The result holds values of the block keys, so it is as confidential as the records. Given the `files`
+    of `resolve`, or its job file, it has `comparisons`: such a plan for each two sources.
     """
-    call, job = _read_job("plan", {"a": a, "b": b}, options)
+    stated = with_job_file(options)
+    if "files" in stated or "register" in stated:
+        from fastlink.verbs.resolve.verb import plan_register  # no other job waits for the register's code
+
+        refuse_unused("beside the files of a register", a=a, b=b)
+        return cast(Plan, plan_register(options))
+    refuse_unused("to two files", **{name: stated.get(name) for name in names_of(OfRegister)})
+    given = {name: value for name, value in options.items() if value is not None}
+    call, job = _read_job("plan", {"a": a, "b": b}, given)
     with replace(call, out=None).reading({}, job.functions) as (files, scheduler):  # `out` is that of `link`
-        dataset = driver.prepare(job, files, scheduler, call.journal)
-        passes, seconds = zip(*driver.plan(dataset), strict=True)
-    reading, comparing = sum(call.journal.seconds.values()), sum(seconds) / call.resources.workers
-    return {
-        "records": dict(zip("ab", dataset.profile.totals, strict=True)),
-        "fields": {field.name: field.kind for field in dataset.job.on or ()},
-        "lasting": {field.name: field.lasting for field in dataset.job.on or () if field.lasting is not None},
-        "paired_columns": describe_pairs(dataset.job),
-        "unused_columns": dataset.profile.unused,
-        "codes": {
-            field.name: {file: dict(codes) for file, codes in zip("ab", field.codes, strict=True) if codes}
-            for field in dataset.job.declared
-            if any(field.codes)
-        },
-        "placeholders": list(dataset.job.placeholders or ()),
-        "short_forms": list(map(list, dataset.job.short_forms)),
-        "spelling": spelling_options(dataset.job.respellings or {}),
-        "automatic_passes": dataset.job.automatic_passes,
-        "passes": cast(list[PlannedPass], list(passes)),
-        "expected_seconds": _AFTER_READING * reading + _AFTER_COMPARING * comparing,
-        "warnings": call.journal.warnings,
-    }
+        return described_plan(driver.prepare(job, files, scheduler, call.journal), call.resources.workers)
 
 
 def _read_job(verb: str, inputs: Mapping[str, Input], given: Mapping[str, Any]) -> tuple[Call, Job]:

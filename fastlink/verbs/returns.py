@@ -21,6 +21,7 @@ class Plan(TypedDict):
     placeholders: list[dict[str, str]]
     short_forms: list[list[str]]
     spelling: dict[str, dict[str, Any]]
+    rules: list[str]
     automatic_passes: bool
     passes: list[PlannedPass]
     expected_seconds: float
@@ -120,7 +121,18 @@ class Explanation(TypedDict):
     weight: float | None
     found_by: str | None
     decided_by: str | None
+    rule: str | None
+    remark: str | None
     fields: list[dict[str, Any]]
     prior: float | None
     rivals: list[dict[str, Any]]
     passes: list[dict[str, Any]]
+
+
+class Difference(TypedDict):
+    added: int
+    removed: int
+    kept: int
+    inputs: list[dict[str, Any]]  # that differ: each one's `name`, and its `old` and `new` count of records
+    settings: list[dict[str, Any]]  # likewise; one that may hold records' values has only its `name`
+    file: NotRequired[str]

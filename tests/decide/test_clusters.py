@@ -1,6 +1,7 @@
 import numpy as np
 
 from fastlink.decide.clusters import decide_clusters
+from fastlink.fields.rules import NO_RULE
 from fastlink.model.method import Weighed, logistic
 from tests.engine.by_hand import partition_of, places
 
@@ -13,5 +14,5 @@ def test_a_record_must_fit_the_cluster_that_its_best_partner_joined_first():
     def refuse(_, starts):
         return np.full(len(starts), -9.0), np.zeros((len(starts), 1), np.float32)
 
-    decided = decide_clusters(partition, pairs, refuse)
+    decided, _ = decide_clusters(partition, pairs, refuse, np.full(2, NO_RULE))
     assert decided.a[decided.linked].tolist() == [1]

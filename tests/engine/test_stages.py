@@ -18,6 +18,7 @@ from fastlink.engine.stages.results import range_tables
 from fastlink.engine.stages.search import search
 from fastlink.engine.store import MemoryStore
 from fastlink.fields.pairs import NO_PAIRS
+from fastlink.fields.rules import NO_RULE
 from fastlink.job.journal import Journal
 from fastlink.job.threads import local_threads
 from fastlink.model.fieldwise.classes import Model, one_class
@@ -165,7 +166,7 @@ def test_decide_merges_clusters_only_if_they_agree_as_wholes():
     def against(between, starts):
         return np.full(len(starts), -4.0), np.zeros((len(starts), 0), np.float32)
 
-    decided = decide_clusters(partition_of(A), weighed((0, 1, 5), (1, 2, 3)), against)
+    decided, _ = decide_clusters(partition_of(A), weighed((0, 1, 5), (1, 2, 3)), against, np.full(2, NO_RULE))
     assert list(zip(decided.a, decided.b, decided.linked, strict=True)) == [(1, 0, True), (2, 0, False)]
 
 

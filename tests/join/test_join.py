@@ -165,8 +165,6 @@ def test_reidentify():
 def test_what_cannot_be_joined_is_refused(run, tmp_path):
     with pytest.raises(fastlink.InputError, match="differs from the input B"):
         fastlink.join(run, b=pa.Table.from_pylist(B[1:]))
-    with pytest.raises(fastlink.InputError, match="table `people`"):
-        fastlink.join(fastlink.resolve({"a": pa.Table.from_pylist(A)}, distinct="a"))
     folder, inputs = (
         shutil.copytree(RELEASE / "beta", tmp_path / "run"),
         [RELEASE / "a.csv", RELEASE / "b.csv"],

@@ -189,8 +189,9 @@ def test_names_that_never_meet_give_a_range_that_cannot_tell():
     a, b, truth = files(areas=12)
     for row in a + b:
         row["born"] = (row["born"] or "")[:4]
+    draw = random.Random(0)
     for row in b:
-        row |= {name: row[name] and row[name].translate(CYRILLIC) for name in NAMES}
+        row |= {name: "".join(draw.choices("abcdefghijklmnopqrstuvwxyz", k=7)) for name in NAMES}
     run = link(*(only(rows, [*NAMES, "sex", "born"]) for rows in (a, b)))
     assert holds(run, "missed", len(truth - pairs(run))) and warned(run, "no match class")
 

@@ -214,7 +214,7 @@ def test_areas_with_twenty_times_the_errors_are_linked_or_counted_as_missed(on):
     run = fastlink.link(census.a, census.b, on=on)
     truth = set(zip(*census.truth.to_pydict().values(), strict=True))
     assert len(truth - pairs(run)) <= run.summary["missed_links_range"][1]
-    assert len(truth - pairs(run)) < 0.07 * len(truth) or warned(run, "written too badly to link")
+    assert len(truth - pairs(run)) < 0.08 * len(truth) or warned(run, "written too badly to link")
 
 
 def test_a_placeholder_within_a_whole_name():

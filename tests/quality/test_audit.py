@@ -64,7 +64,7 @@ def test_a_sample_holds_the_real_figures(moved, sheet, command, tmp_path):
 def test_the_sheet_hides_the_engines_opinion(moved, sheet):
     census, run = moved
     rows = read_rows(sheet, "sheet", "utf-8")
-    assert rows.headers[5:] == census.a.column_names[1:]
+    assert rows.headers[5:-1] == census.a.column_names[1:]
     links = {frozenset((link["id_a"], link["id_b"])) for link in run.links.to_pylist()}
     cases = read_cases(rows)
     assert {len(case.candidates) for case in cases} == {5}

@@ -24,7 +24,7 @@ def read(tmp_path, monkeypatch):
         for number, text in enumerate(texts):
             (tmp_path / f"{number}.csv").write_text(text)
         table = read_verdicts([f"{number}.csv" for number in range(len(texts))], "utf-8")
-        return [tuple(row.values()) for row in table.to_pylist()]
+        return [tuple(row.values()) for row in table.drop_columns("remark").to_pylist()]
 
     return verdicts
 
@@ -46,7 +46,7 @@ def test_a_table_gives_each_pair_once(read):
 def test_a_table_in_memory_may_be_typed():
     verdicts = read_verdicts([pa.table({"id_a": [1], "id_b": [2], "verdict": [False]})], "utf-8")
     assert verdicts.to_pylist() == [
-        {"id_a": "1", "id_b": "2", "match": False, "place": "table of decisions row 1"}
+        {"id_a": "1", "id_b": "2", "match": False, "remark": "", "place": "table of decisions row 1"}
     ]
 
 
@@ -63,7 +63,7 @@ def test_a_table_in_memory_may_be_typed():
         (["id_a,id_b\n1,2\n"], "holds no verdicts"),
         ([SHEET.format("3", "", "")], "row 3 has the verdict '3'. Choose 1, 2, none of these or unsure"),
         ([SHEET.format("", "yes", "")], "row 4 is a candidate.*in 0.csv row 3"),
-        ([SHEET.format("", "", "").replace("v1", "v2")], "later fastlink"),
+        ([SHEET.format("", "", "").replace("v1", "v3")], "later fastlink"),
         ([SHEET.format("", "", "").replace("v1 review f00", "")], "row 3 has lost its hidden cell"),
         ([SHEET.format("", "", "").replace(",B,", ",2,")], "case 2 must have one row for its record"),
         ([SHEET.format("", "", "").replace(",b2,", ",,")], "row 5 lacks"),

@@ -11,6 +11,7 @@ import pytest
 from pyarrow import csv
 
 import fastlink
+from fastlink.fields.rules import NO_RULE
 from fastlink.run.register import Catalogue, Comparison
 from fastlink.verbs.resolve import comparing
 from fastlink.verbs.resolve.people import Comparable, Edges, Members, Verdicts, cluster
@@ -160,14 +161,14 @@ def clusters_of(sources, found, header="name"):
     )
     number = list(records).index
     edges = [
-        (number((a, one)), number((b, other)), chance)
+        (number((a, one)), number((b, other)), chance, NO_RULE)
         for (a, b), rows in found.items()
         for one, other, chance in rows
     ]
     comparable = Comparable.of({name: source.column_names for name, source in sources.items()}, catalogue)
     no_verdicts = Verdicts(*np.zeros((2, 0), int), np.zeros(0, bool))
     return cluster(
-        members, Edges(*map(np.array, zip(*edges, strict=True))), no_verdicts, comparable
+        members, Edges(*map(np.array, zip(*edges, strict=True))), no_verdicts, comparable, None, 0.0
     ).clusters.tolist()
 
 
@@ -235,7 +236,7 @@ def test_the_verbs_on_a_register(tmp_path, command):
     book.active["B4"], names = "1", [book.active[cell].value for cell in ("D4", "D5")]
     book.save(tmp_path / "r.xlsx")
     run = fastlink.resolve(register=tmp_path / "r", decisions=tmp_path / "r.xlsx")
-    assert fastlink.explain(run, *names)["reason"].endswith("A clerk said so.")
+    assert fastlink.explain(run, *names)["reason"].endswith("Linked by a clerk's verdict.")
 
 
 @pytest.mark.parametrize(

@@ -101,7 +101,7 @@ def test_a_filled_sheet_saved_by_libreoffice_reads_back_whole(awkward_sheet, tmp
 
 def test_every_value_reads_back_as_typed(awkward_sheet):
     rows = read_rows(awkward_sheet, "sheet", "utf-8").cells.values()
-    shown = sorted((cells[3], *cells[5:]) for cells in rows if cells[2] == "A")
+    shown = sorted((cells[3], *cells[5:-1]) for cells in rows if cells[2] == "A")
     assert shown == sorted(tuple(record.values()) for record in AWKWARD.to_pylist())
 
 

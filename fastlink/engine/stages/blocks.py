@@ -11,9 +11,10 @@ from fastlink.engine.dataset import Dataset, Setting, still_free
 from fastlink.engine.scheduler import Stage, Stored
 from fastlink.engine.shuffle import NOWHERE, Route, shuffle
 from fastlink.fields.keys import key_hashes
-from fastlink.fields.pairs import Pairs, Sides
+from fastlink.fields.pairs import NO_PAIRS, Pairs, Sides
 from fastlink.fields.partition import Partition, by_number, key_column
 from fastlink.fields.records import Records
+from fastlink.fields.rules import equal_pairs
 from fastlink.job.journal import Journal
 from fastlink.job.relations import Relation
 from fastlink.job.settings import Rule, spell
@@ -127,6 +128,10 @@ def _block(partition: Partition, rule: Rule) -> Iterator[tuple[str, Any]]:
     yield "pass", blocking
     yield "block sizes", blocking.sizes
     yield "copies", by_number(Pairs(copies, partition.copy_of[copies]), partition.records)
+    asked = [
+        equal_pairs(partition, always) for always in partition.job.always if spell(always.key) == spell(rule)
+    ]
+    yield "asked", by_number(Pairs.joined([NO_PAIRS, *asked]), partition.records)
     yield "sizes", sizes
 
 

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from fastlink.decide.clusters import decide_clusters
-from fastlink.decide.links import Decided, decide_links
+from fastlink.decide.links import Decided
+from fastlink.decide.partition import decide
+from fastlink.decide.rules import tally_rules
 from fastlink.engine.dataset import Dataset, News, Setting, method_of, raise_fates
 from fastlink.engine.scheduler import Stage, Stored
 from fastlink.engine.stages.groups import Cuts
@@ -18,9 +19,9 @@ from fastlink.engine.stages.read import scatter
 from fastlink.engine.stages.search import Searched
 from fastlink.fields.pairs import Sides
 from fastlink.fields.partition import Partition, by_place
-from fastlink.model.constants import LEAST_PROBABILITY
+from fastlink.fields.rules import NO_RULE
 from fastlink.model.method import Fit, Strata, Weights, weighed_pairs
-from fastlink.run.tables import Fate, evidence_parts, pair_rows
+from fastlink.run.tables import Fate, conflict_rows, evidence_parts, pair_rows
 from fastlink.search.candidates import Candidates
 from fastlink_kernels.jit import Array
 
@@ -80,17 +81,20 @@ def _weigh_and_decide(
     else:
         none, evidence = np.zeros(0), np.zeros((0, len(parts)), np.float32)
         weights = Weights(weighed_pairs(candidates[:0], candidates.a[:0], none, none, evidence), {})
-    pairs = weights.pairs
-    undecided = partition.verdicts(pairs) == 0
-    listed = undecided & (pairs.probability >= LEAST_PROBABILITY)
-    if partition.relation.exclusive:
-        decided = decide_links(pairs[listed], partition.records.keys, partition.job, method.summed_log_odds)
-    else:
-        decided = decide_clusters(partition, pairs[listed], weights.weigh_groups)
+    pairs, decision = weights.pairs, decide(partition, weights, method.summed_log_odds)
+    decided, conflicts = decision.pairs, decision.conflicts
 
-    ranges = np.searchsorted(setting.starts[0], partition.records.numbers[0][decided.a], "right") - 1
-    for k, rows in enumerate(scatter(pair_rows(partition, decided, parts), ranges, count)):
-        yield f"pairs {k}", rows
+    def by_home(name: str, rows: pa.Table, records: Array) -> Iterator[tuple[str, pa.Table]]:
+        homes = np.searchsorted(setting.starts[0], partition.records.numbers[0][records], "right") - 1
+        return ((f"{name} {home}", part) for home, part in enumerate(scatter(rows, homes, count)))
+
+    yield from by_home("pairs", pair_rows(partition, decided, parts), decided.a)
+    if rules := partition.job.rules:
+        yield from by_home("conflicts", conflict_rows(partition, conflicts), conflicts.a)
+        yield (
+            "rules",
+            tally_rules(decided.rule, decided.linked, decided.probability, conflicts.rule, len(rules)),
+        )
     links = decided.block[decided.linked & (decided.block >= 0)]
     blocked = pairs.block >= 0
     blocks = np.append(pairs.block[blocked], links)
@@ -111,7 +115,7 @@ def _weigh_and_decide(
     parted = cuts.dropped_for_each * pairs.probability[between_groups[between_groups >= 0]].sum()
     missed = (
         decided.probability[~decided.linked].sum()
-        + pairs.probability[undecided & ~listed].sum()
+        + decision.unlisted_matches
         + max(weights.other_matches, parted)  # the parted pairs are no candidates either
     )
     sums = {
@@ -128,5 +132,6 @@ def _weigh_and_decide(
 def _fates(partition: Partition, decided: Decided, side: int) -> Array:
     fates = np.zeros(partition.records.sizes[side], np.uint8)
     fates[decided.of(side)[decided.gain > 0]] = Fate.lost_to_rival
+    fates[decided.of(side)[decided.rule != NO_RULE]] = Fate.ruled_out
     fates[decided.of(side)[decided.linked]] = Fate.linked
     return fates

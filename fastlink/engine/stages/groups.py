@@ -99,6 +99,7 @@ def group_rivals(
     progress: Stage[Progress],
     fates: Stage[Sides],
     copies: list[Stage[Pairs]],
+    asked: list[Stage[Pairs]],
 ) -> Groups:
     """The groups of the pairs that each pass has left at the home of their record of A.
 
@@ -117,6 +118,7 @@ def group_rivals(
     shared = {
         "bands": OneByOne([banded.part(band) for band in _BANDS[1:]]),
         "copies": OneByOne([*copies] if dataset.job.relation.one_file else []),
+        "asked": OneByOne([*asked]),
         "households": housed,
         "setting": setting,
         "largest": LARGEST_GROUP,
@@ -167,12 +169,19 @@ class _Forest:
     """A tree for each group. B's records follow A's, unless they are the same."""
 
     def __init__(
-        self, copies: Loaders[Pairs], households: list[Sides], setting: Setting, largest: int
+        self,
+        copies: Loaders[Pairs],
+        asked: Loaders[Pairs],
+        households: list[Sides],
+        setting: Setting,
+        largest: int,
     ) -> None:
-        """It starts with the records that must stay together: copies, housemates, and a clerk's matches."""
+        """It starts with what must stay together: copies, housemates, and the pairs of clerks and rules."""
         relation, self._setting = setting.profile.job.relation, setting
         self.first_b = 0 if relation.one_file else setting.profile.totals[0]
         self.parents = np.full(self.first_b + setting.profile.totals[1], -1, np.int32)
+        for load in asked:
+            self.join(load(), len(self.parents))
         if relation.one_file:
             for pairs in chain([setting.required], (load() for load in copies)):
                 join_up_to(self.parents, pairs.a, pairs.b, len(self.parents))

@@ -13,6 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fastlink.decide.rules import describe_rules, doubts_of_rules
 from fastlink.engine.dataset import Dataset, count_fates, total
 from fastlink.engine.scheduler import OneByOne, Scheduler, Stage, Stored, each_result
 from fastlink.engine.stages import groups
@@ -29,7 +30,7 @@ from fastlink.fields.records import Records
 from fastlink.quality.ranges import error_ranges, self_test_findings
 from fastlink.run.finished import Findings
 from fastlink.run.stored_tables import Written, write_checked
-from fastlink.run.tables import CLUSTER, LINKED, PAIR, PAIR_COLUMNS, Fate, evidence_parts, labels
+from fastlink.run.tables import CLUSTER, LINKED, PAIR, PAIR_COLUMNS, RULE, Fate, evidence_parts, labels
 from fastlink_kernels.jit import Array
 
 Tables = dict[str, list[Stored[Any] | Stage[Any]]]  # each as its pieces
@@ -70,6 +71,12 @@ def collect(dataset: Dataset, rounds: Sequence[Round], clerks: pa.Table) -> Resu
         figures["duplicates"] = count_duplicates(dataset, fates, figures["links"])
         tables["blocks"] = [*table_of_blocks(dataset, rounds)]
         figures["gaps"] = _gaps(dataset, total(scheduler, ranges.part("gaps")))
+        if rules := dataset.job.rules:
+            [decided] = (of_round.decided for of_round in rounds)
+            conflicts = decided.dealt(len(dataset.homes), "conflicts ")
+            tables["conflicts"] = [scheduler.map("conflicts", _in_order, conflicts)]
+            figures["rules"] = describe_rules(rules, total(scheduler, decided.part("rules")))
+            dataset.journal.repeat(doubts_of_rules(figures["rules"], figures["links"]))
         if dataset.job.household:
             members = [decided.decided.part("households") for decided in rounds]
             by_clerks = clerks_members_links(dataset, Pairs(*np.divmod(clerks[PAIR].to_numpy(), 1 << 32)))
@@ -97,6 +104,10 @@ def _tables(
     if parts:
         tables["evidence"] = [ranges.part("links evidence"), ranges.part("candidates evidence")]
     return ranges, tables
+
+
+def _in_order(parts: list[pa.Table]) -> pa.Table:
+    return pa.concat_tables(parts).sort_by(PAIR).drop_columns(PAIR)
 
 
 def _households(parts: list[list[pa.Table]], ruled: pa.Table) -> Iterator[tuple[str, Any]]:
@@ -166,8 +177,9 @@ def range_tables(
     # The beta method can meet one pair in two passes, and only its last word counts.
     order = order[np.diff(numbers[order], append=-1) != 0]
     links, rivals = pairs.take(order[linked[order]]), pairs.take(order[~linked[order]])
-    yield "links", links.select(PAIR_COLUMNS.names)
-    yield "candidates", rivals.select(PAIR_COLUMNS.names).drop_columns("decided_by")
+    shown = [name for name in (*PAIR_COLUMNS.names, RULE) if name in pairs.column_names]
+    yield "links", links.select(shown)
+    yield "candidates", rivals.select(shown).drop_columns("decided_by")
     yield from (("links evidence", links.select(parts)), ("candidates evidence", rivals.select(parts)))
     if records.relation.one_file:
         ids, surplus = records.ids[0], fates[0] == Fate.linked

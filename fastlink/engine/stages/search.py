@@ -13,7 +13,7 @@ from fastlink.engine.stages.blocks import Blocking, Retiring, Sizes, block, fate
 from fastlink.engine.stages.groups import Groups, group_rivals, is_sampled, lots_by_block
 from fastlink.fields.pairs import Scored, Sides
 from fastlink.fields.partition import Partition, by_number, by_place
-from fastlink.job.settings import Rule
+from fastlink.job.settings import Rule, spell
 from fastlink.model.method import Strata
 from fastlink.search.batches import batches, batches_by_task
 from fastlink.search.candidates import NONE_FOUND, Found, Sampled
@@ -89,7 +89,8 @@ def search(dataset: Dataset, rules: Sequence[Rule], fates: Stage[Sides]) -> Sear
             # Copies that lack one pass's key are spread over its partitions, and meet only in another's.
             copies = [blocking.blocked.part("copies") for blocking in passes]
             found = [news.part("found") for news in heard]
-            groups = group_rivals(dataset, found, heard[-1].part("progress"), fates, copies)
+            asked = [blocking.blocked.part("asked") for blocking in passes if dataset.job.always]
+            groups = group_rivals(dataset, found, heard[-1].part("progress"), fates, copies, asked)
             swept = [[] for _ in swept]
         else:
             found_there = [[task.part("found") for task in tasks] for tasks in swept]
@@ -109,7 +110,8 @@ def search(dataset: Dataset, rules: Sequence[Rule], fates: Stage[Sides]) -> Sear
 def _retiring(dataset: Dataset, earlier: Sequence[Rule], rule: Rule, heard: Stage[Any]) -> Retiring | None:
     """None if everybody takes part in this pass."""
     profile = dataset.profile
-    if not profile.job.relation.exclusive or whole_share(profile, rule) == 1:
+    is_of_rule = spell(rule) in map(spell, profile.job.rule_passes)
+    if not profile.job.relation.exclusive or is_of_rule or whole_share(profile, rule) == 1:
         return None
     differences, by_needed = (
         least_differences(profile, earlier),

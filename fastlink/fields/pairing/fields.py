@@ -17,7 +17,7 @@ from fastlink.fields.pairing.coordinates import pair_coordinates
 from fastlink.fields.pairing.names import pair_names
 from fastlink.fields.pairing.other_values import with_other_values
 from fastlink.job.journal import Journal
-from fastlink.job.settings import Field, Job
+from fastlink.job.settings import Always, Field, Job
 from fastlink.job.threads import parallel_map
 from fastlink.read.records import TextRecords, id_columns
 from fastlink.read.source import Source
@@ -49,6 +49,7 @@ def pair_fields(
         if field.kind != "household" and not field.crosses
     ]
     keyed = {headers(key.field, sources) for rule in job.block or () for key in rule}
+    keyed |= {headers(field, sources) for field in job.ruled_fields}
     named = [field for field in needed if job.on or field in job.declared or headers(field, sources) in keyed]
     free = unused_columns(replace(job, on=tuple(fields)), sources) if not job.on else [[], []]
     columns = parallel_map(
@@ -101,7 +102,7 @@ def _ids(job: Job, sources: Sequence[Source]) -> list[str | None]:
 
 
 def _declaring(job: Job, paired: Paired) -> Job:
-    """A block key is read as its field is."""
+    """A block key or a rule is read as its field is."""
     converted = {
         field.name: field for field in paired.fields if any(field.codes) or field.age_on or any(field.also)
     }
@@ -110,7 +111,13 @@ def _declaring(job: Job, paired: Paired) -> Job:
         for rule in job.block
     )
     return replace(
-        job, declared=tuple(({field.name: field for field in job.declared} | converted).values()), block=block
+        job,
+        declared=tuple(({field.name: field for field in job.declared} | converted).values()),
+        block=block,
+        always=tuple(
+            Always(tuple(converted.get(field.name, field) for field in rule.fields)) for rule in job.always
+        ),
+        never=tuple(replace(rule, field=converted.get(rule.field.name, rule.field)) for rule in job.never),
     )
 
 

@@ -46,4 +46,7 @@ def is_serial(file: TextRecords, header: str) -> bool:
     """Whether it may only number the rows, and so agree just as far as two files run in step."""
     values = file.spaced(_SEEN).source.column(header)
     digits = pc.extract_regex(values, r"(?P<digits>\d{1,15})\D*$").drop_null().field(0)
-    return bool(len(digits) and np.ptp(digits.cast("int64").to_numpy()) < _SERIAL * file.source.records)
+    if not len(digits):
+        return False
+    low, high = np.quantile(digits.cast("int64").to_numpy(), [0.25, 0.75])
+    return bool(2 * (high - low) < _SERIAL * file.source.records)

@@ -16,6 +16,7 @@ from fastlink_kernels.jit import Array
 
 _MOST_CLUES, _MOST_KEYS = 10, 16
 _MOST_RECORDS = 24_000  # that one key is tried on
+_USUALLY = 0.75
 _MARGIN = 1.0  # nats beyond what singles a record out of its file
 
 
@@ -49,18 +50,20 @@ def find_witnesses(columns: Sequence[Column], to_latin: Sequence[bool], files: i
         [NO_PAIRS, *(_by_key(key, first_of_b) for key in islice(_keys(clues, enough), _MOST_KEYS))]
     )
     links = found[np.unique(found.numbers, return_index=True)[1]]
-    support = np.array(
-        [
-            clue.evidence * ((clue.codes[links.a] == clue.codes[links.b]) & (clue.codes[links.a] > 0))
-            for clue in clues
-        ]
-    )
+    of_a, of_b = (np.array([clue.codes[records] for clue in clues]) for records in (links.a, links.b))
+    is_known = (of_a > 0) & (of_b > 0)
+    agrees = is_known & (of_a == of_b)
+    support = np.array([clue.evidence for clue in clues])[:, None] * agrees
+    # Fathers and sons share a name and a home, and would teach that Sr stands for Jr. Their births differ.
+    is_usually_kept = agrees.sum(axis=1) > _USUALLY * is_known.sum(axis=1)
+    objects = is_known & ~agrees & is_usually_kept[:, None]
     witnesses = []
     for field in range(len(columns)):
         # The words of a whole name vouch for each other.
         others = np.array([clue.field != field or clue.is_word for clue in clues])
         by_others = support[others].sum(axis=0)
-        sure = links[(by_others >= enough) & _is_best(links, by_others)]
+        is_opposed = objects[[clue.field != field for clue in clues]].any(axis=0)
+        sure = links[(by_others >= enough) & _is_best(links, by_others) & ~is_opposed]
         witnesses.append(Pairs(sure.a, sure.b - first_of_b))
     return witnesses
 

@@ -29,7 +29,11 @@ def output_path(out: PathName) -> Path:
 def check_place(path: Path, run: Run, inputs: Sequence[Files | Source], overwrite: bool) -> None:
     """Fail before the work, rather than after it."""
     target, files = path.resolve(), [given for given in inputs if isinstance(given, Files)]
-    named = [*(file.path for file in files), *map(run.job.get, ("a", "b", "layout", *LISTS))]
+    named = [
+        *(file.path for file in files),
+        *map(run.job.get, ("a", "b", "layout", *LISTS)),
+        *run.job.get("files", {}).values(),
+    ]
     read = [one for paths in named for one in (paths if isinstance(paths, list) else [paths]) if one]
     if any(takes_in(pattern, target) for pattern in read) or any(
         part.resolve() == target for file in files for part in file.parts

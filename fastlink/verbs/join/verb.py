@@ -2,6 +2,7 @@
 
 import uuid
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -9,17 +10,19 @@ import pyarrow as pa
 from fastlink.engine.resources import Resources, open_scheduler
 from fastlink.engine.stages.read import rough_size, stream
 from fastlink.errors import InputError
-from fastlink.job.checks import Options
+from fastlink.job.checks import Options, refuse_unused
 from fastlink.job.journal import Journal
 from fastlink.job.options import Input, PathName
 from fastlink.read.records import id_columns
-from fastlink.run.finished import Run, fingerprint
+from fastlink.run.finished import Run, fingerprint, in_memory
 from fastlink.run.outcome import GivenRun
+from fastlink.run.register_checks import checked_register
 from fastlink.run.reopen import check_count, reopen
 from fastlink.verbs.call import keep_within_memory, opened
 from fastlink.verbs.join.column_types import find_contents
 from fastlink.verbs.join.output import check_place, output_path, write_joined
 from fastlink.verbs.join.records import InputRecords
+from fastlink.verbs.join.register import people_table, with_persons
 from fastlink.verbs.join.run_tables import find_table
 from fastlink.verbs.join.table import with_clusters, with_links
 
@@ -30,6 +33,7 @@ def join(
     out: PathName | None = None,
     unlinked: bool = False,
     evidence: bool = False,
+    people: bool = False,
     overwrite: bool = False,
     a: Input = None,
     b: Input = None,
@@ -40,19 +44,32 @@ def join(
 
     After `dedupe` it has every record, with its cluster. `unlinked` adds the records that have no link, and
     `evidence` each field's part of the weight. `a` and `b` pass the inputs again if they moved.
+    Of a register it has every record with its `person`, or with `people` a row for each person.
 
     With `out`, the rows stream into that .arrow, .parquet or .csv file, within `memory`, and the result is
     what `--json` prints.
     """
-    options = Options({"out": out, "unlinked": unlinked, "evidence": evidence, "overwrite": overwrite})
-    unlinked, evidence, overwrite = (
+    options = Options(
+        {"out": out, "unlinked": unlinked, "evidence": evidence, "people": people, "overwrite": overwrite}
+    )
+    unlinked, evidence, people, overwrite = (
         bool(options.checked(name, False, lambda value: value in (True, False), "True or False"))
-        for name in ("unlinked", "evidence", "overwrite")
+        for name in ("unlinked", "evidence", "people", "overwrite")
     )
     options.checked("out", None, lambda value: isinstance(value, str | PathLike), "a path")
     path = None if out is None else output_path(out)
     resources = Resources.of(Options({"memory": memory, "work_dir": work_dir}))
     run = opened(run, a, b)
+    if run.summary["verb"] == "resolve":
+        refuse_unused(
+            "to a register",
+            unlinked=unlinked or None,
+            evidence=evidence or None,
+            memory=memory,
+            work_dir=work_dir,
+        )
+        return _of_register(run, people, path, overwrite)
+    refuse_unused("but to a register", people=people or None)
     tables = {name: find_table(run, name) for name in _table_names(run, unlinked, evidence)}
     originals = reopen(run, a, b)
     job, located = originals.job, originals.files
@@ -83,13 +100,15 @@ def join(
         )
 
 
+def _of_register(run: Run, people: bool, path: Path | None, overwrite: bool) -> Any:
+    if path:
+        check_place(path, run, (), overwrite)
+    table = (people_table if people else with_persons)(checked_register(run))
+    return write_joined(in_memory(table), path, overwrite) if path else table
+
+
 def _table_names(run: Run, unlinked: bool, evidence: bool) -> list[str]:
     verb = run.summary["verb"]
-    if verb == "resolve":
-        raise InputError(
-            "join needs a run of `link`, `dedupe` or `reidentify`, and this is a register. To give a source "
-            "its person ids, merge it by `id` with that source's rows of the table `people`."
-        )
     if evidence and "evidence" not in run._tables:
         if verb == "reidentify" or run.model["method"] != "fieldwise":
             raise InputError("only the fieldwise method gives each field a weight. Leave out --evidence.")

@@ -152,11 +152,7 @@ def _steps(headline: Headline, worth_review: bool) -> Iterator[str]:
     if not headline.audit:
         if worth_review:
             yield "Have clerks settle the doubtful cases that `fastlink review` lists."
-        yield (
-            "Audit a run of `link` between two of the sources, since a register cannot be audited."
-            if verb == "resolve"
-            else "Before signing, audit the final run: `fastlink review --audit 1000`, then `report --audit`."
-        )
+        yield "Before signing, audit the final run: `fastlink review --audit 1000`, then `report --audit`."
     elif any(doubts_of_audit(headline)):
         yield "Before signing, have clerks finish the audit or judge a larger one."
     else:

@@ -24,6 +24,7 @@ _REASONS = {
     "no_values": "It has no value in any compared field.",
     "no_key": "It lacks a key of every pass.",
     "no_block": "No record to pair it with shares its key.",
+    "ruled_out": "A rule forbids the link that it would have had.",
     "lost_to_rival": "Its best candidate went to another record.",
     "no_match": "No candidate was likely enough.",
 }

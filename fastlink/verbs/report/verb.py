@@ -11,6 +11,7 @@ from fastlink.quality.groups import by_group, without_hidden
 from fastlink.quality.population.figures import estimate_population
 from fastlink.quality.population.keys import check_keys
 from fastlink.quality.population.strata import stratify
+from fastlink.quality.register_audit import audited_register
 from fastlink.run.folder import write_document
 from fastlink.run.formats import document_path
 from fastlink.run.outcome import GivenRun, Outcome, linked_run, relation_of
@@ -47,8 +48,8 @@ def report(
     names, sheets = options.names("by"), options.several("audit") or None
     surveyed, groups, estimate = any(column is not None for column in survey.values()), None, None
     if run.summary["verb"] == "resolve":
-        refuse_unused("to a register", by=by, audit=sheets, **survey)
-        answers = of_register(Headline(run))
+        refuse_unused("to a register", by=by, **survey)
+        answers = of_register(Headline(run, audited_register(run, sheets) if sheets else None))
         html = register_page(answers)
     else:
         outcome = Outcome.of(run)

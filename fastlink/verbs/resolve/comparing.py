@@ -7,6 +7,7 @@ from functools import partial
 from itertools import combinations_with_replacement, zip_longest
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -14,26 +15,33 @@ from fastlink.engine import driver
 from fastlink.engine.scheduler import Loaders, OneByOne, Scheduler, Stored
 from fastlink.engine.stages.read import Streamed
 from fastlink.errors import NoFieldsError
+from fastlink.fields.kinds import check_kinds
 from fastlink.job.checks import Options
 from fastlink.job.files import LISTS
 from fastlink.job.journal import Journal
 from fastlink.job.parse import job_options, parse_job
 from fastlink.job.saved_model import MODEL_FORMAT
+from fastlink.job.settings import Job
 from fastlink.read.cells import TEXT
 from fastlink.read.verdicts import read_lists
 from fastlink.run.register import Comparison, Sources
+from fastlink.run.tables import RULE
 from fastlink.search.automatic import PAIRS_PER_RECORD
 from fastlink.verbs.resolve.earlier import PairPieces, as_parts, pair_pieces
 from fastlink.verbs.resolve.holdings import HeldSource, Holdings
 from fastlink.verbs.resolve.nearby import nearby, those_of
+from fastlink.verbs.resolve.never import stored_rules
+from fastlink.verbs.resolve.settings import Between, uncovered_columns
 
 # Below these, whole sources are compared again: that shows each new record its rivals, and costs little more.
 FEW_RECORDS, _LARGE_SHARE = 100_000, 0.2
+_FEWEST_TO_SETTLE = 200  # records of the smaller source
+_COSTS = ("false_link_cost", "missed_link_cost")
 _LEAST_PAIRS = 5_000_000
 _READING = ("on", "field", "placeholders", "short_forms", "spelling")
 _COLUMNS = {"id_a": TEXT, "id_b": TEXT, "probability": pa.float64(), "weight": pa.float64()}
 # What `link` and `dedupe` would warn of, and is in order here.
-_EXPECTED = {"duplicates"}
+_EXPECTED = {"duplicates", "rule_doubted"}
 # And of a few records with those nearby, whose values are heaped by being chosen.
 _EXPECTED_OF_FEW = {
     "no_match_class",
@@ -67,7 +75,7 @@ def compare(
     holdings: Holdings,
     known: Mapping[Sources, Compared],
     distinct: Sequence[str],
-    seed: int,
+    job: Mapping[str, Any],
     journal: Journal,
 ) -> dict[Sources, Compared]:
     """All comparisons. Pairs of unchanged records keep what was found of them, so people keep their ids."""
@@ -77,10 +85,11 @@ def compare(
             continue
         compared, passing = known.get((a, b)), list[str]()
         sources = [holdings.sources[name] for name in dict.fromkeys((a, b))]
+        between = Between(job, {name: holdings.sources[name].headers for name in (a, b)})
         if not compared or any(source.is_changed for source in sources):
             journal.say(f"comparing {a} with {'itself' if a == b else b}")
             with journal.stage("compare"):
-                compared, passing = _updated(holdings.scheduler, compared, sources, seed)
+                compared, passing = _updated(holdings.scheduler, compared, sources, between)
         if compared:
             comparisons[a, b] = compared
             for warning in (*compared.comparison.warnings, *passing):
@@ -88,18 +97,26 @@ def compare(
                     "of_comparison",
                     f"within {a}: {warning}" if a == b else f"between {a} (A) and {b} (B): {warning}",
                 )
+            for name, column in uncovered_columns(between, compared.comparison.model.get("fields", ())):
+                journal.warn(
+                    "rule_lacks_column",
+                    f"a rule names {name}, and so does not cover the column {column}, which seems to hold "
+                    f"the same. To cover it, write {name}={column}.",
+                )
     return comparisons
 
 
 def _updated(
-    scheduler: Scheduler, known: Compared | None, sources: list[HeldSource], seed: int
+    scheduler: Scheduler, known: Compared | None, sources: list[HeldSource], between: Between
 ) -> tuple[Compared | None, list[str]]:
     """The comparison, unless a source is still empty; and the warnings about some of its records alone."""
     changed = _changed(scheduler, known.pairs, sources) if known else None
     comparison, found, passing = known.comparison if known else None, [], list[str]()
-    for linkage in _linkages(scheduler, comparison, sources, changed):
+    for linkage in _linkages(scheduler, comparison, sources, changed, between):
         try:
-            task = scheduler.after_stages("compared", _pairs_found, partial(_link, scheduler, linkage, seed))
+            task = scheduler.after_stages(
+                "compared", _pairs_found, partial(_link, scheduler, linkage, between)
+            )
         except NoFieldsError:
             lacking = ["they have no column in common, so their records meet only through other sources."]
             if known and known.comparison.job:  # whose pairs of unchanged records still stand
@@ -112,7 +129,7 @@ def _updated(
         latest = Comparison(**json.loads(scheduler.get(task.part("comparison"))))
         if comparison and not linkage.is_whole:
             passing += latest.warnings
-            tally = {name: comparison.tally[name] + more for name, more in latest.tally.items()}
+            tally = {name: comparison.tally.get(name, 0) + more for name, more in latest.tally.items()}
             latest = replace(comparison, tally=tally)
         comparison = latest
     if not comparison:
@@ -150,10 +167,17 @@ def _partners(pairs: pa.Table, changed: list[pa.Array]) -> Iterator[tuple[int, p
 
 
 def _linkages(
-    scheduler: Scheduler, known: Comparison | None, sources: list[HeldSource], changed: Changed | None
+    scheduler: Scheduler,
+    known: Comparison | None,
+    sources: list[HeldSource],
+    changed: Changed | None,
+    between: Between,
 ) -> list[_Linkage]:
     files = [source.as_input(letter) for source, letter in zip(sources, "AB", strict=False)]
-    records, whole = [file.source.records for file in files], [_Linkage(lambda: files, {}, is_whole=True)]
+    records, whole = (
+        [file.source.records for file in files],
+        [_Linkage(lambda: files, whole_options(between, known), is_whole=True)],
+    )
     if not all(records):
         return []
     if not (known and changed):
@@ -166,23 +190,34 @@ def _linkages(
     if not known.job or is_much or records[0] + records[-1] < FEW_RECORDS:
         return whole
 
+    reading = known.job | between.rules()
+
     def old_a() -> Streamed:
         return those_of(scheduler, files[0], _not_among, ids=changed[0])
 
     def within() -> list[Streamed]:
-        return [new[0].followed_by(nearby(scheduler, new[0], old_a(), 1, known.job))]
+        return [new[0].followed_by(nearby(scheduler, new[0], old_a(), 1, reading))]
 
     def of_new_a() -> list[Streamed]:
-        return [new[0], nearby(scheduler, new[0], files[1], 1, known.job)]
+        return [new[0], nearby(scheduler, new[0], files[1], 1, reading)]
 
     def of_new_b() -> list[Streamed]:
-        return [nearby(scheduler, new[1], old_a(), 0, known.job), new[1]]
+        return [nearby(scheduler, new[1], old_a(), 0, reading), new[1]]
 
-    options = known.job | {"max_pairs": max(2 * PAIRS_PER_RECORD * max(counts), _LEAST_PAIRS)}
+    costs = {name: between.settings[name] for name in _COSTS if name in between.settings}
+    options = reading | costs | {"max_pairs": max(2 * PAIRS_PER_RECORD * max(counts), _LEAST_PAIRS)}
     if known.model.get("fields"):  # a few records could not teach the error rates
         options["model"] = known.model
     jobs = [within] if len(files) == 1 else [of_new_a, of_new_b]
     return [_Linkage(job, options, is_whole=False) for job, count in zip(jobs, counts, strict=True) if count]
+
+
+def whole_options(between: Between, known: Comparison | None) -> dict[str, Any]:
+    """Those for whole sources. The fields that an earlier comparison chose stay, if it had records enough."""
+    options = between.options()
+    if known and known.tally.get("records", 0) >= _FEWEST_TO_SETTLE:
+        options |= {name: known.job[name] for name in ("on", "field") if name in known.job}
+    return options
 
 
 def _among(records: pa.Table, ids: pa.Array) -> pa.ChunkedArray:
@@ -193,36 +228,71 @@ def _not_among(records: pa.Table, ids: pa.Array) -> pa.ChunkedArray:
     return pc.invert(_among(records, ids))
 
 
-def _link(scheduler: Scheduler, linkage: _Linkage, seed: int) -> dict[str, Any]:
+def job_of(options: dict[str, Any], between: Between) -> Job:
+    if options.get("on") == []:
+        raise NoFieldsError("the sources have none of the fields of --on in common.")
+    job = parse_job(Options(options | {"seed": between.settings["seed"]}), one_file=len(between.headers) == 1)
+    check_kinds(job)
+    return job
+
+
+def _link(scheduler: Scheduler, linkage: _Linkage, between: Between) -> dict[str, Any]:
     """The arguments of `_pairs_found`, once the engine has done the job."""
     files, journal = linkage.files(), Journal(heard=False)
-    job = parse_job(Options(linkage.options | {"seed": seed}), one_file=len(files) == 1)
+    job = job_of(linkage.options, between)
     dataset = driver.prepare(job, files, scheduler, journal)
     results = driver.link(dataset, read_lists({name: [] for name in LISTS}, job))
     figures, options = results.figures, job_options(dataset.job)
     tally = {kind: (figures[f"{kind}_links_range"] or [0, 0])[1] for kind in ("false", "missed")}
+    tally["records"] = min(dataset.profile.totals) if linkage.is_whole else 0
     expected = _EXPECTED if linkage.is_whole else _EXPECTED | _EXPECTED_OF_FEW
     comparison = Comparison(
         {name: options[name] for name in _READING if name in options},
         {"format_version": MODEL_FORMAT, **results.model},
         tally | {"links": figures["links"], "lost": figures["expected_missed_by_blocking"] or 0},
         [caution.message for caution in journal.cautions if caution.code not in expected],
+        stored_rules(dataset.profile, between.rule_numbers()),
     )
-    tables = {name: OneByOne(results.tables.get(name, [])) for name in ("links", "candidates", "evidence")}
-    return tables | {"comparison": json.dumps(asdict(comparison))}
+    names = ("links", "candidates", "evidence", "conflicts")
+    tables = {name: OneByOne(results.tables.get(name, [])) for name in names}
+    always = dict(zip(map(str, dataset.job.always), between.rule_numbers(), strict=False))
+    return tables | {"always": always, "comparison": json.dumps(asdict(comparison))}
 
 
 def _pairs_found(
-    links: Loaders[pa.Table], candidates: Loaders[pa.Table], evidence: Loaders[pa.Table], comparison: str
+    links: Loaders[pa.Table],
+    candidates: Loaders[pa.Table],
+    evidence: Loaders[pa.Table],
+    conflicts: Loaders[pa.Table],
+    always: dict[str, int],
+    comparison: str,
 ) -> Iterator[tuple[object, Any]]:
+    """`always` has the number that each of those rules has in the register."""
+
+    def asking(pairs: pa.Table) -> pa.ChunkedArray:
+        return pa.array(always.values(), pa.int16()).take(pc.index_in(pairs[RULE], pa.array(always, TEXT)))
+
     def pieces() -> Iterator[pa.Table]:
         for number, (load, load_evidence) in enumerate(zip_longest([*links, *candidates], evidence)):
-            pairs = load().select(list(_COLUMNS))
-            pairs = pairs.append_column("linked", pa.repeat(number < len(links), len(pairs)))
+            found = load()
+            pairs = found.select(list(_COLUMNS)).append_column(
+                "linked", pa.repeat(number < len(links), len(found))
+            )
+            if always:
+                pairs = pairs.append_column(RULE, asking(found))
             parts = load_evidence() if load_evidence else pa.table({})
             for name in parts.column_names:
                 pairs = pairs.append_column(name, parts[name])
             yield pairs
+        # What two sources alone could not grant, the whole register may: a rival may be a duplicate.
+        for found in (load() for load in conflicts) if always else ():
+            asked = {
+                RULE: asking(found),
+                "probability": np.zeros(len(found)),
+                "linked": pa.repeat(False, len(found)),
+            }
+            rows = pa.table({"id_a": found["id_a"], "id_b": found["id_b"], **asked})
+            yield pa.concat_tables([pairs[:0], rows], promote_options="default")
 
     yield from as_parts(pieces())
     yield "comparison", comparison

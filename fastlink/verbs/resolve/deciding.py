@@ -1,39 +1,74 @@
 """From the comparisons' pairs to a register's people: their tables, expected errors and sources."""
 
+import json
 from collections.abc import Iterator, Mapping
-from itertools import pairwise
+from dataclasses import dataclass
+from itertools import groupby, pairwise
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from fastlink.decide.links import BY_CLERK, BY_MODEL, BY_RULE, DECIDERS
+from fastlink.decide.rules import AGAINST_CLERK, DISTINCT, describe_rules, tally_rules
 from fastlink.engine.dataset import total
 from fastlink.engine.scheduler import Loaders, OneByOne
 from fastlink.engine.stages.read import scatter
 from fastlink.engine.stages.results import Tables
 from fastlink.fields.pairs import Pairs
+from fastlink.fields.rules import NO_RULE
 from fastlink.model.constants import LEAST_PROBABILITY, TEST_ERROR
 from fastlink.model.method import logistic
 from fastlink.quality.ranges import error_range
 from fastlink.read.cells import TEXT
 from fastlink.run.register import Catalogue, Sources
+from fastlink.run.tables import RULE, labels
 from fastlink.verbs.resolve.comparing import Compared
 from fastlink.verbs.resolve.edges import connected_edges
 from fastlink.verbs.resolve.holdings import Holdings
+from fastlink.verbs.resolve.never import NeverRules
 from fastlink.verbs.resolve.people import Comparable, Edges, Members, Merges, Verdicts, cluster
 from fastlink.verbs.resolve.person_ids import REASONS, clusters_of, issue_ids, people_tables
+from fastlink.verbs.resolve.settings import rule_names
 from fastlink_kernels.jit import Array
 
 
+@dataclass(frozen=True)
+class _Setting:
+    """What every partition knows of the register."""
+
+    comparable: Comparable
+    range_sources: list[str]
+    source_starts: Array
+    range_starts: Array
+    rules: list[str]
+    least_log_odds: float  # of a merge that pays
+
+
 def decide(
-    holdings: Holdings, compared: Mapping[Sources, Compared], verdicts: pa.Table, catalogue: Catalogue
+    holdings: Holdings,
+    compared: Mapping[Sources, Compared],
+    verdicts: pa.Table,
+    catalogue: Catalogue,
+    job: Mapping[str, Any],
 ) -> tuple[Tables, dict[str, Any]]:
     """The tables people, changes, links and candidates; and the figures for run.json."""
     scheduler, starts, count = holdings.scheduler, holdings.range_starts, len(holdings.range_sources)
     pairs = {sources: found.pairs.pieces for sources, found in compared.items()}
     comparable = Comparable.of({name: source.headers for name, source in holdings.sources.items()}, catalogue)
-    shared = {"comparable": comparable, "source_starts": holdings.source_starts, "range_starts": starts}
-    clustered = scheduler.map("cluster", _cluster, *connected_edges(holdings, pairs, verdicts), **shared)
+    rules, costs = rule_names(job), job.get("false_link_cost", 1) / job.get("missed_link_cost", 1)
+    setting = _Setting(
+        comparable, holdings.range_sources, holdings.source_starts, starts, rules, float(np.log(costs))
+    )
+    of_rules = json.dumps(
+        [
+            [sources, found.comparison.job, found.comparison.never]
+            for sources, found in compared.items()
+            if found.comparison.never
+        ]
+    )
+    edges = connected_edges(holdings, pairs, verdicts, with_records="never" in job)
+    clustered = scheduler.map("cluster", _cluster, *edges, setting=setting, never=of_rules)
 
     members, standings = OneByOne([clustered.part("members")]), OneByOne([*holdings.part("standing")])
     issued = scheduler.call(
@@ -61,7 +96,7 @@ def decide(
         holdings.part("withdrawn"),
     )
     tables: Tables = {name: [people.part(name)] for name in ("people", "changes")}
-    for name in ("links", "candidates"):
+    for name in ("links", "candidates", "conflicts") if rules else ("links", "candidates"):
         tables[name] = [scheduler.map(name, _in_order, clustered.dealt(count, f"{name} "))]
     scheduler.run([by_sources, *people])
 
@@ -70,20 +105,18 @@ def decide(
     return tables, {
         "ids_issued": catalogue.ids_issued + scheduler.get(issued.part("new")),
         **_errors(catalogue, int(starts[-1] - links), int(links), false, missed),
+        **({"rules": describe_rules(rules, total(scheduler, clustered.part("rules")))} if rules else {}),
         "people_by_sources": scheduler.get(by_sources),
         "changes": {reason: records for reason, records in reasons if records},
     }
 
 
 def _cluster(
-    pieces: list[pa.Table],
-    verdicts: pa.Table,
-    comparable: Comparable,
-    source_starts: Array,
-    range_starts: Array,
+    pieces: list[pa.Table], verdicts: pa.Table, records: list[pa.Table], setting: _Setting, never: str
 ) -> Iterator[tuple[str, Any]]:
     """A partition's "members" for `clusters_of`, its "sums", and each range's links and candidates."""
     no_probability = verdicts.append_column("probability", [np.zeros(len(verdicts))])
+    no_probability = no_probability.append_column(RULE, [np.full(len(verdicts), NO_RULE, np.int16)])
     table = pa.concat_tables([no_probability, *pieces], promote_options="default")
 
     def of_both_ends(prefix: str) -> Array:
@@ -91,30 +124,53 @@ def _cluster(
 
     numbers, rows, places = np.unique(of_both_ends(""), return_index=True, return_inverse=True)
     names = pa.chunked_array([*table["id_a"].chunks, *table["id_b"].chunks], TEXT).take(rows)
-    members = Members(np.searchsorted(source_starts, numbers, "right") - 1, of_both_ends("filled_")[rows])
-    (a, b), ruled = places.reshape(2, -1), len(verdicts)
-    edges = Edges(a, b, table["probability"].to_numpy())[ruled:]
-    edges = edges[np.lexsort((edges.b, edges.a))]  # however the records were cut into ranges
-    clustered = cluster(
-        members, edges, Verdicts(a[:ruled], b[:ruled], verdicts["match"].to_numpy()), comparable
+    members = Members(
+        np.searchsorted(setting.source_starts, numbers, "right") - 1, of_both_ends("filled_")[rows]
     )
+    (a, b), ruled = places.reshape(2, -1), len(verdicts)
+    edges = Edges(a, b, table["probability"].to_numpy(), table[RULE].to_numpy())[ruled:]
+    edges = edges[np.lexsort((edges.b, edges.a))]  # however the records were cut into ranges
+    by_clerks = Verdicts(a[:ruled], b[:ruled], verdicts["match"].to_numpy())
+    forbidding = (
+        NeverRules(json.loads(never), _by_source(records, setting.range_sources)) if records else None
+    )
+    clustered = cluster(members, edges, by_clerks, setting.comparable, forbidding, setting.least_log_odds)
 
-    def by_range(name: str, merges: Merges) -> Iterator[tuple[str, pa.Table]]:
-        merges = merges[logistic(merges.log_odds) >= LEAST_PROBABILITY]
-        ids = {"id_a": names.take(merges.a), "id_b": names.take(merges.b)}
-        ends = {"a": numbers[merges.a], "b": numbers[merges.b]}
-        rows = pa.table(ids | {"probability": logistic(merges.log_odds)} | ends)
-        homes = np.searchsorted(range_starts, ends["a"], "right") - 1
-        return (
-            (f"{name} {home}", part) for home, part in enumerate(scatter(rows, homes, len(range_starts) - 1))
+    def by_range(name: str, pairs: Pairs, columns: dict[str, Any]) -> Iterator[tuple[str, pa.Table]]:
+        ids = {"id_a": names.take(pairs.a), "id_b": names.take(pairs.b)}
+        ends = {"a": numbers[pairs.a], "b": numbers[pairs.b]}
+        homes = np.searchsorted(setting.range_starts, ends["a"], "right") - 1
+        parts = scatter(pa.table(ids | columns | ends), homes, len(setting.range_sources))
+        return ((f"{name} {home}", part) for home, part in enumerate(parts))
+
+    merged, apart, conflicts, rules = clustered.merged, clustered.apart, clustered.conflicts, setting.rules
+    listed = apart[(logistic(apart.log_odds) >= LEAST_PROBABILITY) | (apart.rule != NO_RULE)]
+    deciders = np.select([merged.log_odds == np.inf, merged.rule != NO_RULE], [BY_CLERK, BY_RULE], BY_MODEL)
+    yield from by_range("links", merged, _shown(merged, rules) | {"decided_by": labels(DECIDERS, deciders)})
+    yield from by_range("candidates", listed, _shown(listed, rules))
+    if rules:
+        reasons = labels([*rules, DISTINCT, AGAINST_CLERK], clustered.causes % (len(rules) + 2))
+        yield from by_range("conflicts", conflicts, {"reason": reasons, RULE: labels(rules, conflicts.rule)})
+        decided = Merges.joined([merged, apart])
+        is_linked = np.arange(len(decided)) < len(merged)
+        yield (
+            "rules",
+            tally_rules(decided.rule, is_linked, logistic(decided.log_odds), conflicts.rule, len(rules)),
         )
-
-    yield from by_range("links", clustered.merged)
-    yield from by_range("candidates", clustered.apart)
     followers = np.flatnonzero(clustered.clusters != np.arange(len(numbers)))
     yield "members", Pairs(numbers[followers], numbers[clustered.clusters[followers]])
     false, missed = logistic(-clustered.merged.log_odds).sum(), logistic(clustered.apart.log_odds).sum()
     yield "sums", np.array([len(clustered.merged), false, missed])
+
+
+def _shown(merges: Merges, rules: list[str]) -> dict[str, Any]:
+    named = {RULE: labels(rules, pa.array(merges.rule, mask=merges.rule == NO_RULE))} if rules else {}
+    return {"probability": logistic(merges.log_odds)} | named
+
+
+def _by_source(records: list[pa.Table], range_sources: list[str]) -> dict[str, pa.Table]:
+    ranges = groupby(zip(range_sources, records, strict=True), key=lambda of_range: of_range[0])
+    return {source: pa.concat_tables(table for _, table in of_source) for source, of_source in ranges}
 
 
 def _in_order(merges: list[pa.Table]) -> pa.Table:

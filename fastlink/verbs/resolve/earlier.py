@@ -14,6 +14,7 @@ from fastlink.read.stream import caseless
 from fastlink.run.finished import Run
 from fastlink.run.register import Catalogue, Sources
 from fastlink.run.stored_tables import TableFile, in_pieces
+from fastlink.verbs.resolve.departed import NOBODY
 from fastlink_kernels.jit import Array
 
 SERIAL = " serial"  # the column with the number in each record's person id; no header starts with a space
@@ -34,6 +35,7 @@ class Outline:
 class EarlierSource:
     pieces: list[Stored[pa.Table]]  # in the order of the ids, with the column SERIAL
     outline: Outline
+    departed: Stored[pa.Table]
 
 
 @dataclass(frozen=True)
@@ -66,13 +68,30 @@ def load_earlier(scheduler: Scheduler, run: Run, catalogue: Catalogue, ignore: S
     )
     scheduler.run([*records, *pairs])
     sources = {}
-    for name, task in zip(run.summary["sources"], records, strict=True):
+    for number, (name, task) in enumerate(zip(run.summary["sources"], records, strict=True), 1):
         outline = scheduler.get(task.part("outline"))
-        sources[name] = EarlierSource([task.part(piece) for piece in range(len(outline.last_ids))], outline)
+        # Their marks go by the places of the columns, and are traces of the ignored ones too.
+        table = (
+            None
+            if outline.ignored
+            else run._files.get(f"departed_{number}") or _held(run, f"departed_{number}")
+        )
+        departed = scheduler.call("load-departed", _load_departed, table=table)
+        sources[name] = EarlierSource(
+            [task.part(piece) for piece in range(len(outline.last_ids))], outline, departed
+        )
     found = {
         key: pair_pieces(scheduler, task) for key, task in zip(catalogue.comparisons, pairs, strict=True)
     }
     return Earlier(sources, found)
+
+
+def _held(run: Run, name: str) -> pa.Table | None:
+    return run._table(name) if name in run._tables else None
+
+
+def _load_departed(table: TableFile | pa.Table | None) -> pa.Table:
+    return NOBODY if table is None else pa.concat_tables(_pieces(table))
 
 
 def pair_pieces(scheduler: Scheduler, task: Stored[Any]) -> PairPieces:

@@ -9,11 +9,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastlink.engine.scheduler import Loaders, OneByOne, Stage, Stored
+from fastlink.engine.shuffle import NOWHERE
 from fastlink.engine.stages.read import count_below, scatter
 from fastlink.fields.pairs import Pairs
+from fastlink.fields.rules import NO_RULE
 from fastlink.read.cells import joined
 from fastlink.read.partitions import count_partitions
 from fastlink.run.register import Sources
+from fastlink.run.tables import RULE
 from fastlink.verbs.resolve.holdings import Holdings
 from fastlink_kernels.graph import join_up_to, roots
 from fastlink_kernels.jit import Array
@@ -22,11 +25,14 @@ _LINKED = 0.501  # a link that was drawn among equal rivals counts as more likel
 
 
 def connected_edges(
-    holdings: Holdings, pairs: Mapping[Sources, Sequence[Stored[pa.Table]]], verdicts: pa.Table
-) -> tuple[list[Stage[pa.Table]], list[Stored[pa.Table]]]:
-    """For each partition, the pieces of its edges; and its verdicts.
+    holdings: Holdings,
+    pairs: Mapping[Sources, Sequence[Stored[pa.Table]]],
+    verdicts: pa.Table,
+    with_records: bool,
+) -> tuple[list[Stage[pa.Table]], list[Stored[pa.Table]], Sequence[Any]]:
+    """For each partition, the pieces of its edges, its verdicts, and perhaps each range's records in those.
 
-    An edge has a `probability`, and the other columns of `verdicts_in_force`.
+    An edge has a `probability`, the `rule` that asks for it, and the other columns of `verdicts_in_force`.
     """
     scheduler, count = holdings.scheduler, count_partitions(int(holdings.range_starts[-1]))
     numbered = {sources: _numbered(holdings, sources, pieces) for sources, pieces in pairs.items()}
@@ -38,7 +44,14 @@ def connected_edges(
     edges = [task for stage in numbered.values() for task in stage.part("edges")]
     columns = edges, [groups.part(home) for home in homes], holdings.range_starts[homes]
     sent = scheduler.map("send-edges", _send, *columns, count=count)
-    return sent.dealt(count), [groups.part(f"verdicts {partition}") for partition in range(count)]
+    records: Sequence[Any] = [[] for _ in range(count)]
+    if with_records:
+        destinations = [groups.part(home) for home in range(len(holdings.range_sources))]
+        dealt = scheduler.map(
+            "send-records", _send_records, holdings.part("records"), destinations, count=count
+        )
+        records = dealt.dealt(count)
+    return sent.dealt(count), [groups.part(f"verdicts {partition}") for partition in range(count)], records
 
 
 def _numbered(holdings: Holdings, sources: Sources, pieces: Sequence[Stored[pa.Table]]) -> Stage[Any]:
@@ -57,11 +70,15 @@ def _by_range(edges: pa.Table, column: str, bounds: pa.Array) -> Iterator[tuple[
 
 
 def _to_range_of_a(pairs: pa.Table, bounds: pa.Array) -> Iterator[tuple[int, pa.Table]]:
-    least = np.where(pairs["linked"].to_numpy(), _LINKED, 0)
-    probability = np.maximum(pairs["probability"].to_numpy(), least)
-    yield from _by_range(
-        pairs.select(["id_a", "id_b"]).append_column("probability", [probability]), "id_a", bounds
+    rule = (
+        pairs[RULE].fill_null(NO_RULE).to_numpy()
+        if RULE in pairs.column_names
+        else np.full(len(pairs), NO_RULE)
     )
+    least = np.where(pairs["linked"].to_numpy() & (rule == NO_RULE), _LINKED, 0)
+    probability = np.maximum(pairs["probability"].to_numpy(), least)
+    edges = pairs.select(["id_a", "id_b"]).append_column("probability", [probability])
+    yield from _by_range(edges.append_column(RULE, [rule.astype(np.int16)]), "id_a", bounds)
 
 
 def _at_range_of_a(
@@ -98,7 +115,7 @@ def _connect(
     for load in (*ends, lambda: _ends(verdicts)):
         pairs = load()
         join_up_to(forest, pairs.a, pairs.b, len(forest))
-    destinations = (roots(forest) % count).astype(np.int16)
+    destinations = np.where(forest == -1, NOWHERE, roots(forest) % count).astype(np.int16)
     for home, (start, stop) in enumerate(pairwise(starts)):
         yield home, destinations[start:stop]
     for partition, table in enumerate(scatter(verdicts, destinations[_ends(verdicts).a], count)):
@@ -107,3 +124,8 @@ def _connect(
 
 def _send(edges: pa.Table, destinations: Array, first: int, count: int) -> Iterator[tuple[int, pa.Table]]:
     yield from enumerate(scatter(edges, destinations[edges["b"].to_numpy() - first], count))
+
+
+def _send_records(records: pa.Table, destinations: Array, count: int) -> Iterator[tuple[int, pa.Table]]:
+    is_sent = destinations != NOWHERE
+    yield from enumerate(scatter(records.filter(is_sent), destinations[is_sent], count))

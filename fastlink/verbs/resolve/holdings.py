@@ -34,6 +34,7 @@ class HeldSource:
     standing: see Standing
     changed: the ids of the records that are new, replaced or withdrawn
     withdrawn: the `id` and the earlier SERIAL of those that are gone
+    left, back: the rows to add to those who have departed, and the keys to take off
     """
 
     ranges: Stage[Any]
@@ -41,6 +42,7 @@ class HeldSource:
     headers: list[str]
     sizes: list[int]  # of the ranges
     is_changed: bool
+    departed: Stored[pa.Table]  # see departed.py
     has_lost_values: bool  # whether an earlier record was replaced or withdrawn
 
     def as_input(self, letter: str) -> Streamed:

@@ -20,6 +20,7 @@ from fastlink.read.cells import TEXT, joined
 from fastlink.read.partitions import count_partitions
 from fastlink.read.source import Source
 from fastlink.read.stream import caseless
+from fastlink.verbs.resolve.departed import NOBODY, departures, returned, still_departed
 from fastlink.verbs.resolve.earlier import SERIAL, EarlierSource
 from fastlink.verbs.resolve.holdings import HeldSource, Holdings, Standing
 from fastlink_kernels.jit import Array
@@ -32,6 +33,7 @@ class _Delivery:
     source: Source
     id_header: str
     headers: dict[str, str]  # of the file, by those of the register
+    is_snapshot: bool
 
 
 class _Counts(NamedTuple):
@@ -42,6 +44,8 @@ class _Counts(NamedTuple):
     strangers: int
     withdrawn: int
     rows_withdrawn: int  # of the lists, which may name a record twice
+    absent: int  # from a snapshot, and on no such list
+    delivered_again: int
 
 
 def take_in(
@@ -56,15 +60,26 @@ def take_in(
     sources, unknown = {}, len(withdrawals)
     for name in sorted({*earlier, *files}):
         withdrawn = withdrawals.filter(pc.field("source") == name)["id"].combine_chunks()
+        before = earlier[name].departed if name in earlier else NOBODY
         ranges, bounds, headers = _ranges(scheduler, name, earlier.get(name), files.get(name), withdrawn, job)
         counts = _Counts(*total(scheduler, ranges.part("counts")).tolist())
         sizes = gathered(scheduler, ranges.part("size"))
+        if counts.absent > counts.delivered_again:
+            raise InputError(
+                f"the snapshot of {name} lacks {counts.absent:,} of the register's records and has only "
+                f"{counts.delivered_again:,}, so it may be cut short, or have other ids. Check the file. If "
+                "they have really left, list them for --withdraw."
+            )
+        departed = scheduler.call(
+            "departed", still_departed, earlier=before, back=ranges.part("back"), left=ranges.part("left")
+        )
         sources[name] = HeldSource(
             ranges,
             bounds,
             headers,
             sizes,
             is_changed=counts.changed + counts.withdrawn > 0,
+            departed=departed,
             has_lost_values=counts.replaced + counts.withdrawn > 0,
         )
         unknown -= counts.rows_withdrawn
@@ -132,19 +147,27 @@ def _ranges(
         headers=headers,
         delivery=delivery,
         withdrawn=withdrawn,
+        departed=earlier.departed if earlier else NOBODY,
         worths=earlier.outline.worths if earlier else [0.0 for _ in headers[1:]],
     )
     return ranges, pa.array(bounds, TEXT), headers
 
 
+def id_names(job: Mapping[str, Any]) -> list[str]:
+    """The columns that --id names. A register of 2.0 has just one, as text."""
+    given = job.get("id", [])
+    return [given] if isinstance(given, str) else list(given)
+
+
 def _delivery(name: str, source: Source, earlier_headers: list[str], job: Mapping[str, Any]) -> _Delivery:
     """Ignored columns never enter the register."""
-    id_column = job.get("id")
-    id_header = (id_column and source.find(id_column)) or source.find("id")
+    id_columns, is_snapshot = id_names(job), name in job["snapshot"]
+    id_header = next(filter(None, map(source.find, (*id_columns, "id"))), None)
     if not id_header:
         raise InputError(
-            f"{source.label} has no column {id_column or 'id'!r}. A register knows a record by its id, and a "
-            "row number would be somebody else's next month. Name a lasting one with --id."
+            f"{source.label} has no column {' or '.join(map(repr, id_columns or ['id']))}. A register knows "
+            "a record by its id, and a row number would be somebody else's next month. Name a lasting one "
+            "with --id."
         )
     dropped = {id_header, source.row_index, *map(source.find, job["ignore"])}
     headers = {
@@ -153,14 +176,16 @@ def _delivery(name: str, source: Source, earlier_headers: list[str], job: Mappin
         if header not in dropped
     }
     if not earlier_headers:
-        return _Delivery(source, id_header, headers)
+        return _Delivery(source, id_header, headers, is_snapshot)
     of_file = {caseless(header): in_file for header, in_file in headers.items()}
     if differing := set(of_file) ^ set(map(caseless, earlier_headers[1:])):
         raise InputError(
             f"the file for {name} and its earlier records differ in {', '.join(sorted(differing))}. "
             "Leave new columns out with --ignore, or add it as a source of its own, as NAME=FILE."
         )
-    return _Delivery(source, id_header, {header: of_file[caseless(header)] for header in earlier_headers[1:]})
+    return _Delivery(
+        source, id_header, {header: of_file[caseless(header)] for header in earlier_headers[1:]}, is_snapshot
+    )
 
 
 def _take_in(
@@ -172,6 +197,7 @@ def _take_in(
     headers: list[str],
     delivery: _Delivery | None,
     withdrawn: pa.Array,
+    departed: pa.Table,
     worths: list[float],
 ) -> Iterator[tuple[str, Any]]:
     """One range. See HeldSource for its parts."""
@@ -179,6 +205,9 @@ def _take_in(
     old = none if piece is None else _within(piece, bounds, number)
     new = _as_records(delivery, rows) if delivery else none.drop_columns(SERIAL)
     places = pc.index_in(new["id"], old["id"].combine_chunks())
+    is_absent = np.full(len(old), bool(delivery and delivery.is_snapshot))
+    is_absent[places.drop_null().to_numpy()] = False
+    absent = old.filter(is_absent & ~np.asarray(pc.is_in(old["id"], withdrawn)))
     before = old.take(places)  # null for a record that comes for the first time
     is_same = np.all([pc.equal(before[header], new[header]).fill_null(False) for header in headers], axis=0)
     new, before = new.filter(~is_same), before.filter(~is_same)
@@ -186,12 +215,12 @@ def _take_in(
     strangers = _strangers(before.drop_columns(SERIAL), new, worths)
 
     changed = new["id"].combine_chunks()
-    records = old
+    records, (former_serials, back) = old, returned(departed, new, worths)
     if len(new):
-        with_serials = new.append_column(SERIAL, before[SERIAL].fill_null(0))
+        with_serials = new.append_column(SERIAL, pc.coalesce(before[SERIAL], pa.array(former_serials)))
         records = pa.concat_tables([old.filter(pc.invert(pc.is_in(old["id"], replaced))), with_serials])
         records = records.sort_by("id")
-    leaves = pc.is_in(records["id"], withdrawn)
+    leaves = pc.is_in(records["id"], pa.concat_arrays([withdrawn, *absent["id"].chunks]))
     gone, records = records.filter(leaves).select(["id", SERIAL]), records.filter(pc.invert(leaves))
 
     ids, gone_ids = records["id"].combine_chunks(), gone["id"].combine_chunks()
@@ -206,7 +235,10 @@ def _take_in(
     yield "changed", pa.concat_arrays([changed, gone_ids])
     yield "withdrawn", gone.filter(pc.field(SERIAL) > 0)
     rows_withdrawn = pc.is_in(withdrawn, gone_ids).true_count
-    yield "counts", np.array(_Counts(len(changed), len(replaced), len(strangers), len(gone), rows_withdrawn))
+    sizes = map(len, (changed, replaced, strangers, gone))
+    yield "counts", np.array([*sizes, rows_withdrawn, len(absent), len(places) - places.null_count])
+    yield "back", back
+    yield "left", departures(absent.drop_columns(SERIAL), absent[SERIAL].to_numpy())
     yield "size", len(ids)
 
 

@@ -86,6 +86,7 @@ def _fine_keys(
         return None
     if () in rules:
         return None
+    rules = (*rules, *partition.job.rule_passes)
     wanted = {key for rule in rules for key in rule}
     parts = {key: key_hashes([partition.key_column(key)], 1 - side, len(of_new)) for key in wanted}
     hashes = ((rule, _joint(parts, rule)) for rule in rules)
@@ -112,6 +113,7 @@ def _have_keys(piece: pa.Table, keys: _FineKeys | None, side: int) -> Array:
         column = encode(
             records, records, replace(field, a=(field.a, field.b)[side]), (readings[side],) * 2, kind
         )
+        column = replace(column, respelling=(profile.job.respellings or {}).get(field.name))
         parts |= {
             key: key_hashes([derive(column, key)], 0, len(piece))
             for key in wanted

@@ -10,14 +10,18 @@ from itertools import product
 
 import numpy as np
 
+from fastlink.decide.rules import broken_between
 from fastlink.fields.pairs import Pairs
+from fastlink.fields.rules import NO_RULE
 from fastlink.model.constants import LEAST_PROBABILITY
 from fastlink.read.stream import caseless
 from fastlink.run.register import Catalogue
+from fastlink.verbs.resolve.never import NeverRules
 from fastlink_kernels.graph import first_connected
 from fastlink_kernels.jit import Array
 
 _UNLISTED = float(np.log(LEAST_PROBABILITY))  # the log-odds of a pair that its comparison did not keep
+BY_DISTINCT = -2
 _SURE = 1 - 1e-9
 _COMPARABLE = 1 / 3  # of the fields; two records of one source that have fewer in common may be one person
 
@@ -38,6 +42,7 @@ class Verdicts(Pairs):
 @dataclass(frozen=True)
 class Edges(Pairs):
     probability: Array
+    rule: Array  # the --always that asks for it, or NO_RULE
 
 
 @dataclass(frozen=True)
@@ -45,6 +50,7 @@ class Merges(Pairs):
     """Two clusters, each as its record in their best pair."""
 
     log_odds: Array  # infinite if a clerk decided
+    rule: Array  # the one that made the merge, or refused it
 
 
 @dataclass(frozen=True)
@@ -52,6 +58,8 @@ class Clustered:
     clusters: Array  # for each record, the first of its cluster
     merged: Merges
     apart: Merges
+    conflicts: Edges  # that a rule asks for, between two clusters
+    causes: Array  # of each: a --never, or NO_RULE for a clerk, or BY_DISTINCT
 
 
 @dataclass(frozen=True)
@@ -87,21 +95,52 @@ def _bits(headers: list[str], column: str) -> int:
     return sum(1 << bit for bit, header in enumerate(headers[:64]) if caseless(header) in parts) or 1
 
 
-def cluster(members: Members, edges: Edges, verdicts: Verdicts, comparable: Comparable) -> Clustered:
-    count, matches = len(members.sources), verdicts[verdicts.match]
+def cluster(
+    members: Members,
+    edges: Edges,
+    verdicts: Verdicts,
+    comparable: Comparable,
+    never: NeverRules | None,
+    least: float,
+) -> Clustered:
+    """Verdicts come first, then the merges that a rule asks for, then those with log-odds above `least`."""
+    count, matches, asked = len(members.sources), verdicts[verdicts.match], edges[edges.rule != NO_RULE]
     clusters = first_connected(matches.a, matches.b, count).astype(np.int64)
     joined = np.flatnonzero(clusters != np.arange(count))
-    merged = [Merges(joined, clusters[joined], np.full(len(joined), np.inf))]
+    merged = [Merges(joined, clusters[joined], np.full(len(joined), np.inf), np.full(len(joined), NO_RULE))]
+
+    def broken(pairs: Pairs) -> Array:
+        if not never:
+            return np.full(len(pairs), NO_RULE)
+        return broken_between(
+            clusters, never.digests, Pairs(clusters[pairs.a], clusters[pairs.b]), never.broken
+        )
+
+    def are_parted(pairs: Pairs) -> Array:
+        return np.isin(_key(clusters, pairs), _key(clusters, verdicts[~verdicts.match]))
+
     while True:
         edges = edges[clusters[edges.a] != clusters[edges.b]]
-        edges = edges[~np.isin(_key(clusters, edges), _key(clusters, verdicts[~verdicts.match]))]
+        edges = edges[~are_parted(edges)]
         merges = _weighed(edges, clusters, members, comparable)
-        if not len(chosen := merges[_mutual_best(merges, clusters)]):
-            return Clustered(clusters, Merges.joined(merged), merges)
+        is_asked = (merges.rule != NO_RULE) & (merges.log_odds > -np.inf)
+        is_open, refusal = is_asked | (merges.log_odds > least), np.full(len(merges), NO_RULE)
+        refusal[is_open] = broken(merges[is_open])
+        is_open &= refusal == NO_RULE
+        if not is_open.any():
+            break
+        chosen = merges[
+            _mutual_best(merges, is_open & is_asked if (is_open & is_asked).any() else is_open, clusters)
+        ]
         merged.append(chosen)
         one, other = np.sort([clusters[chosen.a], clusters[chosen.b]], axis=0)
         clusters[other] = one
         clusters = clusters[clusters]
+    conflicts = asked[clusters[asked.a] != clusters[asked.b]]
+    conflicts = conflicts[np.unique(conflicts.numbers, return_index=True)[1]]
+    causes = broken(conflicts)
+    causes = np.select([are_parted(conflicts), causes == NO_RULE], [NO_RULE, BY_DISTINCT], causes)
+    return Clustered(clusters, Merges.joined(merged), replace(merges, rule=refusal), conflicts, causes)
 
 
 def _key(clusters: Array, pairs: Pairs) -> Array:
@@ -139,12 +178,15 @@ def _weighed(edges: Edges, clusters: Array, members: Members, comparable: Compar
             limit[rows] = np.minimum(
                 limit[rows], -np.inf if distinct else np.where(share > _COMPARABLE, log_odds, np.inf)
             )
-    return Merges(best_pairs.a, best_pairs.b, np.minimum((best + total / votes) / 2, limit))
+    rule = np.full(len(best_pairs), NO_RULE)
+    np.maximum.at(rule, merge, edges.rule)
+    mean = np.where(votes > 0, total / np.where(votes > 0, votes, 1), _UNLISTED)
+    return Merges(best_pairs.a, best_pairs.b, np.minimum((best + mean) / 2, limit), rule)
 
 
-def _mutual_best(merges: Merges, clusters: Array) -> Array:
+def _mutual_best(merges: Merges, is_open: Array, clusters: Array) -> Array:
     """Of equals, the last in the order of their records."""
-    worthy = np.flatnonzero(merges.log_odds > 0)
+    worthy = np.flatnonzero(is_open)
     a, b, ranks = clusters[merges.a[worthy]], clusters[merges.b[worthy]], np.empty(len(worthy), np.int64)
     ranks[np.argsort(merges.log_odds[worthy], kind="stable")] = np.arange(len(worthy))
     best = np.full(len(clusters), -1)

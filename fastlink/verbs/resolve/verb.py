@@ -2,14 +2,16 @@
 
 import os
 import re
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Unpack
 
 import pyarrow as pa
 
+from fastlink.decide.rules import doubts_of_rules
 from fastlink.engine.cluster import on_workers
 from fastlink.engine.resources import Resources, Size, before_work, open_scheduler
 from fastlink.engine.scheduler import Scheduler
@@ -18,7 +20,7 @@ from fastlink.engine.stages.results import Results
 from fastlink.errors import OptionError
 from fastlink.fields.diagnostics import describe_source
 from fastlink.job.checks import Options
-from fastlink.job.files import recorded_path, with_job_file
+from fastlink.job.files import named_source, recorded_path, with_job_file
 from fastlink.job.journal import Journal
 from fastlink.job.options import FORMATS, Input, ResolveOptions, names_of, takes
 from fastlink.job.settings import TextForm
@@ -38,8 +40,10 @@ from fastlink.verbs.resolve.comparing import Compared, compare
 from fastlink.verbs.resolve.deciding import decide
 from fastlink.verbs.resolve.earlier import Earlier, load_earlier
 from fastlink.verbs.resolve.holdings import Holdings
-from fastlink.verbs.resolve.intake import read_withdrawals, take_in
+from fastlink.verbs.resolve.intake import id_names, read_withdrawals, take_in
 from fastlink.verbs.resolve.lapsed_values import without_lapsed_values
+from fastlink.verbs.resolve.plan import planned_comparisons
+from fastlink.verbs.resolve.settings import check_columns, rule_names, settings_of
 from fastlink.verbs.resolve.verdicts import verdicts_in_force
 from fastlink.version import __version__
 
@@ -53,13 +57,60 @@ def resolve(files: Any = None, **options: Unpack[ResolveOptions]) -> Run:
     `files` maps the sources' names to inputs, or lists paths, which go by their stems. With `register`, an
     earlier run of `resolve` or its folder, they are added to that, and `changes` lists who got another id.
     """
-    given = Options(with_job_file({"files": files, **options}), ("files", "quiet", *names_of(ResolveOptions)))
+    given = _given({"files": files, **options})
+    with _taken_in(given) as taken:
+        results, journal = _updated(taken), taken.journal
+        figures = taken.lineage | results.figures
+        summary = summarise("resolve", taken.files, taken.identity, figures, journal)
+        findings = replace(
+            results.findings(taken.holdings.scheduler), job=taken.job | _paths(given, taken.files)
+        )
+        return published(
+            findings, summary, {}, given.get("out") and Path(given.get("out")), bool(given.get("overwrite"))
+        )
+
+
+def plan_register(options: Mapping[str, Any]) -> dict[str, Any]:
+    """What `plan` gives for these options of `resolve`."""
+    given = _given(options, without="out")
+    with _taken_in(given) as taken:
+        planned = planned_comparisons(taken.holdings, taken.catalogue, taken.job, Resources.of(given).workers)
+        return {
+            "comparisons": list(planned),
+            "rules": rule_names(taken.job),
+            "warnings": taken.journal.warnings,
+        }
+
+
+def _given(options: Mapping[str, Any], without: str = "") -> Options:
+    stated = {name: value for name, value in with_job_file(options).items() if name != without}
+    return Options(stated, ("files", "quiet", *names_of(ResolveOptions)))
+
+
+@dataclass(frozen=True)
+class _TakenIn:
+    """A call whose files have entered the register, and have not been compared."""
+
+    job: dict[str, Any]
+    files: dict[str, Source]
+    holdings: Holdings
+    earlier: Earlier
+    catalogue: Catalogue
+    verdicts: pa.Table  # the new ones
+    identity: str
+    lineage: dict[str, Any]
+    journal: Journal
+
+
+@contextmanager
+def _taken_in(given: Options) -> Iterator[_TakenIn]:
     out, journal = given.get("out") and Path(given.get("out")), Journal(bool(given.get("progress")))
     resources, overwrite = Resources.of(given), bool(given.get("overwrite"))
     if out:  # whether its run is this one shows only later
         check_writable(out, "", overwrite=True)
     register = _register(given.get("register"), out)
-    job, catalogue = _job(given, register), checked_catalogue(register) if register else Catalogue()
+    catalogue = checked_catalogue(register) if register else Catalogue()
+    job = _job(given, register, journal)
     withdrawn, verdicts = _lists(given, job.get("encoding", ""))
     with resources.cluster() as client:
         with journal.stage("hash"), local_threads(resources.workers):
@@ -89,28 +140,26 @@ def resolve(files: Any = None, **options: Unpack[ResolveOptions]) -> Run:
                     scheduler, earlier.sources, streamed, read_withdrawals(withdrawn), job, journal
                 )
             catalogue = replace(catalogue, ids_issued=lineage["ids_before"])
-            results = _updated(holdings, earlier, catalogue, verdicts, job, journal)
-            summary = summarise("resolve", sources, identity, lineage | results.figures, journal)
-            findings = replace(results.findings(scheduler), job=job | _paths(given, sources))
-            return published(findings, summary, {}, out, overwrite)
+            check_columns(job, {name: source.headers for name, source in holdings.sources.items()}, journal)
+            yield _TakenIn(job, sources, holdings, earlier, catalogue, verdicts, identity, lineage, journal)
 
 
-def _updated(
-    holdings: Holdings,
-    earlier: Earlier,
-    catalogue: Catalogue,
-    new_verdicts: pa.Table,
-    job: Mapping[str, Any],
-    journal: Journal,
-) -> Results:
+def _updated(taken: _TakenIn) -> Results:
     """The whole register that these records make."""
+    holdings, earlier, catalogue, job, journal = (
+        taken.holdings,
+        taken.earlier,
+        taken.catalogue,
+        taken.job,
+        taken.journal,
+    )
     for name in job["distinct"]:
         if name not in holdings.sources:
             raise OptionError(
                 f"--distinct names {name!r}, and the sources are {', '.join(holdings.sources)}."
             )
     distinct = tuple(sorted({*catalogue.distinct, *job["distinct"]}))
-    verdicts = verdicts_in_force(holdings, catalogue.verdicts, new_verdicts)
+    verdicts = verdicts_in_force(holdings, catalogue.verdicts, taken.verdicts)
     # A source that loses a column is compared anew, and so loses all trace of it.
     anew = [name for name, source in earlier.sources.items() if source.outline.ignored]
     for name in anew:
@@ -120,18 +169,20 @@ def _updated(
     known = {
         sources: Compared(without_lapsed_values(holdings, sources, comparison), earlier.pairs[sources])
         for sources, comparison in catalogue.comparisons.items()
-        if set(sources).isdisjoint(anew)
+        if set(sources).isdisjoint(anew) and not job.get("rebuild")
     }
-    compared = compare(holdings, known, distinct, job["seed"], journal)
+    compared = compare(holdings, known, distinct, job, journal)
     comparisons = {sources: found.comparison for sources, found in compared.items()}
     catalogue = Catalogue(distinct, comparisons, verdicts.select(VERDICT_COLUMNS), catalogue.ids_issued)
     with journal.stage("decide"):
-        tables, figures = decide(holdings, compared, verdicts, catalogue)
+        tables, figures = decide(holdings, compared, verdicts, catalogue, job)
+    journal.repeat(doubts_of_rules(figures.get("rules", ()), figures["links"]))
 
     tables |= {name: [holdings.scheduler.keep(name, table)] for name, table in catalogue.tables().items()}
     # These go by their places, since a source's name may suit no file.
     for number, source in enumerate(holdings.sources.values(), 1):
         tables[f"records_{number}"] = [source.ranges.part("records")]
+        tables[f"departed_{number}"] = [source.departed]
     for number, found in enumerate(compared.values(), 1):
         tables[f"pairs_{number}"] = [*found.pairs.pieces]
     sources = {
@@ -187,15 +238,18 @@ def _lineage(earlier: Run | None, out: Path | None, identity: str) -> dict[str, 
     }
 
 
-def _job(given: Options, earlier: Run | None) -> dict[str, Any]:
+def _job(given: Options, earlier: Run | None, journal: Journal) -> dict[str, Any]:
     if len(set(given.encodings())) > 1 or len(given.layouts()) > 1:
         raise OptionError(
             "resolve has no A and B, so it takes one --encoding and one --layout. Add a file that needs "
             "another in a second call, with --register."
         )
     inherited = {name: earlier.job[name] for name in _INHERITED if earlier and name in earlier.job}
-    job = {
-        "id": given.text("id", inherited.get("id")),
+    ids = list(dict.fromkeys([*(given.names("id") or ()), *id_names(inherited)]))
+    job = settings_of(given, earlier.job if earlier else None, journal) | {
+        "id": ids[0] if len(ids) == 1 else ids or None,
+        "snapshot": sorted(given.names("snapshot") or ()),
+        "rebuild": given.get("rebuild") or None,
         "ignore": sorted({*inherited.get("ignore", ()), *(given.names("ignore") or ())}),
         "distinct": sorted(given.names("distinct") or ()),
         "encoding": given.encodings()[0] or inherited.get("encoding"),
@@ -250,7 +304,11 @@ def _check_columns(
         for name in job["ignore"]
         if name not in before.get("ignore", ()) and caseless(name) not in held
     ]
-    new += [("id", job["id"])] if job.get("id") != before.get("id") else []
+    new += [("id", name) for name in id_names(job) if name not in id_names(before)]
+    for name in set(job["snapshot"]).difference(sources):
+        raise OptionError(
+            f"--snapshot names {name!r}, and the files are of {', '.join(sources) or 'no source'}."
+        )
     for option, column in new:
         if not any(source.find(column) for source in sources.values()):
             raise OptionError(f"--{option} names {column!r}, which no file has. Check its spelling.")
@@ -259,9 +317,8 @@ def _check_columns(
 def _named(file: Input) -> tuple[str, Input]:
     if not isinstance(file, str | os.PathLike):
         raise OptionError("a table needs a name. Give the files as a dictionary, such as {'census': table}.")
-    name, _, path = str(file).partition("=")
-    if path and not Path(file).exists() and os.sep not in name:
-        return name.strip(), path
+    if named := named_source(str(file)):
+        return named
     stem = Path(file).absolute().stem
     return Path(stem).stem if Path(stem).suffix.lower() in (".csv", ".tsv", ".txt") else stem, file
 

@@ -1,12 +1,18 @@
 """Which records a sheet shows, and with which candidates."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from fastlink.decide.rules import AGAINST_CLERK
 from fastlink.quality.strata import draw
+from fastlink.read.cells import TEXT
 from fastlink.run.excerpt import excerpt, with_rivals
+from fastlink.run.finished import Run
 from fastlink.run.outcome import Outcome
 from fastlink.run.reopen import NO_IDS, Ids, Inputs, Originals
 from fastlink.verbs.review.nearest import nearest, nominees
@@ -36,11 +42,10 @@ class Cases:
 
 
 def doubtful_cases(whole: Outcome, originals: Originals, doubt: Array, most: int) -> Cases:
-    """`doubt` is that of each record of the cases' file."""
-    side = whole.case_side
-    asked = (
-        _most_doubtful_pairs(whole, most) if whole.one_file else _most_doubtful_records(whole, doubt, most)
-    )
+    """The conflicts come first. `doubt` is that of each record of the cases' file."""
+    side, conflicts = whole.case_side, open_conflicts(whole.run, most)
+    a, b = _most_doubtful_pairs(whole, most) if whole.one_file else _most_doubtful_records(whole, doubt, most)
+    asked = pa.concat_arrays([a, *conflicts["id_a"].chunks]), pa.concat_arrays([b, *conflicts["id_b"].chunks])
     outcome, inputs = excerpt(originals, asked if whole.one_file else with_rivals(whole.run, asked))
     pairs, ids, taken_by = outcome.pairs, inputs.texts[side].ids, outcome.partners(1 - side)
 
@@ -64,7 +69,44 @@ def doubtful_cases(whole: Outcome, originals: Originals, doubt: Array, most: int
         doubt = doubt[whole.numbers(side, ids)]
         kept = _kept_pairs(outcome, side, _most_doubtful(doubt, most))
         questions = [question(record, its_pairs, doubt[record]) for record, its_pairs in kept.items()]
-    return Cases(outcome, inputs, side, questions)
+    urgent = _questions_of_conflicts(outcome, side, conflicts)
+    if not outcome.one_file:  # a record is asked about once, with all its candidates
+        kept = _kept_pairs(outcome, side, np.array([one.record for one in urgent], np.int64))
+        questions += [question(record, its_pairs, doubt[record]) for record, its_pairs in kept.items()]
+    return Cases(outcome, inputs, side, _merged(urgent, questions, outcome.one_file)[:most])
+
+
+def open_conflicts(run: Run, most: int) -> pa.Table:
+    """The first of the pairs that a rule asks for in vain, and on which no clerk has spoken."""
+    if "conflicts" not in run._tables:
+        return pa.schema(dict.fromkeys(("id_a", "id_b", "reason", "rule"), TEXT)).empty_table()
+    return run.conflicts.filter(pc.field("reason") != AGAINST_CLERK)[:most]
+
+
+def conflict_opinion(conflict: Mapping[str, str]) -> str:
+    return f"{conflict['rule']}, but: {conflict['reason']}"
+
+
+def _questions_of_conflicts(outcome: Outcome, side: int, conflicts: pa.Table) -> list[Question]:
+    ends = [outcome.numbers(of_side, conflicts[f"id_{'ab'[of_side]}"]).tolist() for of_side in (0, 1)]
+    rows = zip(ends[side], ends[1 - side], conflicts.to_pylist(), strict=True)
+    return [Question(record, {other: conflict_opinion(conflict)}, 0.0) for record, other, conflict in rows]
+
+
+def _merged(urgent: list[Question], others: list[Question], by_pair: bool) -> list[Question]:
+    """One question for each record, or for each pair, in the order in which they first come."""
+    merged: dict[Any, Question] = {}
+    for question in (*urgent, *others):
+        key = frozenset((question.record, *question.candidates)) if by_pair else question.record
+        first = merged.setdefault(key, question)
+        further = (
+            []
+            if by_pair
+            else [item for item in question.candidates.items() if item[0] not in first.candidates]
+        )
+        shown = dict([*first.candidates.items(), *further][:MOST_CANDIDATES])
+        merged[key] = Question(first.record, shown, max(first.doubt, question.doubt))
+    return list(merged.values())
 
 
 def _most_doubtful_records(whole: Outcome, doubt: Array, most: int) -> Ids:

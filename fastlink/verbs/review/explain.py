@@ -19,6 +19,7 @@ from fastlink.verbs.returns import Explanation
 from fastlink.verbs.review.evidence import field_evidence
 from fastlink.verbs.review.fate import fate, kept_pairs, passes_of
 from fastlink.verbs.review.register import explain_records
+from fastlink.verbs.review.rulings import ruling
 
 
 class _Drawable(dict[str, Any]):
@@ -72,6 +73,8 @@ def _explain_pair(run: Run, ids: tuple[str, str], a: Input, b: Input) -> dict[st
     pair = Pairs(*records)
     (kept, rivals), passes = kept_pairs(outcome, pair), passes_of(inputs, pair)
     word, reason = fate(outcome, inputs, pair, ids, kept, rivals, passes)
+    if kept and kept.get("rule") and not kept["linked"]:
+        word = "ruled_out"
     fields, prior = field_evidence(outcome, inputs, pair)
     return {
         "id_a": ids[0],
@@ -84,4 +87,6 @@ def _explain_pair(run: Run, ids: tuple[str, str], a: Input, b: Input) -> dict[st
         "prior": prior,
         "rivals": rivals,
         "passes": passes,
-    }
+        "rule": None,
+        "remark": None,
+    } | ruling(run, *ids, either_way=outcome.one_file)

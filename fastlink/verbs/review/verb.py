@@ -47,13 +47,13 @@ def review(
         refuse_unused("without --audit, since the most doubtful cases are no sample", seed=seed)
     path, shown = document_path(out, ".xlsx"), options.names("show") or ()
     seed = options.whole("seed", 0, least=0)
-    run = linked_run(opened(run, a, b, memory), "review" if audit is None else "an audit", audit is None)
+    run = linked_run(opened(run, a, b, memory), "review", or_register=True)
     if path.exists():
         raise OutputError(f"{path} exists, and may hold a clerk's work. Choose another --out.")
     stamp = Stamp.of("review" if audit is None else "audit", run.summary["fingerprint"])
     if run.summary["verb"] == "resolve":
         refuse_unused("to a register, whose sheet shows every column", show=show)
-        content, figures = review_register(run, count, stamp)
+        content, figures = review_register(run, count, stamp, seed)
         write_document(path, content, overwrite=False, holds_values=True)
         return cast(Review, {"sheet": str(path), "purpose": stamp.purpose, **figures})
     originals, whole = reopen(run, a, b), Outcome.of(run)

@@ -10,7 +10,7 @@ import numpy as np
 import xlsxwriter
 from xlsxwriter.utility import xl_rowcol_to_cell
 
-from fastlink.read.sheet import COLUMNS, NONE, SIDES, UNSURE, Stamp
+from fastlink.read.sheet import COLUMNS, NONE, REMARK, SIDES, UNSURE, Stamp
 from fastlink.verbs.review.cases import Cases
 from fastlink.verbs.review.display import Value, further_values, rosters, used_columns, values_of
 from fastlink_kernels.jit import Array
@@ -20,6 +20,7 @@ _VERDICT, _STAMP = COLUMNS.index("verdict"), COLUMNS.index("fastlink")
 _HEADER_ROW, _WIDEST, _WIDEST_LIST = 2, 80, 200  # a row holds few lines, so those of a list should not wrap
 _LONGEST_LINE, _LONGEST_LIST = 1200, 3500  # characters
 _MOST_LINES, _LINE_POINTS = 27, 15  # Excel's rows have 409 points at most
+_REMARK_WIDTH = 30
 _LETTER = 1.2  # the width of one, in that of a digit
 _CELLS_IN_A_VALIDATION = 400  # they share, since Excel opens no sheet with over 65,534 validations
 _INSTRUCTIONS = (
@@ -31,6 +32,7 @@ _STYLES = {
     "header": _TEXT | {"bold": True, "font_color": "#FFFFFF", "bg_color": "#1F3A5F"},
     "record": _TEXT | {"bold": True, "top": 1, "bg_color": "#E4ECF5"},
     "verdict": _TEXT | {"bold": True, "border": 1, "bg_color": "#FFF799", "locked": False},
+    "remark": _TEXT | {"border": 1, "bg_color": "#FFFDE7", "locked": False},
     "plain": _TEXT,
     "different": _TEXT | {"bg_color": "#FDE3D0"},
     "missing": _TEXT | {"bg_color": "#E8E8E8"},
@@ -74,14 +76,14 @@ class Sheet:
         self._book = xlsxwriter.Workbook(self._file, {"in_memory": True})
         self._sheet = self._book.add_worksheet(stamp.purpose)
         self._styles = {name: self._book.add_format(style) for name, style in _STYLES.items()}
-        self._row, self._widths = _HEADER_ROW, [0] * (len(COLUMNS) + len(fields))
+        self._row, self._widths = _HEADER_ROW, [0] * (len(COLUMNS) + len(fields) + 1)
         self._verdict_rows: dict[int, list[int]] = defaultdict(list)  # by the number of candidates
         self._lines: dict[
             tuple[int, int], list[int]
         ] = {}  # their lengths, in the cells that may need several
         for row, line in enumerate(_INSTRUCTIONS):
             self._sheet.write_string(row, 0, line)
-        for column, header in enumerate((*COLUMNS, *fields)):
+        for column, header in enumerate((*COLUMNS, *fields, REMARK)):
             self._write(column, header, "header")
 
     def add_record(
@@ -93,6 +95,7 @@ class Sheet:
         for column, value in enumerate(values, len(COLUMNS)):
             self._write(column, _shown(value.text), "record")
         self._write(_VERDICT, "", "verdict")
+        self._write(len(self._widths) - 1, "", "remark")
         self._verdict_rows[choices].append(self._row)
 
     def add_candidate(
@@ -132,7 +135,7 @@ class Sheet:
 
     def _fit_cells(self) -> None:
         """Not every program fits a row to its wrapped text."""
-        self._widths[_VERDICT] = len(NONE)
+        self._widths[_VERDICT], self._widths[-1] = len(NONE), _REMARK_WIDTH
         lists = {column for (_, column), lines in self._lines.items() if len(lines) > 1}
         widths = [
             min(_LETTER * width + 2, _WIDEST_LIST if column in lists else _WIDEST)
