@@ -20,6 +20,7 @@ import pytest
 from pyarrow import csv
 
 import fastlink
+from bench.analysis import linked_cohort
 from bench.clerk import filled
 from bench.deliveries import Country
 from bench.scores import read_pairs
@@ -60,6 +61,13 @@ def fill_in(sheet):
     book.save(sheet)
 
 
+def visit(sheet):
+    book = openpyxl.load_workbook(sheet)
+    for row in book.active.iter_rows(4):
+        row[1].value = "erroneous" if row[-2].value else "correct"
+    book.save(sheet)
+
+
 def output_of(line, command):
     words = shlex.split(line, comments=True)
     if words[0] == "cd":
@@ -70,6 +78,8 @@ def output_of(line, command):
     assert status == 0, f"{line}\n{errors}"
     if words[1] == "review" and "--audit" in words:
         fill_in(words[words.index("--out") + 1])
+    if words[1] == "review" and "--follow-up" in words:
+        visit(words[words.index("--out") + 1])
     return output
 
 
@@ -82,11 +92,12 @@ def test_examples(page, town, command):
         country.deliver(Path("jan"))
         country.live_a_month()
         country.deliver(Path("feb"))
+    variables = {"fastlink": fastlink, "run": linked_cohort(0, 3)[0] if page.name == "analysis.md" else None}
     for not_run, language, text in BLOCK.findall(page.read_text()):
         if language == "python":
             code = compile(text, page.name, "exec")
             if not not_run:
-                exec(code, {"fastlink": fastlink})
+                exec(code, variables)
         elif language == "toml":
             Path("example.toml").write_text(text)
             assert len(fastlink.link("a.csv", "b.csv", config="example.toml").links) > len(town.b) / 2

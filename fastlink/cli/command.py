@@ -68,16 +68,29 @@ def add_audit(parser: ArgumentParser, purpose: str = "to correct the errors by")
 
 def add_survey(parser: ArgumentParser) -> None:
     parser.add_argument("--weight", metavar="COL", help="the survey's weights")
+    add_areas(parser)
+
+
+def add_areas(parser: ArgumentParser) -> None:
     parser.add_argument("--area", metavar="COL", help="the areas, if the survey took a sample of them")
     parser.add_argument(
         "--design-strata", metavar="COL", action=Listed, help="the strata in which the survey was drawn"
     )
 
 
+def add_follow_up(parser: ArgumentParser) -> None:
+    described = "a filled sheet of `review --follow-up`, or a table of id,status; repeatable"
+    parser.add_argument("--follow-up", metavar="FILE", action="append", help=described)
+
+
+def caution_lines(figures: Figures) -> list[str]:
+    return [f"{label}: {message}" for label in ("note", "warning") for message in figures[f"{label}s"]]
+
+
 def warned(figures: Figures) -> Figures:
     """For a verb that keeps no journal, which would have shown them."""
-    for warning in figures["warnings"]:
-        print(f"warning: {warning}", file=sys.stderr)
+    for line in caution_lines(figures):
+        print(line, file=sys.stderr)
     return figures
 
 

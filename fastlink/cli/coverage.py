@@ -8,6 +8,7 @@ from fastlink.cli.command import (
     Figures,
     Listed,
     add_audit,
+    add_follow_up,
     add_memory,
     add_run,
     add_survey,
@@ -22,9 +23,10 @@ def _add_options(parser: ArgumentParser) -> None:
         "--by",
         metavar="C,C,…",
         action=Listed,
-        help="strata: col or col_in_a=col_in_b, with an optional :band(N), as in sex,age:band(10)",
+        help="strata: col or col_in_a=col_in_b, with :band(N) or :cut(N,N,…), as in sex,age:cut(5,18,35)",
     )
     add_survey(parser)
+    add_follow_up(parser)
     add_audit(parser)
     add_memory(parser)
 
@@ -44,7 +46,30 @@ def _summary(figures: Figures) -> str:
         "",
         *aligned(overall, "<>>>>"),
     ]
-    return "\n".join([*lines, *_strata(figures)] if "strata" in figures else lines)
+    if "strata" in figures:
+        lines += _strata(figures)
+    if "follow_up" in figures and figures["population"] is not None:
+        lines += _errors_of_census(figures)
+    return "\n".join(lines)
+
+
+def _errors_of_census(figures: Figures) -> list[str]:
+    rows = [(", ".join(row["by"].values()), row) for row in figures.get("strata", ())]
+    rows += [("all strata", figures["all_strata"]), ("pooled", figures)] if rows else [("all", figures)]
+    table = [("", "omissions", "95% interval", "rate", "erroneous", "95% interval", "rate")]
+    for name, row in rows:
+        if row["population"] is not None:
+            table.append((name, *_error_cells(row, "omissions"), *_error_cells(row, "erroneous")))
+    visits = ", ".join(f"{count:,} {fate}" for fate, count in figures["follow_up"].items())
+    lines = ["", *aligned(table, "<>>>>>>"), "", f"the census in the surveyed areas: {visits}"]
+    low, high = map(_count, figures["extremes"])
+    if low != high:
+        lines.append(f"were all unresolved and unvisited ones erroneous, or none: {low} or {high} people")
+    return lines
+
+
+def _error_cells(row: Figures, name: str) -> tuple[str, str, str]:
+    return _count(row[name]), " to ".join(map(_count, row[f"{name}_interval"])), f"{row[f'{name}_rate']:.2%}"
 
 
 def _count(value: float | None) -> str:

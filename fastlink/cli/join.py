@@ -3,7 +3,7 @@
 from argparse import ArgumentParser
 
 import fastlink
-from fastlink.cli.command import Command, add_memory, add_run, warned
+from fastlink.cli.command import Command, Listed, add_memory, add_run, warned
 
 
 def _add_options(parser: ArgumentParser) -> None:
@@ -11,6 +11,13 @@ def _add_options(parser: ArgumentParser) -> None:
     parser.add_argument("--out", metavar="FILE", required=True, help="the .arrow, .parquet or .csv to write")
     parser.add_argument("--unlinked", action="store_true", help="add the records with no link, and why")
     parser.add_argument("--evidence", action="store_true", help="add each field's part of the weight")
+    parser.add_argument("--candidates", action="store_true", help="add the other likely pairs")
+    parser.add_argument(
+        "--link-weights",
+        metavar="C,C,…",
+        action=Listed,
+        help="make the links stand for all, by these columns",
+    )
     parser.add_argument("--people", action="store_true", help="of a register: a row for each person")
     parser.add_argument("--overwrite", action="store_true", help="replace FILE if it exists")
     add_memory(parser)

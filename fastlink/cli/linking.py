@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 import fastlink
-from fastlink.cli.command import Command, Figures, add_flags
+from fastlink.cli.command import Command, Figures, add_flags, caution_lines
 from fastlink.errors import OptionError
 from fastlink.job.files import named_source, with_job_file
 from fastlink.job.options import DedupeOptions, LinkOptions, PlanOptions, ReidentifyOptions, names_of
@@ -107,7 +107,7 @@ def _plan_summary(figures: Figures) -> str:
     for plan in figures["comparisons"]:
         other = "itself" if plan["a"] == plan["b"] else f"{plan['b']} (B)"
         plans.append(f"{plan['a']} (A) with {other}: {_one_plan(plan)}")
-    return "\n\n".join([*plans, *(f"warning: {warning}" for warning in figures["warnings"])])
+    return "\n\n".join([*plans, *caution_lines(figures)])
 
 
 def _one_plan(figures: Figures) -> str:
@@ -140,7 +140,7 @@ def _one_plan(figures: Figures) -> str:
     duration = f"{seconds:.1f} s" if seconds < 120 else f"{seconds / 60:,.0f} min"
     chosen = " in passes chosen from the data" if figures["automatic_passes"] else ""
     lines += ["", f"{pairs:,} pairs{chosen}; expect about {duration} on this machine"]
-    return "\n".join([*lines, *(f"warning: {warning}" for warning in figures["warnings"])])
+    return "\n".join([*lines, *caution_lines(figures)])
 
 
 def _spelling_notes(spelling: dict[str, Any]) -> Iterator[str]:

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser
 
 import fastlink
-from fastlink.cli.command import Command, Figures, Listed, add_audit, add_run, add_survey
+from fastlink.cli.command import Command, Figures, Listed, add_audit, add_follow_up, add_run, add_survey
 
 
 def _add_options(parser: ArgumentParser) -> None:
@@ -17,6 +17,7 @@ def _add_options(parser: ArgumentParser) -> None:
     )
     add_audit(parser)
     add_survey(parser)
+    add_follow_up(parser)
 
 
 def _summary(figures: Figures) -> str:

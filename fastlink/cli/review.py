@@ -3,7 +3,7 @@
 from argparse import ArgumentParser
 
 import fastlink
-from fastlink.cli.command import Command, Figures, Listed, add_memory, add_run
+from fastlink.cli.command import Command, Figures, Listed, add_areas, add_memory, add_run
 
 
 def _add_options(parser: ArgumentParser) -> None:
@@ -19,11 +19,20 @@ def _add_options(parser: ArgumentParser) -> None:
         "--show", metavar="C,C,…", action=Listed, help="further columns to show, that were not compared"
     )
     parser.add_argument("--seed", metavar="N", type=int, help="of the audit's sample (default: 0)")
+    parser.add_argument(
+        "--follow-up", action="store_true", help="list the census's unlinked records in the surveyed areas"
+    )
+    add_areas(parser)
     add_memory(parser)
 
 
 def _summary(figures: Figures) -> str:
     sheet = figures["sheet"]
+    if figures["purpose"] == "follow-up":
+        return (
+            "records to visit in {sheet}: {cases:,} in {areas:,} areas, of which {may_repeat:,} may repeat "
+            "another\nwhen it is filled: fastlink coverage DIR --area COL --follow-up {sheet}"
+        ).format(**figures)
     if not figures["cases"]:
         return f"{sheet} has no cases: no record is in doubt. To check a run, draw a sample with --audit N."
     cases = f"cases in {sheet}: {figures['cases']:,} of the records of {figures['file']}"
@@ -38,7 +47,7 @@ def _summary(figures: Figures) -> str:
 
 
 REVIEW = Command(
-    "Write a workbook for clerks: the doubtful cases, or a random sample to audit.",
+    "Write a workbook for clerks: the doubtful cases, a random sample to audit, or records to visit.",
     _add_options,
     lambda options: fastlink.review(**options),
     _summary,

@@ -63,6 +63,7 @@ def doubts_of_rules(described: Sequence[dict[str, Any]], links: int) -> Iterator
         if entry["doubted"] > max(FEWEST_NOTABLE, _OFTEN * links):
             yield Caution(
                 "rule_doubted",
-                f"the rule {entry['rule']} goes against the model on {entry['doubted']:,} pairs. Look at "
-                "some with `fastlink review`, and check that it names the right columns, coded alike.",
+                f"the rule {entry['rule']} goes against the model on {entry['doubted']:,} pairs.",
+                "Look at some with `fastlink review`, and check that it names the right columns, "
+                "coded alike.",
             )

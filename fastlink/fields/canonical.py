@@ -15,6 +15,7 @@ from fastlink.fields.months import NAMED_MONTH, Months, are_english, translated
 from fastlink.fields.numbers import DECIMAL_MARKS, code_width
 from fastlink.fields.reading import Reading
 from fastlink.fields.samples import MOST, SOME, Sample, Understanding
+from fastlink.job.journal import Caution
 from fastlink.job.settings import Field
 from fastlink.read.cells import TEXT
 
@@ -54,9 +55,12 @@ def _as_numbers(field: Field, samples: Sequence[Sample]) -> Understanding | None
         return None
     readings = _meeting(rivals, samples)
     doubts = [
-        f"the numbers of {field.name} in {side} may have a decimal point or a decimal comma, and were read "
-        f"with a {'point' if reading.decimal_mark == '.' else 'comma'}. If that is wrong, save them without "
-        "thousands separators and with other than three decimals."
+        Caution(
+            "unclear_values",
+            f"the numbers of {field.name} in {side} may have a decimal point or a decimal comma, "
+            f"and were read with a {('point' if reading.decimal_mark == '.' else 'comma')}.",
+            "If that is wrong, save them without thousands separators and with other than three decimals.",
+        )
         for side, reading, of_side in zip("AB", readings, rivals, strict=True)
         if len(of_side) > 1
     ]
@@ -117,15 +121,21 @@ def _as_dates(field: Field, samples: Sequence[Sample], otherwise: Understanding)
             undated.append(side)
         rivals.append(fitting)
     doubts = [
-        f"most values of {field.name} in {side} do not read as dates. Give a date_format in a [[field]] "
-        "table of a job file."
+        Caution(
+            "unclear_values",
+            f"most values of {field.name} in {side} do not read as dates.",
+            "Give a date_format in a [[field]] table of a job file.",
+        )
         for side in undated
         if stated or (len(undated) == 1 and all(len(sample.text) for sample in samples))
     ]
     found = _settled(field, rivals, samples) if stated or not undated else otherwise
     doubts += [
-        f"values of {field.name} in {side} were read as a spreadsheet's day numbers, counted from 1900. If "
-        "they count from another day, as those of SAS and Stata do, save them as dates."
+        Caution(
+            "unclear_values",
+            f"values of {field.name} in {side} were read as a spreadsheet's day numbers, counted from 1900.",
+            "If they count from another day, as those of SAS and Stata do, save them as dates.",
+        )
         for side in (counted if found.readings[0].form == "date" else ())
     ]
     return replace(found, doubts=(*found.doubts, *doubts))
@@ -161,19 +171,30 @@ def _settled(field: Field, rivals: Sequence[Sequence[Reading]], samples: Sequenc
     for side, reading, of_side, two_digits in zip("AB", readings, rivals, short, strict=True):
         if len(of_side) > 1:
             doubts.append(
-                f"the dates of {field.name} in {side} could be day-first or month-first, and were read "
-                f"{COMPACT.get(reading.date_format, reading.date_format)}. Say which in a job file: a "
-                '[[field]] table with date_format = "%d/%m/%Y" or "%m/%d/%Y".'
+                Caution(
+                    "unclear_values",
+                    f"the dates of {field.name} in {side} could be day-first or month-first, and "
+                    f"were read {COMPACT.get(reading.date_format, reading.date_format)}.",
+                    'Say which in a job file: a [[field]] table with date_format = "%d/%m/%Y" or "%m/%d/%Y".',
+                )
             )
         if reading.local_midnights:
             doubts.append(
-                f"the times of {field.name} in {side} look like local midnights stored in UTC, so each was "
-                "read as the next day. If that is wrong, save them as dates."
+                Caution(
+                    "unclear_values",
+                    f"the times of {field.name} in {side} look like local midnights stored in "
+                    "UTC, so each was read as the next day.",
+                    "If that is wrong, save them as dates.",
+                )
             )
         if two_digits:
             doubts.append(
-                f"the dates of {field.name} in {side} have years of two digits, so their century is a guess. "
-                "Save them with four."
+                Caution(
+                    "unclear_values",
+                    f"the dates of {field.name} in {side} have years of two digits, so their "
+                    "century is a guess.",
+                    "Save them with four.",
+                )
             )
     return Understanding(readings, tuple(doubts))
 

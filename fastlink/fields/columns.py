@@ -16,6 +16,7 @@ from fastlink.fields.kinds.kind import Kind
 from fastlink.fields.numbers import as_floats
 from fastlink.fields.reading import GAP, Reading, tidy
 from fastlink.fields.spelling.respelling import respelt_values
+from fastlink.job.journal import Caution
 from fastlink.job.settings import Field, Respelling
 from fastlink.read.cells import TEXT
 from fastlink.read.records import TextRecords
@@ -33,7 +34,7 @@ class Column:
     codes: tuple[Array, Array]  # uint32, for each record of A and of B
     kind_name: str
     readings: tuple[Reading, ...] = ()  # of A and of B; only in a column that was just encoded
-    doubts: tuple[str, ...] = ()  # see Understanding
+    doubts: tuple[Caution, ...] = ()  # see Understanding
     crossings: tuple["Column", ...] = ()  # see Field; only in a column that counts as evidence
     # The records of A and of B that had no value, and that had a placeholder; only before a partition is cut.
     gaps: tuple[int, ...] = (0, 0)
@@ -67,7 +68,7 @@ def encode(
     raw_b, places_b = (raw_a, places_a) if b is a else _distinct(b.source, field.b, field)
     _check_lengths(raw_a, places_a, field.a, a)
     _check_lengths(raw_b, places_b, field.b, b)
-    doubts: tuple[str, ...] = ()
+    doubts: tuple[Caution, ...] = ()
     if not readings:
         found = understand(field, raw_a, raw_b, (np.bincount(places_a), np.bincount(places_b)))
         readings, doubts = found.readings, found.doubts

@@ -24,10 +24,11 @@ def describe_source(name: str, source: Source, journal: Journal) -> None:
     counts = zip(("empty rows", "repeated headers", "rows of totals"), source.skipped, strict=True)
     skipped = "".join(f", {rows} skipped: {count:,}" for rows, count in counts if count)
     journal.say(f"{name}: {source.label}, {source.records:,} records ({source.description}{skipped})")
-    for warning in source.warnings:
-        journal.warn("unclear_file", warning)
+    journal.repeat(source.warnings)
     if not source.records:
-        journal.warn("no_records", f"{name} has a header and no records, so nothing can be linked.")
+        journal.warn(
+            "no_records", f"{name} has a header and no records, so nothing can be linked.", "Check the file."
+        )
 
 
 def describe_unused(ids: Sequence[str | None], unused: Iterable[Collection[str]], journal: Journal) -> None:
@@ -47,7 +48,7 @@ def review_columns(columns: Sequence[Column], job: Job, totals: Sequence[int], j
         sides = (_side(column, side, totals[side]) for side in range(len(job.relation.files)))
         journal.say(f"{column.field.name}: " + "; ".join(sides))
     for column in columns:
-        journal.repeat(Caution("unclear_values", doubt) for doubt in column.doubts)
+        journal.repeat(column.doubts)
         is_respelt = column.field.name in (job.respellings or ())
         journal.repeat(_troubles(column, job.relation.files.upper(), totals, is_respelt))
 
@@ -91,14 +92,15 @@ def _troubles(column: Column, sides: str, totals: Sequence[int], is_respelt: boo
         return [
             Caution(
                 "empty_field",
-                f"{name} is empty in {' and '.join(empty)}, so it says nothing. Check the column.",
+                f"{name} is empty in {' and '.join(empty)}, so it says nothing.",
+                "Check the column.",
             )
         ]
     if counts.shape[1] == 1:
         return [
             Caution(
                 "constant_field",
-                f"{name} has the same value throughout, so it says nothing. Check the column.",
+                f"{name} has the same value throughout, so it says nothing.",
             )
         ]
     troubles = []
@@ -106,20 +108,23 @@ def _troubles(column: Column, sides: str, totals: Sequence[int], is_respelt: boo
     overlap = (counts / counts.sum(axis=1, keepdims=True)).min(axis=0).sum()
     apart = overlap == 0 or (overlap < 0.1 and counts.shape[1] < _CATEGORY_VALUES)
     if apart and not (column.kind.by_words or is_respelt or column.form == "point"):
-        message = (
-            f"the values of {name} in A and in B {'seldom' if overlap else 'never'} meet. If the files code "
-            "it differently, give codes_b in a [[field]] table; if the columns are not counterparts, pair "
-            "them anew with --on."
+        caution = Caution(
+            "values_apart",
+            f"the values of {name} in A and in B {('seldom' if overlap else 'never')} meet.",
+            "If the files code it differently, give codes_b in a [[field]] table; if the "
+            "columns are not counterparts, pair them anew with --on.",
         )
-        troubles.append(Caution("values_apart", message))
+        troubles.append(caution)
     for side, of_side, codes, total in zip(sides, counts, column.codes, totals, strict=False):
         if np.count_nonzero(of_side) >= _CATEGORY_VALUES:
             second, first = np.partition(of_side, -2)[-2:]
             if first >= max(_HEAP_SHARE * of_side.sum(), _HEAP_RATIO * second, _HEAP_RECORDS):
-                message = (
+                caution = Caution(
+                    "heaped_value",
                     f"{_in_file(first, len(codes), total)} records of {side} ({first / of_side.sum():.0%}) "
-                    f"have one value of {name}, {first / second:,.0f} times as many as the next. If it "
-                    "stands for unknown, list it under `missing` in a [[field]] table of a job file."
+                    f"have one value of {name}, {first / second:,.0f} times as many as the "
+                    "next.",
+                    "If it stands for unknown, list it under `missing` in a [[field]] table of a job file.",
                 )
-                troubles.append(Caution("heaped_value", message))
+                troubles.append(caution)
     return troubles

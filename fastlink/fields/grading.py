@@ -137,6 +137,7 @@ def _vocabulary(values: Values) -> Vocabulary:
         terms=weigh_terms(values.first, texts),
         numbers=np.concatenate(list(map(_measures, columns))),
         hashes=np.concatenate([hashed(column.values, 0) for column in columns]),
+        bearers=np.concatenate([column.counts.sum(axis=0) for column in columns]).astype(np.float32),
         spellings=spellings_of_values(columns),
         tables=np.full(1, FAR, np.uint8),
         table_starts=np.full(len(columns), -1),

@@ -12,6 +12,8 @@ from fastlink.fields.text import hashed
 from fastlink.job.settings import Key
 from fastlink_kernels.jit import Array
 
+NEEDED_FORMS = {"year": "date", "band": "number", "cut": "number"}  # by transform
+
 
 def derive(column: Column, key: Key) -> Column:
     """The column that a key makes of a field, as that is respelt."""
@@ -26,7 +28,7 @@ def derive(column: Column, key: Key) -> Column:
 
 
 def _transformed(column: Column, key: Key) -> pa.Array:
-    needed = {"year": "date", "band": "number"}.get(key.transform or "", column.form)
+    needed = NEEDED_FORMS.get(key.transform or "", column.form)
     if column.form != needed and len(column.values) > 1:
         raise OptionError(
             f"the block key {key} needs {needed}s, but the values of {key.field.name} read as {column.form}. "
@@ -47,6 +49,9 @@ def _transformed(column: Column, key: Key) -> pa.Array:
     if key.transform == "band":
         size = float(key.size or 1)
         return pc.add(pc.multiply(pc.floor(pc.divide(numbers_of(column), size)), size), 0.0)
+    if key.transform == "cut":  # each band goes by its number
+        numbers = numbers_of(column).to_numpy(zero_copy_only=False)
+        return pa.array(np.digitize(numbers, key.cuts), mask=np.isnan(numbers))
     if key.transform == "sorted":
         return pa.array([" ".join(sorted(value.split())) for value in values.to_pylist()])
     return pc.utf8_slice_codeunits(_one_word(values, key.transform), 0, key.size)

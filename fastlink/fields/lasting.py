@@ -13,6 +13,7 @@ from pyarrow import csv
 from fastlink.fields.columns import Column, numbers_of, vocabulary
 from fastlink.fields.dates import YEARS
 from fastlink.fields.dependence import Dependence, equal_in, spaced_codes
+from fastlink.fields.keys import joint_codes
 from fastlink_kernels.jit import Array
 
 # An own name tells housemates apart: it is a given name, an initial or a whole name.
@@ -109,9 +110,11 @@ def _shown_traits(
     sexes = [field for field, column in enumerate(columns) if _is_sex(column)]
     if sexes:
         traits[max(sexes, key=dependence.evidence.__getitem__)] = SEX
+    places = [field for field in range(len(columns)) if not (births[field] or names[field])]
+    finest = sorted(places, key=dependence.evidence.__getitem__)[-1:]
     for field in np.flatnonzero(births).tolist():
         has_birthday = columns[field].kind_name == "date" or births.sum() > 2
-        if has_birthday or not _relatives_share(columns[field], name_columns):
+        if has_birthday or not _relatives_share(columns[field], name_columns, [columns[k] for k in finest]):
             ages = [parent for parent in dependence.ancestors(field) if columns[parent].kind_name == "number"]
             traits[[field, *ages] if columns[field].kind_name == "date" else field] = BIRTH
     traits[names] = OTHER_NAME
@@ -251,14 +254,15 @@ def _housemates_share(identifier: Column, personal: Sequence[Column]) -> bool:
     return bool(np.count_nonzero(2 * differences > len(personal) - 1) > _MOSTLY * len(one) + _FEW_PAIRS)
 
 
-def _relatives_share(number: Column, names: Sequence[Column]) -> bool:
+def _relatives_share(number: Column, names: Sequence[Column], places: Sequence[Column]) -> bool:
     """Whether records of one file that have only a word of their names in common often share it.
 
-    They do a house's number or the year of a list, and seldom a birth.
+    They do a house's number or the year of a list, and seldom a birth. Where surnames are few, only those who
+    also have one of these `places` in common are relatives.
     """
     words = [_rewritten(name, pattern) for name in names for pattern in (r" .*$", r"^.* ")]
     initials = [_rewritten(word, r"^(.).*$", r"\1") for word in words]  # a slip seldom changes these
-    for word in words:
+    for word in (*words, *(_combined(word, place) for word in words for place in places)):
         one, other = _pairs_in_one_file([word, *initials, number], 0)
         related = (
             (one[:, 1:-1] != other[:, 1:-1]).any(axis=1) & (one > 0).all(axis=1) & (other > 0).all(axis=1)
@@ -266,6 +270,13 @@ def _relatives_share(number: Column, names: Sequence[Column]) -> bool:
         if np.count_nonzero(one[related, -1] == other[related, -1]) > _SELDOM * related.sum() + _FEW_PAIRS:
             return True
     return False
+
+
+def _combined(column: Column, other: Column) -> Column:
+    """Its codes are equal where both columns' are. Its values mean nothing."""
+    everybody = [np.ones(len(codes), np.bool_) for codes in column.codes]
+    codes = (joint_codes([column, other], everybody, most=0)[0] + 1).astype(np.uint32)
+    return replace(column, codes=(codes[: len(everybody[0])], codes[len(everybody[0]) :]))
 
 
 def _rewritten(column: Column, pattern: str, replacement: str = "") -> Column:

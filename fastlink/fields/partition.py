@@ -164,7 +164,7 @@ def spelt_column(records: Records, profile: Profile, field: Field) -> Column:
 
 def key_column(records: Records, profile: Profile, key: Key) -> Column:
     """What the key makes of its field."""
-    name = key.field.a, key.field.b, key.transform, key.size
+    name = key.field.a, key.field.b, key.transform, key.size, key.cuts
     if name not in records.derived:
         records.derived[name] = derive(spelt_column(records, profile, key.field), key)
     return records.derived[name]

@@ -18,6 +18,7 @@ UNKNOWN = (
     *("ignoto", "unbekannt", "onbekend", "okänd", "ukendt", "ukjent", "nieznany", "bilinmiyor"),
     *("неизвестно", "不明", "不详"),
 )
+NEWBORN = ("baby", "child")  # likewise, but the age that goes with one is true
 _FEWEST_RECORDS, _MOSTLY = 10, 0.8
 
 # What stands in for the name of a newborn, or for one that is kept back. Alone, `baby` and `child` are names.

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastlink.fields.columns import Column, numbers_of, row_digests
-from fastlink.fields.placeholder_words import UNKNOWN, stand_ins, suspect_words, without_words
+from fastlink.fields.placeholder_words import NEWBORN, UNKNOWN, stand_ins, suspect_words, without_words
 from fastlink.fields.recurrence import FLEETING, SurePairs
 from fastlink.job.threads import parallel_map
 from fastlink_kernels.jit import Array
@@ -56,6 +56,8 @@ def find_placeholders(columns: Sequence[Column], files: int) -> list[Codes]:
     alone = [found for found in alone if not _one_record(codes[:, _holders(found, codes)])]
     for found in alone:
         grown, [field] = _with_companions(found, codes), found
+        if columns[field].values[found[field]].as_py() in NEWBORN:
+            continue
         # One careless enumerator's area is no placeholder: it recurs where they do not.
         recurs = sure.recurrence(grown) if len(grown) > 1 else {}
         grown = {
@@ -194,7 +196,7 @@ def _one_record(codes: Array) -> bool:
 
 
 def _words(column: Column, counts: Array) -> Array:
-    listed = np.asarray(pc.is_in(column.values, pa.array(UNKNOWN, column.values.type)))
+    listed = np.asarray(pc.is_in(column.values, pa.array(UNKNOWN + NEWBORN, column.values.type)))
     return np.flatnonzero(listed & (counts > max(2, _RAREST * counts[1:].sum())))
 
 

@@ -55,7 +55,7 @@ def profile_sample(job: Job, files: Sequence[TextRecords], journal: Journal) -> 
     job = replace(job, placeholders=_still_used(job, columns, sources))
     profile = Profile(job, (sources[0].records, sources[-1].records), spellings, places)
     columns, counts = with_gaps(profile, columns)
-    _warn_of_placeholders(profile, counts / np.array([len(files[0]), len(files[-1])]).clip(1), journal)
+    _note_placeholders(profile, counts / np.array([len(files[0]), len(files[-1])]).clip(1), journal)
 
     if job.household:
         _warn_of_crowds(columns[profile.place(job.household)], journal)
@@ -126,8 +126,8 @@ def _warn_of_crowds(households: Column, journal: Journal) -> None:
     if (share := (sizes[sizes > MOST_MEMBERS].sum() / max(sizes.sum(), 1))) > _CROWDED:
         journal.warn(
             "large_households",
-            f"{share:.0%} of the records are in households of over {MOST_MEMBERS}. If the numbers start "
-            "again in each area, join the two columns, as in --household area+number.",
+            f"{share:.0%} of the records are in households of over {MOST_MEMBERS}.",
+            "If the numbers start again in each area, join the two columns, as in --household area+number.",
         )
 
 
@@ -182,7 +182,7 @@ def with_gaps(profile: Profile, columns: Sequence[Column]) -> tuple[list[Column]
     return without_placeholders(columns, placeholders)
 
 
-def _warn_of_placeholders(profile: Profile, shares: Array, journal: Journal) -> None:
+def _note_placeholders(profile: Profile, shares: Array, journal: Journal) -> None:
     job = profile.job
     by_fields: dict[tuple[str, ...], Array] = {}
     keys = {profile.spellings[profile.place(key.field)][0].name for rule in job.block or () for key in rule}
@@ -194,11 +194,10 @@ def _warn_of_placeholders(profile: Profile, shares: Array, journal: Journal) -> 
         )
         blocked = " They are in no block of a pass on it." if keys.intersection(names) else ""
         if counts.any():
-            journal.warn(
+            journal.note(
                 "placeholder",
                 f"a placeholder in {', '.join(names)} was taken for a gap, in these records: "
-                f"{holders}.{blocked} That does no harm if it stands for 'not known'. `fastlink plan` shows "
-                "it, and `placeholders` in a job file overrules it.",
+                f"{holders}.{blocked} `fastlink plan` shows it.",
             )
 
 

@@ -13,6 +13,7 @@ FLEETING = 0.5  # a value is fleeting if it recurs half as often as its field's 
 _STABLE = 0.6  # how often those others must recur, for that to tell
 _MOST_RECORDS = 40_000  # that are searched for pairs
 _FEWEST_PAIRS = 8
+_FEW_CODES = 12  # among so few, slips into a rare one may be half of its records
 
 
 class SurePairs:
@@ -47,6 +48,8 @@ class SurePairs:
         paired = seen * counts[1:].sum() > FLEETING * counts * len(one)
         usual = (kept.sum() - kept) / (seen.sum() - seen).clip(1)
         due = seen * (usual + seen / max(len(one), 1)) * FLEETING
+        if len(counts) <= _FEW_CODES:
+            due /= 2
         suspects = np.flatnonzero(
             (seen >= _FEWEST_PAIRS) & paired & (usual > _STABLE) & (kept < due - np.sqrt(due))
         )

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from fastlink.fields.dates import possible
 from fastlink.fields.reading import GAP, Reading, tidy
 from fastlink.fields.text import hashed
+from fastlink.job.journal import Caution
 from fastlink.job.settings import Codes
 from fastlink.read.cells import as_text
 from fastlink_kernels.jit import Array
@@ -25,7 +26,7 @@ class Understanding:
     """How a field is read in A and in B, and what the values left open."""
 
     readings: tuple[Reading, Reading]
-    doubts: tuple[str, ...] = ()  # warnings, free of record values
+    doubts: tuple[Caution, ...] = ()  # warnings, free of record values
 
     @classmethod
     def alike(cls, reading: Reading) -> "Understanding":

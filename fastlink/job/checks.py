@@ -3,6 +3,7 @@
 import codecs
 import difflib
 import math
+import re
 from collections.abc import Callable, Collection, Mapping
 from numbers import Integral, Real
 from os import PathLike
@@ -22,6 +23,9 @@ def refuse_unused(reason: str, **options: object) -> None:
     for name, value in options.items():
         if value is not None:
             raise OptionError(f"--{name.replace('_', '-')} does not apply {reason}. Leave it out.")
+
+
+_NAME = r"(?i)(?::\s*cut\([^)]*\)|[^,])+"  # the commas of :cut(5,18) part no names
 
 
 class Options:
@@ -124,7 +128,7 @@ class Options:
 
 def split_names(value: object, option: str) -> list[str]:
     """Names from one text with commas, as a flag gives them, or from a list."""
-    names = [name for name in value.split(",") if name.strip()] if isinstance(value, str) else value
+    names = list(filter(str.strip, re.findall(_NAME, value))) if isinstance(value, str) else value
     if not isinstance(names, list | tuple) or not all(isinstance(name, str) for name in names):
         raise OptionError(f"the option {option} must be a list of column names, not {value!r}.")
     return [name.strip() for name in names]

@@ -1,4 +1,4 @@
-"""What a run tells its user on the way, and keeps for run.json: warnings, timings and progress."""
+"""What a run tells its user on the way, and keeps for run.json: warnings, notes, timings and progress."""
 
 import logging
 import sys
@@ -13,10 +13,23 @@ _LOG.addHandler(logging.NullHandler())  # or Python would print the warnings of 
 
 
 class Caution(NamedTuple):
-    """A warning. Programs go by its code, and never by its words."""
+    """A warning; or, if it needs no cure, a note. Programs go by its code, and never by its words."""
 
     code: str
-    message: str  # what was found, with its counts, and then the cure
+    finding: str  # with its counts
+    cure: str = ""
+
+    @property
+    def message(self) -> str:
+        return f"{self.finding} {self.cure}".rstrip()
+
+
+def warnings_and_notes(cautions: Iterable[Caution]) -> dict[str, list[str]]:
+    """As a verb's result has them."""
+    said: dict[str, list[str]] = {"warnings": [], "notes": []}
+    for caution in cautions:
+        said["warnings" if caution.cure else "notes"].append(caution.message)
+    return said
 
 
 class Journal:
@@ -34,10 +47,6 @@ class Journal:
     def cautions(self) -> list[Caution]:
         return [entry for entry in self.said if isinstance(entry, Caution)]
 
-    @property
-    def warnings(self) -> list[str]:
-        return [caution.message for caution in self.cautions]
-
     def say(self, message: str) -> None:
         self.said.append(message)
         if self._heard:
@@ -45,21 +54,30 @@ class Journal:
         if self.progress:
             print(message, file=sys.stderr)
 
-    def warn(self, code: str, message: str) -> None:
-        if message in self.warnings:
-            return
-        self.said.append(Caution(code, message))
-        if self._heard:
-            _LOG.warning(message, extra={"code": code})
-        if self.progress:
-            print(f"warning: {message}", file=sys.stderr)
+    def warn(self, code: str, finding: str, cure: str) -> None:
+        """Of something on which the user must act."""
+        self._record(Caution(code, finding, cure))
+
+    def note(self, code: str, finding: str) -> None:
+        """Of something that the run has handled."""
+        self._record(Caution(code, finding))
 
     def repeat(self, said: Iterable[str | Caution]) -> None:
         for entry in said:
             if isinstance(entry, Caution):
-                self.warn(*entry)
+                self._record(entry)
             else:
                 self.say(entry)
+
+    def _record(self, caution: Caution) -> None:
+        if caution in self.said:
+            return
+        self.said.append(caution)
+        level, label = (logging.WARNING, "warning") if caution.cure else (logging.INFO, "note")
+        if self._heard:
+            _LOG.log(level, caution.message, extra={"code": caution.code})
+        if self.progress:
+            print(f"{label}: {caution.message}", file=sys.stderr)
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:

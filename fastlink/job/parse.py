@@ -193,13 +193,24 @@ def _key(text: str, declared: Declared) -> Key:
     field, transform = _with_suffix(text, declared)
     if transform is None:
         return Key(field)
+    if transform.startswith("cut("):
+        return Key(field, "cut", cuts=_cuts(text, transform))
     match = _TRANSFORM.fullmatch(transform)
     if not match:
         raise OptionError(
-            f"{text!r} asks for an unknown transform. Use prefix(N), suffix(N), band(N), year, sorted, "
-            "first(N), last(N) or longest(N)."
+            f"{text!r} asks for an unknown transform. Use prefix(N), suffix(N), band(N), cut(N,N,…), "
+            "year, sorted, first(N), last(N) or longest(N)."
         )
     return Key(field, match[1] or match[3], int(match[2]) if match[2] else None)
+
+
+def _cuts(text: str, transform: str) -> tuple[float, ...]:
+    number = r"\s*-?\d+(?:\.\d+)?\s*"
+    match = re.fullmatch(rf"cut\(({number}(?:,{number})*)\)", transform)
+    cuts = tuple(map(float, match[1].split(","))) if match else ()
+    if not cuts or list(cuts) != sorted(set(cuts)):
+        raise OptionError(f"{text!r} must list rising numbers at which bands begin, as in age:cut(5,18,35).")
+    return cuts
 
 
 def _rule(keys: object, declared: Declared) -> Rule:

@@ -75,10 +75,12 @@ class Key:
     field: Field
     transform: str | None = None
     size: int | None = None
+    cuts: tuple[float, ...] = ()  # at each of which a band begins
 
     def __str__(self) -> str:
-        size = "" if self.size is None else f"({self.size})"
-        return self.field.name + (f":{self.transform}{size}" if self.transform else "")
+        numbers = ",".join(f"{number:.15g}" for number in ([self.size] if self.size else self.cuts))
+        transform = f":{self.transform}" if self.transform else ""
+        return self.field.name + transform + (f"({numbers})" if numbers else "")
 
 
 Rule = tuple[Key, ...]  # a pass compares the pairs that agree on all of these; on none, all pairs

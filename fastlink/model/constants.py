@@ -13,6 +13,7 @@ BULK = 10  # the bands of evidence that hold most pairs give the levels' chances
 # What a person keeps, and how often different people are alike. A strength is in pairs for each match.
 CHANGED = 0.01  # of the matches, that may change a lasting field without any penalty
 BOTH_CHANGED = 0.001  # and both their own name and their birth
+RENAMED = 0.1  # and their own name, where neither a rival nor a birthday can tell a brother
 SEEN_APART = 0.25  # of the pairs, that must have a personal field for impostors to show in it
 KEEPS_A_LASTING_FIELD = 0.05  # the strength of that belief: slight, since brides and made-up births are real
 KEEPS_SOMETHING_PERSONAL = 1.0  # and that they keep the own name or the birth, which housemates never do

@@ -1,24 +1,33 @@
 """Link rates and errors by group, with the small groups hidden."""
 
+from collections.abc import Mapping, Sequence
 from itertools import compress
 from typing import Any
 
 import numpy as np
+from scipy.special import chdtrc
 
-from fastlink.quality.population.cautions import FEWEST_LINKS
+from fastlink.job.journal import Caution
+from fastlink.quality.population.cautions import FEWEST_LINKS, NAMES_STRATA
 from fastlink.quality.population.strata import Strata
 from fastlink.run.outcome import Outcome
 from fastlink_kernels.jit import Array
 
 FEWEST_RECORDS = 10  # of a file, in a group that has any of them and is shown
+_BY_CHANCE = 0.001  # strict, since the members of a household are linked or missed together
 
 
 def by_group(outcome: Outcome, strata: Strata, false: float, missed: float) -> list[dict[str, Any]]:
     """A row for each group that may be shown, and last, with None for `by`, one for all others together.
 
-    The rows' errors sum to `false` and `missed`. If no group may be shown, there are no rows.
+    The rows' errors sum to `false` and `missed`. They count for the smaller file's records, since a census
+    has many where its survey never went; or for those of the only file that has groups. If no group may be
+    shown, there are no rows.
     """
-    files = list(enumerate(outcome.run.summary["inputs"]))
+    files = [
+        (side, file) for side, file in enumerate(outcome.run.summary["inputs"]) if strata.of[side].max() >= 0
+    ]
+    case_side = files[0][0] if len(files) == 1 else outcome.case_side
 
     def sums(side: int, of_records: Array) -> Array:
         within = strata.of[side] >= 0
@@ -26,15 +35,18 @@ def by_group(outcome: Outcome, strata: Strata, false: float, missed: float) -> l
 
     records = np.array([sums(side, outcome.in_scope(side)) for side, _ in files])
     linked = np.array([sums(side, outcome.total(side, lambda pairs: pairs.linked) > 0) for side, _ in files])
-    errors = [sums(outcome.case_side, errors) for errors in _errors_by_record(outcome, false, missed)]
+    errors = [
+        sums(case_side, errors)
+        for errors in _errors_by_record(outcome, case_side, strata.of[case_side] >= 0, false, missed)
+    ]
     if (hidden := to_hide(records, strata.codes.T == 0)).all():
         return []
     rows: list[tuple[Any, Any]] = [(strata.labels[stratum], [stratum]) for stratum in np.flatnonzero(~hidden)]
     return [
         {
             "by": label,
-            "records": {file: int(records[side, members].sum()) for side, file in files},
-            "linked": {file: int(linked[side, members].sum()) for side, file in files},
+            "records": {file: int(records[row, members].sum()) for row, (_, file) in enumerate(files)},
+            "linked": {file: int(linked[row, members].sum()) for row, (_, file) in enumerate(files)},
             "false_links": float(errors[0][members].sum()),
             "missed_links": float(errors[1][members].sum()),
         }
@@ -62,10 +74,29 @@ def _small(records: Array) -> Array:
     return (records > 0) & (records < FEWEST_RECORDS)
 
 
-def _errors_by_record(outcome: Outcome, false: float, missed: float) -> tuple[Array, Array]:
-    """For the file that audits are drawn from: a census has many records where its survey never went."""
-    side, chance = outcome.case_side, outcome.chance_of
-    within, has_link = outcome.in_scope(side), outcome.partners(side) >= 0
+def counting_file(outcome: Outcome, groups: Sequence[Mapping[str, Any]]) -> str:
+    """The letter of the file whose records the errors of `by_group` count for."""
+    files = list(groups[0]["records"]) if groups else []
+    return files[0] if len(files) == 1 else "ab"[outcome.case_side]
+
+
+def rates_differ(groups: Sequence[dict[str, Any]], file: str) -> bool:
+    """Whether the link rates of this file's groups differ by more than chance, by Pearson's test."""
+    counts = np.array(
+        [[group[name][file] for group in groups if group["records"][file]] for name in ("linked", "records")]
+    )
+    linked, records = counts.reshape(2, -1)
+    if len(records) < 2 or linked.sum() in (0, records.sum()):
+        return False
+    rate = linked.sum() / records.sum()
+    statistic = ((linked - rate * records) ** 2 / (records * rate * (1 - rate))).sum()
+    return bool(chdtrc(len(records) - 1, statistic) < _BY_CHANCE)
+
+
+def _errors_by_record(
+    outcome: Outcome, side: int, within: Array, false: float, missed: float
+) -> tuple[Array, Array]:
+    chance, has_link = outcome.chance_of, outcome.total(side, lambda pairs: pairs.linked) > 0
     return (
         _shared_out(
             false,
@@ -87,8 +118,10 @@ def _shared_out(total: float, foreseen: Array, liable: Array, within: Array) -> 
     return foreseen + liable * (total - foreseen.sum()) / max(liable.sum(), 1)
 
 
-def without_hidden(coverage: dict[str, Any], groups: list[dict[str, Any]]) -> dict[str, Any]:
-    """What `coverage` gave, with only the strata that are among these rows of `by_group`.
+def without_hidden(
+    coverage: dict[str, Any], cautions: list[Caution], groups: list[dict[str, Any]]
+) -> tuple[dict[str, Any], list[Caution]]:
+    """The estimate with only the strata that are among these rows of `by_group`.
 
     A warning that names strata gives way to one that names none, and to `few_links` in their rows.
     """
@@ -98,8 +131,8 @@ def without_hidden(coverage: dict[str, Any], groups: list[dict[str, Any]]) -> di
     records = np.array([[row[file] for row in strata] for file in ("census", "survey")])
     # The strata have no missing values, so the hidden ones may be too few here though they were enough there.
     safe = np.count_nonzero(~shown) != 1 and not _small(records[:, ~shown].sum(axis=1)).any()
-    names = {f"{name} {value}" for row in strata for name, value in row["by"].items()}
-    warnings = [warning for warning in coverage["warnings"] if not any(name in warning for name in names)]
+    cautions = [caution for caution in cautions if caution.code != NAMES_STRATA]
     if any(row["few_links"] for row in strata):
-        warnings.append(f"some groups have under {FEWEST_LINKS} links, too few to trust. Use wider groups.")
-    return coverage | {"strata": list(compress(strata, shown & safe)), "warnings": warnings}
+        finding = f"some groups have under {FEWEST_LINKS} links, too few to trust."
+        cautions.append(Caution("thin_groups", finding, "Use wider groups."))
+    return coverage | {"strata": list(compress(strata, shown & safe))}, cautions

@@ -1,5 +1,6 @@
 """Ranges for a run's real errors, from what its model expects and what its self-test found."""
 
+from collections.abc import Sequence
 from math import ceil, floor, sqrt
 from typing import Any
 
@@ -11,6 +12,8 @@ from fastlink.model.constants import (
     UNSEEN_MATCHES,
 )
 from fastlink.model.method import Fit
+
+_MARGIN_OF_ROOT = 1.96 / 2  # the root of a Poisson count has a standard deviation of a half
 
 
 def error_range(
@@ -24,8 +27,14 @@ def error_range(
     agreed = max(expected - fewer, 0)
     least, if_doubtful = agreed / MODEL_ERROR, agreed * (MODEL_ERROR + min(doubt / DOUBTFUL_SHARE, 1))
     greatest = max(expected * MODEL_ERROR, if_doubtful, tested * TEST_ERROR, (expected + more) * TEST_ERROR)
-    high = min(ceil((sqrt(greatest + 1) + 0.98) ** 2), most)
-    return [min(floor(max(sqrt(least) - 0.98, 0) ** 2), high), high]
+    high = min(ceil((sqrt(greatest + 1) + _MARGIN_OF_ROOT) ** 2), most)
+    return [min(floor(max(sqrt(least) - _MARGIN_OF_ROOT, 0) ** 2), high), high]
+
+
+def believed_means(limits: Sequence[int]) -> tuple[float, float]:
+    """The least and the greatest mean that a range of `error_range` stands for, without the count's luck."""
+    low, high = limits
+    return (sqrt(low) + _MARGIN_OF_ROOT) ** 2 if low else 0.0, max(sqrt(high) - _MARGIN_OF_ROOT, 1) ** 2 - 1
 
 
 def error_ranges(

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from fastlink.errors import InputError
 from fastlink.job.checks import suggestion
+from fastlink.job.journal import Caution
 from fastlink.job.options import Input
 from fastlink.job.settings import TextForm
 from fastlink.read.cells import TEXT, as_text, without_views
@@ -35,7 +36,7 @@ class Source:
     path: str | list[str] | None
     sha256: str
     description: str = ""  # see Stream
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[Caution, ...] = ()
     skipped: Skipped = field(default_factory=Skipped)
     row_index: str | None = None  # see Stream
     own_types: dict[str, str] = field(default_factory=dict)  # see Stream; by header, and only if not text

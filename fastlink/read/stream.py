@@ -12,6 +12,7 @@ from types import ModuleType
 import pyarrow as pa
 
 from fastlink.errors import InputError
+from fastlink.job.journal import Caution
 
 Rows = Sequence[Sequence[str]]
 # What pandas, Dask and R's readr call a row index. Compared, it would link records by their positions.
@@ -28,7 +29,7 @@ class Stream:
     schema: pa.Schema
     batches: Iterable[pa.RecordBatch]
     description: str  # how the input was understood, in words
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[Caution, ...] = ()
     header_row: int = 0  # its number as an editor shows it; 0 if the format has no such row
     row_index: str | None = None  # a column that only numbers the rows, and is compared only if named
     own_types: tuple[str, ...] = ()  # if typed cells were read as text: Arrow's name for each column's type

@@ -12,6 +12,7 @@ from urllib.parse import unquote
 import pyarrow as pa
 
 from fastlink.errors import InputError
+from fastlink.job.journal import Caution
 from fastlink.job.settings import UTF_8
 from fastlink.read.cells import TEXT, as_text, without_views
 from fastlink.read.files import Files, Section
@@ -29,7 +30,7 @@ class Union:
     table: pa.Table  # with no rows
     keys: list[str]  # of its columns, in each file's Columns
     description: str
-    warnings: tuple[str, ...]
+    warnings: tuple[Caution, ...]
     row_index: str | None
     own_types: tuple[str, ...]
 
@@ -189,7 +190,7 @@ def _check_formats(files: Files) -> None:
             )
 
 
-def _check_columns(files: Files, columns: dict[Path, Columns], types: dict[str, pa.Field]) -> list[str]:
+def _check_columns(files: Files, columns: dict[Path, Columns], types: dict[str, pa.Field]) -> list[Caution]:
     """The odd file is the one that differs from most. A Parquet data set may gain columns as it grows."""
     sets = [frozenset(of_file) for of_file in columns.values()]
     usual = max(dict.fromkeys(sets), key=sets.count)
@@ -202,6 +203,8 @@ def _check_columns(files: Files, columns: dict[Path, Columns], types: dict[str, 
             ]
             trouble = f"unlike the other files of {files.label}, {name} {' and '.join(differences)}."
             if format_of(path) == PARQUET and isinstance(files.path, str) and Path(files.path).is_dir():
-                return [f"{trouble} Where a file lacks a column, its records have gaps."]
+                return [
+                    Caution("uneven_files", f"{trouble} Where a file lacks a column, its records have gaps.")
+                ]
             raise InputError(f"{trouble} Give all files the same header, or leave it out by a pattern.")
     return []

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from fastlink.errors import InputError
+from fastlink.job.journal import Caution
 from fastlink.read.cells import TEXT
 from fastlink.read.stream import Stream, common_type, header_row
 
@@ -47,9 +48,10 @@ def open_workbook(path: Path) -> Stream:
             )
     columns = [pa.array(column[1:], TEXT) for column in zip(*rows[at:], strict=True)]
     batch = pa.record_batch(columns, rows[at])
-    passed_over = (
-        f"only the longest sheet of {path}, {name!r}, was read, and not {', '.join(map(repr, others))}. "
-        "To link another, save it as a file of its own."
+    passed_over = Caution(
+        "several_sheets",
+        f"only the longest sheet of {path}, {name!r}, was read, and not {', '.join(map(repr, others))}.",
+        "To link another, save it as a file of its own.",
     )
     for column, count in enumerate(lost_dates, 1):
         if count:

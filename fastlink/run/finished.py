@@ -16,7 +16,7 @@ import pyarrow as pa
 
 from fastlink.errors import InputError, OptionError
 from fastlink.job.files import job_file_text, read_job_file
-from fastlink.job.journal import Journal
+from fastlink.job.journal import Journal, warnings_and_notes
 from fastlink.job.options import FORMATS, Input
 from fastlink.job.saved_model import MODEL_FORMAT
 from fastlink.job.threads import local_threads, parallel_map
@@ -284,6 +284,6 @@ def summarise(
         "versions": {"fastlink": __version__, "python": platform.python_version(), **libraries},
         "timings": journal.seconds,
         **figures,
-        "warnings": journal.warnings,
-        "warning_codes": [caution.code for caution in journal.cautions],
+        **warnings_and_notes(journal.cautions),
+        "warning_codes": [caution.code for caution in journal.cautions if caution.cure],
     }

@@ -52,6 +52,7 @@ class Summary(TypedDict):
     timings: dict[str, float]
     warnings: list[str]
     warning_codes: NotRequired[list[str]]  # one for each warning; releases up to 2.0 stored none
+    notes: NotRequired[list[str]]  # likewise
     links: int
 
     expected_false_links: NotRequired[float]

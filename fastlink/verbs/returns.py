@@ -26,6 +26,7 @@ class Plan(TypedDict):
     passes: list[PlannedPass]
     expected_seconds: float
     warnings: list[str]
+    notes: list[str]
 
 
 class Measures(TypedDict):
@@ -67,9 +68,22 @@ class Population(TypedDict):
     population: float | None
     interval: list[float] | None
     undercount: float | None
+    undercount_interval: list[float] | None
     undercount_rate: float | None
     undercount_rate_interval: list[float] | None
     sampling_standard_error: float | None
+    # With a follow-up
+    omissions: NotRequired[float | None]
+    omissions_interval: NotRequired[list[float] | None]
+    omissions_rate: NotRequired[float | None]
+    omissions_rate_interval: NotRequired[list[float] | None]
+    omissions_sampling_standard_error: NotRequired[float | None]
+    erroneous: NotRequired[float | None]
+    erroneous_interval: NotRequired[list[float] | None]
+    erroneous_rate: NotRequired[float | None]
+    erroneous_rate_interval: NotRequired[list[float] | None]
+    erroneous_sampling_standard_error: NotRequired[float | None]
+    extremes: NotRequired[list[float] | None]
 
 
 class Estimate(Population):
@@ -86,11 +100,14 @@ class Stratum(Estimate):
 
 class Coverage(Estimate):
     strata: NotRequired[list[Stratum]]
+    all_strata: NotRequired[Stratum]
     sum_of_strata: NotRequired[float | None]
     sum_of_strata_interval: NotRequired[list[float] | None]
     sum_of_strata_sampling_standard_error: NotRequired[float | None]
+    follow_up: NotRequired[dict[str, int]]
     audit_cases: int | None
     warnings: list[str]
+    notes: list[str]
 
 
 class Report(TypedDict):
@@ -107,8 +124,11 @@ class Review(TypedDict):
     purpose: str
     cases: int
     file: str
-    expected_errors: float
-    expected_errors_in_sheet: float
+    expected_errors: NotRequired[float]
+    expected_errors_in_sheet: NotRequired[float]
+    # Of a follow-up
+    areas: NotRequired[int]
+    may_repeat: NotRequired[int]
 
 
 class Explanation(TypedDict):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastlink_kernels.jit import Array, kernel
-from fastlink_kernels.levels import LEVELS, SWAPPED
+from fastlink_kernels.levels import LEVELS, MISSING, SWAPPED
 
 SHRINK = 0.5  # records' worth of pull on a value's count, towards the field's mean
 _RIVALRY = 10.0  # how much more it matters that the rarer of two near values is a name in its own right
@@ -43,6 +43,15 @@ def _fill(
             others_y = max(mass[0, y] + mass[1, y] - own_b, 0)
             floor = 1 + 0.1 * (due[0, 0] + due[1, 0])
             out[pair, field] = floor + max(others_x, others_y) + _RIVALRY * min(others_x, others_y)
+        elif level >= SWAPPED and x > 0 and y > 0:
+            # Of a value in its own field and one that has strayed there, the first is the commoner.
+            others = max(mass[0, x] + mass[1, x], mass[0, y] + mass[1, y]) - own_a - own_b
+            ratio = (max(others, 0) + 2 * SHRINK) / (due[0, 0] + due[1, 0] + 2 * SHRINK)
+            if level != MISSING:
+                out[pair, field] *= ratio
+            else:  # the second field of a swap
+                for first in range(field):
+                    out[pair, first] *= ratio if levels[pair, first] == SWAPPED else 1
 
 
 def raw_commonness(fields: list[Frequencies], codes: Array, weights: Array, levels: Array) -> Array:

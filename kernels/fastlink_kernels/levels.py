@@ -37,6 +37,7 @@ class Vocabulary(NamedTuple):
     terms: Terms
     numbers: Array  # [value]: in units of the field's step; NaN if it is not a number
     hashes: Array  # [value]: equal for equal text, whatever the field
+    bearers: Array  # [value]: the records that have it
     spellings: Spellings
     tables: Array  # uint8: the levels of all pairs of values, for the fields that have few
     table_starts: Array  # [field]; -1 if it has no table
@@ -267,24 +268,28 @@ def _level_as_written(vocabulary: Vocabulary, kind: int, x: Number, y: Number, s
 def _cross(
     vocabulary: Vocabulary, one: int, other: int, a: Array, b: Array, space: _Space, out: Array
 ) -> None:
-    """Look for values in each other's place. That is one event, so a second field counts as missing."""
+    """Look for values in each other's place. A swap is one event, so its second field counts as missing."""
     first, hashes, kind = vocabulary.first, vocabulary.hashes, vocabulary.kinds[one]
     x, y = first[one] + a[one], first[one] + b[one]
     other_x, other_y = first[other] + a[other], first[other] + b[other]
     forth, back = a[one] > 0 and hashes[x] == hashes[other_y], b[one] > 0 and hashes[other_x] == hashes[y]
     if not (forth or back) or out[one] in (0, SWAPPED) or out[other] in (0, SWAPPED):
         return
-    swapped = forth and back
-    if not swapped and kind == NAME and UNLIKE_NAME <= out[one] <= FAR and UNLIKE_NAME <= out[other] <= FAR:
-        left, right = (other_x, y) if forth else (x, other_y)
-        swapped = _level(vocabulary, kind, left, right, space) <= CLOSE_NAME
-    if swapped:
+    # The value that both have, in either field, and the two that are left.
+    in_one, in_other, left, right = (x, other_y, other_x, y) if forth else (y, other_x, x, other_y)
+    both_differ = UNLIKE_NAME <= out[one] <= FAR and UNLIKE_NAME <= out[other] <= FAR
+    rest = _level(vocabulary, kind, left, right, space) if kind == NAME and both_differ else MISSING
+    if (forth and back) or rest <= CLOSE_NAME:
         out[one], out[other] = SWAPPED, MISSING
     elif kind in (NAME, TEXT):
-        if UNLIKE_NAME < out[other] <= FAR:
-            out[other] = MISSING if UNLIKE_NAME < out[one] <= FAR else MOVED
-        if UNLIKE_NAME < out[one] <= FAR:
+        if UNLIKE_NAME < out[one] <= FAR and UNLIKE_NAME < out[other] <= FAR:
+            # A surname that stands for the given name is still a surname, which housemates share.
+            is_of_one = vocabulary.bearers[in_one] >= vocabulary.bearers[in_other]
+            out[one], out[other] = (MOVED, rest) if is_of_one else (rest, MOVED)
+        elif UNLIKE_NAME < out[one] <= FAR:
             out[one] = MOVED
+        elif UNLIKE_NAME < out[other] <= FAR:
+            out[other] = MOVED
 
 
 @kernel

@@ -119,7 +119,7 @@ def test_a_table_of_few_values_gives_the_same_levels_as_none(census):
     [
         ("name", ["rossi", "ada"], ["ada", "rossi"], [_SWAPPED, "missing"]),
         ("name", ["rossi", "ada"], ["ada", "rosso"], [_SWAPPED, "missing"]),
-        ("name", ["rossi", "ada"], ["ada", "bruno"], [_MOVED, "missing"]),
+        ("name", ["rossi", "ada"], ["ada", "bruno"], [_MOVED, "different"]),
         ("name", ["ada", "ada"], ["ada", "ada"], ["equal", "equal"]),
         ("name", ["", "ada"], ["ada", ""], ["missing", "missing"]),
         ("number", ["3", "11"], ["11", "3"], [_SWAPPED, "missing"]),

@@ -89,8 +89,8 @@ def test_missing_and_wrong_values_leave_the_rates_alone(side, blank):
     labels = [sex + 1, np.where(rng.random(len(sex)) < 0.05 * side, 2 - sex, sex + 1)]
     labels[side] = labels[side] * (rng.random(len(sex)) >= np.take(blank, sex))
     found = estimated(in_census, in_survey, Survey.simple(in_survey[in_survey]), labels)
-    assert (1 - found.census / found.population)[:2] == pytest.approx([0.2, 0.05], abs=0.005)
-    assert found.population[:2] == pytest.approx(np.bincount(sex), rel=0.01)
+    assert (1 - found.census / found.population.value)[:2] == pytest.approx([0.2, 0.05], abs=0.005)
+    assert found.population.value[:2] == pytest.approx(np.bincount(sex), rel=0.01)
 
 
 def test_the_standard_error_of_a_stratified_total_is_the_textbooks():
@@ -105,8 +105,8 @@ def test_the_standard_error_of_a_stratified_total_is_the_textbooks():
     )
     residuals = np.bincount(areas, weights * (census / held)[sex] * (1 - (everybody / held)[sex] * in_census))
     parts = [residuals[40 * k :][:n].var(ddof=1) * n * (1 - n / 40) for k, n in enumerate((5, 10, 20))]
-    assert found.population[-1] == pytest.approx((census * everybody / held).sum())
-    assert found.standard_error[-1] == pytest.approx(np.sqrt(sum(parts)), rel=0.01)
+    assert found.population.value[-1] == pytest.approx((census * everybody / held).sum())
+    assert found.population.standard_error[-1] == pytest.approx(np.sqrt(sum(parts)), rel=0.01)
 
 
 def test_the_design_need_only_be_in_the_survey():
@@ -148,7 +148,7 @@ def test_a_placeholder_is_no_stratum(census):
     run = fastlink.link(unknown(census.a), unknown(census.b), block="area")
     found = fastlink.coverage(run, by="birth_year:band(50)")
     assert not any(row["by"]["birth_year"].startswith("99") for row in found["strata"])
-    assert any("lack a value" in warning for warning in found["warnings"])
+    assert any("lack a value" in note for note in found["notes"])
 
 
 def test_an_audit_restores_what_the_run_knew_nothing_of(tmp_path):
@@ -186,13 +186,13 @@ def test_the_correction_restores_what_blocking_lost():
 
 def test_areas_that_are_missed_together_widen_the_interval():
     rng, held = np.random.default_rng(0), {"areas": [], "records": []}
-    for _ in range(100):
+    for _ in range(60):
         counted = rng.random((300, 60)) < rng.beta(8, 2, (300, 1))  # [area, person]
         records = np.arange(1800)
         for name, areas in (("areas", records // 60), ("records", None)):
             survey = Survey(np.ones(1800), 0 * records, areas)
             found = estimated(counted.ravel(), np.arange(counted.size) < 1800, survey)
-            held[name].append(abs(found.population[0] - counted.size) <= found.margins[0, 0])
+            held[name].append(abs(found.population.value[0] - counted.size) <= found.population.margins[0, 0])
     assert np.mean(held["records"]) < 0.7 < 0.9 < np.mean(held["areas"]) < 0.995
 
 

@@ -191,7 +191,11 @@ def matches_keep_something_personal(model, round_):
     births = [field.kind for field in model.fields if field.trait == "birth"]
     has_date = len(births) > 1 or births == [KINDS["date"]]
     allowed = constants.BOTH_CHANGED if has_name and has_date else constants.CHANGED
-    return constants.KEEPS_SOMETHING_PERSONAL * _keeping_one_of(fields, allowed, model, round_)
+    penalty = _keeping_one_of(fields, allowed, model, round_)
+    if has_name and births and not has_date and not model.has_rivals:
+        names = [place for place in fields if model.fields[place].trait == "own name"]
+        penalty += _keeping_one_of(names, constants.RENAMED, model, round_)
+    return constants.KEEPS_SOMETHING_PERSONAL * penalty
 
 
 def twins_and_namesakes_are_few(model, round_):

@@ -20,7 +20,7 @@ def test_small_groups_leave_no_label_and_the_rest_add_up(census, tmp_path):
     *shown, pooled = groups = fastlink.report(run, out=page, by="region")["groups"]
     text = page.read_text(encoding="utf-8")
     assert "Tiny" in str(fastlink.coverage(run, by="region")["warnings"])
-    assert not re.search("Tiny|Next|<i>", text) and text.count("&lt;i&gt;North") == 2
+    assert not re.search("Tiny|Next|<i>", text) and text.count("&lt;i&gt;North") == 3
     assert "This report holds values" in text and "some groups have under" in text.lower()
 
     assert (pooled["by"], pooled["records"]) == (None, {"a": 33, "b": 33})
@@ -64,4 +64,4 @@ def test_no_total_gives_a_small_group_away():
 def test_the_sum_of_strata_does_not_give_away_a_lone_hidden_one():
     strata = [{"by": {"sex": sex}, "census": 500, "survey": 500, "links": 400} for sex in "FM"]
     groups = [{"by": {"sex": "M"}}, {"by": None}]
-    assert without_hidden({"strata": strata, "warnings": []}, groups)["strata"] == []
+    assert without_hidden({"strata": strata}, [], groups)[0]["strata"] == []

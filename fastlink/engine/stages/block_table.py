@@ -18,10 +18,12 @@ from fastlink.run.tables import labels
 from fastlink_kernels.jit import Array
 
 _MOST_NAMED = 5
-_TROUBLES = {
-    "low_overlap": "have under half the usual share of matches ({}; see the table of blocks). "
-    "Their keys may be wrong in one file.",
-    "not_converged": "have a fit that did not converge ({}; see the table of blocks).",
+_TROUBLES = {  # each with its cure
+    "low_overlap": (
+        "have under half the usual share of matches",
+        "Check that their keys are right in both files.",
+    ),
+    "not_converged": ("have a fit that did not converge", "Check their links by eye, or use fieldwise."),
 }
 
 
@@ -50,12 +52,14 @@ def table_of_blocks(dataset: Dataset, rounds: Sequence[Round]) -> list[Stored[pa
         pieces += [tables[partition].part(number) for number, partition in np.argwhere(counts).tolist()]
         if by_block:
             flagged += scheduler.values(tables.part("flagged"))
-    for flag, trouble in _TROUBLES.items():
+    for flag, (trouble, cure) in _TROUBLES.items():
         if count := sum(of_partition[flag][0] for of_partition in flagged):
             named = [str(block) for of_partition in flagged for block in of_partition[flag][1]][:_MOST_NAMED]
             more = ", …" if count > _MOST_NAMED else ""
             dataset.journal.warn(
-                f"blocks_{flag}", f"{count:,} blocks {trouble.format(', '.join(named) + more)}"
+                f"blocks_{flag}",
+                f"{count:,} blocks {trouble} ({', '.join(named)}{more}; see the table of blocks).",
+                cure,
             )
     return pieces or [tables[0].part(0)]
 

@@ -15,7 +15,7 @@ from fastlink.fields.pairs import NO_PAIRS, Pairs, Sides
 from fastlink.fields.partition import Partition, by_number, key_column
 from fastlink.fields.records import Records
 from fastlink.fields.rules import equal_pairs
-from fastlink.job.journal import Journal
+from fastlink.job.journal import Caution, Journal
 from fastlink.job.relations import Relation
 from fastlink.job.settings import Rule, spell
 from fastlink.run.tables import Fate
@@ -180,12 +180,15 @@ def _announce(rule: Rule, sizes: Sizes, relation: Relation, has_records: bool, j
     name, blocks = spell(rule), sum(sizes.blocks)
     journal.say(f"pass {name}: {blocks:,} blocks, {sum(map(sum, sizes.task_pairs)):,} pairs")
     if not blocks and rule and has_records:
+        lack = (
+            "no two records share a value of this key"
+            if relation.one_file
+            else "no value of this key is in both files"
+        )
         journal.warn(
             "empty_pass",
-            f"pass {name}: no two records share a value of this key, so it compares nothing."
-            if relation.one_file
-            else f"pass {name}: no value of this key is in both files, so it compares nothing. "
-            "`fastlink plan` shows their values.",
+            f"pass {name}: {lack}, so it compares nothing.",
+            "Look at its values with `fastlink plan`, and choose another --block.",
         )
     if blocks < 2:
         return
@@ -194,9 +197,9 @@ def _announce(rule: Rule, sizes: Sizes, relation: Relation, has_records: bool, j
     if relation.pairs(a, b) >= max(_HEAP_PAIRS, _HEAP_RATIO**2 * relation.pairs(*usual)):
         journal.warn(
             "giant_block",
-            f"pass {name}: block {number + 1} holds {a:,} × {b:,} records, "
-            "far more than the others. If its key means unknown, list it under `missing` in a [[field]] "
-            "table. `fastlink plan` shows it.",
+            f"pass {name}: block {number + 1} holds {a:,} × {b:,} records, far more than the others.",
+            "If its key means unknown, list it under `missing` in a [[field]] table. `fastlink "
+            "plan` shows it.",
         )
 
 
@@ -205,6 +208,6 @@ def warn_of_keyless(dataset: Dataset, fate_counts: Array) -> None:
     if a or b:
         of_b = "" if dataset.job.relation.one_file else f" of A and {b:,} of B"
         passes = "every pass" if len(rules) > 1 else f"pass {spell(rules[0])}"
-        dataset.journal.warn(
-            "no_key", f"{a:,} records{of_b} lack the key of {passes}. Another --block can reach them."
-        )
+        # Automatic passes have a key on every field that is worth one.
+        cure = "" if dataset.job.automatic_passes else "Another --block can reach them."
+        dataset.journal.repeat([Caution("no_key", f"{a:,} records{of_b} lack the key of {passes}.", cure)])

@@ -4,7 +4,7 @@ Distinctive records that are equal within a file are duplicates. Most duplicates
 links show by how much that falls short: the same share of them are equal and distinctive.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,8 @@ from fastlink.fields.pairs import Sides
 from fastlink.fields.partition import Profile
 from fastlink.fields.records import Records
 from fastlink.fields.text import hashed
+from fastlink.job.journal import Caution
+from fastlink.model.constants import FEWEST_NOTABLE, NOTABLE_SHARE
 from fastlink.run.tables import Fate
 from fastlink_kernels.jit import Array
 
@@ -30,7 +32,7 @@ _MIX = np.uint64(0x9E3779B97F4A7C15)
 def count_duplicates(dataset: Dataset, fates: Stage[Sides], links: int) -> dict[str, Any] | None:
     """For each file that may not have any: their `count` and its 95% `margin`.
 
-    A file with some gets a warning. The result is None where equal records may as well be twins or namesakes.
+    The result is None where equal records may as well be twins or namesakes.
     """
     profile, exclusive, scheduler = dataset.profile, dataset.job.relation.exclusive, dataset.scheduler
     if not exclusive:
@@ -43,18 +45,31 @@ def count_duplicates(dataset: Dataset, fates: Stage[Sides], links: int) -> dict[
     estimates = scheduler.get(
         scheduler.call("duplicates", _estimates, parts=digests, share=share, links=scale_to)
     )
-    found = {}
-    for side in (1 - other for other in reversed(exclusive)):
-        count, margin = estimates[side]
-        found["ab"[side]] = {"count": count, "margin": margin}
-        if count:
-            dataset.journal.warn(
-                "duplicates",
-                f"{'AB'[side]} seems to hold duplicates: about {count:,.0f} of its records repeat another, "
-                "and only one of each can be linked. Find them with `fastlink dedupe`, and give its surplus "
-                f"to --exclude-{'ab'[side]}.",
-            )
+    found = {
+        "ab"[side]: dict(zip(("count", "margin"), estimates[side], strict=True))
+        for side in (1 - other for other in reversed(exclusive))
+    }
+    dataset.journal.repeat(_cautions(found, profile.totals))
     return found if _tells_relatives_apart(profile) else None
+
+
+def _cautions(found: dict[str, dict[str, float]], totals: Sequence[int]) -> Iterator[Caution]:
+    """One for both files. A few duplicates need no cure, since `coverage` allows for them."""
+    counts = {file: of_file["count"] for file, of_file in found.items() if of_file["count"]}
+    if counts:
+        held = " and ".join(f"{count:,.0f} of {file.upper()}" for file, count in counts.items())
+        flags = [
+            f"--exclude-{file}"
+            for file, count in counts.items()
+            if count > max(FEWEST_NOTABLE, NOTABLE_SHARE * totals["ab".index(file)])
+        ]
+        cure = f"Find them with `fastlink dedupe`, and give its surplus to {' and '.join(flags)}."
+        yield Caution(
+            "duplicates",
+            f"there seem to be duplicates: about {held} repeat another record, and only one of each can be "
+            "linked.",
+            cure if flags else "",
+        )
 
 
 def _tells_relatives_apart(profile: Profile) -> bool:

@@ -52,14 +52,11 @@ def estimate_loss(dataset: Dataset, fit: Fit | None, fates: Stage[Sides], counts
     with journal.stage("probe"):
         loss = _probe(dataset, fit, fates, counts)
     if loss.matches > max(10, NOTABLE_SHARE * counts[0, Fate.linked]):
-        bound, wider = (
-            ("at least", " A higher --max-pairs would widen all passes.")
-            if job.automatic_passes
-            else ("about", "")
-        )
+        bound = "at least" if job.automatic_passes else "about"
+        wider = "A higher --max-pairs would widen all passes." if job.automatic_passes else ""
+        cure = f"{loss.advice} {wider}".strip() or "Leave out --block, to have passes chosen."
         journal.warn(
-            "lost_to_blocking",
-            f"{bound} {loss.matches:,.0f} matches were in no pass's blocks.{loss.advice}{wider}",
+            "lost_to_blocking", f"{bound} {loss.matches:,.0f} matches were in no pass's blocks.", cure
         )
     return loss.matches
 
@@ -132,7 +129,7 @@ def _lost(others: list[Piece], probed: list[Piece], model: object, setting: Sett
     lost = candidates[probability > 0.5]
     further = further_pass(everyone, lost) if len(lost) else None
     advice = (
-        f" A further pass, --block '{spell(further[0])}', would reach about {further[1]:.0%} of them."
+        f"A further pass, --block '{spell(further[0])}', would reach about {further[1]:.0%} of them."
         if further
         else ""
     )

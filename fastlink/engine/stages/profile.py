@@ -44,7 +44,7 @@ def profile_files(job: Job, files: Sequence[Ranges], scheduler: Scheduler, journ
 
 def with_offsets(dataset: Dataset, offsets: dict[str, int]) -> Dataset:
     for name, offset in offsets.items():
-        dataset.journal.warn(
+        dataset.journal.note(
             "offset",
             f"field {name} is {abs(offset):,} {'higher' if offset > 0 else 'lower'} in B than in A. "
             "It was compared with that offset taken off.",

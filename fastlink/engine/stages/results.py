@@ -148,8 +148,9 @@ def _figures(
     if cut := sum(dataset.scheduler.get(of_round).likely for of_round in cuts):
         dataset.journal.warn(
             "pairs_cut",
-            f"more than {groups.LARGEST_GROUP:,} records are candidates for each other, and were decided "
-            f"in parts. That parted {cut:,} pairs that might have been links.",
+            f"more than {groups.LARGEST_GROUP:,} records are candidates for each other, and were "
+            f"decided in parts. That parted {cut:,} pairs that might have been links.",
+            "Compare a field that tells more records apart.",
         )
     return {
         "pairs_compared": sum(decided.searched.compared for decided in rounds),

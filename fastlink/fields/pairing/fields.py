@@ -59,14 +59,15 @@ def pair_fields(
     for field in (field for field in paired.fields if field.age_on and not paired.by_links):
         journal.warn(
             "age_day_guessed",
-            f"too few links are sure to show on which day the ages of {field.name} were taken, so it was "
-            "guessed from their median. State it as age_on in a [[field]] table.",
+            f"too few links are sure to show on which day the ages of {field.name} were taken, so "
+            "it was guessed from their median.",
+            "State it as age_on in a [[field]] table.",
         )
     if unrelated := [field.name for field in paired.unrelated if field not in guessed]:
-        journal.warn(
+        journal.note(
             "unrelated_columns",
             f"linked records agree no more than any two do on {', '.join(unrelated)}, which was left out. "
-            "Check that the columns hold the same thing. If one numbers each file's households, give "
+            "If one numbers each file's households, give "
             f"--household {unrelated[0] if len(unrelated) == 1 else 'with its name'}.",
         )
     anew = {field.name: field for field in paired.fields}

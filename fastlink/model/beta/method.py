@@ -137,14 +137,16 @@ def _warn(fit: Fit, tallies: dict[str, Any], _: Profile, journal: Journal) -> No
     if not fit.model.found:
         journal.warn(
             "no_match_class",
-            "no match class was found: the closest pairs are hardly closer than the others. "
-            "The files may have nobody in common, so only equal records were linked.",
+            "no match class was found: the closest pairs are hardly closer than the others. The "
+            "files may have nobody in common, so only equal records were linked.",
+            "If they do overlap, check the fields with `fastlink plan`.",
         )
     if fit.model.most_share > _RARE:
         journal.warn(
             "small_blocks",
             "the blocks are so small that matches are not rare among their pairs, as the beta "
-            "method assumes, so it may link only equal records. Block less strictly.",
+            "method assumes, so it may link only equal records.",
+            "Block less strictly.",
         )
 
 

@@ -57,6 +57,11 @@ class Beliefs:
             has_both = len(self.personal_things) > 1 and [kind.per_year for kind in births] != [1]
             changed.append(constants.BOTH_CHANGED if has_both else constants.CHANGED)
             strengths.append(constants.KEEPS_SOMETHING_PERSONAL)
+        if len(self.personal_things) > 1 and not self.has_rivals and not has_both:
+            # Brothers are close in age, and within one file no rival shows how many they are.
+            sets.append(self.traits.mask(OWN_NAME))
+            changed.append(constants.RENAMED)
+            strengths.append(constants.KEEPS_SOMETHING_PERSONAL)
         fields = np.array(sets, np.float64).reshape(-1, len(self.kinds))
         return KeptSets(fields, np.array(changed), np.array(strengths))
 

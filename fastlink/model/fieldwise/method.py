@@ -46,6 +46,8 @@ def fit(sample: Sample) -> Fit:
         column for column in partition.compared if column.kind.per_year == 1 and not column.field.distance
     ]
     offsets = {column.field.name: offset for column in numbers if (offset := find_offset(column, links))}
+    if partition.relation.one_file:  # which record of a pair is the first means nothing
+        offsets = {}
     fitted = replace(fitted, last=replace(fitted.last, model=model))
     described = describe(fitted, fields, partition.profile)
     doubts = tuple(doubts_of_fields(fitted.objective.prior.beliefs, partition.profile))

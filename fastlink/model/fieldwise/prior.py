@@ -88,7 +88,9 @@ class Prior:
     def freedom(self, classes: Classes) -> Freedom:
         """Different people write a shared name as matches do, and their ages differ as a couple's do."""
         is_ordinary = (~classes.rare & (classes.roles != REPEAT))[:, None]
-        equal = classes.is_match[:, None] | (is_ordinary & ~self.beliefs.is_spelt)
+        # Within one file the matches may be too few to show that, and would be drawn to mistyped relatives.
+        follows_matches = self.beliefs.is_spelt & self.beliefs.has_rivals
+        equal = classes.is_match[:, None] | (is_ordinary & ~follows_matches)
         return Freedom(
             equal & ~classes.apart & ~classes.held, classes.apart & ~classes.held & ~self.beliefs.can_be_equal
         )

@@ -44,8 +44,9 @@ def can_probe(model: Mapping[str, Any], records_b: int, journal: Journal) -> boo
     if not enough:
         journal.warn(
             "loss_unknown",
-            "the matches that blocking lost cannot be estimated: outside its block, the compared fields "
-            "are too weak to single out a record.",
+            "the matches that blocking lost cannot be estimated: outside its block, the compared "
+            "fields are too weak to single out a record.",
+            "Compare more fields, or measure the loss with an audit.",
         )
     return enough
 
@@ -53,7 +54,9 @@ def can_probe(model: Mapping[str, Any], records_b: int, journal: Journal) -> boo
 def doubts_of_fit(model: Mapping[str, Any], converged: bool) -> Iterator[Caution]:
     if not converged:
         yield Caution(
-            "not_converged", "the fit was still moving when it stopped, so its probabilities are rough."
+            "not_converged",
+            "the fit was still moving when it stopped, so its probabilities are rough.",
+            "Compare more fields if there are any, or check the links with an audit.",
         )
     fields = all_fields(model)
     for field in fields:
@@ -63,16 +66,17 @@ def doubts_of_fit(model: Mapping[str, Any], converged: bool) -> Iterator[Caution
         ):
             yield Caution(
                 "households_apart",
-                "linked records hardly ever have housemates who are linked to the same household. Check that "
-                "--household names the right column, and that its numbers are not used again in each area.",
+                "linked records hardly ever have housemates who are linked to the same household.",
+                "Check that --household names the right column, and that its numbers are not "
+                "used again in each area.",
             )
         elif _nats([field]) < IDLE * field["own_share"] and field["levels"][0]["match"] < 0.9:
             # A household's number implies where it lives, or its surname.
             grouping = field["kind"] in ("identifier", "number", "name") and field["parent"]
             yield Caution(
                 "idle_field",
-                f"field {field['name']}: linked records agree on it hardly more than any two do. "
-                + (
+                f"field {field['name']}: linked records agree on it hardly more than any two do.",
+                (
                     f"If it numbers each file's households, give --household {field['name']}."
                     if grouping
                     else "Check that its two columns hold the same thing, coded alike."
@@ -86,15 +90,16 @@ def doubts_of_fields(beliefs: Beliefs, profile: Profile) -> Iterator[Caution]:
     if beliefs.confounds_families:
         yield Caution(
             "families_confounded",
-            "no compared field is a given name, a birth or a personal number, so the members of a family "
-            "cannot be told apart, and any link may be false. Compare such a field, or mark it with "
-            "`lasting = true`.",
+            "no compared field is a given name, a birth or a personal number, so the members of "
+            "a family cannot be told apart, and any link may be false.",
+            "Compare such a field, or mark it with `lasting = true`.",
         )
     elif not beliefs.has_rivals and evidence < np.log(profile.totals[0]) / 2:
         yield Caution(
             "weak_fields",
-            "the compared fields are far too weak to single out a person, so records that agree on all "
-            "of them may be different people. Compare more fields if there are any.",
+            "the compared fields are far too weak to single out a person, so records that agree "
+            "on all of them may be different people.",
+            "Compare more fields if there are any.",
         )
 
 
@@ -116,7 +121,7 @@ def warn_of_doubts(fit: Fit, tallies: dict[str, Any], profile: Profile, journal:
         journal.repeat(_doubts_of_links(tallies, relation))
         journal.repeat(_disagreements(fit, tallies))
     elif links or not relation.one_file:  # within one file, none is the usual case
-        journal.warn(*_too_few(tallies, relation))
+        journal.repeat([_too_few(tallies, relation)])
     journal.repeat(_unplaced(fit, tallies))
 
 
@@ -124,17 +129,19 @@ def _too_few(tallies: dict[str, Any], relation: Relation) -> Caution:
     if not relation.one_file and tallies["sure"] <= UNSEEN_MATCHES * tallies["room"]:
         return Caution(
             "no_match_class",
-            "no match class was found: hardly any pair stands out from the rest. The files may have nobody "
-            "in common, or the compared fields may be too few or wrongly paired.",
+            "no match class was found: hardly any pair stands out from the rest.",
+            "Unless the files have nobody in common, check with `fastlink plan` that the fields are "
+            "enough, and rightly paired.",
         )
     if relation == MANY_TO_ONE:
         return Caution(
             "few_records_of_b",
-            "B has too few linked records to tell their households from them. Check the links by eye.",
+            "B has too few linked records to tell their households from them.",
+            "Check the links by eye.",
         )
     few = "a few duplicates" if relation.one_file else f"{tallies['links']} links"
     return Caution(
-        "few_links", f"only {few} were found, too few to learn error rates from. Check them by eye."
+        "few_links", f"only {few} were found, too few to learn error rates from.", "Check them by eye."
     )
 
 
@@ -143,14 +150,16 @@ def _doubts_of_links(tallies: dict[str, Any], relation: Relation) -> Iterator[Ca
     if relation.exclusive and links < LOW_OVERLAP * min(tallies["room"], tallies["records_b"]):
         yield Caution(
             "low_overlap",
-            f"the files hardly overlap: {links:,} links, for {tallies['room']:,} records that could have "
-            "one. So few give the self-test little to go on. Check a sample of them by eye.",
+            f"the files hardly overlap: {links:,} links, for {tallies['room']:,} records that "
+            "could have one. So few give the self-test little to go on.",
+            "Check a sample of them by eye.",
         )
     if errors > DOUBTFUL_SHARE * links:
         yield Caution(
             "many_in_doubt",
-            f"the fields leave many pairs in doubt: about {100 * errors / links:,.0f} errors for 100 links, "
-            "and such an estimate tends to be too low. Compare more fields if the files have them.",
+            f"the fields leave many pairs in doubt: about {100 * errors / links:,.0f} errors for "
+            "100 links, and such an estimate tends to be too low.",
+            "Compare more fields if the files have them.",
         )
 
 
@@ -162,31 +171,34 @@ def _disagreements(fit: Fit, tallies: dict[str, Any]) -> Iterator[Caution]:
     if false.rate * links > MODEL_ERROR * tallies["false"] + _notable(links):
         yield Caution(
             "false_links",
-            f"the self-test suggests that {false.rate:.1%} of the links are false, and the model expects "
-            f"{tallies['false'] / links:.1%}. Different people often agree in "
-            f"{alike}. Compare a field that tells them apart, or raise "
-            "--false-link-cost.",
+            f"the self-test suggests that {false.rate:.1%} of the links are false, and the model "
+            f"expects {tallies['false'] / links:.1%}. Different people often agree in {alike}.",
+            "Compare a field that tells them apart, or raise --false-link-cost.",
         )
     if missed.rate * links > MODEL_ERROR * tallies["missed"] + _notable(links):
         yield Caution(
             "missed_links",
-            f"about {missed.rate * links:,.0f} pairs were refused for {', '.join(missed.fields)} alone, more "
-            "than the model explains. If they are the same people, check how that is written in each file, "
-            "or leave it out with --ignore.",
+            f"about {missed.rate * links:,.0f} pairs were refused for {', '.join(missed.fields)} "
+            "alone, more than the model explains.",
+            "If they are the same people, check how that is written in each file, or leave it "
+            "out with --ignore.",
         )
     if (namesakes := fit.test.namesakes).rate * links > _notable(links):
         yield Caution(
             "namesakes",
-            f"about {namesakes.rate * links:,.0f} links are a generation apart in {namesakes.fields[0]}, and "
-            "may join a parent and a child of one name. The range of false links counts them. Compare a "
-            "field that tells them apart, such as Jr and Sr, or a personal number.",
+            f"about {namesakes.rate * links:,.0f} links are a generation apart in "
+            f"{namesakes.fields[0]}, and may join a parent and a child of one name. The range of "
+            "false links counts them.",
+            "Compare a field that tells them apart, such as Jr and Sr, or a personal number.",
         )
     if (unmet := fit.test.unmet).fields and unmet.rate * links > _notable(links):
         yield Caution(
             "lacking_links",
-            f"records with certain values of {unmet.fields[0]} are many in both files, and yet have far "
-            f"under the usual share of links: about {unmet.rate * links:,.0f} are lacking. Unless other "
-            "people really took their place, they are written too badly to link. Look at some by eye.",
+            f"records with certain values of {unmet.fields[0]} are many in both files, and yet "
+            f"have far under the usual share of links: about {unmet.rate * links:,.0f} are "
+            "lacking.",
+            "Unless other people really took their place, they are written too badly to link. "
+            "Look at some by eye.",
         )
 
 
@@ -197,9 +209,10 @@ def _unplaced(fit: Fit, tallies: dict[str, Any]) -> Iterator[Caution]:
     if unplaced.fields and pairs > _notable(links):
         yield Caution(
             "unplaced_pairs",
-            f"about {pairs:,.0f} unlinked pairs are alike but for {', '.join(unplaced.fields)}, and the "
-            "files cannot tell whether they are relatives or the same people. The range of missed links "
-            "counts them. If people change those fields, give them `lasting = false` in a job file; if not, "
+            f"about {pairs:,.0f} unlinked pairs are alike but for {', '.join(unplaced.fields)}, "
+            "and the files cannot tell whether they are relatives or the same people. The range "
+            "of missed links counts them.",
+            "If people change those fields, give them `lasting = false` in a job file; if not, "
             "add a field that tells relatives apart.",
         )
 

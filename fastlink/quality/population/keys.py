@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from fastlink.errors import OptionError
 from fastlink.fields.columns import Column, encode
-from fastlink.fields.keys import derive
+from fastlink.fields.keys import NEEDED_FORMS, derive
 from fastlink.fields.reading import recoded
 from fastlink.job.checks import Options
 from fastlink.job.parse import parse_job
@@ -37,16 +37,41 @@ def _parsed(names: Sequence[str], declared: list[dict[str, str]]) -> Rule:
     [rule] = parse_job(Options({"block": [list(names)], "field": declared})).block or ()
     if not rule:
         raise OptionError(
-            "--by, --area and --design-strata take names of columns. For none, leave the option out."
+            "--by, --area, --design-strata and --link-weights take names of columns. "
+            "For none, leave the option out."
         )
     return rule
 
 
-def key_readers(inputs: Inputs, names: Sequence[str], of_survey: bool = False) -> dict[Key, Reader]:
+def key_readers(inputs: Inputs, names: Sequence[str], only_side: int | None = None) -> dict[Key, Reader]:
     """The names are written as block keys are, and read as the run read them if it used them.
 
-    Those that are only wanted `of_survey` need not be in the census.
+    Those that are wanted of only one side need not be in the other file.
     """
+    readers: dict[Key, Reader] = {}
+    for key, field in _fields_of_keys(inputs, names):
+        if only_side is not None and not _has(inputs, 1 - only_side, field):
+            read = one_file_reader(inputs, only_side, field)
+        elif (field.a, field.b) in inputs.partition.profile.places:  # and so cleared of its placeholders
+            read = partial(_used, inputs, field)
+        else:
+            read = partial(_like, encode(*inputs.texts, field))
+        readers[key] = partial(_banded, read, key)
+    return readers
+
+
+def sides_having(inputs: Inputs, names: Sequence[str]) -> list[int]:
+    """The sides whose files have all these columns."""
+    fields = [field for _, field in _fields_of_keys(inputs, names)]
+    return [side for side in (0, 1) if all(_has(inputs, side, field) for field in fields)]
+
+
+def _has(inputs: Inputs, side: int, field: Field) -> bool:
+    source, header = inputs.texts[side].source, (field.a, field.b)[side]
+    return bool(source.find(header) or all(map(source.find, header.split("+"))))
+
+
+def _fields_of_keys(inputs: Inputs, names: Sequence[str]) -> list[tuple[Key, Field]]:
     job = inputs.partition.job
     rule = _parsed(names, [{"name": field.name, "a": field.a, "b": field.b} for field in job.declared])
     fields, sources = (*job.declared, *(job.on or ())), [text.source for text in inputs.texts]
@@ -58,23 +83,14 @@ def key_readers(inputs: Inputs, names: Sequence[str], of_survey: bool = False) -
         if not all(source.find(header) for source in sources)
     }
     known |= {field.name: field for field in fields}
-    readers: dict[Key, Reader] = {}
-    for key in rule:
-        field = known.get(key.field.name, key.field)
-        if of_survey and field is key.field and not sources[0].find(field.a):
-            read = survey_reader(inputs, replace(field, a=field.b))
-        elif (field.a, field.b) in inputs.partition.profile.places:  # and so cleared of its placeholders
-            read = partial(_used, inputs, field)
-        else:
-            read = partial(_like, encode(*inputs.texts, field))
-        readers[key] = partial(_banded, read, key)
-    return readers
+    return [(key, known.get(key.field.name, key.field)) for key in rule]
 
 
-def survey_reader(inputs: Inputs, field: Field) -> Reader:
-    """For a column that only B need have."""
-    sampled = encode(inputs.texts[1], inputs.texts[1], field)
-    return lambda texts: _like(sampled, (texts[1], texts[1]))
+def one_file_reader(inputs: Inputs, side: int, field: Field) -> Reader:
+    """For a column that only this side need have."""
+    header = (field.a, field.b)[side]
+    sampled = encode(inputs.texts[side], inputs.texts[side], replace(field, a=header, b=header))
+    return lambda texts: _like(sampled, (texts[side], texts[side]))
 
 
 def _used(inputs: Inputs, field: Field, texts: Texts) -> Column:
@@ -100,9 +116,9 @@ def _check_births(column: Column, key: Key) -> None:
 def _banded(read: Reader, key: Key, texts: Texts) -> Column:
     column = read(texts)
     _check_births(column, key)
-    if key.transform == "band" and column.form == "date":
+    if key.transform in ("band", "cut") and column.form == "date":
         column = replace(derive(column, Key(key.field, "year")), form="number")
-    needed = {"band": "number", "year": "date"}.get(key.transform or "", column.form)
+    needed = NEEDED_FORMS.get(key.transform or "", column.form)
     if column.form != needed:
         raise OptionError(
             f"{key} needs {needed}s, and {key.field.name} holds none. Leave out :{key.transform}."
@@ -115,11 +131,24 @@ def _labels(texts: Texts, side: int, key: Key, column: Column, members: Array) -
     values = column.values.take(column.codes[side][members]).to_pylist()
     if key.transform == "band" and (width := key.size or 1) > 1:
         return [f"{value} to {float(value) + width - 1:.0f}" if value else None for value in values]
+    if key.transform == "cut":
+        return [_band_name(key.cuts, int(value)) if value else None for value in values]
     if key.transform or any(reading.form != reading.result for reading in column.readings):
         return [value or None for value in values]
     records, name = texts[side], (column.field.a, column.field.b)[side]
     spelt = recoded(records.source.column(name).take(records.rows[members]), column.field.codes[side])
     return [text if value else None for text, value in zip(spelt.to_pylist(), values, strict=True)]
+
+
+def _band_name(cuts: Sequence[float], band: int) -> str:
+    if band == 0:
+        return f"under {cuts[0]:.15g}"
+    if band == len(cuts):
+        return f"{cuts[-1]:.15g} and over"
+    low, beyond = cuts[band - 1 : band + 1]
+    if any(cut % 1 for cut in cuts):
+        return f"{low:.15g} to under {beyond:.15g}"
+    return f"{low:.0f} to {beyond - 1:.0f}" if beyond > low + 1 else f"{low:.0f}"
 
 
 class Combinations:
@@ -132,6 +161,8 @@ class Combinations:
 
     def number(self, texts: Texts, side: int, counted: Array, labelled: bool = False) -> Array:
         """For each of the `counted` records."""
+        if not counted.any():
+            return np.zeros(0, np.int64)
         columns, records = {key: read(texts) for key, read in self._readers.items()}, np.flatnonzero(counted)
         joint = np.zeros(len(records), np.int64)
         for column in columns.values():

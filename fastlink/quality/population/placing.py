@@ -19,6 +19,7 @@ class Placing:
     strata: Array  # their places among the labels: those of the census that lack no value
     kind: Array  # of each cell of the tally
     parts: csr_array  # [kind, stratum]; each row sums to 1
+    of_census: csr_array  # [label, stratum]: the same, for the census's records
     census: Array  # [stratum]
     census_variance: Array  # [stratum], from its share of the records that lack a value
 
@@ -60,7 +61,9 @@ def place(tally: Tally, strata: Strata) -> Placing:
     kinds[paired] = kind
     doubt = in_census * (in_census - known).clip(0) / (known + _PRIOR_LINKS)
     variance = (doubt @ (of_census - of_census**2)).clip(0)
-    return Placing(whole, kinds, vstack([of_pairs, of_others], "csr"), in_census @ of_census, variance)
+    return Placing(
+        whole, kinds, vstack([of_pairs, of_others], "csr"), of_census, in_census @ of_census, variance
+    )
 
 
 def _fitting(rows: Array, wanted: Array, strata: Array, sizes: Array) -> csr_array:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from fastlink.quality.ranges import believed_means
 from fastlink.read import source
 from fastlink.run.outcome import Kept, OfPairs, Outcome
 from fastlink_kernels.jit import Array
@@ -37,9 +38,10 @@ def corrected_shares(outcome: Outcome, audit: Mapping[str, Any] | None = None) -
     summary = outcome.run.summary
     chance: OfPairs = outcome.chance_of
     unseen = outcome.unlisted + (summary["expected_missed_by_blocking"] or 0.0)
-    ranges = summary.get("false_links_range"), summary.get("missed_links_range")
+    limits = summary.get("false_links_range"), summary.get("missed_links_range")
+    ranges = [believed_means(of_kind) if of_kind else None for of_kind in limits]
     if audit:
-        ranges = audit["intervals"]["false_links"], audit["intervals"]["missed_links"]
+        ranges = [audit["intervals"][name] for name in ("false_links", "missed_links")]
         chance = _audited_chance(outcome, audit, unseen)
         unseen = max(
             audit["missed_links"] - sum(chance(piece)[~piece.linked].sum() for piece in outcome.pieces()), 0
@@ -49,11 +51,14 @@ def corrected_shares(outcome: Outcome, audit: Mapping[str, Any] | None = None) -
         [[*map(np.sum, _errors(piece.matched, is_link)), piece.matched.sum()] for piece, is_link in pieces()],
         axis=0,
     )
+    # A record that is linked to the wrong partner makes an error of each kind, and is a match all the same.
+    has_link = outcome.partners(1) >= 0
+    misled = sum((chance(pairs) * (has_link[pairs.b] & ~pairs.linked)).sum() for pairs in outcome.pieces())
+    telling = (1 - misled / (np.array(sums) + 1e-9)).clip(0)
     for shares, is_link in pieces():
         errors = zip(_errors(shares.matched, is_link), sums, ranges, strict=True)
-        yield replace(
-            shares, leeway=np.array([_leeway(*of_kind, shares.matched, room) for of_kind in errors])
-        )
+        leeway = np.array([_leeway(*of_kind, shares.matched, room) for of_kind in errors])
+        yield replace(shares, leeway=leeway * telling[:, None, None])
 
 
 def _errors(matched: Array, is_link: Array) -> tuple[Array, Array]:

@@ -29,16 +29,19 @@ class Strata:
         return cls((within[0] - np.int8(1), within[1] - np.int8(1)), [{}], np.ones((1, 1), np.int64))
 
 
-def stratify(outcome: Outcome, originals: Originals, names: Sequence[str]) -> Strata:
-    """One stratum for each combination of values that occurs."""
+def stratify(
+    outcome: Outcome, originals: Originals, names: Sequence[str], only_side: int | None = None
+) -> Strata:
+    """One stratum for each combination of values that occurs. With `only_side`, the other is out of scope."""
     sample, files = originals.sample, range(len(originals.files))
-    met, within = Combinations(key_readers(sample, names)), list(map(outcome.in_scope, files))
+    met, within = Combinations(key_readers(sample, names, only_side)), list(map(outcome.in_scope, files))
+    sides = files if only_side is None else [only_side]
     # The sample goes first. It is in the order of the ids, so its labels do not depend on that of the rows.
-    for side in files:
+    for side in sides:
         counted = within[side][outcome.numbers(side, sample.texts[side].ids)]
         met.number(sample.texts, side, counted, labelled=True)
     of = [np.full(len(of_side), -1, np.int32) for of_side in within]
-    for side in files:
+    for side in sides:
         for texts, records in numbered_pieces(outcome, originals, side):
             counted = within[side][records]
             of[side][records[counted]] = met.number(texts, side, counted, labelled=True)

@@ -10,7 +10,13 @@ from fastlink.errors import InputError
 from fastlink.fields.columns import numbers_of
 from fastlink.job.checks import Options
 from fastlink.job.settings import Field, Key
-from fastlink.quality.population.keys import Combinations, Reader, key_readers, numbered_pieces, survey_reader
+from fastlink.quality.population.keys import (
+    Combinations,
+    Reader,
+    key_readers,
+    numbered_pieces,
+    one_file_reader,
+)
 from fastlink.run.outcome import Outcome
 from fastlink.run.reopen import Originals
 from fastlink_kernels.jit import Array
@@ -51,12 +57,12 @@ def survey_design(outcome: Outcome, originals: Originals, options: Options) -> t
     keys: dict[str, dict[Key, Reader]] = {}
     for option in ("design_strata", "area"):
         if names := options.names(option):
-            keys[option] = key_readers(sample, names, of_survey=True)
+            keys[option] = key_readers(sample, names, only_side=1)
     met = {
         option: Combinations(keys.get("design_strata", {}) | of_option) for option, of_option in keys.items()
     }
     numbers = {option: np.zeros(len(within), np.int32) for option in keys}
-    read = survey_reader(sample, Field(weight, weight, weight, kind="number")) if weight else None
+    read = one_file_reader(sample, 1, Field(weight, weight, weight, kind="number")) if weight else None
     weights = np.zeros(len(within)) if weight else within
     for texts, records in numbered_pieces(outcome, originals, 1) if weight or keys else ():
         for option, combinations_met in met.items():

@@ -55,9 +55,9 @@ class Tally:
             columns = piece.size, piece.matched, weight * piece.size, lacking, holding, *squares, *leeway
             sums = np.pad(sums, ((0, 0), (0, len(keys) - sums.shape[1])))
             sums += [np.bincount(cells, column, len(keys)) for column in columns]
-            if survey.areas is not None:
-                for k, column in enumerate((lacking, holding)):
-                    by_area[k].resize(areas, len(keys))
+            for k, column in enumerate((lacking, holding)):
+                by_area[k].resize(areas, len(keys))
+                if survey.areas is not None:
                     by_area[k] += csr_array((column, (survey.areas[piece.survey], cells)), by_area[k].shape)
         a, b, stratum = np.unravel_index(keys, shape)
         return cls(

@@ -6,6 +6,7 @@ from collections import Counter
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fastlink.job.journal import Caution
 from fastlink.read.cells import TEXT, as_text, joined, rewrite
 
 _FORMULA = r"^\s*[=+\-@]\s*\S"
@@ -54,11 +55,14 @@ def _as_plain_text(cells: pa.Array) -> tuple[pa.Array, int]:
     return rewrite(cells, is_formula, lambda formulas: joined("'", formulas)), is_formula.true_count
 
 
-def formula_warnings(counts: Counter[str]) -> list[str]:
+def formula_warnings(counts: Counter[str]) -> list[Caution]:
     if not counts:
         return []
     listed = ", ".join(f"{count:,} in {name}" for name, count in counts.items())
     return [
-        f"cells that a spreadsheet would take for formulas now start with an apostrophe ({listed}). For the "
-        "values as they were, write .parquet."
+        Caution(
+            "formulas",
+            f"cells that a spreadsheet would take for formulas now start with an apostrophe ({listed}).",
+            "For the values as they were, write .parquet.",
+        )
     ]

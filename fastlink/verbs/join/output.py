@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from fastlink.errors import InputError, OutputError
 from fastlink.job.files import LISTS
+from fastlink.job.journal import Caution, warnings_and_notes
 from fastlink.job.options import FORMATS, PathName
 from fastlink.read.files import Files, takes_in
 from fastlink.read.source import Source
@@ -46,7 +47,9 @@ def check_place(path: Path, run: Run, inputs: Sequence[Files | Source], overwrit
         check_file_is_free(path, overwrite)
 
 
-def write_joined(pieces: Pieces, path: Path, overwrite: bool) -> dict[str, Any]:
+def write_joined(
+    pieces: Pieces, path: Path, overwrite: bool, cautions: Sequence[Caution] = ()
+) -> dict[str, Any]:
     """Returns the command's figures."""
     rows, formulas = 0, Counter[str]()
 
@@ -63,7 +66,8 @@ def write_joined(pieces: Pieces, path: Path, overwrite: bool) -> dict[str, Any]:
 
     with publishing_file(path, overwrite, holds_values=True) as file:
         names = write_table([partial(prepared, piece) for piece in pieces], file).names
-    return {"file": str(path), "rows": rows, "columns": names, "warnings": formula_warnings(formulas)}
+    said = warnings_and_notes([*cautions, *formula_warnings(formulas)])
+    return {"file": str(path), "rows": rows, "columns": names, **said}
 
 
 def _check_types(piece: pa.Table, trial: Path) -> None:

@@ -1,6 +1,7 @@
 """A run's own tables, cut into pieces without being read whole."""
 
 from collections.abc import Iterator
+from itertools import chain, islice, pairwise
 from typing import Any, TypeAlias
 
 import pyarrow as pa
@@ -25,20 +26,27 @@ def find_table(run: Run, name: str) -> RunTable:
 
 
 def cut(
-    scheduler: Scheduler, table: RunTable, rows: int, evidence: RunTable | None = None, **names: str
+    scheduler: Scheduler,
+    table: RunTable,
+    rows: int,
+    evidence: RunTable | None = None,
+    after: int = 0,
+    **names: str,
 ) -> list[Stored[pa.Table]]:
     """In pieces of so many rows, and one at least. `names` renames columns.
 
-    The run's `evidence` goes beside its links, with whose rows it begins.
+    The run's `evidence` goes beside them, `after` so many rows: it has the links, then the candidates.
     """
-    task = scheduler.call("cut", _cut, table=table, evidence=evidence, rows=rows, names=_NAMES | names)
+    task = scheduler.call(
+        "cut", _cut, table=table, evidence=evidence, after=after, rows=rows, names=_NAMES | names
+    )
     return list(map(task.part, range(scheduler.get(task.part("count")))))
 
 
 def _cut(
-    table: RunTable, evidence: RunTable | None, rows: int, names: dict[str, str]
+    table: RunTable, evidence: RunTable | None, after: int, rows: int, names: dict[str, str]
 ) -> Iterator[tuple[object, Any]]:
-    parts = None if evidence is None else _pieces(evidence, rows)
+    parts = None if evidence is None else _pieces_after(evidence, after, rows)
     for number, piece in enumerate(_pieces(table, rows)):
         piece = _with_evidence(piece, next(parts)[: len(piece)]) if parts else piece
         yield number, piece.rename_columns([names.get(name, name) for name in piece.column_names])
@@ -52,6 +60,14 @@ def _with_evidence(links: pa.Table, parts: pa.Table) -> pa.Table:
         links = links.append_column(name.replace("field ", "match_weight_", 1), cells)
         rest = pc.subtract(rest, cells.fill_null(0))
     return links.append_column("other_weight", rest.cast(pa.float32()))
+
+
+def _pieces_after(table: RunTable, skipped: int, rows: int) -> Iterator[pa.Table]:
+    whole, rest = divmod(skipped, rows)
+    pieces = islice(_pieces(table, rows), whole, None)
+    blank = next(_pieces(table, 1))[:0]
+    for piece, following in pairwise(chain(pieces, [blank, blank])):
+        yield pa.concat_tables([piece[rest:], following[:rest]])
 
 
 def _pieces(table: RunTable, rows: int) -> Iterator[pa.Table]:

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastlink.engine.scheduler import Scheduler, Stored
+from fastlink.quality.link_weights import LinkWeights
 from fastlink.read.partitions import count_partitions
 from fastlink.run.finished import Pieces
 from fastlink.verbs.join.column_types import hints_for_pandas
@@ -28,15 +29,26 @@ def _count_partitions(inputs: Sequence[InputRecords]) -> int:
 
 
 def with_links(
-    scheduler: Scheduler, inputs: Sequence[InputRecords], tables: Mapping[str, RunTable]
+    scheduler: Scheduler,
+    inputs: Sequence[InputRecords],
+    tables: Mapping[str, RunTable],
+    links: int,
+    weights: LinkWeights | None,
 ) -> Pieces:
-    """The links, and then the rows of any tables of unlinked records."""
+    """So many links, and then the rows of any tables of candidates and of unlinked records."""
     count, rows = _count_partitions(inputs), _piece_rows(inputs)
-    kinds = [cut(scheduler, tables["links"], rows, tables.get("evidence"))] + [
-        cut(scheduler, tables[name], rows, id=f"id_{records.letter}")
-        for records in inputs
-        if (name := f"unlinked_{records.letter}") in tables
-    ]
+    kinds = [cut(scheduler, tables["links"], rows, tables.get("evidence"))]
+    if "candidates" in tables:
+        kinds.append(cut(scheduler, tables["candidates"], rows, tables.get("evidence"), after=links))
+    for of_input in inputs:
+        if (name := f"unlinked_{of_input.letter}") in tables:
+            kinds.append(cut(scheduler, tables[name], rows, id=f"id_{of_input.letter}"))
+
+    def completed(piece: pa.Table) -> pa.Table:
+        if "candidates" in tables:
+            piece = piece.append_column("linked", piece["decided_by"].is_valid())
+        return weights.added_to(piece) if weights else piece
+
     blank = pa.unify_schemas([scheduler.get(of_kind[0]).schema for of_kind in kinds]).empty_table()
     pieces = scheduler.map("widen", _widened, [piece for of_kind in kinds for piece in of_kind], blank=blank)
     found = []
@@ -47,11 +59,12 @@ def with_links(
         scheduler.discard(of_input.file.pieces)
     scheduler.discard(of_kind[0] for of_kind in kinds)
     names = column_names(
-        blank.column_names, {records.letter: records.headers(f"id_{records.letter}") for records in inputs}
+        completed(blank).column_names,
+        {records.letter: records.headers(f"id_{records.letter}") for records in inputs},
     )
 
     def joined(number: int) -> pa.Table:
-        piece, ids, records, gaps = scheduler.get(pieces[number]), [], [], []
+        piece, ids, records, gaps = completed(scheduler.get(pieces[number])), [], [], []
         for of_input, lookup in zip(inputs, found, strict=True):
             id_name = f"id_{of_input.letter}"
             fetched = lookup.rows(number, piece[id_name])

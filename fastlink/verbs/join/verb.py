@@ -12,10 +12,11 @@ from fastlink.engine.stages.read import rough_size, stream
 from fastlink.errors import InputError
 from fastlink.job.checks import Options, refuse_unused
 from fastlink.job.journal import Journal
-from fastlink.job.options import Input, PathName
+from fastlink.job.options import Input, Names, PathName
+from fastlink.quality.link_weights import LinkWeights
 from fastlink.read.records import id_columns
 from fastlink.run.finished import Run, fingerprint, in_memory
-from fastlink.run.outcome import GivenRun
+from fastlink.run.outcome import GivenRun, Outcome
 from fastlink.run.register_checks import checked_register
 from fastlink.run.reopen import check_count, reopen
 from fastlink.verbs.call import keep_within_memory, opened
@@ -33,6 +34,8 @@ def join(
     out: PathName | None = None,
     unlinked: bool = False,
     evidence: bool = False,
+    candidates: bool = False,
+    link_weights: Names | None = None,
     people: bool = False,
     overwrite: bool = False,
     a: Input = None,
@@ -44,22 +47,25 @@ def join(
 
     After `dedupe` it has every record, with its cluster. `unlinked` adds the records that have no link, and
     `evidence` each field's part of the weight. `a` and `b` pass the inputs again if they moved.
+    `candidates` adds the other likely pairs, and the column `linked`. `link_weights` names columns by which a
+    `link_weight` makes the linked records stand for all of A, or of B if only that has them.
     Of a register it has every record with its `person`, or with `people` a row for each person.
 
     With `out`, the rows stream into that .arrow, .parquet or .csv file, within `memory`, and the result is
     what `--json` prints.
     """
-    options = Options(
-        {"out": out, "unlinked": unlinked, "evidence": evidence, "people": people, "overwrite": overwrite}
-    )
-    unlinked, evidence, people, overwrite = (
+    switches = {"unlinked": unlinked, "evidence": evidence, "candidates": candidates, "people": people}
+    options = Options(switches | {"out": out, "overwrite": overwrite, "link_weights": link_weights})
+    unlinked, evidence, candidates, people, overwrite = (
         bool(options.checked(name, False, lambda value: value in (True, False), "True or False"))
-        for name in ("unlinked", "evidence", "people", "overwrite")
+        for name in (*switches, "overwrite")
     )
     options.checked("out", None, lambda value: isinstance(value, str | PathLike), "a path")
     path = None if out is None else output_path(out)
     resources = Resources.of(Options({"memory": memory, "work_dir": work_dir}))
     run = opened(run, a, b)
+    if run.summary["verb"] != "link":
+        refuse_unused("but to a run of `link`", candidates=candidates or None, link_weights=link_weights)
     if run.summary["verb"] == "resolve":
         refuse_unused(
             "to a register",
@@ -70,11 +76,15 @@ def join(
         )
         return _of_register(run, people, path, overwrite)
     refuse_unused("but to a register", people=people or None)
-    tables = {name: find_table(run, name) for name in _table_names(run, unlinked, evidence)}
+    tables = {name: find_table(run, name) for name in _table_names(run, unlinked, evidence, candidates)}
     originals = reopen(run, a, b)
     job, located = originals.job, originals.files
     if path:
         check_place(path, run, located, overwrite)
+    names = options.names("link_weights")
+    weights = None if names is None else LinkWeights.of(Outcome.of(run), originals, names)
+    cautions = weights.cautions if weights else []
+    Journal().repeat(cautions)
     # Only files are known to be the same when a killed call is repeated: a table's hash ignores its types.
     paths = [str(file.path or uuid.uuid4()) for file in located]
     call = {
@@ -94,10 +104,13 @@ def join(
             InputRecords(side, file, id_column, find_contents(file, scheduler))
             for side, file, id_column in zip(job.relation.files, files, ids, strict=True)
         ]
-        pieces = (with_clusters if job.relation.one_file else with_links)(scheduler, inputs, tables)
-        return (
-            write_joined(pieces, path, overwrite) if path else pa.concat_tables(piece() for piece in pieces)
-        )
+        if job.relation.one_file:
+            pieces = with_clusters(scheduler, inputs, tables)
+        else:
+            pieces = with_links(scheduler, inputs, tables, run.summary["links"], weights)
+        if not path:
+            return pa.concat_tables(piece() for piece in pieces)
+        return write_joined(pieces, path, overwrite, cautions)
 
 
 def _of_register(run: Run, people: bool, path: Path | None, overwrite: bool) -> Any:
@@ -107,7 +120,7 @@ def _of_register(run: Run, people: bool, path: Path | None, overwrite: bool) -> 
     return write_joined(in_memory(table), path, overwrite) if path else table
 
 
-def _table_names(run: Run, unlinked: bool, evidence: bool) -> list[str]:
+def _table_names(run: Run, unlinked: bool, evidence: bool, candidates: bool) -> list[str]:
     verb = run.summary["verb"]
     if evidence and "evidence" not in run._tables:
         if verb == "reidentify" or run.model["method"] != "fieldwise":
@@ -119,6 +132,7 @@ def _table_names(run: Run, unlinked: bool, evidence: bool) -> list[str]:
     left = [f"unlinked_{side}" for side in run.summary["inputs"]]
     wanted = {
         "links": True,
+        "candidates": candidates,
         "evidence": evidence,
         "clusters": verb == "dedupe",
         **dict.fromkeys(left, unlinked),

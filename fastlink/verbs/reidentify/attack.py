@@ -68,7 +68,7 @@ def _matrices(settings: Settings, sources: Sequence[Source], journal: Journal) -
     if shared := [name for name in a.columns if name in b.columns]:
         journal.warn(
             "shared_columns",
-            f"both files have {', '.join(map(repr, shared))}, but reidentify takes no account of names. "
+            f"both files have {', '.join(map(repr, shared))}, but reidentify takes no account of names.",
             "If a column is the same in both, `fastlink link` may find more; if it is an id, give --id.",
         )
     return a, b

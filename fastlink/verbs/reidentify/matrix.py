@@ -40,7 +40,7 @@ def read_matrix(
     def varying(columns: dict[str, Array], rows: Array) -> dict[str, Array]:
         kept = {name: values for name, values in columns.items() if _varies(values[rows])}
         for name in sorted(columns.keys() - kept.keys()):
-            journal.warn(
+            journal.note(
                 "constant_field", f"column {name!r} of {source.label} is constant or empty, and was ignored."
             )
         if not kept:
@@ -85,8 +85,7 @@ def _parsed(source: Source, name: str, side: int, journal: Journal) -> Array:
         strays = distinct.filter(pc.and_not(numbers.is_null(), pc.match_substring_regex(text, GAP)))
         if len(strays):
             raise _refusal(source, name, f"text, such as {strays[0].as_py()!r}")
-        for doubt in understood.doubts:
-            journal.warn("unclear_values", doubt)
+        journal.repeat(understood.doubts)
         cells = numbers.take(places)
     values = cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
     if np.isinf(values).any():

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
+from fastlink.quality.groups import counting_file, rates_differ
 from fastlink.run.outcome import Outcome
 from fastlink.verbs.report.headline import Headline
 from fastlink.verbs.report.trust import Trust, doubts_of_audit, trust
@@ -56,7 +57,13 @@ def of_run(outcome: Outcome, headline: Headline, groups: Sequence[dict[str, Any]
     doubt = outcome.doubt(outcome.case_side)
     doubtful = doubt[doubt >= _DOUBTFUL]
     review = _review(headline, doubtful.sum(), f" by looking at {counted(len(doubtful), 'doubtful record')}")
-    attention = [*headline.warnings, *_worst_group(outcome, groups), *review, *_attention(outcome)]
+    attention = [
+        *headline.warnings,
+        *_unequal_rates(outcome, groups),
+        *_worst_group(outcome, groups),
+        *review,
+        *_attention(outcome),
+    ]
     steps = list(_steps(headline, bool(review)))
     return Answers(headline, found, among, rates if links else rates[:0], _errors(headline), attention, steps)
 
@@ -113,15 +120,34 @@ def _review(headline: Headline, errors: float, how: str) -> list[str]:
 
 def _worst_group(outcome: Outcome, groups: Sequence[dict[str, Any]]) -> Iterator[str]:
     errors = np.array([group["false_links"] + group["missed_links"] for group in groups])
-    links = np.array([group["linked"]["ab"[outcome.case_side]] for group in groups]).clip(1)
+    links = np.array([group["linked"][counting_file(outcome, groups)] for group in groups]).clip(1)
     rates, overall = errors / links * (errors >= _NOTABLE_IN_GROUP), errors.sum() / max(links.sum(), 1)
     if rates.max(initial=0) > _FAR_WORSE * overall:
-        by = groups[rates.argmax()]["by"]
-        name = ", ".join(f"{column} {value or 'missing'}" for column, value in by.items()) if by else None
         yield (
-            f"linkage is worst {f'for {name}' if name else 'in the groups that are not shown'}: "
-            f"{100 * rates.max():.1f} errors per 100 links, against {100 * overall:.1f} overall."
+            f"linkage is worst for {_name(groups[rates.argmax()])}: {100 * rates.max():.1f} errors per 100 "
+            f"links, against {100 * overall:.1f} overall."
         )
+
+
+def _unequal_rates(outcome: Outcome, groups: Sequence[dict[str, Any]]) -> Iterator[str]:
+    file = counting_file(outcome, groups)
+    if not outcome.one_file and rates_differ(groups, file):
+        rates = [
+            (group["linked"][file] / group["records"][file], _name(group))
+            for group in groups
+            if group["records"][file]
+        ]
+        low, high = (f"{percent(rate)} for {name}" for rate, name in (min(rates), max(rates)))
+        yield (
+            f"the link rates of {file.upper()} differ by more than chance, from {low} to {high}. An analysis "
+            "of the linked records should use `fastlink join --link-weights`."
+        )
+
+
+def _name(group: dict[str, Any]) -> str:
+    if not group["by"]:
+        return "the groups that are not shown"
+    return ", ".join(f"{column} {value or 'missing'}" for column, value in group["by"].items())
 
 
 def _attention(outcome: Outcome) -> Iterator[str]:

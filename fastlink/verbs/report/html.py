@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 from markupsafe import Markup
 
+from fastlink.quality.groups import counting_file
 from fastlink.run.finished import Run
 from fastlink.run.outcome import Outcome
 from fastlink.verbs.report import bars, model_charts, run_charts
 from fastlink.verbs.report.answers import Answers, of_register, of_run
 from fastlink.verbs.report.canvas import svg
 from fastlink.verbs.report.classes import described_classes
+from fastlink.verbs.report.coverage_chart import coverage_chart
 from fastlink.verbs.report.headline import Headline
 from fastlink.verbs.report.rendering import render
 from fastlink.verbs.report.trust import self_test_excess
@@ -64,9 +66,10 @@ def run_page(
         **_main_parts(outcome, answers),
         groups=groups,
         group_errors=_whole_errors(groups or (), answers.headline),
-        case_file="AB"[outcome.case_side],
+        case_file=counting_file(outcome, groups or ()).upper(),
         coverage=coverage,
         survey=survey,
+        coverage_chart=coverage_chart(coverage.get("strata", [])) if coverage else None,
         excess=self_test_excess(run.summary),
         fates=list(_fates(outcome)),
         classes=described_classes(run.model) if len(run.links) else [],

@@ -16,11 +16,17 @@ def _environment() -> jinja2.Environment:
         undefined=jinja2.StrictUndefined,
     )
     environment.filters |= {
-        "count": "{:,.0f}".format,
+        "count": "{:z,.0f}".format,
         "signed": "{:+z.1f}".format,
         **{
             function.__name__: function
-            for function in (wording.counted, wording.listed, wording.percent, wording.span)
+            for function in (
+                wording.counted,
+                wording.listed,
+                wording.percent,
+                wording.percent_span,
+                wording.span,
+            )
         },
     }
     return environment

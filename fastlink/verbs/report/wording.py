@@ -8,7 +8,11 @@ def counted(number: float, noun: str) -> str:
 
 
 def span(ends: Sequence[float]) -> str:
-    return "{:,.0f} to {:,.0f}".format(*ends)
+    return " to ".join(f"{round(end):,}" for end in ends)
+
+
+def percent_span(ends: Sequence[float]) -> str:
+    return " to ".join(f"{100 * end:z.1f}" for end in ends)
 
 
 def percent(share: float | None) -> str:

@@ -18,7 +18,7 @@ from fastlink.errors import NoFieldsError
 from fastlink.fields.kinds import check_kinds
 from fastlink.job.checks import Options
 from fastlink.job.files import LISTS
-from fastlink.job.journal import Journal
+from fastlink.job.journal import Caution, Journal, warnings_and_notes
 from fastlink.job.parse import job_options, parse_job
 from fastlink.job.saved_model import MODEL_FORMAT
 from fastlink.job.settings import Job
@@ -52,6 +52,11 @@ _EXPECTED_OF_FEW = {
     "heaped_value",
     "values_apart",
 }
+_NO_COLUMN = Caution(
+    "no_common_column",
+    "they have no column in common, so their records meet only through other sources.",
+    "If they have one under other names, give it to --on as NAME=NAME.",
+)
 
 Changed = list[Stored[pa.Array]]  # for each of two sources: the ids of the records to compare again
 
@@ -83,59 +88,59 @@ def compare(
     for a, b in combinations_with_replacement(holdings.sources, 2):
         if a == b and a in distinct:
             continue
-        compared, passing = known.get((a, b)), list[str]()
+        compared, cautions = known.get((a, b)), list[Caution]()
         sources = [holdings.sources[name] for name in dict.fromkeys((a, b))]
         between = Between(job, {name: holdings.sources[name].headers for name in (a, b)})
         if not compared or any(source.is_changed for source in sources):
             journal.say(f"comparing {a} with {'itself' if a == b else b}")
             with journal.stage("compare"):
-                compared, passing = _updated(holdings.scheduler, compared, sources, between)
+                compared, cautions = _updated(holdings.scheduler, compared, sources, between)
         if compared:
             comparisons[a, b] = compared
-            for warning in (*compared.comparison.warnings, *passing):
-                journal.warn(
-                    "of_comparison",
-                    f"within {a}: {warning}" if a == b else f"between {a} (A) and {b} (B): {warning}",
-                )
+            where = f"within {a}" if a == b else f"between {a} (A) and {b} (B)"
+            journal.repeat(caution._replace(finding=f"{where}: {caution.finding}") for caution in cautions)
             for name, column in uncovered_columns(between, compared.comparison.model.get("fields", ())):
                 journal.warn(
                     "rule_lacks_column",
-                    f"a rule names {name}, and so does not cover the column {column}, which seems to hold "
-                    f"the same. To cover it, write {name}={column}.",
+                    f"a rule names {name}, and so does not cover the column {column}, which seems "
+                    "to hold the same.",
+                    f"To cover it, write {name}={column}.",
                 )
     return comparisons
 
 
 def _updated(
     scheduler: Scheduler, known: Compared | None, sources: list[HeldSource], between: Between
-) -> tuple[Compared | None, list[str]]:
-    """The comparison, unless a source is still empty; and the warnings about some of its records alone."""
+) -> tuple[Compared | None, list[Caution]]:
+    """The comparison, unless a source is still empty; and what its jobs had to say."""
     changed = _changed(scheduler, known.pairs, sources) if known else None
-    comparison, found, passing = known.comparison if known else None, [], list[str]()
+    comparison, found, cautions = known.comparison if known else None, [], list[Caution]()
     for linkage in _linkages(scheduler, comparison, sources, changed, between):
         try:
             task = scheduler.after_stages(
                 "compared", _pairs_found, partial(_link, scheduler, linkage, between)
             )
         except NoFieldsError:
-            lacking = ["they have no column in common, so their records meet only through other sources."]
             if known and known.comparison.job:  # whose pairs of unchanged records still stand
-                passing += lacking
+                cautions.append(_NO_COLUMN)
                 continue
             empty = pa.schema(_COLUMNS | {"linked": pa.bool_()}).empty_table()
             no_pairs = PairPieces([scheduler.keep("no-pairs", empty)], empty)
-            return Compared(Comparison({}, {}, {}, lacking if len(sources) > 1 else []), no_pairs), []
+            cautions = [_NO_COLUMN] if len(sources) > 1 else []
+            return Compared(
+                Comparison({}, {}, {}, [caution.message for caution in cautions]), no_pairs
+            ), cautions
         found.append(pair_pieces(scheduler, task))
         latest = Comparison(**json.loads(scheduler.get(task.part("comparison"))))
+        cautions += scheduler.get(task.part("cautions"))
         if comparison and not linkage.is_whole:
-            passing += latest.warnings
             tally = {name: comparison.tally.get(name, 0) + more for name, more in latest.tally.items()}
             latest = replace(comparison, tally=tally)
         comparison = latest
     if not comparison:
         return None, []
     pairs = _renewed(scheduler, known.pairs, found, changed) if known and changed else found[0]
-    return Compared(comparison, pairs), passing
+    return Compared(comparison, pairs), cautions
 
 
 def _changed(scheduler: Scheduler, pairs: PairPieces, sources: list[HeldSource]) -> Changed:
@@ -246,17 +251,18 @@ def _link(scheduler: Scheduler, linkage: _Linkage, between: Between) -> dict[str
     tally = {kind: (figures[f"{kind}_links_range"] or [0, 0])[1] for kind in ("false", "missed")}
     tally["records"] = min(dataset.profile.totals) if linkage.is_whole else 0
     expected = _EXPECTED if linkage.is_whole else _EXPECTED | _EXPECTED_OF_FEW
+    cautions = [caution for caution in journal.cautions if caution.code not in expected]
     comparison = Comparison(
         {name: options[name] for name in _READING if name in options},
         {"format_version": MODEL_FORMAT, **results.model},
         tally | {"links": figures["links"], "lost": figures["expected_missed_by_blocking"] or 0},
-        [caution.message for caution in journal.cautions if caution.code not in expected],
+        warnings_and_notes(cautions)["warnings"],
         stored_rules(dataset.profile, between.rule_numbers()),
     )
     names = ("links", "candidates", "evidence", "conflicts")
     tables = {name: OneByOne(results.tables.get(name, [])) for name in names}
     always = dict(zip(map(str, dataset.job.always), between.rule_numbers(), strict=False))
-    return tables | {"always": always, "comparison": json.dumps(asdict(comparison))}
+    return tables | {"always": always, "comparison": json.dumps(asdict(comparison)), "cautions": cautions}
 
 
 def _pairs_found(
@@ -266,6 +272,7 @@ def _pairs_found(
     conflicts: Loaders[pa.Table],
     always: dict[str, int],
     comparison: str,
+    cautions: list[Caution],
 ) -> Iterator[tuple[object, Any]]:
     """`always` has the number that each of those rules has in the register."""
 
@@ -296,6 +303,7 @@ def _pairs_found(
 
     yield from as_parts(pieces())
     yield "comparison", comparison
+    yield "cautions", cautions
 
 
 def _renewed(

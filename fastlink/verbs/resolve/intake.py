@@ -86,9 +86,9 @@ def take_in(
         if counts.strangers:
             journal.warn(
                 "replaced_by_strangers",
-                f"{counts.strangers:,} records of {name} replace ones with the same id that look like other "
-                "people. If its ids start again with each file, add this one as a source of its own, as "
-                "NAME=FILE.",
+                f"{counts.strangers:,} records of {name} replace ones with the same id that look "
+                "like other people.",
+                "If its ids start again with each file, add this one as a source of its own, as NAME=FILE.",
             )
         if name in files:
             held = sum(sizes) + counts.withdrawn
@@ -96,7 +96,8 @@ def take_in(
     if unknown:
         journal.warn(
             "unknown_withdrawals",
-            f"{unknown:,} records to withdraw are not in the register. Check their source and id.",
+            f"{unknown:,} records to withdraw are not in the register.",
+            "Check their source and id.",
         )
     return Holdings(sources, scheduler)
 

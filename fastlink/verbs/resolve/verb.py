@@ -21,7 +21,7 @@ from fastlink.errors import OptionError
 from fastlink.fields.diagnostics import describe_source
 from fastlink.job.checks import Options
 from fastlink.job.files import named_source, recorded_path, with_job_file
-from fastlink.job.journal import Journal
+from fastlink.job.journal import Journal, warnings_and_notes
 from fastlink.job.options import FORMATS, Input, ResolveOptions, names_of, takes
 from fastlink.job.settings import TextForm
 from fastlink.job.threads import local_threads, parallel_map
@@ -78,7 +78,7 @@ def plan_register(options: Mapping[str, Any]) -> dict[str, Any]:
         return {
             "comparisons": list(planned),
             "rules": rule_names(taken.job),
-            "warnings": taken.journal.warnings,
+            **warnings_and_notes(taken.journal.cautions),
         }
 
 
