@@ -24,8 +24,8 @@ from fastlink_kernels.levels import (
     FAR,
     MISSING,
     MOVED,
-    SWAPPED,
     TEXT,
+    UNGRADED,
     UNLIKE_NAME,
     Vocabulary,
     pair_levels,
@@ -49,19 +49,21 @@ class Grader:
 
     def _levels(self, pairs: Pairs) -> Array:
         codes_a, codes_b = (self.values.codes[side].take(pairs.of(side), axis=0) for side in (0, 1))
-        levels = pair_levels(self.vocabulary, codes_a, codes_b)
+        # Where words agree, the spelling of the whole is not needed.
+        levels, aligned = np.full(codes_a.shape, UNGRADED, np.uint8), {}
+        for field, words in self.words.items():
+            a, b = codes_a[:, field], codes_b[:, field]
+            rows = np.flatnonzero((a != b) & (a > 0) & (b > 0))
+            aligned[field] = rows, (of_words := word_levels(words, a[rows], b[rows]))
+            levels[rows, field] = np.where(of_words < WEAK, of_words, UNGRADED)
+        pair_levels(self.vocabulary, codes_a, codes_b, levels)
         for field, column in enumerate(self.values.columns):
             if column.field.distance is not None and self.tables[field] is None:
                 levels[:, field] = _users_levels(column, codes_a[:, field], codes_b[:, field])
-        for field, words in self.words.items():
-            rows = np.flatnonzero(
-                (levels[:, field] > 0) & (levels[:, field] != MISSING) & (levels[:, field] != SWAPPED)
-            )
+        for field, (rows, of_words) in aligned.items():
             whole = levels[rows, field]
-            aligned = word_levels(words, codes_a[rows, field], codes_b[rows, field])
-            # Where no word agrees, the spelling of the whole may still say something.
-            unaligned = np.where(whole == MOVED, whole, np.where(whole < UNLIKE_NAME, WEAK, aligned))
-            levels[rows, field] = np.where(aligned < WEAK, aligned, unaligned)
+            unaligned = np.where(whole < UNLIKE_NAME, WEAK, of_words)
+            levels[rows, field] = np.where((of_words < WEAK) | (whole > FAR), whole, unaligned)
         for field, crossing in self.crossings:
             rows = np.flatnonzero(levels[:, field] > self.kinds[field].alike)
             found = crossing._levels(pairs[rows])[:, 0] <= min(self.kinds[field].alike, _MISTYPED)

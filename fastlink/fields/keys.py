@@ -8,23 +8,32 @@ import pyarrow.compute as pc
 
 from fastlink.errors import OptionError
 from fastlink.fields.columns import Column, numbers_of, vocabulary
+from fastlink.fields.pairs import Sides
 from fastlink.fields.text import hashed
 from fastlink.job.settings import Key
+from fastlink.read.cells import bytes_and_starts
 from fastlink_kernels.jit import Array
+from fastlink_kernels.key_words import FIRST, LAST, LONGEST, one_word
 
 NEEDED_FORMS = {"year": "date", "band": "number", "cut": "number"}  # by transform
+_WORDS = {"first": FIRST, "last": LAST, "longest": LONGEST}
 
 
 def derive(column: Column, key: Key) -> Column:
     """The column that a key makes of a field, as that is respelt."""
     if key.transform is None and column.respelt is None:
         return column
-    few = _transformed(column, key).cast(pa.large_string()).fill_null("").dictionary_encode()
+    few = _key_values(column, key).dictionary_encode()
     values, recoded = vocabulary(few.dictionary)
     recoded = recoded[few.indices.to_numpy()]
     return Column(
         column.field, "text", values, (recoded[column.codes[0]], recoded[column.codes[1]]), "category"
     )
+
+
+def _key_values(column: Column, key: Key) -> pa.Array:
+    """What the key makes of each of the column's values; the empty text where that is nothing."""
+    return _transformed(column, key).cast(pa.large_string()).fill_null("")
 
 
 def _transformed(column: Column, key: Key) -> pa.Array:
@@ -54,18 +63,8 @@ def _transformed(column: Column, key: Key) -> pa.Array:
         return pa.array(np.digitize(numbers, key.cuts), mask=np.isnan(numbers))
     if key.transform == "sorted":
         return pa.array([" ".join(sorted(value.split())) for value in values.to_pylist()])
-    return pc.utf8_slice_codeunits(_one_word(values, key.transform), 0, key.size)
-
-
-def _one_word(values: pa.Array, which: str | None) -> pa.Array:
-    """The first, the last or the longest. Equally long ones go by the alphabet, wherever they stand."""
-    lists = pc.split_pattern(values, " ")
-    words, starts = lists.flatten(), lists.offsets.to_numpy()
-    if which != "longest":
-        return words.take(starts[:-1] if which == "first" else starts[1:] - 1)
-    spellings, codes = vocabulary(words)
-    ranks = pc.utf8_length(words).to_numpy().astype(np.int64) << 32 | codes
-    return spellings.take(np.maximum.reduceat(ranks, starts[:-1]) & 0xFFFFFFFF)
+    data, starts = one_word(*bytes_and_starts(values), _WORDS[key.transform], key.size or 1)
+    return pa.LargeStringArray.from_buffers(len(values), pa.py_buffer(starts), pa.py_buffer(data))
 
 
 def joint_codes(parts: Sequence[Column], present: Sequence[Array], most: int) -> tuple[Array, int]:
@@ -103,10 +102,17 @@ def _dense(codes: Array, count: int) -> tuple[Array, int]:
     return ranks, int(ranks.max(initial=-1)) + 1
 
 
-def key_hashes(parts: Sequence[Column], side: int, records: int) -> Array:
+def part_hashes(column: Column, key: Key) -> Sides:
     """For each record, a number that is equal for equal keys in any partition; 0 where it has no key."""
+    values = _key_values(column, key)
+    hashes = np.where(pc.equal(values, ""), 0, hashed(values, 0))
+    return hashes[column.codes[0]], hashes[column.codes[1]]
+
+
+def key_hashes(parts: Sequence[Array], records: int) -> Array:
+    """The same for a key of several parts, from those of one side."""
     hashes = np.ones(records, np.uint64)
     for part in parts:
-        mixed = hashes * np.uint64(0x9E3779B97F4A7C15) + hashed(part.values, 0)[part.codes[side]]
-        hashes = np.where((hashes > 0) & (part.codes[side] > 0), mixed | np.uint64(1), 0)
+        mixed = hashes * np.uint64(0x9E3779B97F4A7C15) + part
+        hashes = np.where((hashes > 0) & (part > 0), mixed | np.uint64(1), 0)
     return hashes

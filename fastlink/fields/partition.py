@@ -10,7 +10,7 @@ import numpy as np
 from fastlink.fields.columns import Column, row_digests
 from fastlink.fields.dependence import INDEPENDENT, Dependence
 from fastlink.fields.households import Households
-from fastlink.fields.keys import derive, joint_codes
+from fastlink.fields.keys import derive, key_hashes, part_hashes
 from fastlink.fields.lasting import Traits
 from fastlink.fields.pairs import NO_PAIRS, Pairs, Sides
 from fastlink.fields.reading import Reading
@@ -120,12 +120,16 @@ class Partition:
         return key_column(self.records, self.profile, key)
 
     def key_codes(self, rule: Rule) -> Sides:
-        """int32, and equal for the two records of a pair if and only if the rule reaches it."""
+        """int32, and equal for the two records of a pair if the rule reaches it; else once in billions."""
         derived, name = self.records.derived, spell(rule)
         if name not in derived:
-            codes = joint_codes(list(map(self.key_column, rule)), self.filled, 2**31)[0].astype(np.int32)
-            a, b = np.split(codes, [self.records.sizes[0]])
-            derived[name] = a, np.where(b < 0, -2, b)
+            hashes = rule_hashes(self.records, self.profile, rule)
+            derived[name] = tuple(
+                np.where(
+                    self.filled[side] & (hashes[side] > 0), (hashes[side] >> 33).astype(np.int32), -1 - side
+                )
+                for side in (0, 1)
+            )
         return derived[name]
 
     def reaches(self, pairs: Pairs) -> Array:
@@ -168,6 +172,14 @@ def key_column(records: Records, profile: Profile, key: Key) -> Column:
     if name not in records.derived:
         records.derived[name] = derive(spelt_column(records, profile, key.field), key)
     return records.derived[name]
+
+
+def rule_hashes(records: Records, profile: Profile, rule: Rule) -> Sides:
+    """See `key_hashes`. They are far quicker to make than the keys' columns, which are sorted."""
+    parts = [part_hashes(spelt_column(records, profile, key.field), key) for key in rule]
+    return records.relation.sides(
+        lambda side: key_hashes([part[side] for part in parts], records.sizes[side])
+    )
 
 
 def by_place(pairs: SomePairs, records: Records) -> SomePairs:

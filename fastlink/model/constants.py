@@ -2,6 +2,8 @@
 
 # What is kept and sampled
 LEAST_PROBABILITY = 1e-3  # less likely pairs count towards the expected missed links, and are not kept
+HOPELESS = 1e-5  # a candidate that the first fit finds less likely is not weighed again
+HOPELESS_IN_WORDS = 1e-7  # the same with whole names, whose words' habits are yet to be learned
 FITTED_RECORDS = 120_000  # of a larger job; more teach nothing new
 SAMPLED_PAIRS = 80_000  # of the compared ones, at the least likely scores
 UNREACHED_PAIRS, MOST_WAYS = 6000, 8  # drawn among those that agree in a field, for so many fields

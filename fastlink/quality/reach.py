@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastlink.fields.keys import key_hashes
+from fastlink.fields.partition import rule_hashes
 from fastlink.quality.truth import as_pairs
 from fastlink.run.index import places_in
 from fastlink.run.outcome import Outcome
@@ -31,6 +31,6 @@ def _keys(outcome: Outcome, originals: Originals, side: int, records: Array) -> 
         places = places_in(wanted, outcome.numbers(side, piece.ids))
         partition = inputs.of_others(inputs.alone(side, some_of(piece, places >= 0))).partition
         for of_rule, rule in zip(keys, rules, strict=True):
-            hashes = key_hashes(list(map(partition.key_column, rule)), side, partition.records.sizes[side])
+            hashes = rule_hashes(partition.records, partition.profile, rule)[side]
             of_rule[places[places >= 0]] = hashes * partition.filled[side]
     return keys[:, places_in(wanted, records)]

@@ -12,6 +12,7 @@ from fastlink_kernels.jit import Array
 LONGEST_SIDE = 8192
 BATCH_PAIRS = 8_000_000
 _FEWEST_BATCHES, _LEAST_PAIRS = 4, 1_000_000  # a small pass is shared among threads too
+_SHORTEST_CUT = 1024
 _TASK_RECTANGLES = 8  # of the largest size; fewer are not worth setting a partition up for
 RECORD_COST = 100  # setting a record up in a tile takes about as long as this many pairs
 
@@ -42,6 +43,8 @@ def batches(blocking: Pass, longest_side: int = LONGEST_SIDE) -> list[Batch]:
     (rows, row_starts), (columns, column_starts) = (
         group_by(np.maximum(blocks, -1), count) for blocks in blocking.blocks
     )
+    if count == 1:  # or a small job would have work for one thread only
+        longest_side = min(longest_side, max(-(-int(blocking.sizes.max()) // 2), _SHORTEST_CUT))
     cuts = -(-blocking.sizes // longest_side)
     block, down, across = grid_cells(*cuts)
     if blocking.relation.one_file:

@@ -9,9 +9,10 @@ from fastlink.fields.households import Households
 from fastlink.fields.pairs import Pairs, Scored, Sides
 from fastlink.fields.partition import Partition
 from fastlink.fields.rules import asked_pairs
-from fastlink.search.rough import prepared
+from fastlink.job.threads import parallel_map
+from fastlink.search.rough import grader_of, plain_sweep
 from fastlink.search.sweep import raise_best
-from fastlink_kernels.graph import group_by
+from fastlink_kernels.graph import among_best, group_by
 from fastlink_kernels.jit import Array
 from fastlink_kernels.scan import UNSEEN
 
@@ -46,14 +47,16 @@ class Sampled(Scored):
 
 def grade(partition: Partition, pairs: Found) -> Candidates:
     """Each record's best pairs of all passes, in the order of A."""
-    grader, plain = prepared(partition)
+    grader, plain = grader_of(partition), plain_sweep(partition)
     best = np.full(partition.records.sizes[0], UNSEEN), np.full(partition.records.sizes[1], UNSEEN)
     raise_best(best, pairs)
     kept = np.flatnonzero(~plain.shortlist.outranked(pairs.scores, (best[0][pairs.a], best[1][pairs.b])))
-    a, b = (
-        _among_best(pairs.of(side)[kept], pairs.scores[kept], plain.shortlist.keep[side]) for side in (0, 1)
-    )
-    pairs = pairs[kept[a | b]]
+    # Passes, and the parts of a giant block, each kept their own best few.
+    scores, keep = pairs.scores[kept], plain.shortlist.keep
+    sides = [side for side in (0, 1) if keep[side]]
+    among = parallel_map(lambda side: among_best(pairs.of(side)[kept], scores, keep[side]), sides)
+    kept = kept[np.any(among, axis=0)]
+    pairs = pairs[kept]
     if households := partition.households:
         pairs = Found.joined([pairs, _housemates(partition, households, pairs, best)])
     if partition.job.always:
@@ -83,15 +86,3 @@ def _housemates(partition: Partition, households: Households, pairs: Found, best
 def _outside_passes(pairs: Pairs, finder: int) -> Found:
     a, b, count = pairs.a.astype(np.uint32), pairs.b.astype(np.uint32), len(pairs)
     return Found(a, b, np.zeros(count, np.float32), np.full(count, finder, np.int16), np.full(count, -1))
-
-
-def _among_best(records: Array, scores: Array, keep: int) -> Array:
-    """Passes, and the parts of a giant block, each kept their own best few. Equal scores stay together."""
-    if not keep:
-        return np.zeros(len(records), np.bool_)
-    crowded = np.flatnonzero(np.bincount(records)[records] > keep)
-    crowded = crowded[np.lexsort((-scores[crowded], records[crowded]))]
-    first = np.searchsorted(records[crowded], records[crowded])
-    among = np.ones(len(records), np.bool_)
-    among[crowded] = scores[crowded] >= scores[crowded[first + keep - 1]]
-    return among

@@ -13,6 +13,7 @@ from fastlink.fields.partition import Partition, Profile
 from fastlink.fields.text import packed
 from fastlink.fields.values import Values
 from fastlink.job.settings import Rule
+from fastlink.job.threads import side_by_side
 from fastlink.search.scoring import FieldScore, Scorer, make_scorer
 from fastlink.search.sweep import Bonus, Shortlist, Sweep
 from fastlink_kernels.jit import Array
@@ -49,12 +50,22 @@ def shortlist_of(profile: Profile) -> Shortlist:
     )
 
 
-def prepared(partition: Partition) -> tuple[Grader, Sweep]:
+def _prepared(partition: Partition) -> tuple[Grader, Sweep]:
+    """The grader lacks the words of whole names, which only `grader_of` waits for."""
     derived, name = partition.records.derived, ("prepared", *partition.profile.offsets.items())
     if name not in derived:
-        grader = make_grader(evidence_columns(partition), aligned_words(partition))
+        grader = make_grader(evidence_columns(partition), {})
         derived[name] = grader, rough_sweep(partition, grader, partition.profile.dependence.own_shares)
     return derived[name]
+
+
+def grader_of(partition: Partition) -> Grader:
+    grader, words = side_by_side(lambda: _prepared(partition)[0], lambda: aligned_words(partition))
+    return replace(grader, words=words)
+
+
+def plain_sweep(partition: Partition) -> Sweep:
+    return _prepared(partition)[1]
 
 
 def rough_sweep(partition: Partition, grader: Grader, own_shares: Sequence[float] = (1,)) -> Sweep:

@@ -93,3 +93,24 @@ def roots(forest: Array) -> Array:
     out = np.empty_like(forest)
     _roots(forest, out)
     return out
+
+
+@kernel
+def _keep_highest(rows: Array, scores: Array, highest: Array) -> None:
+    """Each row of `highest` falls from left to right."""
+    last = highest.shape[1] - 1
+    for k in range(len(rows)):
+        row, score, at = rows[k], scores[k], last
+        if row >= 0 and score > highest[row, last]:
+            while at > 0 and highest[row, at - 1] < score:
+                highest[row, at], at = highest[row, at - 1], at - 1
+            highest[row, at] = score
+
+
+def among_best(records: Array, scores: Array, keep: int) -> Array:
+    """Which pairs are among the `keep` best of their record. Equal scores stay together."""
+    is_crowded = np.bincount(records) > keep
+    rows = np.where(is_crowded, np.cumsum(is_crowded) - 1, -1)[records]
+    highest = np.full((is_crowded.sum() + 1, keep), -np.inf, np.float32)
+    _keep_highest(rows, np.ascontiguousarray(scores, np.float32), highest)
+    return scores >= highest[:, -1].copy()[rows]

@@ -15,7 +15,7 @@ from fastlink_kernels.tiles import Terms
 
 NAME, TEXT, CATEGORY, NUMBER, DATE, IDENTIFIER, POINT = range(7)
 FAR, SWAPPED, MOVED, MISSING = 12, 13, 14, 15
-LEVELS = 16
+LEVELS = UNGRADED = 16
 CLOSE_NAME, UNLIKE_NAME = 5, 10  # the last level that passes for one name, and the first that does not
 DISTANCE_GRADES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.78, 0.85, 0.92, 0.97)
 METRE_GRADES = (10.0, 30.0, 100.0, 300.0, 1000.0, 3000.0, 10_000.0, 30_000.0)
@@ -298,6 +298,8 @@ def _pair_levels(vocabulary: Vocabulary, codes_a: Array, codes_b: Array, space: 
         a, b, levels = codes_a[pair], codes_b[pair], out[pair]
         for field in range(len(levels)):
             first = vocabulary.first[field]
+            if levels[field] != UNGRADED:
+                continue
             if vocabulary.table_starts[field] >= 0:
                 size = vocabulary.first[field + 1] - first
                 levels[field] = vocabulary.tables[vocabulary.table_starts[field] + a[field] * size + b[field]]
@@ -313,9 +315,9 @@ def _pair_levels(vocabulary: Vocabulary, codes_a: Array, codes_b: Array, space: 
             _cross(vocabulary, vocabulary.siblings[k, 0], vocabulary.siblings[k, 1], a, b, space, levels)
 
 
-def pair_levels(vocabulary: Vocabulary, codes_a: Array, codes_b: Array) -> Array:
-    """[pair, field]: the levels, from each pair's two rows of codes."""
-    out = np.empty(codes_a.shape, np.uint8)
+def pair_levels(vocabulary: Vocabulary, codes_a: Array, codes_b: Array, known: Array | None = None) -> Array:
+    """[pair, field]: the levels, from each pair's two rows of codes. It fills the UNGRADED of `known`."""
+    out = np.full(codes_a.shape, UNGRADED, np.uint8) if known is None else known
     alphabet = max(vocabulary.strings.alphabet, vocabulary.spellings.respelt.alphabet)
     space = _Space(np.zeros(alphabet, np.uint64), np.zeros(vocabulary.terms.distinct, np.float32))
     _pair_levels(vocabulary, codes_a, codes_b, space, out)

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fastlink_kernels.graph import components, group_by, join_up_to, roots
+from fastlink_kernels.graph import among_best, components, group_by, join_up_to, roots
 
 
 @given(st.lists(st.tuples(st.integers(0, 15), st.integers(0, 15)), max_size=25))
@@ -40,3 +40,10 @@ def test_groups_grow_up_to_a_limit(pairs, largest):
     assert join_up_to(forest, left, right, largest).tolist() == refused
     tops = roots(forest)
     assert [set(np.flatnonzero(tops == top)) for top in tops] == groups
+
+
+@given(st.lists(st.tuples(st.integers(0, 3), st.integers(-4, 4)), min_size=1, max_size=40), st.integers(1, 5))
+def test_a_pair_is_among_the_best_if_too_few_of_its_record_are_better(pairs, keep):
+    records, scores = np.array(pairs).T
+    better = [sum(other == record and higher > score for other, higher in pairs) for record, score in pairs]
+    assert list(among_best(records, scores.astype(np.float32), keep)) == [count < keep for count in better]

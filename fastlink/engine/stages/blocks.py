@@ -10,9 +10,8 @@ import numpy as np
 from fastlink.engine.dataset import Dataset, Setting, still_free
 from fastlink.engine.scheduler import Stage, Stored
 from fastlink.engine.shuffle import NOWHERE, Route, shuffle
-from fastlink.fields.keys import key_hashes
 from fastlink.fields.pairs import NO_PAIRS, Pairs, Sides
-from fastlink.fields.partition import Partition, by_number, key_column
+from fastlink.fields.partition import Partition, by_number, rule_hashes
 from fastlink.fields.records import Records
 from fastlink.fields.rules import equal_pairs
 from fastlink.job.journal import Caution, Journal
@@ -96,8 +95,7 @@ def _route_by_key(
     free, best = still_free(profile.job, fates), progress.best if progress else None
     if setting.homes == 1 and not retiring:
         return Route(free, None, best)
-    parts = [key_column(records, profile, key) for key in rule]
-    hashes = sides(lambda side: key_hashes(parts, side, records.sizes[side]))
+    hashes = rule_hashes(records, profile, rule)
     if progress and retiring:
         retired = progress.needed[0] <= retiring.differences, progress.needed[1] <= retiring.differences
         free = staying(free, retired, hashes, whole_share(profile, rule))

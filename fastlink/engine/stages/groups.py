@@ -14,10 +14,10 @@ from fastlink.engine.dataset import Dataset, Setting, deal_pairs, still_free
 from fastlink.engine.scheduler import Loaders, OneByOne, Stage, Stored
 from fastlink.engine.shuffle import Route, shuffle
 from fastlink.fields.households import MOST_MEMBERS
-from fastlink.fields.keys import key_hashes
 from fastlink.fields.pairs import NO_PAIRS, Pairs, Sides
-from fastlink.fields.partition import Partition
+from fastlink.fields.partition import Partition, rule_hashes
 from fastlink.fields.records import Records
+from fastlink.job.settings import Key
 from fastlink.model.constants import FITTED_RECORDS
 from fastlink.read import partitions
 from fastlink.search.candidates import Found
@@ -161,8 +161,7 @@ def _band(
 
 def _household_hashes(records: Records, setting: Setting) -> Sides:
     assert setting.profile.job.household
-    column = records.columns[setting.profile.place(setting.profile.job.household)]
-    return records.relation.sides(lambda side: key_hashes([column], side, records.sizes[side]))
+    return rule_hashes(records, setting.profile, (Key(setting.profile.job.household),))
 
 
 class _Forest:

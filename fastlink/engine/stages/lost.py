@@ -22,7 +22,7 @@ from fastlink.search.automatic import further_pass, pair_budget
 from fastlink.search.batches import batches
 from fastlink.search.candidates import Found
 from fastlink.search.passes import make_pass
-from fastlink.search.rough import exclusion, prepared
+from fastlink.search.rough import exclusion, plain_sweep
 from fastlink.search.scoring import longest_side
 from fastlink.search.sweep import sweep_batches
 from fastlink_kernels.jit import Array
@@ -111,7 +111,7 @@ def _lost(others: list[Piece], probed: list[Piece], model: object, setting: Sett
     partition = Partition.of(setting.profile, records, route.free)
     if not all(present.any() for present in partition.present):
         return Loss(0.0, "", int(partition.present[0].sum()))
-    method, plain = method_of(partition.job), prepared(partition)[1]
+    method, plain = method_of(partition.job), plain_sweep(partition)
     assert method.weigh_lost
     everywhere = make_pass(
         (), [], partition.present, partition.relation if partition.relation.exclusive else ONE_TO_ONE

@@ -5,7 +5,6 @@ from datetime import date, timedelta
 
 import numpy as np
 
-from fastlink.fields.dates import YEARS
 from fastlink.fields.pairing.linked import AGREEING, Linked, Pairing, beyond_chance, shuffled
 from fastlink_kernels.jit import Array
 
@@ -61,7 +60,7 @@ def pair_ages(ages: Linked, free: Sequence[Linked]) -> Pairing | None:
     if not ages.lies_within(*_AGES):
         return None
     years = {candidate: candidate.numbers // 10_000 for candidate in free if candidate.column.form == "date"}
-    years |= {candidate: candidate.numbers for candidate in free if candidate.lies_within(*YEARS)}
+    years |= {candidate: candidate.numbers for candidate in free if candidate.holds_years}
     fits = {candidate: _near(ages.numbers, numbers, 2) for candidate, numbers in years.items()}
     if not fits or max(fits.values())[0] < AGREEING:
         return None

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from fastlink.fields.columns import vocabulary
-from fastlink.fields.pairing.linked import Linked, Pairing, beyond_chance, shuffled
+from fastlink.fields.pairing.linked import Linked, Pairing, beyond_chance
 from fastlink.fields.reading import as_codes
 from fastlink.job.settings import Codes
 from fastlink_kernels.jit import Array
@@ -15,14 +15,13 @@ _PREDICTED = 0.7  # of the links, beyond chance, that a table must get right; an
 _MOST_CODES = 5000
 _FEWEST_BEARERS = 3  # linked, of a code that gets a meaning
 _COVERED = 0.9  # of the links must have such a code; names and household numbers fall short
+_BEYOND_LUCK = 2.5  # standard errors
 _EITHER_WAY = 0.02  # B is recoded unless the other way is this much better
 
 
 def pair_codes(source: Linked, free: Sequence[Linked]) -> Pairing | None:
     """With the column of the other file that it predicts best. The finer coding is read as the coarser."""
-    fits = {
-        column: predictability(source.codes, column.codes) for column in free if _go_together(source, column)
-    }
+    fits = {column: predictability(source.codes, column.codes) for column in free}
     if not fits or max(fits.values()) < _PREDICTED:
         return None
     target = max(fits, key=fits.__getitem__)
@@ -35,10 +34,19 @@ def pair_codes(source: Linked, free: Sequence[Linked]) -> Pairing | None:
     return Pairing((target, source), max(fits.values()), {"kind": "category", "codes": codes})
 
 
-def _go_together(source: Linked, target: Linked) -> bool:
-    """A quick look: links with one code in the source must often have one in the target."""
-    one, other = (target.codes[links] for links in source.alike)
-    return bool(np.count_nonzero(one == other) > np.count_nonzero(one == shuffled(other)) + len(one) / 50)
+def going_together(columns: Sequence[Linked]) -> Array:
+    """[source, target]: a quick look at all pairs. Links with one source must often have one target."""
+    codes = np.column_stack([column.codes for column in columns])
+    chance = np.array([np.mean(np.bincount(column.codes)[column.codes] - 1) for column in columns]) / len(
+        codes
+    )
+    together = np.zeros((len(columns), len(columns)), bool)
+    for source, (one, other) in enumerate(column.alike for column in columns):
+        excess = np.count_nonzero(codes[one] == codes[other], axis=0) - chance * len(one)
+        together[source] = excess > np.maximum(
+            len(one) / 50, _BEYOND_LUCK * np.sqrt(chance * (1 - chance) * len(one))
+        )
+    return together
 
 
 def predictability(source: Array, target: Array) -> float:

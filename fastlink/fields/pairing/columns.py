@@ -1,10 +1,10 @@
 """The sure links show which further columns go together, and how those that do not agree are to be read."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from heapq import heappop, heappush
-from itertools import product
+from itertools import compress, product
 
 import numpy as np
 
@@ -12,8 +12,8 @@ from fastlink.errors import InputError
 from fastlink.fields.columns import Column
 from fastlink.fields.pairing.births import day_by_medians, pair_ages, pair_date, pair_shifted, pair_year
 from fastlink.fields.pairing.by_values import alike_in_values
-from fastlink.fields.pairing.codes import pair_codes, predictability
-from fastlink.fields.pairing.lines import pair_line
+from fastlink.fields.pairing.codes import going_together, pair_codes, predictability
+from fastlink.fields.pairing.lines import pair_line, sharing_words
 from fastlink.fields.pairing.linked import AGREEING, Linked, Pairing
 from fastlink.fields.pairing.numbers import is_serial, is_unique, pair_numbers
 from fastlink.fields.pairing.spellings import pair_spellings, says_nothing
@@ -23,6 +23,7 @@ from fastlink.fields.spelling.respelling import are_in_two_scripts
 from fastlink.fields.spelling.witnesses import outlined
 from fastlink.job.settings import Field
 from fastlink.read.records import TextRecords
+from fastlink_kernels.jit import Array
 
 _SETTLED = 0.9  # columns that agree this often need no table of codes, and one that follows so adds nothing
 _BETTER = 0.1  # by which a new reading must raise their agreement
@@ -41,6 +42,11 @@ _WAYS: tuple[Way, ...] = (
     pair_shifted,
     pair_codes,
 )
+# These ways could pair any two columns, and a questionnaire has hundreds.
+_QUICK_LOOKS: dict[Way, Callable[[Sequence[Linked]], Array]] = {
+    pair_line: sharing_words,
+    pair_codes: going_together,
+}
 
 
 @dataclass(frozen=True)
@@ -193,13 +199,20 @@ class _Pool:
     def pair_by(self, way: Way) -> None:
         """The best first. A column that lost a part to a better pairing tries again when its turn comes."""
         waiting: list[tuple[tuple[float, int], int, Linked, Pairing]] = []
+        columns = list(self._free)
+        sides = np.array([column.side for column in columns])
+        may_pair = sides[:, None] != sides
+        if way in _QUICK_LOOKS and may_pair.any():
+            may_pair &= _QUICK_LOOKS[way](columns)
 
         def try_column(column: Linked, turn: int) -> None:
-            pairing = way(column, self._across(column, way)) if column in self._free else None
+            if column not in self._free:
+                return
+            pairing = way(column, self._available(column, compress(columns, may_pair[turn]), way))
             if pairing and self._is_better(pairing):
                 heappush(waiting, (pairing.rank, turn, column, pairing))
 
-        for turn, column in enumerate(list(self._free)):
+        for turn, column in enumerate(columns):
             try_column(column, turn)
         while waiting:
             _, turn, column, pairing = heappop(waiting)
@@ -208,7 +221,7 @@ class _Pool:
             else:
                 try_column(column, turn)
 
-    def _across(self, column: Linked, way: Way) -> list[Linked]:
+    def _available(self, column: Linked, others: Iterable[Linked], way: Way) -> list[Linked]:
         """A table of codes may lose much, as from a name to a sex, so it takes no column that is of use."""
 
         def owner(linked: Linked) -> _Holder | None:
@@ -217,7 +230,8 @@ class _Pool:
                 holder if holder and (holder.named or (way is pair_codes and not holder.unrelated)) else None
             )
 
-        return [other for other in self._free if other.side != column.side and owner(other) == owner(column)]
+        its_owner = owner(column)
+        return [other for other in others if other in self._free and owner(other) == its_owner]
 
     def _holders(self, pairing: Pairing) -> list[_Holder]:
         return list(dict.fromkeys(filter(None, map(self._free.get, pairing.columns))))

@@ -2,9 +2,13 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from fastlink.fields.pairing.linked import AGREEING, Linked, Pairing, Words
+from fastlink_kernels.jit import Array
 
 _MOST_PARTS = 6
+_BUCKETS = 2**16  # many more than a column has words in the links that are looked at
 
 
 def pair_line(line: Linked, free: Sequence[Linked]) -> Pairing | None:
@@ -23,6 +27,23 @@ def pair_line(line: Linked, free: Sequence[Linked]) -> Pairing | None:
         else {}
     )
     return Pairing((line, *parts), agreement, keys) if agreement > AGREEING else None
+
+
+def sharing_words(columns: Sequence[Linked]) -> Array:
+    """[line, part]: a quick look at all pairs, which is `Words.share_in` with some room for error."""
+    words = [column.words for column in columns]
+    filled = np.column_stack([line.filled for line in words])
+    held, held_by_chance = np.zeros((2, _BUCKETS, len(words)), bool)
+    for place, line in enumerate(words):
+        held[line.keys() % _BUCKETS, place] = held_by_chance[line.keys(by_chance=True) % _BUCKETS, place] = (
+            True
+        )
+    sharing, fullness = np.zeros((len(words), len(words)), bool), filled.mean(axis=0) + 1e-9
+    for place, part in enumerate(words):
+        known, buckets = filled[part.links].sum(axis=0), part.keys() % _BUCKETS
+        chance = np.minimum(held_by_chance[buckets].sum(axis=0) / max(len(buckets), 1) / fullness, 1) * known
+        sharing[:, place] = held[buckets].sum(axis=0) - chance > AGREEING / 2 * (known - chance)
+    return sharing
 
 
 def _adds_words(line: Linked, parts: Sequence[Linked], part: Linked) -> bool:

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastlink.fields.columns import Column, encode, numbers_of
-from fastlink.fields.dates import month_numbers
+from fastlink.fields.dates import YEARS, month_numbers
 from fastlink.fields.text import hashed
 from fastlink.job.settings import Field
 from fastlink.read.records import TextRecords
@@ -74,13 +74,17 @@ class Linked:
         """Some pairs of links that have one value."""
         order = np.argsort(self.codes, kind="stable")
         firsts = np.flatnonzero((np.diff(self.codes[order]) == 0) & (self.codes[order[1:]] > 0))
-        firsts = firsts[:: len(firsts) // (4 * _WORDED_LINKS) + 1]
+        firsts = firsts[:: len(firsts) // _WORDED_LINKS + 1]
         return order[firsts], order[firsts + 1]
 
     def lies_within(self, low: float, high: float) -> bool:
         """Whether it mostly holds whole numbers in this range."""
         inside = (self.numbers >= low) & (self.numbers <= high) & (self.numbers % 1 == 0)
         return bool(np.count_nonzero(inside) > 0.8 * np.count_nonzero(self.codes))
+
+    @cached_property
+    def holds_years(self) -> bool:
+        return self.lies_within(*YEARS)
 
     @cached_property
     def words(self) -> "Words":
@@ -109,11 +113,14 @@ class Words:
         )
         return cls(links, hashes, places, np.any([part.filled for part in parts], axis=0))
 
+    def keys(self, by_chance: bool = False) -> Array:
+        """Equal for one word in one link. `by_chance` gives each link the words of one far from it."""
+        links = (self.links + by_chance * (len(self.filled) // 2)) % len(self.filled)
+        return self.hashes + links.astype(np.uint64)
+
     def found_in(self, other: "Words", by_chance: bool = False) -> Array:
         """For each word, whether the other has it in the same link."""
-        links = (other.links + by_chance * (len(other.filled) // 2)) % len(other.filled)
-        theirs = np.sort(np.append(other.hashes + links.astype(np.uint64), np.uint64(0)))
-        ours = self.hashes + self.links.astype(np.uint64)
+        ours, theirs = self.keys(), np.sort(np.append(other.keys(by_chance), np.uint64(0)))
         return theirs[np.searchsorted(theirs, ours, "right") - 1] == ours
 
     def share_in(self, other: "Words") -> float:

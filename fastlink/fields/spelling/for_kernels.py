@@ -34,6 +34,7 @@ def _spellings(parts: Sequence[tuple[Column, pa.Array, pa.Array | None]]) -> Spe
             sounds[start : start + len(texts)] = vocabulary(respelt)[1]
         if column.respelling and column.respelling.to_latin:
             scripts[start : start + len(texts)] = scripts_of(texts)
-        if column.form == "text" and (column.short_forms or column.kind.is_name):
+        by_its_words = column.kind.by_words and texts is column.values
+        if column.form == "text" and not by_its_words and (column.short_forms or column.kind.is_name):
             forms.append(start + coded_short_forms(texts, column.short_forms, column.kind.is_name))
     return make_spellings(packed(pa.concat_arrays(rewritten)), sounds, scripts, np.hstack(forms))

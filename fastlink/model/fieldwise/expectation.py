@@ -5,7 +5,7 @@ import numpy as np
 from fastlink.fields.households import Housemates
 from fastlink.fields.pairs import Pairs
 from fastlink.job.threads import parallel_map
-from fastlink.model.constants import MOST_ROUNDS, REFIT_EVERY, SETTLED
+from fastlink.model.constants import HOPELESS, HOPELESS_IN_WORDS, MOST_ROUNDS, REFIT_EVERY, SETTLED
 from fastlink.model.fieldwise.classes import Model
 from fastlink.model.fieldwise.frequencies import Fields, count_values, near_scales_of_strangers
 from fastlink.model.fieldwise.partners import PartnerOdds, log_odds_by_company, log_priors, partner_odds
@@ -26,6 +26,9 @@ class Expectation:
     `seen` are the pairs to observe, with their `levels`: the candidates, and perhaps others after them.
     If they are a sample of all pairs, each `stands_for` so many.
     """
+
+    observed: Observed
+    _common: Array  # [pair, field]: the commonness, whatever the parents
 
     def __init__(
         self,
@@ -114,6 +117,29 @@ class Expectation:
         self._set_overlaps(np.bincount(self.stratum, self.probability, len(self.overlaps)))
         return float(np.abs(self.probability - before).sum() / (self.matches + 100))
 
+    def hopeful(self) -> Array:
+        """A mask of the candidates that may yet matter, once a `step` has set the overlaps."""
+        raised = (self.log_odds(self.pairs, self.observed.cells) - self.prior).clip(0)
+        least = HOPELESS_IN_WORDS if self._names else HOPELESS
+        return (self.probability * np.exp(raised) > least) | (self.verdicts.known != 0)
+
+    def narrow(self, is_kept: Array, stands_for: Array | None = None) -> None:
+        """Leave out all seen pairs but those of this mask, each of which now `stands_for` so many."""
+        rows = np.flatnonzero(is_kept)
+        kept = rows[rows < len(self.pairs)]
+        self.pairs, self._seen, self._stands_for = (
+            self.pairs[kept],
+            Pairs(self._seen.a, self._seen.b)[rows],
+            stands_for,
+        )
+        self.stratum, self.verdicts, self.prior = self.stratum[kept], self.verdicts[kept], self.prior[kept]
+        self.weight, self.probability = self.weight[kept], self.probability[kept]
+        self._levels, self._common = self._levels.take(rows, axis=0), self._common.take(rows, axis=0)
+        self.observed = Observed(*(array.take(rows, axis=0) for array in self.observed))
+        self.rivals.narrow(kept)
+        for name in self._names.values():
+            name.narrow(is_kept)
+
     def next_round(self, model: Model, number: int) -> float:
         """Weigh the candidates by the model of a fit's round. Returns what `step` does."""
         self.refit_names(model)
@@ -124,12 +150,17 @@ class Expectation:
             self.refit_housemates(model)
         return moved
 
-    def settle(self, model: Model) -> None:
-        """Fit all that is the partition's own, and leave the final probabilities."""
+    def settle(self, model: Model, needed: Array | bool = False) -> None:
+        """Fit all that is the partition's own, and leave the final probabilities.
+
+        The hopeless candidates are left out, unless they are of the mask `needed`.
+        """
         self.refit_names(model)
         self.refit_housemates(model)
+        self.step(model, self.densities(model))
+        self.narrow(self.hopeful() | needed)
         densities = self.densities(model)
-        for number in range(MOST_ROUNDS):
+        for number in range(1, MOST_ROUNDS):
             if self.step(model, densities) < SETTLED and number > 1:
                 break
             if number % REFIT_EVERY == 1:

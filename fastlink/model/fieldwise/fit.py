@@ -14,7 +14,6 @@ from fastlink.model.fieldwise.prior import Prior
 from fastlink.model.fieldwise.splits import Events
 from fastlink.model.fieldwise.starts import Rival, best_start, first_model, rival_fits, surplus_kin
 from fastlink.model.fieldwise.training import Pool
-from fastlink.model.fieldwise.verdicts import Verdicts
 
 
 @dataclass(frozen=True)
@@ -29,7 +28,7 @@ class Fitted:
         return self.last.model
 
 
-def fit_model(pool: Pool, beliefs: Beliefs, matches: Classes, verdicts: Verdicts) -> Fitted:
+def fit_model(pool: Pool, beliefs: Beliefs, matches: Classes) -> Fitted:
     """The fit that starts from these classes of matches. It leaves its probabilities in the pool."""
     expected, training = pool.expected, pool.draw()
     matches_by_gaps = np.bincount(training.gaps, weights=training.matched, minlength=1)
@@ -52,15 +51,17 @@ def fit_model(pool: Pool, beliefs: Beliefs, matches: Classes, verdicts: Verdicts
         if number < constants.GROWING_ROUNDS:
             fit = _searched(objective, fit, tried, number)
         moved = expected.next_round(fit.model, number)
+        if number == 0:
+            pool.narrow()
         objective = objective_now()
         fit = objective.climb(renewed(fit.model, objective.prior), constants.STEPS)
         same_roles = np.array_equal(roles, fit.model.classes.roles)
         if number >= 2 and moved < constants.SETTLED and same_roles:
             break
     other_fits = [*rival_fits(objective, fit), *surplus_kin(objective, fit)]
-    if verdicts.known.any():
+    if pool.verdicts.known.any():
         # Verdicts come in only now, so that they correct the classes of the run that the clerks saw.
-        expected.heed(verdicts.with_share(expected.weight, expected.probability))
+        expected.heed(pool.verdicts.with_share(expected.weight, expected.probability))
         for _ in range(constants.VERDICT_ROUNDS):
             objective = objective_now()
             fit = objective.climb(fit.model, constants.STEPS)

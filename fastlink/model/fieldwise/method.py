@@ -8,6 +8,7 @@ from fastlink.fields.evidence import overlap_by_block
 from fastlink.fields.offsets import find_offset
 from fastlink.fields.pairs import Pairs
 from fastlink.fields.partition import Partition
+from fastlink.fields.rules import asked_pairs
 from fastlink.model.constants import FEW_MATCHES
 from fastlink.model.fieldwise.classes import Model
 from fastlink.model.fieldwise.expectation import Expectation
@@ -22,7 +23,7 @@ from fastlink.model.fieldwise.trust import doubts_of_fields, doubts_of_fit, tall
 from fastlink.model.fieldwise.verdicts import Verdicts
 from fastlink.model.method import Fit, Method, Sample, Strata, Weights, weighed_pairs
 from fastlink.search.candidates import Candidates, grade
-from fastlink.search.rough import prepared
+from fastlink.search.rough import grader_of
 from fastlink_kernels.evidence import MATCH, STRANGER, Observed, field_weights, group_densities
 from fastlink_kernels.jit import Array
 
@@ -30,18 +31,19 @@ from fastlink_kernels.jit import Array
 def fit(sample: Sample) -> Fit:
     partition = sample.partition
     fields = Fields.of(partition)
-    pool, verdicts = Pool(sample, fields), Verdicts.of(partition, sample.candidates)
+    verdicts = Verdicts.of(partition, sample.candidates)
+    pool = Pool(sample, fields, verdicts)
     is_of_sample = partition.records.sizes[0] < partition.profile.totals[0]
     beliefs = replace(fields.beliefs(partition.relation), is_of_sample=is_of_sample)
-    fitted = fit_model(pool, beliefs, starting_matches(partition.job.model, fields, beliefs), verdicts)
+    fitted = fit_model(pool, beliefs, starting_matches(partition.job.model, fields, beliefs))
     model = fitted.model
     if verdicts.refused.any():
         expected = _settled(model, fields, sample.candidates, sample.strata, verdicts)
-        rivals = Rivals(sample.candidates, partition.relation)
+        rivals = Rivals(expected.pairs, partition.relation)
         model = replace(
             model, correction=expected.verdicts.correction(expected.weight, expected.observed, rivals)
         )
-    links = sample.candidates[pool.expected.probability > 0.5]
+    links = pool.expected.pairs[pool.expected.probability > 0.5]
     numbers = [
         column for column in partition.compared if column.kind.per_year == 1 and not column.field.distance
     ]
@@ -57,17 +59,24 @@ def fit(sample: Sample) -> Fit:
 
 
 def _settled(
-    model: Model, fields: Fields, pairs: Candidates, strata: Strata, verdicts: Verdicts
+    model: Model,
+    fields: Fields,
+    pairs: Candidates,
+    strata: Strata,
+    verdicts: Verdicts,
+    needed: Array | bool = False,
 ) -> Expectation:
     expected = Expectation(fields, pairs, strata, pairs, pairs.levels, near_scales=model.near_scales)
     expected.heed(replace(verdicts, share=model.known_share))
-    expected.settle(model)
+    expected.settle(model, needed)
     return expected
 
 
 def weigh(model: Model, partition: Partition, pairs: Candidates, strata: Strata) -> Weights:
     """A pair's weight is its log-likelihood ratio, plus the log-odds of its stratum and its records."""
-    expected = _settled(model, Fields.of(partition), pairs, strata, Verdicts.of(partition, pairs))
+    is_asked = pairs.places_among(asked_pairs(partition)) >= 0 if partition.job.always else False
+    expected = _settled(model, Fields.of(partition), pairs, strata, Verdicts.of(partition, pairs), is_asked)
+    pairs = expected.pairs
     terms = np.array([model.terms_of(MATCH), model.terms_of(STRANGER)])
 
     def evidence_of(observed: Observed, starts: Array, prior: Array) -> tuple[Array, Array | float]:
@@ -81,7 +90,7 @@ def weigh(model: Model, partition: Partition, pairs: Candidates, strata: Strata)
         return evidence, corrections.sum(axis=1)
 
     def weigh_groups(between: Pairs, starts: Array) -> tuple[Array, Array]:
-        levels, prior = prepared(partition)[0].levels(between), expected.log_priors[0]
+        levels, prior = grader_of(partition).levels(between), expected.log_priors[0]
         observed = expected.observe(between, levels)
         evidence, correction = evidence_of(observed, starts, prior)
         return model.log_weights(
@@ -116,7 +125,9 @@ def weigh_lost(model: Model, partition: Partition, pairs: Candidates, strata: St
         sizes = np.where(classes.is_match, classes.sizes / 2, classes.sizes)
         careless = replace(careless, sizes=np.array([classes.matches / 2]), mix=mix)
         model = model.with_classes(replace(classes, sizes=sizes), careless)
-        expected = _settled(model, fields, pairs[plausible], strata, Verdicts.none(plausible.sum()))
+        expected = _settled(
+            model, fields, pairs[plausible], strata, Verdicts.none(plausible.sum()), needed=True
+        )
         probability[plausible] = expected.probability
     return probability
 

@@ -23,6 +23,11 @@ class Rivals:
         self._last, self._messages = np.zeros(len(pairs)), np.ones(len(pairs))
         self.freedom = np.ones(len(pairs))  # each pair's chance that neither record has another partner
 
+    def narrow(self, kept: Array) -> None:
+        """To the pairs at these places."""
+        self._a, self._b, self.freedom = self._a[kept], self._b[kept], self.freedom[kept]
+        self._last, self._messages = self._last[kept], self._messages[kept]
+
     def probabilities(self, log_weights: Array, final: bool = False) -> Array:
         weights = _capped(log_weights)
         if self._exclusive == 2:

@@ -14,7 +14,7 @@ from fastlink.search.candidates import (
     Sampled,
 )
 from fastlink.search.passes import Pass
-from fastlink.search.rough import exclusion, prepared
+from fastlink.search.rough import exclusion, plain_sweep
 from fastlink.search.sweep import Sweep
 from fastlink_kernels.graph import group_by
 from fastlink_kernels.jit import Array
@@ -73,7 +73,7 @@ def _standing_for(pairs: Pairs, each: Array) -> Sampled:
 
 def sweep(partition: Partition, blocking: Pass, rules: Sequence[Rule], _: None = None) -> Sweep:
     """A pair belongs to the first of the rules that reaches it."""
-    plain, earlier = prepared(partition)[1], rules[: rules.index(blocking.rule)]
+    plain, earlier = plain_sweep(partition), rules[: rules.index(blocking.rule)]
     return replace(
         plain,
         bonuses=(*plain.bonuses, *(exclusion(partition, rule) for rule in earlier)),

@@ -12,8 +12,9 @@ from fastlink.model.fieldwise.classes import Model
 from fastlink.model.fieldwise.expectation import Expectation
 from fastlink.model.fieldwise.frequencies import Fields
 from fastlink.model.fieldwise.strangers import other_pairs
+from fastlink.model.fieldwise.verdicts import Verdicts
 from fastlink.model.method import Sample
-from fastlink.search.rough import prepared
+from fastlink.search.rough import grader_of
 from fastlink_kernels.counts import count_levels
 from fastlink_kernels.evidence import Observed, role_densities
 from fastlink_kernels.jit import Array
@@ -71,9 +72,9 @@ def _gaps(cells: Array) -> Array:
 class Pool:
     """The candidates, then a sample of all other pairs. Each keeps its lot, so draws differ little."""
 
-    def __init__(self, sample: Sample, fields: Fields) -> None:
+    def __init__(self, sample: Sample, fields: Fields, verdicts: Verdicts) -> None:
         candidates, strata = sample.candidates, sample.strata
-        drawn, grader = side_by_side(lambda: other_pairs(sample), lambda: prepared(sample.partition)[0])
+        drawn, grader = side_by_side(lambda: other_pairs(sample), lambda: grader_of(sample.partition))
         others, compared = drawn
         levels = np.concatenate([candidates.levels, grader.levels(others)])
         self._pairs = Pairs.joined([candidates, others])
@@ -82,13 +83,32 @@ class Pool:
         self.expected = Expectation(fields, candidates, strata, self._pairs, levels, self._weights)
         patterns, likely = _patterns(levels, fields), self._padded(self.expected.probability) > 0.5
         self._chances = _thinning(_bands(levels, self._weights, likely, fields), patterns, self._weights)
-        self._compared = slice(len(candidates), len(candidates) + compared)
+        self._is_compared = np.repeat(
+            [False, True, False], [len(candidates), compared, len(others) - compared]
+        )
+        self.verdicts = verdicts
         self._lots = _even_lots(patterns)
         self._record_gaps = [np.count_nonzero(codes == 0, axis=1) for codes in fields.codes]
-        # Enough of the pairs to see how the gaps lie: those that stand for many, and some of the others.
+        self._spread_out()
+
+    def _spread_out(self) -> None:
+        """Choose enough pairs to see how the gaps lie: those that stand for many, and some of the others."""
         spread = self._weights * (constants.TRAINING_PAIRS / self._weights.sum().clip(1))
         self._spread = np.flatnonzero(self._lots < spread)
         self._spread_weights = (self._weights / spread.clip(1e-300, 1))[self._spread]
+
+    def narrow(self) -> None:
+        """Keep the hopeful candidates, and of all other pairs only those that a draw could take."""
+        is_needed = self._padded(self.expected.hopeful() | (self.verdicts.known != 0))
+        chances = np.where(is_needed, 1, (self._chances * constants.LAST_DRAW).clip(max=1))
+        is_kept = self._lots < chances
+        self.verdicts, chances = self.verdicts[is_kept[: len(self.expected.pairs)]], chances[is_kept]
+        self._pairs, self._is_compared = self._pairs[is_kept], self._is_compared[is_kept]
+        self._weights, self._chances, self._lots = (
+            array[is_kept] / chances for array in (self._weights, self._chances, self._lots)
+        )
+        self.expected.narrow(is_kept, self._weights)
+        self._spread_out()
 
     def _padded(self, of_candidates: Array) -> Array:
         return np.pad(of_candidates, (0, len(self._weights) - len(of_candidates)))
@@ -126,7 +146,7 @@ class Pool:
 
     def unlisted_share(self, model: Model) -> float:
         """For each match among the candidates, those that were compared and are no candidates."""
-        expected, rows = self.expected, self._compared
+        expected, rows = self.expected, np.flatnonzero(self._is_compared)
         pairs, observed = self._pairs[rows], Observed(*(array[rows] for array in expected.observed))
         log_odds = expected.log_odds(pairs, observed.cells)
         odds = np.exp(model.log_weights(role_densities(observed, model.tables), log_odds))

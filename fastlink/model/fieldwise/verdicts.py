@@ -63,6 +63,9 @@ class Verdicts:
         case = pairs.of(sides[0]) if sides else np.arange(len(pairs))
         return cls(known, pairs.places_among(partition.forbidden) >= 0, case)
 
+    def __getitem__(self, which: Array) -> "Verdicts":
+        return Verdicts(self.known[which], self.refused[which], self.case[which], self.share)
+
     def with_share(self, weights: Array, probability: Array) -> "Verdicts":
         """The share is seen where nobody reviewed: among the sure pairs, and among the unlikely ones.
 

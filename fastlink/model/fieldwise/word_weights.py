@@ -65,6 +65,15 @@ class AlignedField:
         self._counts, self._rows, self._pairs = counts, np.flatnonzero(levels < WEAK), len(pairs)
         self._levels, self._words = levels[self._rows], counts.aligned(pairs[self._rows])[0]
 
+    def narrow(self, is_kept: Array) -> None:
+        """To the pairs of this mask."""
+        stays = is_kept[self._rows]
+        places = np.flatnonzero(stays[self._words.pair])
+        words = WordPairs(*(array[places] for array in self._words))
+        self._words = words._replace(pair=(np.cumsum(stays, dtype=np.int32) - 1)[words.pair])
+        self._rows, self._levels = (np.cumsum(is_kept) - 1)[self._rows[stays]], self._levels[stays]
+        self._pairs = int(is_kept.sum())
+
     def fit(self, probability: Array, stands_for: Array, level_ratios: Array) -> tuple[Wording, Array]:
         """The wording that these pairs teach, if each `stands_for` so many of all; and their commonness.
 

@@ -14,7 +14,7 @@ from fastlink.engine.scheduler import Scheduler
 from fastlink.engine.stages.read import Streamed
 from fastlink.errors import InputError
 from fastlink.fields.columns import encode
-from fastlink.fields.keys import derive, key_hashes
+from fastlink.fields.keys import part_hashes
 from fastlink.fields.partition import Profile
 from fastlink.fields.profiling import profile_sample
 from fastlink.job.checks import Options
@@ -88,7 +88,7 @@ def _fine_keys(
         return None
     rules = (*rules, *partition.job.rule_passes)
     wanted = {key for rule in rules for key in rule}
-    parts = {key: key_hashes([partition.key_column(key)], 1 - side, len(of_new)) for key in wanted}
+    parts = {key: part_hashes(partition.column(key.field), key)[1 - side] for key in wanted}
     hashes = ((rule, _joint(parts, rule)) for rule in rules)
     return _FineKeys(partition.profile, {rule: pa.array(values[values > 0]) for rule, values in hashes})
 
@@ -114,11 +114,7 @@ def _have_keys(piece: pa.Table, keys: _FineKeys | None, side: int) -> Array:
             records, records, replace(field, a=(field.a, field.b)[side]), (readings[side],) * 2, kind
         )
         column = replace(column, respelling=(profile.job.respellings or {}).get(field.name))
-        parts |= {
-            key: key_hashes([derive(column, key)], 0, len(piece))
-            for key in wanted
-            if profile.place(key.field) == place
-        }
+        parts |= {key: part_hashes(column, key)[0] for key in wanted if profile.place(key.field) == place}
     for rule, hashes in keys.hashes.items():
         found |= np.asarray(pc.is_in(_joint(parts, rule), hashes))
     return found
