@@ -50,18 +50,18 @@ def test_the_results_have_the_keys_and_types_that_are_declared(census, method, t
 
 
 def test_progress_and_warnings_are_logged_once_each(census, caplog):
-    constant = [table.append_column("country", pa.repeat("x", len(table))) for table in (census.a, census.b)]
+    empty = [table.append_column("country", pa.repeat("", len(table))) for table in (census.a, census.b)]
     with caplog.at_level(logging.INFO, "fastlink"):
-        run = fastlink.link(*constant, on="surname,name,birth_year,country", block="area")
+        run = fastlink.link(*empty, on="surname,name,birth_year,country", block="area")
     warned = [record for record in caplog.records if record.levelno == logging.WARNING]
     assert [record.getMessage() for record in warned] == run.summary["warnings"]
     assert [record.code for record in warned] == run.summary["warning_codes"]
-    assert "constant_field" in run.summary["warning_codes"]
+    assert "empty_field" in run.summary["warning_codes"]
     assert sum(message.startswith("pass area") for message in caplog.messages) == 1
 
 
 def test_a_program_that_sets_up_no_logging_hears_nothing():
-    program = "from fastlink.job.journal import Journal; Journal().warn('code', 'words')"
+    program = "from fastlink.job.journal import Journal; Journal().warn('code', 'words', 'cure')"
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, check=True).stderr == b""
 
 

@@ -123,8 +123,7 @@ def _troubles(column: Column, sides: str, totals: Sequence[int], is_respelt: boo
                     "heaped_value",
                     f"{_in_file(first, len(codes), total)} records of {side} ({first / of_side.sum():.0%}) "
                     f"have one value of {name}, {first / second:,.0f} times as many as the "
-                    "next.",
-                    "If it stands for unknown, list it under `missing` in a [[field]] table of a job file.",
+                    "next. It counts by its commonness, unless it is listed under `missing` in a job file.",
                 )
                 troubles.append(caution)
     return troubles

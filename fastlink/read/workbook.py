@@ -29,7 +29,7 @@ def open_workbook(path: Path) -> Stream:
 
     with calamine.CalamineWorkbook.from_path(path) as book:
         sheets = {
-            sheet.name: _sheet(book.get_sheet_by_name(sheet.name).to_python(False))
+            sheet.name: _sheet(book.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python(False))
             for sheet in book.sheets_metadata
             if sheet.typ == calamine.SheetTypeEnum.WorkSheet
             and sheet.visible == calamine.SheetVisibleEnum.Visible

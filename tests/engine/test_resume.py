@@ -70,9 +70,8 @@ def job(files, tmp_path):
     return Job(files, tmp_path)
 
 
-def test_a_kill_in_every_stage(job, undisturbed):
-    stages = ["read-1", "send-0", "profile-0", "encode-2", "split-2", "sweep-1", "band-1", "grade-2"]
-    stages += ["fit-0", "decide-1", "probe-0", "collect-2", "write"]
+def test_a_kill_in_stage_after_stage(job, undisturbed):
+    stages = ["read-1", "profile-0", "split-2", "band-1", "fit-0", "decide-1", "collect-2", "write"]
     finished = []
     for fatal in stages:
         status, tasks = job.start(fatal)

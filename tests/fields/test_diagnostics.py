@@ -3,7 +3,7 @@
 import pytest
 
 from fastlink.job.options import METHODS
-from tests.read.town import TRUE_PAIRS, changed, link, pairs, saved, text, town, warned
+from tests.read.town import TRUE_PAIRS, changed, link, noted, pairs, saved, text, town, warned
 
 pytestmark = pytest.mark.parametrize("method", METHODS)
 
@@ -39,7 +39,7 @@ def test_each_column_is_described(method, tmp_path, capsys):
         (["M", "F"], ["1", "2", "3"], "the values of f in A and in B never meet"),
         (["M", "F"] * 20 + ["9"], ["1", "2", "3"] * 13 + ["9"], "the values of f in A and in B seldom meet"),
         (
-            ["secret"] * 20 + [f"v{n}" for n in range(40)],
+            ["secret"] * 20 + [f"v{n // 2}" for n in range(40)],
             ["v1", "v2"],
             "20 records of A (33%) have one value of f",
         ),
@@ -55,8 +55,9 @@ def test_a_field_that_will_hurt(in_a, in_b, words, method):
         for rows, spellings in zip(town(), (in_a, in_b), strict=True)
     )
     run = link(a, b, method=method)
-    assert warned(run, words)
-    assert not warned(run, "secret")
+    is_handled = "same value" in words or "have one value" in words
+    assert (noted if is_handled else warned)(run, words)
+    assert not warned(run, "secret") and not noted(run, "secret")
 
 
 def test_dates_that_fit_either_order(method):
@@ -75,6 +76,6 @@ def test_dates_that_fit_either_order(method):
 def test_duplicates_within_a_file(method):
     a, b = town()
     a += changed(a[:3], id="again{}".format, surname=str.upper)
-    [warning] = warned(link(a, b, method=method), "duplicates")
-    assert warning.startswith("A seems to hold duplicates: about 4 of its records")
-    assert not warned(link(a, b, on="sex,area", method=method), "duplicates")
+    run, weak = link(a, b, method=method), link(a, b, on="sex,area", method=method)
+    assert noted(run, "about 4 of A") and not warned(run, "duplicates")
+    assert not noted(weak, "duplicates") and not warned(weak, "duplicates")

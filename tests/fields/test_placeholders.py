@@ -5,7 +5,7 @@ import pytest
 import fastlink
 from tests.model.test_troubles import placed
 from tests.model.troubled import files, link, pairs, some, table
-from tests.read.town import warned
+from tests.read.town import noted, warned
 
 
 def planned(a, b, **options):
@@ -55,9 +55,9 @@ def test_the_job_can_overrule_the_guess_both_ways(tmp_path):
         link(a, b, placeholders=[{"nam": "NN"}])
 
 
-def test_a_placeholder_in_a_key_is_no_block_and_is_warned_of():
+def test_a_placeholder_in_a_key_is_no_block_and_is_noted():
     run = link(*with_value("surname", "UNKNOWN"), block="surname")
-    assert "block" in warned(run, "placeholder")[0]
+    assert "block" in noted(run, "placeholder")[0]
     assert run.unlinked_a["reason"].to_pylist().count("no_key") > 80
 
 
@@ -81,7 +81,9 @@ def test_a_heap_that_the_persons_other_record_has_too_is_none(value):
     records = {row["id"]: row for row in a + b}
     for number, pair in enumerate(sorted(truth)):
         for record in pair:
-            records[record] |= {"phone": str(5550000 + 13 * number)} | (value if number % 25 == 0 else {})
+            records[record] |= {"phone": str(5550000 + 13 * (number // 2))} | (
+                value if number % 25 == 0 else {}
+            )
     assert planned(a, b)["placeholders"] == []
 
 

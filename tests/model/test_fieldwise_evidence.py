@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 
 import fastlink
-from tests.read.town import changed, link, pairs, people, warned
+from tests.read.town import changed, link, noted, pairs, people, warned
 from tests.reference.edits import relative_edits
 
 ON = "surname,name,born,sex,postcode"
@@ -95,7 +95,7 @@ def test_an_offset_in_age_is_learned_and_reported(files, offset):
     run = link(a, changed(b, age=lambda age: age + offset), on="surname,name,postcode,age")
     age = run.model["fields"][-1]
     assert age["offset"] == offset and age["levels"][0]["match"] > 0.9
-    assert len(warned(run, f"field age is 10 {'higher' if offset > 0 else 'lower'} in B")) == bool(offset)
+    assert len(noted(run, f"field age is 10 {'higher' if offset > 0 else 'lower'} in B")) == bool(offset)
     assert pairs(run) == true_pairs()
 
 

@@ -20,7 +20,7 @@ from fastlink.fields.pairs import Pairs
 from fastlink_kernels.levels import FAR, MISSING
 from tests.engine.small import partitions_of
 from tests.model.troubled import pairs, ranges_hold, table
-from tests.read.town import warned
+from tests.read.town import noted, warned
 
 TOWN = Troubles(areas=25, noise=4, overlap=0.8, proxies=0.15, households=True)
 JOB = {"household": "household", "ignore": "address"}
@@ -113,7 +113,7 @@ def test_shuffled_numbers_do_no_harm_and_are_warned_of():
 
 def test_a_column_of_households_that_is_compared_is_pointed_out():
     census, _ = town()
-    assert warned(fastlink.link(census.a, census.b), "give --household household")
+    assert noted(fastlink.link(census.a, census.b), "give --household household")
 
 
 def test_one_home_for_all_says_nothing():

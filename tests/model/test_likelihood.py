@@ -76,7 +76,7 @@ def job(request):
         else:
             run = fastlink.link(table(a), table(b), relation=relation)
     assert bool(fits[-1].model.wordings) == (names == "whole names")
-    expected, model = settled[0]
+    expected, model, _ = settled[0]
     return SimpleNamespace(
         relation=relation,
         run=run,

@@ -45,7 +45,8 @@ def test_duplicates_are_not_taken_for_decoys():
 
 def with_model(fitted, model, pool):
     """The fit as if it had ended in this model, and had found no other as good."""
-    pool.expected.settle(model)
+    for number in range(10):
+        pool.expected.next_round(model, number)
     objective = replace(fitted.objective, training=pool.draw())
     return replace(fitted, last=objective.climb(model, 0), objective=objective, other_fits=[])
 

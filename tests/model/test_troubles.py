@@ -10,7 +10,7 @@ import fastlink
 from bench.troubles import Troubles, troubled_census
 from fastlink.verbs.demo.files import make_census
 from tests.model.troubled import files, link, pairs, ranges_hold, some, table
-from tests.read.town import people, warned
+from tests.read.town import noted, people, warned
 
 
 def placed(rows, columns):
@@ -90,7 +90,7 @@ def test_strangers_under_made_up_names_are_not_merged():
         a.append({"id": f"x{number}", "name": name, "surname": surname, "phone": "+1", "born": born})
     run = fastlink.dedupe(table(a))
     assert not [record for record in run.surplus["id"].to_pylist() if record.startswith("x")]
-    assert "phone" in " ".join(warned(run, "placeholder"))
+    assert "phone" in " ".join(noted(run, "placeholder"))
 
 
 @pytest.mark.parametrize("values", [("UNKNOWN", 99, 99, 9999), ("SANS PRENOM", 1, 1, 1900)], ids=str)
@@ -108,8 +108,8 @@ def test_a_placeholder_across_columns_is_as_good_as_empty_cells(values):
 
     run, blank = run_with(values), run_with([None] * 4)
     assert len(pairs(run) ^ pairs(blank)) <= 4
-    [warning] = warned(run, "placeholder")
-    assert "birth_year" in warning and not any(str(value) in warning for value in values[::3])
+    [note] = noted(run, "placeholder")
+    assert "birth_year" in note and not any(str(value) in note for value in values[::3])
 
 
 def test_sons_with_their_fathers_names_are_counted_as_false_where_there_is_no_birth():

@@ -16,7 +16,7 @@ from tests.pairing.office import (
     table,
     with_unrelated,
 )
-from tests.read.town import pairs, warned
+from tests.read.town import noted, pairs
 
 
 def paired(a, b, **options):
@@ -73,10 +73,10 @@ def test_one_header_for_different_things():
     assert len(plan["fields"]) == len(order)
 
 
-def test_shared_headers_of_unrelated_columns_are_left_out_with_a_warning():
+def test_shared_headers_of_unrelated_columns_are_left_out_with_a_note():
     a, b, truth = files()
     run = fastlink.link(with_unrelated(table(a), "x", 1), with_unrelated(table(b), "x", 2))
-    assert warned(run, "no more than any two do on x") and len(pairs(run) ^ truth) <= 2
+    assert noted(run, "no more than any two do on x") and len(pairs(run) ^ truth) <= 2
     assert run.summary["unused_columns"]["a"]["x3"] == "linked records do not agree on it"
 
 

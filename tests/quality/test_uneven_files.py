@@ -25,7 +25,8 @@ def test_duplicates_at_another_address_are_allowed_for(block):
     estimate = fastlink.coverage(run := fastlink.link(census.a, census.b, block=block))
     assert run.summary["duplicates"]["a"]["count"] == pytest.approx(len(census.duplicates), rel=0.2)
     low, high = estimate["interval"]
-    assert low < census.population < high < 1.03 * low and "duplicates in A" in str(estimate["warnings"])
+    assert low < census.population < high < 1.03 * low
+    assert "allows for the census's duplicates" in str(estimate["notes"]) and not estimate["warnings"]
     assert estimate["population"] == pytest.approx(census.population, rel=0.006)
 
 

@@ -72,7 +72,7 @@ def test_parquet_parts_of_different_types_and_with_a_new_column(tmp_path):
     parquet.write_table(pa.table({"name": ["Bob"], "n": [7.5]}), tmp_path / "000001_0")
     source = read_source(tmp_path, "A")
     assert [source.column(name).to_pylist() for name in one] == [["Ann", "Bob"], ["7", "7.5"], [str(key), ""]]
-    assert "000001_0 lacks key" in source.warnings[0]
+    assert "000001_0 lacks key" in source.warnings[0].finding
 
 
 def fixed(rows, pad=str.ljust):

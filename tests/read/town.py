@@ -84,3 +84,7 @@ def pairs(run):
 
 def warned(run, words):
     return [warning for warning in run.summary["warnings"] if words in warning]
+
+
+def noted(run, words):
+    return [note for note in run.summary["notes"] if words in note]

@@ -192,7 +192,7 @@ def matches_keep_something_personal(model, round_):
     has_date = len(births) > 1 or births == [KINDS["date"]]
     allowed = constants.BOTH_CHANGED if has_name and has_date else constants.CHANGED
     penalty = _keeping_one_of(fields, allowed, model, round_)
-    if has_name and births and not has_date and not model.has_rivals:
+    if has_name and births and not has_date and round_.one_file:
         names = [place for place in fields if model.fields[place].trait == "own name"]
         penalty += _keeping_one_of(names, constants.RENAMED, model, round_)
     return constants.KEEPS_SOMETHING_PERSONAL * penalty

@@ -116,11 +116,11 @@ def test_decimal_commas_are_read(people):
 
 
 @pytest.mark.parametrize("values", [[7] * 20, [7] * 19 + [None], [None] * 20])
-def test_a_constant_column_is_ignored_with_a_warning(people, values):
+def test_a_constant_column_is_ignored_with_a_note(people, values):
     a, b = people(20)
     run = fastlink.reidentify(with_column(a, "year", values), b)
     assert run.links == fastlink.reidentify(a, b).links
-    assert run.summary["warnings"] == ["column 'year' of table A is constant or empty, and was ignored."]
+    assert run.summary["notes"] == ["column 'year' of table A is constant or empty, and was ignored."]
 
 
 def test_a_shared_name_draws_a_warning(people):

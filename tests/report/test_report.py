@@ -32,7 +32,7 @@ def test_a_browser_draws_the_charts_offline_and_keeps_names_as_text(census, meth
         "[...document.querySelectorAll('.chart svg')].map(chart => [chart.getBoundingClientRect().height,"
         "[...chart.querySelectorAll('path[clip-path]')].filter(mark => mark.getBBox().width > 0).length])"
     )
-    assert len(charts) == 3
+    assert len(charts) == 4
     assert all(height > 50 and marks for height, marks in charts)
     assert tab.value("document.querySelectorAll('b, script').length") == 0
     assert all(name in tab.value("document.body.textContent") for name in AWKWARD.values())

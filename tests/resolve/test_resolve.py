@@ -301,7 +301,7 @@ def test_a_register_in_many_ranges_gives_the_same_people_and_changes(site, reque
     # Only the register is cut up, since the results of `link` depend on its own partitions.
     for module in ("intake", "edges"):
         monkeypatch.setattr(
-            f"fastlink.verbs.resolve.{module}.count_partitions", lambda records: records // 300 + 1
+            f"fastlink.verbs.resolve.{module}.count_partitions", lambda records: records // 700 + 1
         )
     monkeypatch.setattr("fastlink.verbs.resolve.earlier.PIECE_ROWS", 170)
     cut = months(

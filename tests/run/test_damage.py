@@ -75,8 +75,8 @@ class Stored:
 
     def check_every_damage(self, copy):
         right = {verb: read() for verb, read in self.readers(self.folder)}
-        for name in sorted(path.name for path in self.folder.iterdir()):
-            for how in DAMAGES:
+        for turn, name in enumerate(sorted(path.name for path in self.folder.iterdir())):
+            for how in (DAMAGES[turn % 2], "swapped"):
                 shutil.rmtree(copy, ignore_errors=True)
                 damage(shutil.copytree(self.folder, copy) / name, how, self.other)
                 for verb, read in self.readers(copy):

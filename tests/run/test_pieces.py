@@ -91,7 +91,9 @@ def test_review(job, tmp_path):
     def sheet():
         (path := tmp_path / "sheet.xlsx").unlink(missing_ok=True)
         figures = fastlink.review(job[0], out=path, cases=4)
-        return figures, CalamineWorkbook.from_path(path).get_sheet_by_index(0).to_python()
+        return figures, CalamineWorkbook.from_path(path).get_sheet_by_index(
+            0, load_merged_cells=False
+        ).to_python()
 
     whole, streamed = both_ways(sheet)
     assert streamed == (rounded(whole[0]), whole[1]) and whole[0]["cases"] == 4

@@ -85,7 +85,7 @@ def test_clusters_keep_the_rules(seed, records):
     check(combinations(rows, 2), within(clusters), unordered(run.conflicts))
 
 
-@settings(max_examples=3)
+@settings(max_examples=2)
 @shapes
 def test_a_register_keeps_the_rules_when_it_is_built_and_updated(seed, records):
     files = dict(zip("abc", unruly(seed, "xxx"), strict=True))

@@ -20,7 +20,7 @@ _MOSTLY = 0.5
 
 def about_run(outcome: Outcome, audited: bool) -> Iterator[Caution]:
     summary = outcome.run.summary
-    if summary["warnings"]:
+    if len(summary["warnings"]) > summary.get("warning_codes", []).count("duplicates"):  # allowed for here
         yield Caution("of_run", "the run has warnings of its own.", "See the first screen of its report.")
     if outcome.run.model["method"] == "beta" and not audited:
         yield Caution(
