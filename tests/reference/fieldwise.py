@@ -238,7 +238,7 @@ def sharing_is_near_its_start(model, round_):
     return total
 
 
-def levels_are_near_their_start(model, _):
+def levels_are_near_their_start(model, round_):
     total = 0.0
     for place, field in enumerate(model.fields):
         start, of_relatives = field.start_levels, field.kind.of_relatives
@@ -252,7 +252,7 @@ def levels_are_near_their_start(model, _):
                 if FAR not in of_relatives and 0 not in of_relatives:  # a couple's ages are given
                     fitted = [levels[level] for level in of_relatives]
                     total += divergence(scaled(of_relatives.values()), fitted)
-            elif members.role == MATCH or (is_ordinary and not field.kind.near):
+            elif members.role == MATCH or (is_ordinary and (round_.one_file or not field.kind.near)):
                 total += binary_divergence(start[0], levels[0])
     return constants.PRIOR_PAIRS * total
 
