@@ -262,12 +262,15 @@ def _relatives_share(number: Column, names: Sequence[Column], places: Sequence[C
     """
     words = [_rewritten(name, pattern) for name in names for pattern in (r" .*$", r"^.* ")]
     initials = [_rewritten(word, r"^(.).*$", r"\1") for word in words]  # a slip seldom changes these
+    counts = number.counts.sum(axis=0)[1:]
+    # The wider the bands of an age, the more couples and siblings fall into one.
+    of_a_birth = _SELDOM + 2 * np.sum((counts / counts.sum()) ** 2)
     for word in (*words, *(_combined(word, place) for word in words for place in places)):
         one, other = _pairs_in_one_file([word, *initials, number], 0)
         related = (
             (one[:, 1:-1] != other[:, 1:-1]).any(axis=1) & (one > 0).all(axis=1) & (other > 0).all(axis=1)
         )
-        if np.count_nonzero(one[related, -1] == other[related, -1]) > _SELDOM * related.sum() + _FEW_PAIRS:
+        if np.count_nonzero(one[related, -1] == other[related, -1]) > of_a_birth * related.sum() + _FEW_PAIRS:
             return True
     return False
 
