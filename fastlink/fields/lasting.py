@@ -34,6 +34,7 @@ _MOSTLY, _OFTEN, _SELDOM = 0.5, 0.3, 0.2
 _FEWEST_INITIALS = 8  # were they equally common; fewer letters are a code
 _FEW_PAIRS = 5
 _SEXES = r"^([mfwvkhd12]|(fe)?m[a-zä]+|w[a-z]+|h[a-z]+)$"
+_AGE_GROUP = r"^(?P<start>\d\d?) (?:\pL+ )?\d\d?(?: \pL+)?$"
 _GENERATIONS = r"^(jn?r|sn?r|junior|senior|ii|iii|iv|filho|neto|hijo|fils|pere)$"
 
 
@@ -308,11 +309,21 @@ def _birth_fields(columns: Sequence[Column]) -> Array:
     years = numbers & (low > YEARS[0]) & (high < YEARS[1])
     ages = numbers & (low >= 0) & (high <= _OLDEST) & (high > 31)
     wide = high - low >= _LEAST_SPAN
+    if not (dates | years | ages & wide).any():
+        return np.array(list(map(_is_age_group, columns)), np.bool_)
     if (dates & wide).any() or not (years | ages & wide).any():
         among = dates & wide if (dates & wide).any() else dates
         return among & (low + high == np.min(low + high, where=among, initial=np.inf))
     days = numbers & (low >= 1) & (low <= 5) & ((high >= 10) & (high <= 12) | (high >= 24) & (high <= 31))
     return years | days if years.any() else ages & wide
+
+
+def _is_age_group(column: Column) -> bool:
+    """Whether it mostly holds ranges such as 25-29, which span the ages of adults."""
+    ranges = pc.extract_regex(column.values, _AGE_GROUP)
+    counts, starts = column.counts.sum(axis=0), pc.struct_field(ranges.drop_null(), "start").cast(pa.int64())
+    is_mostly = counts[np.asarray(ranges.is_valid())].sum() > _MOSTLY * counts[1:].sum()
+    return bool(is_mostly and np.min(starts) <= 20 and np.max(starts) >= 40)
 
 
 def _deciles(column: Column) -> Array:

@@ -287,12 +287,14 @@ def test_a_job_file_for_two_files_is_refused(town, tmp_path):
         fastlink.dedupe(town.a, config=tmp_path / "job.toml")
 
 
-def test_housemates_stay_apart_where_a_census_has_ages_and_numbers_its_households_in_each_area():
+@pytest.mark.parametrize("spelt", ["{age}", "{start}", "{start}-{end}"])
+def test_housemates_stay_apart_in_a_census_with_ages_and_household_numbers(spelt):
     rows, numbers = make_census(areas=40, area_size=170, households=True, noise=3).a.to_pylist(), {}
     for row in rows:
         of_area, year = numbers.setdefault(row["area"], {}), row.pop("birth_year")
         row["household"] = of_area.setdefault(row["household"], len(of_area) + 1)
-        row["age"] = year and 5 * round((2020 - year) / 5)
+        age = 2025 - (year or 0)
+        row["age"] = year and spelt.format(age=age, start=age - age % 5, end=age - age % 5 + 4)
         del row["birth_day"], row["birth_month"], row["address"]
     run = fastlink.dedupe(pa.Table.from_pylist(rows))
     assert len(run.surplus) <= min(run.summary["false_links_range"][1], 10)
