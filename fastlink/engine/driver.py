@@ -55,6 +55,7 @@ def plan(dataset: Dataset) -> list[tuple[dict[str, Any], float]]:
     for rule in dataset.job.block or ():
         described, seconds, fates = plan_pass(dataset, rule, fates)
         planned.append((described, seconds))
-    warn_of_keyless(dataset, count_fates(dataset, fates))
-    count_duplicates(dataset, fates, links=0)
+    counts = count_fates(dataset, fates)
+    warn_of_keyless(dataset, counts)
+    count_duplicates(dataset, fates, counts, links=0)
     return planned

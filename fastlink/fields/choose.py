@@ -101,6 +101,14 @@ def choose_fields(job: Job, sources: Sequence[Source], paired: Sequence[Field] =
     else:
         taken = {part for field in paired for part in a.parts(field.a)}
         fields = [*paired, *(field for field in default_fields(job, sources) if field.a not in taken)]
+        for field in job.ruled_fields:  # a rule may pair columns whose headers differ
+            is_free = not any(_found(a, field.a) & _found(a, other.a) for other in fields)
+            if (
+                is_free
+                and not _is_ignored(field, job, sources)
+                and a.find(field.a) not in _left_out(job, sources)[0]
+            ):
+                fields.append(field)
     if job.household:  # of `area+number`, the area is a field like any other
         numbers = a.parts(job.household.a)[-1], b.parts(job.household.b)[-1]
         fields = [field for field in fields if headers(field, sources) != numbers]

@@ -15,6 +15,7 @@ _MOST_PAIRS = 5_000
 _FEWEST_PAIRS = 10
 _IMPLIED = 0.4  # how often agreement on a field must bring that on its parent, beyond chance
 _NEARLY_BEST = 0.85  # of the parents that are implied nearly as often as any, the finest says most
+_BROAD = np.log(100)  # nats, below which a field is as coarse as a region
 _DUPLICATES = 0.25  # pairs that also agree in every other field this often are mostly of one person
 
 
@@ -31,6 +32,21 @@ class Dependence:
 
     def root(self, field: int) -> int:
         return [field, *self.ancestors(field)][-1]
+
+    def without_duplicates(self, personal: Array) -> "Dependence":
+        """A name or a birth may imply a sex or a region. Only duplicates make it seem to imply more.
+
+        `personal` has each such field's trait, and is empty for the others.
+        """
+        is_false = [
+            parent >= 0 and trait not in ("", personal[parent]) and self.evidence[parent] > _BROAD
+            for trait, parent in zip(personal, self.parents, strict=True)
+        ]
+        return Dependence(
+            tuple(np.where(is_false, -1, self.parents).tolist()),
+            self.evidence,
+            tuple(np.where(is_false, 1.0, self.own_shares).tolist()),
+        )
 
     def as_saved(self, names: Sequence[str], fields: Sequence[Mapping[str, Any]]) -> "Dependence":
         """With the parents that these fields of a model.json have, for which its errors were learned."""

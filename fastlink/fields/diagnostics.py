@@ -111,8 +111,8 @@ def _troubles(column: Column, sides: str, totals: Sequence[int], is_respelt: boo
         caution = Caution(
             "values_apart",
             f"the values of {name} in A and in B {('seldom' if overlap else 'never')} meet.",
-            "If the files code it differently, give codes_b in a [[field]] table; if the "
-            "columns are not counterparts, pair them anew with --on.",
+            "If the files code it differently, recode one, as `link` does with codes_b in a [[field]] table. "
+            "If the columns are not counterparts, pair them anew with --on.",
         )
         troubles.append(caution)
     for side, of_side, codes, total in zip(sides, counts, column.codes, totals, strict=False):

@@ -16,7 +16,7 @@ from fastlink.fields.dependence import find_dependence
 from fastlink.fields.diagnostics import describe_unused, review_columns
 from fastlink.fields.evidence import evidence_columns
 from fastlink.fields.households import MOST_MEMBERS
-from fastlink.fields.lasting import find_traits
+from fastlink.fields.lasting import BIRTH, OWN_NAME, find_traits
 from fastlink.fields.pairing.fields import left_unused, pair_fields
 from fastlink.fields.partition import Partition, Profile
 from fastlink.fields.placeholders import named_placeholders, without_placeholders
@@ -77,6 +77,7 @@ def profile_sample(job: Job, files: Sequence[TextRecords], journal: Journal) -> 
     evidence = evidence_columns(sample)
     dependence = find_dependence(evidence, len(files))
     traits = find_traits(evidence, dependence, max(map(len, files)))
+    dependence = dependence.without_duplicates(np.where(traits.mask(OWN_NAME, BIRTH), traits.of_fields, ""))
     if job.model and "match_classes" in job.model.content:
         dependence = dependence.as_saved(
             [column.field.name for column in evidence], job.model.content["fields"]

@@ -248,7 +248,7 @@ def _open(path: Path, extent: range | None) -> Any:
 
 def _not_text(path: Path, encoding: str) -> InputError:
     return InputError(
-        f"{path} is not text in {encoding.removesuffix(LENIENT)}. If it is text, name its encoding, as in "
-        "--encoding windows-1252 or --encoding utf-16 (of_a=of_b if the files differ). If not, give it its "
-        "real format's ending."
+        f"{path} is not text in {encoding.removesuffix(LENIENT)}. If it is text, save it as UTF-8, or name "
+        "its encoding, as in --encoding windows-1252 or --encoding utf-16 (of_a=of_b if the files differ). "
+        "If not, give it its real format's ending."
     )

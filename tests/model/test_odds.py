@@ -35,3 +35,11 @@ def test_the_areas_of_a_sample_keep_their_own_share_of_partners():
     partnered = ((areas < 15) & (np.arange(len(areas)) % 10 > 0)).astype(float)
     odds = partner_odds(areas[None], partnered, np.ones(len(areas), bool), np.array([True]))
     assert (odds.weights * partnered.mean())[areas < 15].mean() == pytest.approx(0.9, abs=0.01)
+
+
+def test_leaving_out_the_hopeless_candidates_changes_no_estimate(monkeypatch):
+    a, b, _ = files(areas=8, noise=5)
+    narrow = link(a, b, ignore="address").summary
+    monkeypatch.setattr("fastlink.model.fieldwise.expectation.HOPELESS", 0.0)
+    wide = link(a, b, ignore="address").summary
+    assert narrow["expected_missed_links"] == pytest.approx(wide["expected_missed_links"], rel=0.1)

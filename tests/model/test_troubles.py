@@ -239,3 +239,16 @@ def test_a_survey_of_one_area_in_ten_has_few_false_links():
     truth = {pair for pair in zip(*census.truth.to_pydict().values(), strict=True) if pair[1] in surveyed}
     run = fastlink.link(census.a, survey)
     assert len(pairs(run) - truth) <= 2 and ranges_hold(run, truth)
+
+
+def test_relatives_with_one_title_or_initial_are_seldom_merged():
+    a, draw = files()[0], random.Random(0)
+    a += [row | {"id": row["id"] + "+"} for row in some(a, 0.1)]
+    for row in a:
+        title = draw.choice(["", "", "Mr" if row["sex"] == "M" else "Mrs"])
+        row["name"] = " ".join(filter(None, (title, row["name"], row.pop("surname"))))
+        row["born"] = draw.choice([None, row["born"]])
+        del row["sex"]
+    run = fastlink.dedupe(table(a))
+    false = sum(one.rstrip("+") != other.rstrip("+") for one, other in pairs(run))
+    assert false <= min(run.summary["false_links_range"][1], 0.2 * len(run.links))

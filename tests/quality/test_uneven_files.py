@@ -51,3 +51,16 @@ def test_household_numbers_that_start_again_in_each_area_are_refused(areas, igno
         fastlink.link(a, b, household="serial", ignore=ignore)
     if "area" not in ignore:
         assert len(fastlink.plan(a, b, household="area+serial", ignore=ignore)["fields"]) > 5
+
+
+def test_leaving_out_the_plain_duplicates_does_not_hide_the_others():
+    census = make_census(areas=30, duplicates=0.05, noise=4)
+    first, surplus = {}, []
+    for row in census.a.drop_columns("address").to_pylist():
+        record = row.pop("id")
+        if first.setdefault(tuple(row.values()), record) != record:
+            surplus.append(record)
+    run = fastlink.link(census.a, census.b, exclude_a=pa.table({"id": surplus}))
+    left = len(census.duplicates) - len(surplus)
+    assert run.summary["duplicates"]["a"]["count"] == pytest.approx(left, rel=0.4)
+    assert "duplicates" not in run.summary["warning_codes"]

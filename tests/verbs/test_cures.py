@@ -93,3 +93,15 @@ def test_the_cure_ends_the_warning(trouble, tmp_path):
 def test_a_clean_job_gives_no_warning(relation):
     a, b, _ = files()
     assert fastlink.link(table(a), table(b), relation=relation).summary["warnings"] == []
+
+
+def test_a_snapshot_that_is_cut_short_is_warned_of_and_the_whole_one_is_not():
+    a = table(files(**SMALL)[0])
+    register = fastlink.resolve({"tax": a})
+    short, whole = (
+        fastlink.resolve({"tax": rows}, register=register, snapshot="tax") for rows in (a[200:], a[5:])
+    )
+    assert (
+        "many_absent" in short.summary["warning_codes"]
+        and "many_absent" not in whole.summary["warning_codes"]
+    )

@@ -298,3 +298,10 @@ def test_housemates_stay_apart_in_a_census_with_ages_and_household_numbers(spelt
         del row["birth_day"], row["birth_month"], row["address"]
     run = fastlink.dedupe(pa.Table.from_pylist(rows))
     assert len(run.surplus) <= min(run.summary["false_links_range"][1], 10)
+
+
+def test_a_serial_number_under_another_header_is_not_compared():
+    rows = make_census(areas=6, area_size=120, duplicates=0.05).a.to_pylist()
+    cards = [row | {"card": f"C{number:05}"} for number, row in enumerate(rows)]
+    plain, numbered = (fastlink.dedupe(pa.Table.from_pylist(given)) for given in (rows, cards))
+    assert numbered.surplus == plain.surplus and "card" in numbered.summary["unused_columns"]["a"]

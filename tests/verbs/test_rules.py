@@ -161,3 +161,16 @@ def test_a_placeholder_satisfies_no_rule(dummy, every):
 def test_rules_are_kept_in_the_job_file(ruled, files, tmp_path):
     ruled.save(tmp_path / "run")
     assert fastlink.link(config=tmp_path / "run" / "job.toml", **files).links == ruled.links
+
+
+def test_columns_that_a_rule_pairs_are_compared(census):
+    run = fastlink.link(census.a, census.b.rename_columns({"sex": "gender"}), never="sex=gender")
+    assert "sex=gender" in [field["name"] for field in run.model["fields"]]
+
+
+@pytest.mark.parametrize(("years", "is_refused"), [(2, False), (3, True)])
+def test_a_difference_of_just_the_tolerance_breaks_no_rule(census, years, is_refused):
+    rows = census.a.to_pylist()[:200]
+    changed = [rows[0] | {"birth_year": rows[0]["birth_year"] + years}, *rows[1:]]
+    run = fastlink.link(*map(pa.Table.from_pylist, (rows, changed)), never="birth_year:2")
+    assert (rows[0]["id"] not in run.links["id_a"].to_pylist()) == is_refused

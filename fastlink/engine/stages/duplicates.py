@@ -29,7 +29,9 @@ _UNLIKE_LINKS = 0.25  # the share by which duplicates may be equal more often th
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
-def count_duplicates(dataset: Dataset, fates: Stage[Sides], links: int) -> dict[str, Any] | None:
+def count_duplicates(
+    dataset: Dataset, fates: Stage[Sides], counts: Array, links: int
+) -> dict[str, Any] | None:
     """For each file that may not have any: their `count` and its 95% `margin`.
 
     The result is None where equal records may as well be twins or namesakes.
@@ -38,23 +40,33 @@ def count_duplicates(dataset: Dataset, fates: Stage[Sides], links: int) -> dict[
     if not exclusive:
         return None
     share = min(_SAMPLED / max(*profile.totals, 1), 1)
-    digests = scheduler.map(
-        "digests", _digests, dataset.homes, fates, setting=dataset.stored_setting, share=share
-    )
+    excluded = counts[:, Fate.excluded].tolist()
     scale_to = links if len(exclusive) > 1 else 0
-    estimates = scheduler.get(
-        scheduler.call("duplicates", _estimates, parts=digests, share=share, links=scale_to)
-    )
+
+    def estimates(with_excluded: bool) -> list[tuple[float, float]]:
+        given = {"setting": dataset.stored_setting, "share": share, "with_excluded": with_excluded}
+        digests = scheduler.map("digests", _digests, dataset.homes, fates, **given)
+        return scheduler.get(
+            scheduler.call("duplicates", _estimates, parts=digests, share=share, links=scale_to)
+        )
+
+    left = estimates(with_excluded=False)
+    # A list from `dedupe` has all the equal records, by which the others are counted, but maybe few of those.
+    for side, (count, margin) in enumerate(estimates(with_excluded=True) if any(excluded) else ()):
+        if count - excluded[side] > max(left[side][0], margin):
+            left[side] = count - excluded[side], margin
     found = {
-        "ab"[side]: dict(zip(("count", "margin"), estimates[side], strict=True))
+        "ab"[side]: dict(zip(("count", "margin"), left[side], strict=True))
         for side in (1 - other for other in reversed(exclusive))
     }
-    dataset.journal.repeat(_cautions(found, profile.totals))
+    dataset.journal.repeat(_cautions(found, profile.totals, excluded))
     return found if _tells_relatives_apart(profile) else None
 
 
-def _cautions(found: dict[str, dict[str, float]], totals: Sequence[int]) -> Iterator[Caution]:
-    """One for both files. A few duplicates need no cure, since `coverage` allows for them."""
+def _cautions(
+    found: dict[str, dict[str, float]], totals: Sequence[int], excluded: Sequence[int]
+) -> Iterator[Caution]:
+    """One for both files. `coverage` allows for them, so a few need no cure, nor do those after a cure."""
     counts = {file: of_file["count"] for file, of_file in found.items() if of_file["count"]}
     if counts:
         held = " and ".join(f"{count:,.0f} of {file.upper()}" for file, count in counts.items())
@@ -62,6 +74,7 @@ def _cautions(found: dict[str, dict[str, float]], totals: Sequence[int]) -> Iter
             f"--exclude-{file}"
             for file, count in counts.items()
             if count > max(FEWEST_NOTABLE, NOTABLE_SHARE * totals["ab".index(file)])
+            and not excluded["ab".index(file)]
         ]
         cure = f"Find them with `fastlink dedupe`, and give its surplus to {' and '.join(flags)}."
         yield Caution(
@@ -77,9 +90,11 @@ def _tells_relatives_apart(profile: Profile) -> bool:
     return PERSONAL_NUMBER in traits or (OWN_NAME in traits and BIRTH in traits)
 
 
-def _digests(records: Records, fates: Sides, setting: Setting, share: float) -> list[list[Array]]:
+def _digests(
+    records: Records, fates: Sides, setting: Setting, share: float, with_excluded: bool
+) -> list[list[Array]]:
     """[set of fields][side]: of the sampled, distinctive records, by the lasting fields and by all."""
-    profile, counted = setting.profile, [of_side != Fate.excluded for of_side in fates]
+    profile, counted = setting.profile, [(of_side != Fate.excluded) | with_excluded for of_side in fates]
     compared = zip(profile.job.on or (), profile.traits.lasting, strict=False)
     lasting = [profile.place(field) for field, lasts in compared if lasts and _tells_relatives_apart(profile)]
     others = [place for place, column in enumerate(records.columns) if place not in lasting]

@@ -68,7 +68,7 @@ def collect(dataset: Dataset, rounds: Sequence[Round], clerks: pa.Table) -> Resu
     lost = estimate_loss(dataset, rounds[-1].fit, fates, counts)
     with dataset.journal.stage("results"):
         figures = _figures(dataset, rounds, len(clerks), counts, lost)
-        figures["duplicates"] = count_duplicates(dataset, fates, figures["links"])
+        figures["duplicates"] = count_duplicates(dataset, fates, counts, figures["links"])
         tables["blocks"] = [*table_of_blocks(dataset, rounds)]
         figures["gaps"] = _gaps(dataset, total(scheduler, ranges.part("gaps")))
         if rules := dataset.job.rules:

@@ -12,7 +12,8 @@ from fastlink.job.settings import Field
 from fastlink_kernels import levels
 from fastlink_kernels.alignment import MOST_WORDS
 
-PART_OF_NAME: dict[int, float] = {6: 1, 7: 1, 8: 14, 9: 60, 10: 25}  # levels of two whole names of one family
+# The levels of two whole names of one family. Some have an initial or a title in common too.
+PART_OF_NAME: dict[int, float] = {3: 1, 5: 1, 6: 5, 7: 1, 8: 14, 9: 60, 10: 25}
 _FEWEST_WORDS, _MOST_WORDS = 1.8, 4.5  # of an average name that is aligned word by word
 _EVEN = 0.3
 

@@ -15,6 +15,7 @@ from fastlink.fields.columns import Column
 from fastlink.fields.pairing.columns import Paired, pair_columns
 from fastlink.fields.pairing.coordinates import pair_coordinates
 from fastlink.fields.pairing.names import pair_names
+from fastlink.fields.pairing.numbers import is_serial, is_unique
 from fastlink.fields.pairing.other_values import with_other_values
 from fastlink.job.journal import Journal
 from fastlink.job.settings import Always, Field, Job
@@ -38,9 +39,11 @@ def pair_fields(
     sources = [file.source for file in files]
     stated = job.on and all(field.kind for field in job.on) and not job.model
     guessed = [] if job.on or not job.method.grades_fields else _by_headers_and_words(job, files)
-    if stated or not job.method.grades_fields or job.relation.one_file:
-        return Chosen(job, check_fields(job, sources, choose_fields(job, sources, guessed)), [{}, {}])
     fields = choose_fields(job, sources, guessed)
+    if stated or not job.method.grades_fields or job.relation.one_file:
+        serials = [] if job.on or not job.relation.one_file else _serial_numbers(job, files[0], fields)
+        fields = check_fields(job, sources, [field for field in fields if field not in serials])
+        return Chosen(job, fields, [{field.a: "may be an id or a row number" for field in serials}] * 2)
     if fields or job.on:  # otherwise the values may yet pair some
         check_fields(job, sources, fields)
     needed = [
@@ -92,6 +95,12 @@ def _by_headers_and_words(job: Job, files: Sequence[TextRecords]) -> list[Field]
         [*(headers(field, sources)[side] for field in plain), *unused[side]] for side in range(len(files))
     ]
     return [*pair_coordinates(files, open_to_pairing), *pair_names(files, unused, shared)]
+
+
+def _serial_numbers(job: Job, file: TextRecords, fields: Sequence[Field]) -> list[Field]:
+    """Numbers of the rows, which would pass for personal numbers that no two records share."""
+    undeclared = (field for field in fields if field not in job.declared and file.source.find(field.a))
+    return [field for field in undeclared if is_unique(file, field.a) and is_serial(file, field.a)]
 
 
 def _ids(job: Job, sources: Sequence[Source]) -> list[str | None]:

@@ -54,7 +54,7 @@ def fit(sample: Sample) -> Fit:
     described = describe(fitted, fields, partition.profile)
     doubts = tuple(doubts_of_fields(fitted.objective.prior.beliefs, partition.profile))
     if len(links) >= FEW_MATCHES:
-        doubts += tuple(doubts_of_fit(described, fitted.converged))
+        doubts += tuple(doubts_of_fit(described, fitted.converged, partition.relation))
     return Fit(model, described, doubts, offsets, self_test(fitted, pool.expected))
 
 

@@ -51,7 +51,7 @@ def can_probe(model: Mapping[str, Any], records_b: int, journal: Journal) -> boo
     return enough
 
 
-def doubts_of_fit(model: Mapping[str, Any], converged: bool) -> Iterator[Caution]:
+def doubts_of_fit(model: Mapping[str, Any], converged: bool, relation: Relation) -> Iterator[Caution]:
     if not converged:
         yield Caution(
             "not_converged",
@@ -73,13 +73,14 @@ def doubts_of_fit(model: Mapping[str, Any], converged: bool) -> Iterator[Caution
         elif _nats([field]) < IDLE * field["own_share"] and field["levels"][0]["match"] < 0.9:
             # A household's number implies where it lives, or its surname.
             grouping = field["kind"] in ("identifier", "number", "name") and field["parent"]
+            cure = "" if relation.one_file else "Check that its two columns hold the same thing, coded alike."
             yield Caution(
                 "idle_field",
                 f"field {field['name']}: linked records agree on it hardly more than any two do.",
                 (
                     f"If it numbers each file's households, give --household {field['name']}."
                     if grouping
-                    else "Check that its two columns hold the same thing, coded alike."
+                    else cure
                 ),
             )
 

@@ -54,11 +54,13 @@ def corrected_shares(outcome: Outcome, audit: Mapping[str, Any] | None = None) -
     # A record that is linked to the wrong partner makes an error of each kind, and is a match all the same.
     has_link = outcome.partners(1) >= 0
     misled = sum((chance(pairs) * (has_link[pairs.b] & ~pairs.linked)).sum() for pairs in outcome.pieces())
-    telling = (1 - misled / (np.array(sums) + 1e-9)).clip(0)
+    of_false, of_missed = (1 - misled / (np.array(sums) + 1e-9)).clip(0)
+    # Matches that the model does not expect have no likely rival either, as with movers of a common name.
+    telling = np.array([[of_false, of_false], [of_missed, 1]])
     for shares, is_link in pieces():
         errors = zip(_errors(shares.matched, is_link), sums, ranges, strict=True)
         leeway = np.array([_leeway(*of_kind, shares.matched, room) for of_kind in errors])
-        yield replace(shares, leeway=leeway * telling[:, None, None])
+        yield replace(shares, leeway=leeway * telling[..., None])
 
 
 def _errors(matched: Array, is_link: Array) -> tuple[Array, Array]:

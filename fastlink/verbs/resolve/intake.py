@@ -16,6 +16,7 @@ from fastlink.errors import InputError
 from fastlink.fields.reading import plain
 from fastlink.fields.text import hashed
 from fastlink.job.journal import Journal
+from fastlink.model.constants import FEWEST_NOTABLE
 from fastlink.read.cells import TEXT, joined
 from fastlink.read.partitions import count_partitions
 from fastlink.read.source import Source
@@ -24,6 +25,8 @@ from fastlink.verbs.resolve.departed import NOBODY, departures, returned, still_
 from fastlink.verbs.resolve.earlier import SERIAL, EarlierSource
 from fastlink.verbs.resolve.holdings import HeldSource, Holdings, Standing
 from fastlink_kernels.jit import Array
+
+_USUAL_LOSS = 0.2  # absent records for each that a snapshot has again, beyond which it may be broken
 
 
 @dataclass(frozen=True)
@@ -83,6 +86,12 @@ def take_in(
             has_lost_values=counts.replaced + counts.withdrawn > 0,
         )
         unknown -= counts.rows_withdrawn
+        if counts.absent > max(FEWEST_NOTABLE, _USUAL_LOSS * counts.delivered_again):
+            journal.warn(
+                "many_absent",
+                f"the snapshot of {name} lacks {counts.absent:,} of its records, which are now withdrawn.",
+                "If it was cut short, discard this update, and give the whole file to the earlier register.",
+            )
         if counts.strangers:
             journal.warn(
                 "replaced_by_strangers",
@@ -182,7 +191,8 @@ def _delivery(name: str, source: Source, earlier_headers: list[str], job: Mappin
     if differing := set(of_file) ^ set(map(caseless, earlier_headers[1:])):
         raise InputError(
             f"the file for {name} and its earlier records differ in {', '.join(sorted(differing))}. "
-            "Leave new columns out with --ignore, or add it as a source of its own, as NAME=FILE."
+            "If it lacks a column, have it delivered again. Leave new columns out with --ignore, or add it "
+            "as a source of its own, as NAME=FILE."
         )
     return _Delivery(
         source, id_header, {header: of_file[caseless(header)] for header in earlier_headers[1:]}, is_snapshot

@@ -52,7 +52,8 @@ def rosters(inputs: Inputs, side: int, records: Array, partners: Array | None) -
     assert partition.households
     homes, ids = partition.households.of[side], partition.records.ids
     mates = np.flatnonzero(np.isin(homes, homes[records]) & (homes > 0))
-    shown = [any(column is compared for compared in partition.compared) for column in used_columns(inputs)]
+    compared = {column.field.name for column in partition.compared}
+    shown = [column.field.name in compared for column in used_columns(inputs)]
     lines: dict[int, dict[int, str]] = {}
     for mate, values in zip(mates.tolist(), values_of(inputs, side, mates), strict=True):
         words = " ".join(value.text for value in compress(values, shown) if value.text)
