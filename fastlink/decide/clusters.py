@@ -18,7 +18,7 @@ from fastlink.fields.rules import NO_RULE, broken_rules
 from fastlink.job.threads import parallel_map
 from fastlink.model.constants import LEAST_PROBABILITY
 from fastlink.model.method import GroupWeigher, Weighed, logistic
-from fastlink.search.candidates import AS_COPY, AS_RULED
+from fastlink.search.candidates import AS_CLERKS_MATCH, AS_COPY
 from fastlink_kernels.graph import first_connected, group_by
 from fastlink_kernels.jit import Array
 
@@ -88,7 +88,8 @@ class _Clusters:
         a, b = records[records != head], head[records != head]
         unknown = np.full((len(a), self._parts), np.nan, np.float32)
         self.merge(
-            _outside_blocks(a, b, AS_RULED, np.full(len(a), np.nan), np.ones(len(a)), unknown), BY_CLERK
+            _outside_blocks(a, b, AS_CLERKS_MATCH, np.full(len(a), np.nan), np.ones(len(a)), unknown),
+            BY_CLERK,
         )
 
     def obey_rules(self, pairs: Weighed, rules: Array) -> None:

@@ -15,6 +15,7 @@ from fastlink.job.threads import parallel_map
 from fastlink.model.method import Weighed
 from fastlink_kernels.assignment import best_matching
 from fastlink_kernels.graph import components
+from fastlink_kernels.hashing import GOLDEN
 from fastlink_kernels.jit import Array
 
 _PAIRS_AT_ONCE = {"exact": 200_000, "evolution": 4_000}
@@ -84,7 +85,7 @@ def decide_links(
 
 
 def _pair_keys(pairs: Weighed, keys: tuple[Array, Array]) -> Array:
-    return (keys[0][pairs.a] ^ keys[1][pairs.b]) * np.uint64(0x9E3779B97F4A7C15)
+    return (keys[0][pairs.a] ^ keys[1][pairs.b]) * GOLDEN
 
 
 def _contested(candidates: Weighed, provisional: Array, sides: Sequence[int]) -> Array:

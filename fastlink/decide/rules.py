@@ -10,6 +10,7 @@ from fastlink.fields.rules import NO_RULE
 from fastlink.job.journal import Caution
 from fastlink.model.constants import FEWEST_NOTABLE
 from fastlink_kernels.graph import group_by
+from fastlink_kernels.hashing import GOLDEN
 from fastlink_kernels.jit import Array
 
 # Why a pair that an --always asks for is no link, unless a --never is named.
@@ -27,7 +28,7 @@ def broken_between(
     is_involved = np.zeros(len(clusters), np.bool_)
     is_involved[merges.a] = is_involved[merges.b] = True
     records = np.flatnonzero(is_involved[clusters])
-    kinds = clusters[records].astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15) + digests[records]
+    kinds = clusters[records].astype(np.uint64) * GOLDEN + digests[records]
     records = records[np.unique(kinds, return_index=True)[1]]
     order, starts = group_by(clusters[records], len(clusters))
     members, sizes = records[order], np.diff(starts).astype(np.int64)

@@ -21,6 +21,7 @@ from fastlink.job.settings import Field, Respelling
 from fastlink.read.cells import TEXT
 from fastlink.read.records import TextRecords
 from fastlink.read.source import Source
+from fastlink_kernels.hashing import GOLDEN
 from fastlink_kernels.jit import Array
 
 MOST_CHARACTERS = 50_000  # well above real use; far past it, a run seems to hang
@@ -117,7 +118,7 @@ def row_digests(columns: Iterable[Column], side: int) -> Array:
     """Equal for records that are equal in all these columns."""
     digests: Array = np.zeros(1, np.uint64)
     for column in columns:
-        digests = (digests + column.codes[side]) * np.uint64(0x9E3779B97F4A7C15)
+        digests = (digests + column.codes[side]) * GOLDEN
         digests ^= digests >> np.uint64(29)
     return digests
 

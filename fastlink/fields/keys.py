@@ -12,6 +12,7 @@ from fastlink.fields.pairs import Sides
 from fastlink.fields.text import hashed
 from fastlink.job.settings import Key
 from fastlink.read.cells import bytes_and_starts
+from fastlink_kernels.hashing import GOLDEN
 from fastlink_kernels.jit import Array
 from fastlink_kernels.key_words import FIRST, LAST, LONGEST, one_word
 
@@ -113,6 +114,6 @@ def key_hashes(parts: Sequence[Array], records: int) -> Array:
     """The same for a key of several parts, from those of one side."""
     hashes = np.ones(records, np.uint64)
     for part in parts:
-        mixed = hashes * np.uint64(0x9E3779B97F4A7C15) + part
+        mixed = hashes * GOLDEN + part
         hashes = np.where((hashes > 0) & (part > 0), mixed | np.uint64(1), 0)
     return hashes

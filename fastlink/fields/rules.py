@@ -17,7 +17,8 @@ from fastlink_kernels.levels import pair_edits
 
 NO_RULE = -1  # in place of a rule's number among those of a job
 _MOST_PAIRS = 1_000_000  # with one value; so many are no one person's
-_DATE_PARTS = (10_000, 100, 1)  # what the year, the month and the day count for in YYYYMMDD
+# For the year, the month and the day: its unit in YYYYMMDD, how many there can be, and its length in years.
+_DATE_PARTS = ((10_000, 10_000, 1), (100, 100, 1 / 12), (1, 100, 1 / (12 * 31)))
 
 
 @dataclass(frozen=True)
@@ -72,8 +73,8 @@ def _distances(rule: Never, column: Column, a: Array, b: Array) -> Array:
     """Between values that differ: in years for dates, in units for numbers, and else in edits."""
     if column.kind.per_year:
         numbers = numbers_of(column).to_numpy(zero_copy_only=False)
-        x, y = _known_parts(numbers[a], numbers[b]) if column.form == "date" else (numbers[a], numbers[b])
-        return np.nan_to_num(np.round(np.abs(x - y) / column.kind.per_year, 9), nan=np.inf)
+        x, y = _in_years(numbers[a], numbers[b]) if column.form == "date" else (numbers[a], numbers[b])
+        return np.nan_to_num(np.round(np.abs(x - y), 9), nan=np.inf)
     if not rule.beyond:
         return np.ones(len(a))
     if column.form == "point":
@@ -81,12 +82,12 @@ def _distances(rule: Never, column: Column, a: Array, b: Array) -> Array:
     return pair_edits(packed(column.values), a, b)
 
 
-def _known_parts(x: Array, y: Array) -> tuple[Array, Array]:
+def _in_years(x: Array, y: Array) -> tuple[Array, Array]:
     """Two dates, without the parts that either does not know."""
-    kept_x, kept_y = np.zeros((2, len(x)))
-    for unit, size in zip(_DATE_PARTS, (10_000, 100, 100), strict=True):
+    years_x, years_y = np.zeros((2, len(x)))
+    for unit, size, length in _DATE_PARTS:
         of_x, of_y = x // unit % size, y // unit % size
         is_unknown = (of_x == 0) | (of_y == 0)
-        kept_x += np.where(is_unknown, 0, of_x * unit)
-        kept_y += np.where(is_unknown, 0, of_y * unit)
-    return kept_x, kept_y
+        years_x += np.where(is_unknown, 0, of_x * length)
+        years_y += np.where(is_unknown, 0, of_y * length)
+    return years_x, years_y

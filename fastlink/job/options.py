@@ -46,7 +46,7 @@ class _Reading(TypedDict, total=False):
     id: Annotated[
         Names | None,
         Flag(
-            "record identifier, or in resolve one of several (default: id, else the row number)",
+            "record identifier (default: id, else the row number); resolve needs one, and takes several",
             "COL",
         ),
     ]
@@ -172,7 +172,9 @@ class OfRegister(TypedDict, total=False):
     register: Annotated[
         Any, Flag("add the files to this earlier run of resolve, which is not changed", "DIR")
     ]
-    rebuild: Annotated[bool | None, Flag("change the register's settings to those of this call")]
+    rebuild: Annotated[
+        bool | None, Flag("compare every record again, with this call's settings if it has any")
+    ]
     snapshot: Annotated[
         Names | None, Flag("sources whose file is whole, so that what it lacks is withdrawn", "NAME,…")
     ]

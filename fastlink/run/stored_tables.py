@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -107,6 +107,13 @@ def in_pieces(reader: pa.RecordBatchReader, rows: int | None = None) -> Iterator
     """One at least."""
     pieces = pieces_of(reader, rows)
     return chain([next(pieces, reader.schema.empty_table())], pieces)
+
+
+RunTable: TypeAlias = TableFile | pa.Table  # on disk, or of a run that has no folder
+
+
+def table_pieces(table: RunTable, rows: int | None = None) -> Iterator[pa.Table]:
+    return table.pieces(rows) if isinstance(table, TableFile) else in_pieces(table.to_reader(), rows)
 
 
 def check_without_checksums(files: Mapping[str, TableFile], summary: Mapping[str, Any]) -> None:

@@ -16,6 +16,7 @@ from fastlink.fields.pairs import Pairs
 from fastlink.fields.partition import Partition, Profile
 from fastlink.job.settings import Key, Rule, spell
 from fastlink.search.passes import reached_share
+from fastlink_kernels.hashing import GOLDEN
 from fastlink_kernels.jit import Array
 
 PAIRS_PER_RECORD = 400
@@ -131,7 +132,7 @@ class Choices:
                     part.field,
                     np.where(
                         (choice.codes > 0) & (part.codes > 0),
-                        choice.codes * np.uint64(0x9E3779B97F4A7C15) + part.codes,
+                        choice.codes * GOLDEN + part.codes,
                         0,
                     ),
                     choice.reaches & part.reaches,

@@ -29,7 +29,7 @@ class Found(Scored):
 OTHER_FINDERS = ("rule", "household", "copy", "clerk")
 
 
-AS_ASKED, AS_HOUSEMATE, AS_COPY, AS_RULED = range(-len(OTHER_FINDERS), 0)
+AS_ASKED, AS_HOUSEMATE, AS_COPY, AS_CLERKS_MATCH = range(-len(OTHER_FINDERS), 0)
 
 
 NONE_FOUND = Found(*(np.zeros(0, dtype) for dtype in (np.uint32, np.uint32, np.float32, np.int16, np.int64)))

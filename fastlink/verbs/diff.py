@@ -16,7 +16,7 @@ from fastlink.verbs.join.output import check_place, output_path, write_joined
 from fastlink.verbs.returns import Difference
 
 _PAIR = ["id_a", "id_b"]
-_OF_INPUTS = ("a", "b", "files", "register", "format_version")
+_OF_INPUTS = ("a", "b", "files", "register", "snapshot", "rebuild", "format_version")
 _WITH_VALUES = ("placeholders", "short_forms", "spelling", "field")  # of records, so they are only named
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from fastlink_kernels.jit import Array, inlined, kernel
 
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio: a multiplier that spreads bits well
 
 
 @inlined
@@ -17,7 +17,7 @@ def mix(value: np.uint64) -> np.uint64:
 @inlined
 def uniform(state: Array) -> float:
     """The next number in [0, 1) of the stream whose state is state[0]."""
-    state[0] += _GOLDEN
+    state[0] += GOLDEN
     return np.int64(mix(state[0]) >> np.uint64(11)) * 2.0**-53
 
 
@@ -29,9 +29,9 @@ def below(state: Array, limit: int) -> int:
 @kernel
 def _hash_strings(data: Array, starts: Array, seed: np.uint64, out: Array) -> None:
     for k in range(len(out)):
-        value = mix(seed + _GOLDEN)
+        value = mix(seed + GOLDEN)
         for at in range(starts[k], starts[k + 1]):
-            value = (value ^ np.uint64(data[at])) * _GOLDEN
+            value = (value ^ np.uint64(data[at])) * GOLDEN
             value ^= value >> np.uint64(32)
         out[k] = mix(value)
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from fastlink_kernels.jit import Array, inlined, kernel
 
-WHICH = FIRST, LAST, LONGEST = range(3)
+FIRST, LAST, LONGEST = range(3)
 _SPACE = ord(" ")
 
 

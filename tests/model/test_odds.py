@@ -11,6 +11,7 @@ from fastlink.model.fieldwise.rivals import Rivals
 from fastlink_kernels.evidence import IMPOSTOR, MATCH, STRANGER
 from fastlink_kernels.levels import LEVELS
 from tests.engine.by_hand import places
+from tests.model.troubled import files, link
 
 
 def test_a_pair_that_impostors_explain_as_well_is_no_likelier_than_even():

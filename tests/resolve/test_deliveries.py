@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import openpyxl
+import pyarrow as pa
 import pytest
 from pyarrow import csv
 
@@ -60,6 +61,33 @@ def test_settings_are_frozen_until_a_rebuild_which_lists_the_ids_that_change():
     difference = fastlink.diff(first, rebuilt)
     assert (difference["added"], difference["removed"], difference["inputs"]) == (0, 1, [])
     assert {"name": "never", "old": None, "new": ["sex"]} in difference["settings"]
+
+
+def test_a_rebuild_keeps_the_settings_unless_it_states_others_and_then_names_those_it_drops():
+    first = resolve(lists(), never="sex", distinct="tax")
+    again = resolve(register=first, rebuild=True)
+    assert (again.job["never"], again.job["distinct"]) == (["sex"], ["tax"])
+    assert fastlink.diff(first, again)["settings"] == []
+    other = resolve(register=first, never="born:2", rebuild=True)
+    assert not other.summary["sources"]["tax"]["distinct"]
+    assert "no longer has its settings for distinct." in other.summary["warnings"][0]
+
+
+def test_a_record_that_is_withdrawn_after_a_snapshot_lacked_it_leaves_no_trace():
+    tax = lists()["tax"]
+    without = resolve({"tax": tax[2:]}, register=built(), snapshot="tax")
+    erased = resolve(register=without, withdraw=table([{"source": "tax", "id": "0"}]))
+    assert not erased.summary["warnings"]
+    back = ids(resolve({"tax": tax}, register=erased, snapshot="tax"))
+    assert [back[record] == ids(built())[record] for record in ("tax:0", "tax:1")] == [False, True]
+
+
+def test_a_distinct_source_with_many_duplicates_is_named(census):
+    copies = [row | {"id": f"again {row['id']}"} for row in census.a.to_pylist()[::10]]
+    sources = {"census": census.a.to_pylist() + copies, "survey": census.b.to_pylist()}
+    sources = {name: pa.Table.from_pylist(rows) for name, rows in sources.items()}
+    assert "not_distinct" in fastlink.resolve(sources, distinct="census").summary["warning_codes"]
+    assert "not_distinct" not in fastlink.resolve(sources, distinct="survey").summary["warning_codes"]
 
 
 def test_each_source_has_its_own_id_and_columns(tmp_path):

@@ -174,3 +174,14 @@ def test_a_difference_of_just_the_tolerance_breaks_no_rule(census, years, is_ref
     changed = [rows[0] | {"birth_year": rows[0]["birth_year"] + years}, *rows[1:]]
     run = fastlink.link(*map(pa.Table.from_pylist, (rows, changed)), never="birth_year:2")
     assert (rows[0]["id"] not in run.links["id_a"].to_pylist()) == is_refused
+
+
+@pytest.mark.parametrize(("day", "is_refused"), [("1981-02-10", False), ("1981-07-10", True)])
+def test_a_part_of_a_year_is_measured_across_new_year(census, day, is_refused):
+    rows = [
+        row | {"seen": f"{1900 + n % 90}-12-{n % 28 + 1:02}"}
+        for n, row in enumerate(census.a.to_pylist()[:200])
+    ]
+    files = ([rows[0] | {"seen": seen}, *rows[1:]] for seen in ("1980-12-20", day))
+    run = fastlink.link(*map(pa.Table.from_pylist, files), never="seen:0.5")
+    assert (rows[0]["id"] not in run.links["id_a"].to_pylist()) == is_refused

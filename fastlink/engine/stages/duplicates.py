@@ -20,13 +20,13 @@ from fastlink.fields.text import hashed
 from fastlink.job.journal import Caution
 from fastlink.model.constants import FEWEST_NOTABLE, NOTABLE_SHARE
 from fastlink.run.tables import Fate
+from fastlink_kernels.hashing import GOLDEN
 from fastlink_kernels.jit import Array
 
 _CHANCE = 0.001  # of having a double, below which a record is distinctive
 _SAMPLED = 400_000  # records of the larger file. They are drawn by their values, so equal ones come together
 _FEWEST_EQUAL, _LEAST_EQUAL_SHARE = 20, 0.1  # of the links, to scale up by
 _UNLIKE_LINKS = 0.25  # the share by which duplicates may be equal more often than links are, or less
-_MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
 def count_duplicates(
@@ -117,7 +117,7 @@ def _add_fields(columns: Sequence[Column], digests: list[Array], doubles: list[A
         shares = counts / max(counts.sum(), 1)
         shares[0] = 1  # a shared gap is no sign of one person
         for side, codes in enumerate(column.codes):
-            digests[side] *= _MIX
+            digests[side] *= GOLDEN
             digests[side] += hashes[codes]
             doubles[side] *= shares[codes]
 

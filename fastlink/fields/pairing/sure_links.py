@@ -9,6 +9,7 @@ import numpy as np
 
 from fastlink.fields.pairing.linked import AGREEING, beyond_chance
 from fastlink.fields.pairs import NO_PAIRS, Pairs, Sides
+from fastlink_kernels.hashing import GOLDEN
 from fastlink_kernels.jit import Array
 
 _FEWEST_LINKS, _FEW_LINKS, ENOUGH_LINKS, _MOST_LINKS = 20, 50, 2000, 20_000
@@ -17,7 +18,6 @@ _MOST_KEYS = 32
 _NEARLY_AS_SURE = 0.85
 _TELLING = 2.0  # nats; a column with fewer is left out of the links where it can be, so that they can test it
 _NEARLY_UNIQUE = 3.0  # nats, short of what singles a record out of its file
-_MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,7 +131,7 @@ def _among(columns: Sequence[Shared], step: int, by_chance: bool = False) -> Pai
         keys, known = codes[records].astype(np.uint64), np.ones(len(records), np.bool_)
         for column in columns[1:]:
             part = column.codes[side][np.roll(records, len(records) // 2 * side * by_chance)]
-            keys, known = (keys ^ keys >> np.uint64(29)) * _MIX + part.astype(np.uint64), known & (part > 0)
+            keys, known = (keys ^ keys >> np.uint64(29)) * GOLDEN + part.astype(np.uint64), known & (part > 0)
         order = np.flatnonzero(known)[np.argsort(keys[known])]
         keys, alone = keys[order], np.ones(len(order) + 1, np.bool_)
         alone[1:-1] = keys[1:] != keys[:-1]

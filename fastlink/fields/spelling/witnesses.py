@@ -12,6 +12,7 @@ from fastlink.fields.pairing.sure_links import Shared
 from fastlink.fields.pairs import NO_PAIRS, Pairs, alone_alike
 from fastlink.fields.spelling.respelling import outline, respelt_words
 from fastlink.fields.words import split_words
+from fastlink_kernels.hashing import GOLDEN
 from fastlink_kernels.jit import Array
 
 _MOST_CLUES, _MOST_KEYS = 10, 16
@@ -100,7 +101,7 @@ def _by_key(key: Sequence[_Clue], first_of_b: int) -> Pairs:
     for clue in key:
         known = clue.codes[records] > 0
         records, digests = records[known], digests[known]
-        digests = (digests ^ digests >> np.uint64(29)) * np.uint64(0x9E3779B97F4A7C15) + clue.codes[records]
+        digests = (digests ^ digests >> np.uint64(29)) * GOLDEN + clue.codes[records]
     return alone_alike(records, digests, first_of_b)
 
 

@@ -2,21 +2,18 @@
 
 from collections.abc import Iterator
 from itertools import chain, islice, pairwise
-from typing import Any, TypeAlias
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastlink.engine.scheduler import Scheduler, Stored
 from fastlink.run.finished import Run
-from fastlink.run.stored_tables import TableFile, in_pieces
+from fastlink.run.stored_tables import RunTable, table_pieces
 from fastlink.run.tables import PRIOR
 
 # Plain `weight` would be taken for a survey's own, and `reason` is as likely in an input.
 _NAMES = {"weight": "match_weight", PRIOR: "prior_weight", "reason": "unlinked_reason"}
-
-
-RunTable: TypeAlias = TableFile | pa.Table
 
 
 def find_table(run: Run, name: str) -> RunTable:
@@ -47,7 +44,7 @@ def _cut(
     table: RunTable, evidence: RunTable | None, after: int, rows: int, names: dict[str, str]
 ) -> Iterator[tuple[object, Any]]:
     parts = None if evidence is None else _pieces_after(evidence, after, rows)
-    for number, piece in enumerate(_pieces(table, rows)):
+    for number, piece in enumerate(table_pieces(table, rows)):
         piece = _with_evidence(piece, next(parts)[: len(piece)]) if parts else piece
         yield number, piece.rename_columns([names.get(name, name) for name in piece.column_names])
     yield "count", number + 1
@@ -64,11 +61,7 @@ def _with_evidence(links: pa.Table, parts: pa.Table) -> pa.Table:
 
 def _pieces_after(table: RunTable, skipped: int, rows: int) -> Iterator[pa.Table]:
     whole, rest = divmod(skipped, rows)
-    pieces = islice(_pieces(table, rows), whole, None)
-    blank = next(_pieces(table, 1))[:0]
+    pieces = islice(table_pieces(table, rows), whole, None)
+    blank = next(table_pieces(table, 1))[:0]
     for piece, following in pairwise(chain(pieces, [blank, blank])):
         yield pa.concat_tables([piece[rest:], following[:rest]])
-
-
-def _pieces(table: RunTable, rows: int) -> Iterator[pa.Table]:
-    return table.pieces(rows) if isinstance(table, TableFile) else in_pieces(table.to_reader(), rows)

@@ -22,6 +22,7 @@ from fastlink.job.journal import Caution, Journal, warnings_and_notes
 from fastlink.job.parse import job_options, parse_job
 from fastlink.job.saved_model import MODEL_FORMAT
 from fastlink.job.settings import Job
+from fastlink.model.constants import FEWEST_NOTABLE, NOTABLE_SHARE
 from fastlink.read.cells import TEXT
 from fastlink.read.verdicts import read_lists
 from fastlink.run.register import Comparison, Sources
@@ -42,6 +43,7 @@ _READING = ("on", "field", "placeholders", "short_forms", "spelling")
 _COLUMNS = {"id_a": TEXT, "id_b": TEXT, "probability": pa.float64(), "weight": pa.float64()}
 # What `link` and `dedupe` would warn of, and is in order here.
 _EXPECTED = {"duplicates", "rule_doubted"}
+_NO_CURE_HERE = {"age_day_guessed"}  # its cure is a key that a register's fields lack
 # And of a few records with those nearby, whose values are heaped by being chosen.
 _EXPECTED_OF_FEW = {
     "no_match_class",
@@ -79,14 +81,13 @@ class _Linkage:
 def compare(
     holdings: Holdings,
     known: Mapping[Sources, Compared],
-    distinct: Sequence[str],
     job: Mapping[str, Any],
     journal: Journal,
 ) -> dict[Sources, Compared]:
     """All comparisons. Pairs of unchanged records keep what was found of them, so people keep their ids."""
     comparisons = {}
     for a, b in combinations_with_replacement(holdings.sources, 2):
-        if a == b and a in distinct:
+        if a == b and a in job["distinct"]:
             continue
         compared, cautions = known.get((a, b)), list[Caution]()
         sources = [holdings.sources[name] for name in dict.fromkeys((a, b))]
@@ -251,7 +252,13 @@ def _link(scheduler: Scheduler, linkage: _Linkage, between: Between) -> dict[str
     tally = {kind: (figures[f"{kind}_links_range"] or [0, 0])[1] for kind in ("false", "missed")}
     tally["records"] = min(dataset.profile.totals) if linkage.is_whole else 0
     expected = _EXPECTED if linkage.is_whole else _EXPECTED | _EXPECTED_OF_FEW
-    cautions = [caution for caution in journal.cautions if caution.code not in expected]
+    cautions = [
+        caution._replace(cure="") if caution.code in _NO_CURE_HERE else caution
+        for caution in journal.cautions
+        if caution.code not in expected
+    ]
+    if linkage.is_whole:
+        cautions += _not_distinct(figures.get("duplicates") or {}, dataset.profile.totals, between)
     comparison = Comparison(
         {name: options[name] for name in _READING if name in options},
         {"format_version": MODEL_FORMAT, **results.model},
@@ -263,6 +270,18 @@ def _link(scheduler: Scheduler, linkage: _Linkage, between: Between) -> dict[str
     tables = {name: OneByOne(results.tables.get(name, [])) for name in names}
     always = dict(zip(map(str, dataset.job.always), between.rule_numbers(), strict=False))
     return tables | {"always": always, "comparison": json.dumps(asdict(comparison)), "cautions": cautions}
+
+
+def _not_distinct(duplicates: Mapping[str, Any], sizes: Sequence[int], between: Between) -> Iterator[Caution]:
+    """Of each source that is said to hold nobody twice, where a linkage has counted many `duplicates`."""
+    for side, source, size in zip("ab", between.headers, sizes, strict=False):
+        count = duplicates.get(side, {}).get("count", 0)
+        if source in between.settings["distinct"] and count > max(FEWEST_NOTABLE, NOTABLE_SHARE * size):
+            yield Caution(
+                "not_distinct",
+                f"about {count:,.0f} records of {source} repeat another, and --distinct keeps them apart.",
+                f"Build the register without {source} in --distinct.",
+            )
 
 
 def _pairs_found(

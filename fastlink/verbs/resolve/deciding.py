@@ -27,7 +27,7 @@ from fastlink.verbs.resolve.comparing import Compared
 from fastlink.verbs.resolve.edges import connected_edges
 from fastlink.verbs.resolve.holdings import Holdings
 from fastlink.verbs.resolve.never import NeverRules
-from fastlink.verbs.resolve.people import Comparable, Edges, Members, Merges, Verdicts, cluster
+from fastlink.verbs.resolve.people import BY_DISTINCT, Comparable, Edges, Members, Merges, Verdicts, cluster
 from fastlink.verbs.resolve.person_ids import REASONS, clusters_of, issue_ids, people_tables
 from fastlink.verbs.resolve.settings import rule_names
 from fastlink_kernels.jit import Array
@@ -149,7 +149,9 @@ def _cluster(
     yield from by_range("links", merged, _shown(merged, rules) | {"decided_by": labels(DECIDERS, deciders)})
     yield from by_range("candidates", listed, _shown(listed, rules))
     if rules:
-        reasons = labels([*rules, DISTINCT, AGAINST_CLERK], clustered.causes % (len(rules) + 2))
+        causes = clustered.causes
+        places = np.select([causes == BY_DISTINCT, causes == NO_RULE], [len(rules), len(rules) + 1], causes)
+        reasons = labels([*rules, DISTINCT, AGAINST_CLERK], places)
         yield from by_range("conflicts", conflicts, {"reason": reasons, RULE: labels(rules, conflicts.rule)})
         decided = Merges.joined([merged, apart])
         is_linked = np.arange(len(decided)) < len(merged)

@@ -40,6 +40,12 @@ def returned(departed: pa.Table, records: pa.Table, worths: Sequence[float]) -> 
     return serials, keys.filter(before["key"].is_valid().combine_chunks())
 
 
+def are_among(departed: pa.Table, ids: pa.Array) -> tuple[pa.Array, pa.Array]:
+    """Which of these records have departed, and the keys of all of them."""
+    keys = _keys(pa.table({"id": ids}))
+    return pc.is_in(keys, departed["key"].combine_chunks()), keys
+
+
 def still_departed(earlier: pa.Table, back: list[pa.Array], left: list[pa.Table]) -> pa.Table:
     staying = earlier.filter(pc.invert(pc.is_in(earlier["key"], pa.concat_arrays(back))))
     return pa.concat_tables([staying, *left]).sort_by("key")

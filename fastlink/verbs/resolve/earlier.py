@@ -13,7 +13,7 @@ from fastlink.read.source import PIECE_ROWS
 from fastlink.read.stream import caseless
 from fastlink.run.finished import Run
 from fastlink.run.register import Catalogue, Sources
-from fastlink.run.stored_tables import TableFile, in_pieces
+from fastlink.run.stored_tables import RunTable, table_pieces
 from fastlink.verbs.resolve.departed import NOBODY
 from fastlink_kernels.jit import Array
 
@@ -55,7 +55,7 @@ class Earlier:
 def load_earlier(scheduler: Scheduler, run: Run, catalogue: Catalogue, ignore: Sequence[str]) -> Earlier:
     """Its tables, each checked and cut up by one task. The columns to `ignore` are left out."""
 
-    def tables(kind: str, count: int) -> list[TableFile | pa.Table]:
+    def tables(kind: str, count: int) -> list[RunTable]:
         names = (f"{kind}_{number}" for number in range(1, count + 1))
         return [run._files[name] if run._files else run._table(name) for name in names]
 
@@ -90,8 +90,8 @@ def _held(run: Run, name: str) -> pa.Table | None:
     return run._table(name) if name in run._tables else None
 
 
-def _load_departed(table: TableFile | pa.Table | None) -> pa.Table:
-    return NOBODY if table is None else pa.concat_tables(_pieces(table))
+def _load_departed(table: RunTable | None) -> pa.Table:
+    return NOBODY if table is None else pa.concat_tables(table_pieces(table))
 
 
 def pair_pieces(scheduler: Scheduler, task: Stored[Any]) -> PairPieces:
@@ -107,22 +107,18 @@ def as_parts(pieces: Iterator[pa.Table]) -> Iterator[tuple[object, Any]]:
     yield "shape", (number + 1, piece.schema.empty_table())
 
 
-def _pieces(table: TableFile | pa.Table, rows: int | None = None) -> Iterator[pa.Table]:
-    return table.pieces(rows) if isinstance(table, TableFile) else in_pieces(table.to_reader(), rows)
-
-
-def _serials(people: TableFile | pa.Table, sizes: list[int]) -> Iterator[tuple[int, Array]]:
+def _serials(people: RunTable, sizes: list[int]) -> Iterator[tuple[int, Array]]:
     """For each source, the numbers in its records' person ids."""
-    digits = (pc.utf8_slice_codeunits(piece["person"], 1) for piece in _pieces(people))
+    digits = (pc.utf8_slice_codeunits(piece["person"], 1) for piece in table_pieces(people))
     serials = np.concatenate([piece.cast(pa.int32()).to_numpy() for piece in digits])
     yield from enumerate(np.split(serials, np.cumsum(sizes)[:-1]))
 
 
 def _load_records(
-    records: TableFile | pa.Table, serials: Array, ignore: list[str], rows: int
+    records: RunTable, serials: Array, ignore: list[str], rows: int
 ) -> Iterator[tuple[object, Any]]:
     first_row, last_ids = 0, list[str]()
-    for number, piece in enumerate(_pieces(records, rows)):
+    for number, piece in enumerate(table_pieces(records, rows)):
         ignored = [header for header in piece.column_names[1:] if caseless(header) in map(caseless, ignore)]
         kept = piece.drop_columns(ignored)
         if number == 0:
@@ -133,5 +129,5 @@ def _load_records(
     yield "outline", Outline(kept.column_names, ignored, last_ids, np.log1p(values).tolist())
 
 
-def _load_pairs(pairs: TableFile | pa.Table, rows: int) -> Iterator[tuple[object, Any]]:
-    yield from as_parts(_pieces(pairs, rows))
+def _load_pairs(pairs: RunTable, rows: int) -> Iterator[tuple[object, Any]]:
+    yield from as_parts(table_pieces(pairs, rows))

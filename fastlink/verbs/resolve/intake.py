@@ -21,7 +21,7 @@ from fastlink.read.cells import TEXT, joined
 from fastlink.read.partitions import count_partitions
 from fastlink.read.source import Source
 from fastlink.read.stream import caseless
-from fastlink.verbs.resolve.departed import NOBODY, departures, returned, still_departed
+from fastlink.verbs.resolve.departed import NOBODY, are_among, departures, returned, still_departed
 from fastlink.verbs.resolve.earlier import SERIAL, EarlierSource
 from fastlink.verbs.resolve.holdings import HeldSource, Holdings, Standing
 from fastlink_kernels.jit import Array
@@ -62,7 +62,7 @@ def take_in(
     """The register's records now. One that comes again replaces the old one, unless it is the same."""
     sources, unknown = {}, len(withdrawals)
     for name in sorted({*earlier, *files}):
-        withdrawn = withdrawals.filter(pc.field("source") == name)["id"].combine_chunks()
+        withdrawn = withdrawals.filter(pc.field("source") == name)["id"].combine_chunks().sort()
         before = earlier[name].departed if name in earlier else NOBODY
         ranges, bounds, headers = _ranges(scheduler, name, earlier.get(name), files.get(name), withdrawn, job)
         counts = _Counts(*total(scheduler, ranges.part("counts")).tolist())
@@ -214,6 +214,7 @@ def _take_in(
     """One range. See HeldSource for its parts."""
     none = pa.schema(dict.fromkeys(headers, TEXT) | {SERIAL: pa.int32()}).empty_table()
     old = none if piece is None else _within(piece, bounds, number)
+    withdrawn = _within(pa.table({"id": withdrawn}), bounds, number)["id"].combine_chunks()
     new = _as_records(delivery, rows) if delivery else none.drop_columns(SERIAL)
     places = pc.index_in(new["id"], old["id"].combine_chunks())
     is_absent = np.full(len(old), bool(delivery and delivery.is_snapshot))
@@ -245,10 +246,11 @@ def _take_in(
     )
     yield "changed", pa.concat_arrays([changed, gone_ids])
     yield "withdrawn", gone.filter(pc.field(SERIAL) > 0)
-    rows_withdrawn = pc.is_in(withdrawn, gone_ids).true_count
+    had_departed, withdrawn_keys = are_among(departed, withdrawn)
+    rows_withdrawn = pc.or_(pc.is_in(withdrawn, gone_ids), had_departed).true_count
     sizes = map(len, (changed, replaced, strangers, gone))
     yield "counts", np.array([*sizes, rows_withdrawn, len(absent), len(places) - places.null_count])
-    yield "back", back
+    yield "back", pa.concat_arrays([back, withdrawn_keys])  # a withdrawal leaves no trace
     yield "left", departures(absent.drop_columns(SERIAL), absent[SERIAL].to_numpy())
     yield "size", len(ids)
 

@@ -23,6 +23,7 @@ from fastlink.job.parse import parse_job
 from fastlink.job.settings import Key, Rule
 from fastlink.run.register import as_text_records
 from fastlink.search.automatic import choose_passes
+from fastlink_kernels.hashing import GOLDEN
 from fastlink_kernels.jit import Array
 
 _KEYS = 40  # each so fine that it brings few strangers, and so many that errors seldom spoil all
@@ -97,7 +98,7 @@ def _joint(parts: dict[Key, Array], rule: Rule) -> Array:
     """A key's hashes, from those of its parts, which serve all keys; 0 where a part is missing."""
     hashes, known = parts[rule[0]], parts[rule[0]] > 0
     for key in rule[1:]:
-        hashes, known = hashes * np.uint64(0x9E3779B97F4A7C15) + parts[key], known & (parts[key] > 0)
+        hashes, known = hashes * GOLDEN + parts[key], known & (parts[key] > 0)
     return hashes * known
 
 

@@ -19,6 +19,7 @@ from fastlink.job.parse import job_options, parse_job
 from fastlink.job.settings import Field, Job, Never
 from fastlink.read.stream import caseless
 from fastlink.run.register import as_text_records
+from fastlink_kernels.hashing import GOLDEN
 from fastlink_kernels.jit import Array
 
 
@@ -70,7 +71,7 @@ class NeverRules:
         for sources, checks in self._checks.items():
             for side, check in ((side, check) for side in (0, 1) for check in checks):
                 records = self.digests[self._starts[sources[side]] : self._starts[sources[side] + 1]]
-                records *= np.uint64(0x9E3779B97F4A7C15)
+                records *= GOLDEN
                 records += hashed(check.column.values, 0)[check.column.codes[side]]
 
     def broken(self, pairs: Pairs) -> Array:

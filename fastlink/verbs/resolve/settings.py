@@ -23,24 +23,39 @@ Headers = Mapping[str, Sequence[str]]  # by source
 
 
 def settings_of(given: Options, earlier: Mapping[str, Any] | None, journal: Journal) -> dict[str, Any]:
-    """Those of the call; or of the `earlier` register's job, which a call may repeat and not change."""
+    """Those of the call; or of the `earlier` register's job, which only a rebuild may change.
+
+    An update may add to the `distinct` sources, since it may add a source.
+    """
     stated = {name: value for name in SETTINGS if (value := _normal(given, name)) not in (None, [])}
+    distinct = sorted(given.names("distinct") or ())
     if earlier is None:
         if given.get("rebuild"):
             raise OptionError("--rebuild changes the settings of a --register, and none is given.")
-        return stated
+        return stated | {"distinct": distinct}
     frozen = {name: earlier[name] for name in SETTINGS if name in earlier}
-    if given.get("rebuild"):
-        changed = [name for name in SETTINGS if stated.get(name) != frozen.get(name)]
-        journal.say(f"rebuilding the register; the settings that change: {', '.join(changed) or 'none'}")
-        return stated
+    if given.get("rebuild") and stated:
+        settings = stated | {"distinct": distinct}
+        _tell_changes(frozen | {"distinct": list(earlier["distinct"])}, settings, journal)
+        return settings
     if changed := [name for name in stated if stated[name] != frozen.get(name)]:
         raise OptionError(
             f"the register was built with another {', '.join(changed)}. Leave that out, or give all the new "
             "settings with --rebuild, which compares every record again and lists the ids that change."
         )
     journal.say(f"using the register's own fields and settings: {', '.join(frozen) or 'none was stated'}")
-    return frozen
+    return frozen | {"distinct": sorted({*earlier["distinct"], *distinct})}
+
+
+def _tell_changes(old: Mapping[str, Any], new: Mapping[str, Any], journal: Journal) -> None:
+    changed = [name for name in {**old, **new} if new.get(name) != old.get(name)]
+    journal.say(f"rebuilding the register; the settings that change: {', '.join(changed) or 'none'}")
+    if dropped := [name for name in old if old[name] and not new.get(name)]:
+        journal.warn(
+            "settings_dropped",
+            f"the rebuilt register no longer has its settings for {', '.join(dropped)}.",
+            "If it should keep them, rebuild the earlier register again, and give those too.",
+        )
 
 
 def _normal(given: Options, name: str) -> Any:
@@ -165,7 +180,10 @@ def check_columns(settings: Mapping[str, Any], headers: Headers, journal: Journa
                 "does not leave it out."
             )
         if lacking and option in ("always", "never"):
-            journal.say(f"--{option} {name} does not cover {', '.join(lacking)}, which lacks that column")
+            journal.note(
+                "rule_covers_some",
+                f"--{option} {name} does not cover {', '.join(lacking)}, which lacks that column.",
+            )
 
 
 def _named_fields(settings: Mapping[str, Any]) -> Iterator[tuple[str, str]]:

@@ -110,7 +110,7 @@ def _taken_in(given: Options) -> Iterator[_TakenIn]:
         check_writable(out, "", overwrite=True)
     register = _register(given.get("register"), out)
     catalogue = checked_catalogue(register) if register else Catalogue()
-    job = _job(given, register, journal)
+    job = _job(given, register, catalogue, journal)
     withdrawn, verdicts = _lists(given, job.get("encoding", ""))
     with resources.cluster() as client:
         with journal.stage("hash"), local_threads(resources.workers):
@@ -158,7 +158,7 @@ def _updated(taken: _TakenIn) -> Results:
             raise OptionError(
                 f"--distinct names {name!r}, and the sources are {', '.join(holdings.sources)}."
             )
-    distinct = tuple(sorted({*catalogue.distinct, *job["distinct"]}))
+    distinct = tuple(job["distinct"])
     verdicts = verdicts_in_force(holdings, catalogue.verdicts, taken.verdicts)
     # A source that loses a column is compared anew, and so loses all trace of it.
     anew = [name for name, source in earlier.sources.items() if source.outline.ignored]
@@ -171,7 +171,7 @@ def _updated(taken: _TakenIn) -> Results:
         for sources, comparison in catalogue.comparisons.items()
         if set(sources).isdisjoint(anew) and not job.get("rebuild")
     }
-    compared = compare(holdings, known, distinct, job, journal)
+    compared = compare(holdings, known, job, journal)
     comparisons = {sources: found.comparison for sources, found in compared.items()}
     catalogue = Catalogue(distinct, comparisons, verdicts.select(VERDICT_COLUMNS), catalogue.ids_issued)
     with journal.stage("decide"):
@@ -238,7 +238,7 @@ def _lineage(earlier: Run | None, out: Path | None, identity: str) -> dict[str, 
     }
 
 
-def _job(given: Options, earlier: Run | None, journal: Journal) -> dict[str, Any]:
+def _job(given: Options, earlier: Run | None, catalogue: Catalogue, journal: Journal) -> dict[str, Any]:
     if len(set(given.encodings())) > 1 or len(given.layouts()) > 1:
         raise OptionError(
             "resolve has no A and B, so it takes one --encoding and one --layout. Add a file that needs "
@@ -246,12 +246,12 @@ def _job(given: Options, earlier: Run | None, journal: Journal) -> dict[str, Any
         )
     inherited = {name: earlier.job[name] for name in _INHERITED if earlier and name in earlier.job}
     ids = list(dict.fromkeys([*(given.names("id") or ()), *id_names(inherited)]))
-    job = settings_of(given, earlier.job if earlier else None, journal) | {
+    frozen = earlier.job | {"distinct": catalogue.distinct} if earlier else None
+    job = settings_of(given, frozen, journal) | {
         "id": ids[0] if len(ids) == 1 else ids or None,
         "snapshot": sorted(given.names("snapshot") or ()),
         "rebuild": given.get("rebuild") or None,
         "ignore": sorted({*inherited.get("ignore", ()), *(given.names("ignore") or ())}),
-        "distinct": sorted(given.names("distinct") or ()),
         "encoding": given.encodings()[0] or inherited.get("encoding"),
         "format": given.choice("format", FORMATS, inherited.get("format", "arrow")),
         "seed": given.whole("seed", inherited.get("seed", 0), least=0),
