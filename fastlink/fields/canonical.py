@@ -55,13 +55,14 @@ def _as_numbers(field: Field, samples: Sequence[Sample]) -> Understanding | None
         return None
     readings = _meeting(rivals, samples)
     doubts = [
-        Caution(
-            "unclear_values",
+        _doubt(
+            sample,
+            of_side,
             f"the numbers of {field.name} in {side} may have a decimal point or a decimal comma, "
-            f"and were read with a {('point' if reading.decimal_mark == '.' else 'comma')}.",
+            f"and were read with a {'point' if reading.decimal_mark == '.' else 'comma'}.",
             "If that is wrong, save them without thousands separators and with other than three decimals.",
         )
-        for side, reading, of_side in zip("AB", readings, rivals, strict=True)
+        for side, reading, of_side, sample in zip("AB", readings, rivals, samples, strict=True)
         if len(of_side) > 1
     ]
     return Understanding(readings, tuple(doubts))
@@ -141,6 +142,13 @@ def _as_dates(field: Field, samples: Sequence[Sample], otherwise: Understanding)
     return replace(found, doubts=(*found.doubts, *doubts))
 
 
+def _doubt(sample: Sample, readings: Sequence[Reading], finding: str, cure: str) -> Caution:
+    """A warning of values that these readings read differently; a note, if those are only a few strays."""
+    first, *others = map(sample.read, readings)
+    at_stake = max(sample.share(pc.not_equal(first, other).fill_null(False)) for other in others)
+    return Caution("unclear_values", finding, cure if at_stake > SOME else "")
+
+
 def _months(sample: Sample) -> Months:
     """The names of its months, if they are not English. Only then is the search of all languages worth it."""
     if sample.having(NAMED_MONTH) < 1 - MOST:
@@ -168,11 +176,14 @@ def _settled(field: Field, rivals: Sequence[Sequence[Reading]], samples: Sequenc
         last_year = _busiest_century(rivals[full][0], samples[full])
         rivals = [[replace(reading, last_year=last_year) for reading in of_side] for of_side in rivals]
     readings, doubts = _meeting(rivals, samples), []
-    for side, reading, of_side, two_digits in zip("AB", readings, rivals, short, strict=True):
+    for side, reading, of_side, sample, two_digits in zip(
+        "AB", readings, rivals, samples, short, strict=True
+    ):
         if len(of_side) > 1:
             doubts.append(
-                Caution(
-                    "unclear_values",
+                _doubt(
+                    sample,
+                    of_side,
                     f"the dates of {field.name} in {side} could be day-first or month-first, and "
                     f"were read {COMPACT.get(reading.date_format, reading.date_format)}.",
                     'Say which in a job file: a [[field]] table with date_format = "%d/%m/%Y" or "%m/%d/%Y".',
@@ -189,8 +200,9 @@ def _settled(field: Field, rivals: Sequence[Sequence[Reading]], samples: Sequenc
             )
         if two_digits:
             doubts.append(
-                Caution(
-                    "unclear_values",
+                _doubt(
+                    sample,
+                    [reading, replace(reading, last_year=reading.last_year - 100)],
                     f"the dates of {field.name} in {side} have years of two digits, so their "
                     "century is a guess.",
                     "Save them with four.",

@@ -185,10 +185,6 @@ def test_polars_frames_sliced_and_with_categories_and_lists(country):
 def test_a_heap_seen_in_the_sample_is_given_as_the_files_count(country):
     heaped = country.a.append_column("f", pa.array(np.arange(len(country.a)).clip(2000)))
     with partitions_of(3000):
-        warnings = fastlink.plan(heaped, heaped, on="surname,f", block="area", placeholders=[])["warnings"]
-    [count] = [
-        warning.split()[1]
-        for warning in warnings
-        if "records of A" in warning and "one value of f" in warning
-    ]
+        notes = fastlink.plan(heaped, heaped, on="surname,f", block="area", placeholders=[])["notes"]
+    [count] = [note.split()[1] for note in notes if "records of A" in note and "one value of f" in note]
     assert int(count.replace(",", "")) == pytest.approx(2000, rel=0.1)

@@ -79,6 +79,19 @@ def test_without_a_suffix_fathers_who_are_linked_to_their_sons_are_counted_and_n
     assert ranges_hold(run, truth) and warned(run, "a generation apart in born")
 
 
+def test_a_wrong_age_beside_an_equal_date_of_birth_is_no_father():
+    a, b, _ = files()
+
+    def with_ages(rows, wrong_every):
+        ages = (2030 - int((row["born"] or "2000")[:4]) for row in rows)
+        return [
+            row | {"age": str(age + (30 if number % wrong_every == 0 else 0))}
+            for number, (row, age) in enumerate(zip(rows, ages, strict=True))
+        ]
+
+    assert not warned(link(with_ages(a, len(a)), with_ages(b, 15)), "a generation apart")
+
+
 def test_strangers_under_made_up_names_are_not_merged():
     a, draw = files()[0], random.Random(0)
     for row in a:

@@ -182,3 +182,17 @@ def test_a_part_whose_header_holds_a_plus():
 def test_a_block_key_that_is_read_by_codes_is_named():
     a, b, _ = files()
     assert "codes" in paired(table(a), as_survey(b), block=["area,sex"])[0]["sex", "sex"]
+
+
+def test_a_mostly_empty_date_does_not_take_the_place_of_a_rough_year():
+    a, b, _ = files()
+    a = [
+        row
+        | {
+            "born": "" if number % 6 else born(row),
+            "birth_year": row["birth_year"] and str(int(row["birth_year"]) + number % 2),
+        }
+        for number, row in enumerate(a)
+    ]
+    run = fastlink.link(rewritten(a, PARTS[:2]), rewritten(b, PARTS[:1]))
+    assert "birth_year:number" in run.job["on"]

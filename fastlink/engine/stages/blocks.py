@@ -16,7 +16,7 @@ from fastlink.fields.records import Records
 from fastlink.fields.rules import equal_pairs
 from fastlink.job.journal import Caution, Journal
 from fastlink.job.relations import Relation
-from fastlink.job.settings import Rule, spell
+from fastlink.job.settings import Job, Rule, spell
 from fastlink.run.tables import Fate
 from fastlink.search.batches import batches_by_task
 from fastlink.search.passes import NO_KEY, Pass, blocked
@@ -154,7 +154,9 @@ def measure(dataset: Dataset, blocking: Blocking, is_thinned: bool = False) -> S
         scheduler.call("sizes", _together, parts=blocking.blocked.part("sizes"), relation=relation)
     )
     scheduler.discard(blocking.pieces)
-    _announce(blocking.rule, sizes, relation, bool(sizes.present.all()) and not is_thinned, dataset.journal)
+    _announce(
+        blocking.rule, sizes, dataset.job, bool(sizes.present.all()) and not is_thinned, dataset.journal
+    )
     return sizes
 
 
@@ -174,8 +176,8 @@ def _together(parts: list[Sizes], relation: Relation) -> Sizes:
     )
 
 
-def _announce(rule: Rule, sizes: Sizes, relation: Relation, has_records: bool, journal: Journal) -> None:
-    name, blocks = spell(rule), sum(sizes.blocks)
+def _announce(rule: Rule, sizes: Sizes, job: Job, has_records: bool, journal: Journal) -> None:
+    name, blocks, relation = spell(rule), sum(sizes.blocks), job.relation
     journal.say(f"pass {name}: {blocks:,} blocks, {sum(map(sum, sizes.task_pairs)):,} pairs")
     if not blocks and rule and has_records:
         lack = (
@@ -188,7 +190,7 @@ def _announce(rule: Rule, sizes: Sizes, relation: Relation, has_records: bool, j
             f"pass {name}: {lack}, so it compares nothing.",
             "Look at its values with `fastlink plan`, and choose another --block.",
         )
-    if blocks < 2:
+    if blocks < 2 or job.automatic_passes:  # those were chosen with their blocks in view
         return
     # Against a typical block, the commonest surname would pass for a placeholder.
     (number, a, b), (_, *usual) = sizes.largest[[0, min(_MOST_HEAPS, blocks // 2)]]

@@ -134,8 +134,17 @@ class _Holder:
 
     field: Field
     agreement: float
+    filled: float  # the share of the links in which both records have it
     named: bool
     unrelated: bool
+
+
+def _filled(columns: Sequence[Linked]) -> float:
+    """The share of the links in which both records have a value in some of these columns."""
+    a, b = (
+        np.any([column.codes > 0 for column in columns if column.side == side], axis=0) for side in (0, 1)
+    )
+    return float(np.mean(a & b))
 
 
 class _Pool:
@@ -159,11 +168,12 @@ class _Pool:
         sides = [self._linked(side, field) for side in (0, 1)]
         agreement = max(agreement, sides[0].words.agreement(sides[1].words))
         unrelated = not named and agreement < _UNRELATED and says_nothing(column, self._links)
+        holder = _Holder(field, agreement, _filled(sides), named, unrelated)
         for side, parts in enumerate(self._headers(field)):
             apart = [
                 self._linked(side, Field(part, part, part)) for part in parts if len(parts) > 1 and not named
             ]
-            self._free |= dict.fromkeys(apart or [sides[side]], _Holder(field, agreement, named, unrelated))
+            self._free |= dict.fromkeys(apart or [sides[side]], holder)
 
     def offer(self, side: int, header: str) -> None:
         reasons = self._paired.reasons[side]
@@ -245,6 +255,9 @@ class _Pool:
             if holder in holders and not (holder and holder.unrelated)
         }
         if set(pairing.columns) < held and len(holders) == 1 and pairing.agreement < _SETTLED:
+            return False
+        # A column that is mostly empty may agree well where it is filled, and still say less.
+        if any(_filled(pairing.columns) < holder.filled / 2 for holder in holders if not holder.unrelated):
             return False
         return all(pairing.agreement > holder.agreement + margin for holder in holders)
 

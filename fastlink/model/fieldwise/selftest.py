@@ -82,12 +82,18 @@ def self_test(fitted: Fitted, expected: Expectation) -> SelfTest:
 def _namesakes(training: Training, expected: Expectation) -> Finding:
     """The links of a parent with a child. A made-up birth is a generation out only by chance."""
     findings, is_link = [Finding(0.0, ())], training.probability > 0.5
-    for field in np.flatnonzero(expected.fields.traits.mask(BIRTH)).tolist():
-        column = expected.fields.columns[field]
+    births = {
+        field: expected.fields.columns[field]
+        for field in np.flatnonzero(expected.fields.traits.mask(BIRTH)).tolist()
+    }
+    levels = {field: training.observed.cells[:, field] % LEVELS for field in births}
+    # Beside an equal date of birth, an age that is a generation out is only a wrong age.
+    has_one_date = np.any([levels[field] == 0 for field in births if births[field].form == "date"], axis=0)
+    for field, column in births.items():
         years = numbers_of(column).to_numpy(zero_copy_only=False) // max(column.kind.per_year, 1)
         in_a, in_b = (years[column.codes[side][training.pairs.of(side)]] for side in (0, 1))
         a_generation_apart = (abs(in_a - in_b) >= _GENERATION[0]) & (abs(in_a - in_b) <= _GENERATION[1])
-        differing = training.weights * (training.observed.cells[:, field] % LEVELS == FAR)
+        differing = training.weights * ((levels[field] == FAR) & ~has_one_date)
         links, others = differing * is_link, differing * ~is_link
         by_chance = ((others * a_generation_apart).sum() + 1) / (others.sum() + 2)
         excess = (links * (a_generation_apart - by_chance)).sum()

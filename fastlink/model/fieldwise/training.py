@@ -82,7 +82,8 @@ class Pool:
         self._weights = np.append(np.ones(len(candidates)), others.stands_for * sampled_share)
         self.expected = Expectation(fields, candidates, strata, self._pairs, levels, self._weights)
         patterns, likely = _patterns(levels, fields), self._padded(self.expected.probability) > 0.5
-        self._chances = _thinning(_bands(levels, self._weights, likely, fields), patterns, self._weights)
+        bands = _bands(levels, self._weights, likely, fields)
+        self._chances = _thinning(bands, patterns, self._weights, _pairs_needed(self.expected))
         self._is_compared = np.repeat(
             [False, True, False], [len(candidates), compared, len(others) - compared]
         )
@@ -196,16 +197,22 @@ def _bands(levels: Array, weights: Array, likely: Array, fields: Fields) -> Arra
     return 2 * scores.clip(0, 127).astype(np.intp) + likely
 
 
-def _thinning(bands: Array, patterns: Array, weights: Array) -> Array:
+def _pairs_needed(expected: Expectation) -> float:
+    """In a draw. Where many pairs are in doubt, the classes overlap, and a small draw finds them by luck."""
+    doubt = np.minimum(expected.probability, 1 - expected.probability).sum() / expected.matches
+    return constants.TRAINING_PAIRS * float(np.clip(doubt / constants.USUAL_DOUBT, 1, constants.MOST_DRAW))
+
+
+def _thinning(bands: Array, patterns: Array, weights: Array, wanted: float) -> Array:
     """Each pair's chance to be drawn. Every band gets as many, and in it the rare patterns get more than
     their share: else one pair would stand for all of a small class, or none would.
     """
-    if len(weights) <= constants.TRAINING_PAIRS:
+    if len(weights) <= wanted:
         return np.ones(len(weights))
     pairs, totals = np.bincount(bands), np.bincount(bands, weights)
     places = 1 + constants.BULK * totals / totals.sum()
     for _ in range(9):  # bands that have too few leave their places to the others
-        places *= constants.TRAINING_PAIRS / np.minimum(pairs, places).sum()
+        places *= wanted / np.minimum(pairs, places).sum()
     claims = weights / np.bincount(patterns, weights)[patterns] ** 0.5
     return np.where(
         (pairs <= places)[bands], 1, claims * (places / np.bincount(bands, claims).clip(1e-9))[bands]

@@ -172,7 +172,7 @@ def _disagreements(fit: Fit, tallies: dict[str, Any]) -> Iterator[Caution]:
     if false.rate * links > MODEL_ERROR * tallies["false"] + _notable(links):
         yield Caution(
             "false_links",
-            f"the self-test suggests that {false.rate:.1%} of the links are false, and the model "
+            f"the self-test suggests that {min(false.rate, 1):.1%} of the links are false, and the model "
             f"expects {tallies['false'] / links:.1%}. Different people often agree in {alike}.",
             "Compare a field that tells them apart, or raise --false-link-cost.",
         )

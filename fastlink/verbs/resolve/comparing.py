@@ -1,7 +1,8 @@
 """Each two sources are linked, and each is deduplicated, as far as their records have changed."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from itertools import combinations_with_replacement, zip_longest
@@ -85,7 +86,7 @@ def compare(
     journal: Journal,
 ) -> dict[Sources, Compared]:
     """All comparisons. Pairs of unchanged records keep what was found of them, so people keep their ids."""
-    comparisons = {}
+    comparisons, said = {}, list[Caution]()
     for a, b in combinations_with_replacement(holdings.sources, 2):
         if a == b and a in job["distinct"]:
             continue
@@ -99,7 +100,7 @@ def compare(
         if compared:
             comparisons[a, b] = compared
             where = f"within {a}" if a == b else f"between {a} (A) and {b} (B)"
-            journal.repeat(caution._replace(finding=f"{where}: {caution.finding}") for caution in cautions)
+            said += [caution._replace(finding=f"{where}: {caution.finding}") for caution in cautions]
             for name, column in uncovered_columns(between, compared.comparison.model.get("fields", ())):
                 journal.warn(
                     "rule_lacks_column",
@@ -107,7 +108,17 @@ def compare(
                     "to hold the same.",
                     f"To cover it, write {name}={column}.",
                 )
+    journal.repeat(_one_for_each_cure(said))
     return comparisons
+
+
+def _one_for_each_cure(cautions: Iterable[Caution]) -> Iterator[Caution]:
+    """A fault of one source shows in every comparison that it is in."""
+    findings = defaultdict(list)
+    for code, finding, cure in cautions:
+        findings[code, cure].append(finding)
+    for (code, cure), found in findings.items():
+        yield Caution(code, " Also ".join(found), cure)
 
 
 def _updated(
