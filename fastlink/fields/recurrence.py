@@ -45,7 +45,7 @@ class SurePairs:
         one, other = one[(one > 0) & (other > 0)], other[(one > 0) & (other > 0)]
         seen, kept = np.bincount(one, minlength=len(counts)), np.bincount(one, one == other, len(counts))
         # People who are in one file only are paired seldom, and then with strangers.
-        paired = seen * counts[1:].sum() > FLEETING * counts * len(one)
+        paired = seen - np.sqrt(seen) > FLEETING * counts * len(one) / counts[1:].sum().clip(1)
         usual = (kept.sum() - kept) / (seen.sum() - seen).clip(1)
         due = seen * (usual + seen / max(len(one), 1)) * FLEETING
         if len(counts) <= _FEW_CODES:

@@ -62,6 +62,7 @@ SOFT_CAP, HARD_CAP = 65.0, 85.0  # on weights, lest their products overflow
 # The search for classes
 MOST_CLASSES = 6  # of each role
 CLASS_COST = 5.0  # and one more for each field, as Akaike asks of a parameter
+MOST_FORGONE = 50  # of a class's heaviest sampled pairs, whose gain it may give up for a lower price
 LEAD_OF_READING = 0.1  # for each match, by which another own name must beat the one that the values suggest
 TRIAL_STEPS = 4  # of EM, in which a new class must earn that
 SURPRISE = 10.0  # the log-likelihood that a split must promise; some thousand are looked at

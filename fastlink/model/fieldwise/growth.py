@@ -20,10 +20,20 @@ def class_cost(objective: Objective) -> float:
 
 
 def price(objective: Objective, fit: Climb, k: int) -> float:
-    """The nats that class k must earn. A sampled pair that stands for many can earn as many times by luck."""
+    """The nats that class k must earn. A sampled pair that stands for many can earn as many times by luck.
+
+    So the class pays for each pair that its members stand for. If that is cheaper, it instead forgoes what
+    its heaviest members earn, and pays for the rest: one heavy pair must not outweigh a thousand light ones.
+    """
     members = fit.counts.members[:, k]
-    stands_for = (members**2).sum() / (members.sum() + 1e-9)
-    return class_cost(objective) * max(stands_for, 1)
+    heaviest = np.argsort(-members)[: constants.MOST_FORGONE]
+    weights = objective.training.weights[heaviest]
+    earned = -weights * np.log1p(-(members[heaviest] / (weights + 1e-9)).clip(max=1 - 1e-12))
+    forgone, pairs, squares = (
+        np.append(0, np.cumsum(figures)) for figures in (earned, members[heaviest], members[heaviest] ** 2)
+    )
+    stands_for = ((members**2).sum() - squares) / (members.sum() - pairs).clip(1e-9)
+    return float((forgone + class_cost(objective) * stands_for.clip(1)).min())
 
 
 def merit(objective: Objective, fit: Climb) -> float:
