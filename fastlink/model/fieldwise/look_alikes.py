@@ -70,10 +70,10 @@ def relatives(prior: Prior, role: int, levels: Array) -> Classes:
 
 
 def _housemates(prior: Prior, levels: Array) -> Classes:
-    """Relatives of whom only the number is fitted, for pairs that have no rivals.
+    """Relatives of whom only the number is fitted.
 
     In the sample of a large file, one pair of neighbours stands for thousands, and draws a free class away.
-    The people of one home would then be best explained as duplicates.
+    The people of one home would then be best explained as matches.
     """
     beliefs, people = prior.beliefs, prior.usual_kin / constants.USUAL_KIN
     sharing = np.tile([constants.SHARED_AT_HOME, constants.SHARED_APART], (len(beliefs.kinds), 1))
@@ -133,7 +133,7 @@ def stated_classes(prior: Prior, matches: Classes, pairs: float) -> Classes:
     if beliefs.personal.any():
         roles = (IMPOSTOR, STRANGER) if beliefs.has_impostors else (STRANGER,)
         classes += [relatives(prior, role, levels) for role in roles]
-        if beliefs.is_of_sample and not beliefs.has_rivals and not beliefs.personal.all():
+        if beliefs.is_of_sample and not beliefs.personal.all():
             classes.append(_housemates(prior, levels))
     return matches.joined(*classes, *_twins_and_namesakes(prior, levels))
 
