@@ -11,6 +11,7 @@ LEAST_PAIRS = 4  # for each possible match; with fewer, the matches would pass f
 BORROWED_PAIRS = 20_000  # from different blocks, that make up for them
 TRAINING_PAIRS, TRAINING_MATCHES = 16_000, 3000  # enough to see a class of one pair in a thousand
 USUAL_DOUBT, MOST_DRAW = 0.04, 6  # with more errors for each match at the start, up to so many times those
+FEW_IN_DOUBT = 200  # errors, whose pairs the usual draw holds in any case
 BULK = 10  # the bands of evidence that hold most pairs give the levels' chances, and get more places
 
 # What a person keeps, and how often different people are alike. A strength is in pairs for each match.

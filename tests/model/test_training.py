@@ -18,6 +18,8 @@ def test_a_draw_gets_its_due_share_of_every_pattern(seed):
 
 def test_a_rare_pattern_in_a_crowded_band_is_not_left_to_a_few_pairs():
     patterns = np.repeat(np.array([0, 1], np.uint16), [4_000_000, 400])
-    chances = _thinning(np.zeros(len(patterns), np.intp), patterns, np.ones(len(patterns)), constants.TRAINING_PAIRS)
+    chances = _thinning(
+        np.zeros(len(patterns), np.intp), patterns, np.ones(len(patterns)), constants.TRAINING_PAIRS
+    )
     assert chances.sum() == pytest.approx(constants.TRAINING_PAIRS)
     assert chances[patterns == 1].sum() > 100

@@ -199,8 +199,9 @@ def _bands(levels: Array, weights: Array, likely: Array, fields: Fields) -> Arra
 
 def _pairs_needed(expected: Expectation) -> float:
     """In a draw. Where many pairs are in doubt, the classes overlap, and a small draw finds them by luck."""
-    doubt = np.minimum(expected.probability, 1 - expected.probability).sum() / expected.matches
-    return constants.TRAINING_PAIRS * float(np.clip(doubt / constants.USUAL_DOUBT, 1, constants.MOST_DRAW))
+    doubt = np.minimum(expected.probability, 1 - expected.probability).sum()
+    usual = max(constants.USUAL_DOUBT * expected.matches, constants.FEW_IN_DOUBT)
+    return constants.TRAINING_PAIRS * float(np.clip(doubt / usual, 1, constants.MOST_DRAW))
 
 
 def _thinning(bands: Array, patterns: Array, weights: Array, wanted: float) -> Array:
