@@ -90,3 +90,14 @@ def test_a_heap_that_the_persons_other_record_has_too_is_none(value):
 def test_a_runs_placeholders_do_not_keep_it_from_a_replay_on_fewer_fields():
     a, b = with_value("name", "unknown")
     assert planned(a, b, on="surname,born", placeholders=[{"name": "unknown"}])["placeholders"] == []
+
+
+def test_a_common_name_of_one_file_that_meets_a_few_strangers_is_none():
+    """As women's names do, against a list of soldiers."""
+    names = [row["name"] for row in files()[0] if row["name"] not in (None, "ELIZABETH")]
+    a = [{"name": names[k % len(names)], "home": f"H{k}"} for k in range(2000)]
+    b = a[:40] + [
+        {"name": "ELIZABETH" if k < 640 else a[k]["name"], "home": f"H{k}" if k < 49 else f"K{k}"}
+        for k in range(40, 2000)
+    ]
+    assert planned(a, b)["placeholders"] == []

@@ -1,9 +1,12 @@
 """The pairs that are drawn for the fit stand for each pattern, and not only for all of them together."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
 from fastlink.model import constants
+from fastlink.model.fieldwise.growth import price
 from fastlink.model.fieldwise.training import _even_lots, _thinning
 
 
@@ -23,3 +26,22 @@ def test_a_rare_pattern_in_a_crowded_band_is_not_left_to_a_few_pairs():
     )
     assert chances.sum() == pytest.approx(constants.TRAINING_PAIRS)
     assert chances[patterns == 1].sum() > 100
+
+
+def price_of_class(weights, shares):
+    """Of sampled pairs that stand for so many, and are members by these shares. It has five fields."""
+    objective = SimpleNamespace(
+        training=SimpleNamespace(weights=weights),
+        prior=SimpleNamespace(beliefs=SimpleNamespace(kinds=range(5))),
+    )
+    return price(objective, SimpleNamespace(counts=SimpleNamespace(members=(weights * shares)[:, None])), 0)
+
+
+def test_one_heavy_pair_does_not_set_the_price_of_a_class_of_many_light_ones():
+    weights, cost = np.append(40_000.0, np.full(4000, 10.0)), constants.CLASS_COST + 5
+    earned_by_it = 40_000 * np.log(5)
+    assert price_of_class(weights, 0.8) == pytest.approx(earned_by_it + cost * 8)
+
+
+def test_a_class_of_a_few_heavy_pairs_cannot_earn_its_price():
+    assert price_of_class(np.full(3, 40_000.0), 0.8) >= 3 * 40_000 * np.log(5)

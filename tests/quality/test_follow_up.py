@@ -128,3 +128,13 @@ def test_the_sheet_lists_the_unlinked_of_the_surveyed_areas_and_marks_duplicates
     found = fastlink.coverage(run, follow_up=tmp_path / "visits.xlsx", area="area")
     assert found["follow_up"]["erroneous"] == figures["may_repeat"]
     assert found["interval"][0] < town.population < found["interval"][1]
+
+
+def test_areas_that_happen_to_agree_leave_the_error_of_drawing_the_records_one_by_one(run):
+    visits = statuses(erroneous=[*range(40, 45), *range(80, 85)], correct=[*range(45, 50), *range(85, 100)])
+    found = fastlink.coverage(run, follow_up=visits, **DESIGN)["plain"]
+    # Half of the census is sampled, and each area has 5 erroneous records and 45 correct ones.
+    squared_weights = 0.5 * (1 + 3**2)
+    variance, imagined = squared_weights * (5 * 0.9**2 + 45 * 0.1**2), squared_weights * 45 * 0.9**2 / 100
+    margin = 1.96 * np.sqrt(variance + imagined)
+    assert found["erroneous_interval"] == pytest.approx([20 - margin, 20 + margin], rel=1e-3)

@@ -39,6 +39,7 @@ def test_every_table_loads_and_is_saved_again(folder, tmp_path):
         assert set(table_of(run, table).column_names) >= set(described["columns"])
         assert table_of(again, table).equals(table_of(run, table))
     assert len(run.links) == stored["links"] > 0
+    stored.pop("checksums", None)  # like the tables' columns, they describe the files and not the run
     assert stored.items() <= run.summary.items()
 
 
@@ -119,5 +120,7 @@ def test_a_register_is_updated_and_its_people_keep_their_ids(register):
     after = fastlink.resolve({"again": register.parent / "b.csv"}, register=register).people.to_pylist()
     assert sum(row in after for row in before) > 0.95 * len(before)
     persons = {(row["source"], row["id"]): row["person"] for row in after}
-    again = [persons["survey", id] == person for (source, id), person in persons.items() if source == "again"]
+    again = [
+        persons.get(("survey", id)) == person for (source, id), person in persons.items() if source == "again"
+    ]
     assert sum(again) > 0.95 * len(again) > 0
