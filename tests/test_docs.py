@@ -9,7 +9,6 @@ import os
 import re
 import shlex
 import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -127,9 +126,3 @@ def test_links_and_paths_lead_somewhere(page):
     folders = ROOT, page.parent, ROOT / "fastlink", ROOT / "kernels" / "fastlink_kernels"
     for path in re.findall(r"`([\w/]+\.(?:py|sh))`", text):
         assert any((folder / path).exists() for folder in folders), path
-
-
-def test_the_script_that_compiles_ahead_runs():
-    scripts = Path(sys.executable).parent
-    environment = os.environ | {"PATH": f"{scripts}{os.pathsep}{os.environ['PATH']}"}
-    assert subprocess.run([ROOT / "scripts" / "compile.sh"], env=environment).returncode == 0

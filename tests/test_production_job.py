@@ -30,12 +30,12 @@ def assert_fits(value, kind, where):
         assert isinstance(value, int | float if kind is float else kind), where
 
 
-def test_the_results_have_the_keys_and_types_that_are_declared(census, method, tmp_path):
+def test_the_results_have_the_keys_and_types_that_are_declared(census, tmp_path):
     a, b = census.a, census.b
-    run = fastlink.link(a, b, block="area", method=method)
+    run, by_beta = (fastlink.link(a, b, block="area", method=method) for method in ("fieldwise", "beta"))
     numbers = pa.table({name: a[name] for name in ("birth_day", "birth_month", "birth_year")})[:30]
     others = fastlink.dedupe(a), fastlink.resolve({"a": a, "b": b}), fastlink.reidentify(numbers, numbers)
-    for any_run in (run, *others):
+    for any_run in (run, by_beta, *others):
         assert_fits(any_run.summary, typing.get_type_hints(fastlink.Run.__init__)["summary"], "summary")
     calls = {
         fastlink.plan: ((a, b), {"block": "area"}),

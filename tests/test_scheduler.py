@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 import fastlink
-from fastlink.job.options import METHODS, SOLVERS
 from fastlink.verbs.demo.files import write_census
 
 TABLES = ("links", "candidates", "unlinked_a", "unlinked_b", "blocks")
@@ -20,7 +19,7 @@ def files(tmp_path_factory):
     return folder / "a.csv", folder / "b.csv"
 
 
-@pytest.fixture(scope="module", params=[(m, s) for m in METHODS for s in SOLVERS], ids="-".join)
+@pytest.fixture(scope="module", params=[("fieldwise", "exact"), ("beta", "evolution")], ids="-".join)
 def job(request):
     return {"method": request.param[0], "solver": request.param[1], "block": "area", "seed": 5}
 

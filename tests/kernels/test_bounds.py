@@ -24,7 +24,7 @@ else:
     def test_the_kernels_pass_with_bounds_checks_on():
         done = subprocess.run(
             [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", Path(__file__).parent],
-            env=os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_OPT": "1"},  # quicker to compile
+            env=os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_OPT": "0"},  # quicker to compile
             capture_output=True,
             text=True,
         )

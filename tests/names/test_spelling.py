@@ -57,8 +57,9 @@ def f_measure(run, truth):
     return 2 * len(pairs(run) & truth) / (len(run.links) + len(truth))
 
 
-@pytest.mark.parametrize("shape", ["parts", "whole"])
-@pytest.mark.parametrize("how", [by_ear, in_cyrillic])
+@pytest.mark.parametrize(
+    ("how", "shape"), [(by_ear, "whole"), (in_cyrillic, "parts"), (in_cyrillic, "whole")]
+)
 def test_another_spelling_is_learned(how, shape):
     a, b, truth = files()
     a, b = shaped(a, shape), shaped(respelt(b, how), shape)

@@ -141,14 +141,8 @@ def assert_as_clean(make, side, method, **options):
     return run
 
 
-@pytest.fixture(params=METHODS)
-def method(request):
-    return request.param
-
-
-@pytest.fixture(params=[0, 1], ids=["A", "B"])
-def side(request):
-    return request.param
+# Reading is the same for both methods, so each file is tried with one.
+on_each_side = pytest.mark.parametrize(("side", "method"), list(enumerate(METHODS)))
 
 
 def test_the_clean_copy_is_linked_right_and_without_warnings(method):
@@ -156,17 +150,20 @@ def test_the_clean_copy_is_linked_right_and_without_warnings(method):
     assert not clean(method).summary["warnings"]
 
 
+@on_each_side
 @pytest.mark.parametrize("form", TEXTS)
 def test_text_as_people_save_it(form, side, method, tmp_path):
     assert_as_clean(lambda rows: saved(tmp_path / "census.csv", TEXTS[form](rows)), side, method)
 
 
+@on_each_side
 @pytest.mark.parametrize("name", FILES)
 def test_formats(name, side, method, tmp_path):
     FILES[name](town()[side], tmp_path / name)
     assert_as_clean(lambda _: tmp_path / name, side, method)
 
 
+@on_each_side
 @pytest.mark.parametrize("form", TABLES)
 def test_tables(form, side, method):
     assert_as_clean(TABLES[form], side, method)

@@ -65,7 +65,7 @@ def refused(tmp_path, capfd):
     """Makes a run. Returns a function that tries to replace it, checks the failure and gives the message."""
     a, b = saved(tmp_path / "a.csv", text(A)), saved(tmp_path / "b.csv", text(B))
     run = tmp_path / "runs" / "run"
-    link(a, b, out=run)
+    link(a, b, out=run, method="beta")  # the quickest
     before = contents(run.parent)
 
     def attempt(a=a, out=run):

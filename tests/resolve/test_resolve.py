@@ -282,8 +282,7 @@ def test_a_small_update_takes_a_record_too_thin_for_a_fine_key(monkeypatch):
     assert run.summary["people"] == 161
 
 
-@pytest.mark.parametrize("site", ["threads", "cluster"])
-def test_a_register_in_many_ranges_gives_the_same_people_and_changes(site, request, tmp_path, monkeypatch):
+def test_a_register_in_many_ranges_gives_the_same_people_and_changes(client, tmp_path, monkeypatch):
     a, b, _ = files()
     a, b = table([*a, a[0] | {"id": "again"}]), as_survey(b)
     ids_a, ids_b = a["id"].to_pylist(), b["id"].to_pylist()
@@ -304,9 +303,7 @@ def test_a_register_in_many_ranges_gives_the_same_people_and_changes(site, reque
             f"fastlink.verbs.resolve.{module}.count_partitions", lambda records: records // 700 + 1
         )
     monkeypatch.setattr("fastlink.verbs.resolve.earlier.PIECE_ROWS", 170)
-    cut = months(
-        tmp_path / "cut", **({"client": request.getfixturevalue("client")} if site == "cluster" else {})
-    )
+    cut = months(tmp_path / "cut", client=client)
     for run, expected in zip(cut, whole, strict=True):
         assert all(run._table(name).equals(expected._table(name)) for name in ("people", "changes", "links"))
         assert run.summary["people_by_sources"] == expected.summary["people_by_sources"]

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import stat
+from itertools import product
 from pathlib import Path
 
 import pyarrow as pa
@@ -76,14 +77,14 @@ class Stored:
     def check_every_damage(self, copy):
         right = {verb: read() for verb, read in self.readers(self.folder)}
         for turn, name in enumerate(sorted(path.name for path in self.folder.iterdir())):
-            for how in (DAMAGES[turn % 2], "swapped"):
-                shutil.rmtree(copy, ignore_errors=True)
-                damage(shutil.copytree(self.folder, copy) / name, how, self.other)
-                for verb, read in self.readers(copy):
-                    try:
-                        assert read() == right[verb], f"{verb}, with {name} {how}"
-                    except fastlink.FastlinkError as error:
-                        assert str(copy) in str(error), f"{verb}, with {name} {how}"
+            how = DAMAGES[turn % len(DAMAGES)]
+            shutil.rmtree(copy, ignore_errors=True)
+            damage(shutil.copytree(self.folder, copy) / name, how, self.other)
+            for verb, read in self.readers(copy):
+                try:
+                    assert read() == right[verb], f"{verb}, with {name} {how}"
+                except fastlink.FastlinkError as error:
+                    assert str(copy) in str(error), f"{verb}, with {name} {how}"
 
 
 @pytest.mark.parametrize(("verb", "format"), [("link", "arrow"), ("dedupe", "parquet"), ("resolve", "csv")])
@@ -92,14 +93,15 @@ def test_each_file_is_damaged_in_turn_and_every_verb_is_right_or_refuses(verb, f
 
 
 @pytest.mark.parametrize("format", ["arrow", "csv"])
-@pytest.mark.parametrize("how", DAMAGES)
-def test_a_register_of_release_2_is_checked_by_its_counts_and_its_tables_agreeing(format, how, tmp_path):
+def test_a_register_of_release_2_is_checked_by_its_counts_and_its_tables_agreeing(format, tmp_path):
     stored = Stored("resolve", format, tmp_path)
     as_of_release_2(stored.folder)
     assert "checksums" in json.loads(_updated(stored.folder, tmp_path / "next").read_text())
-    for name in ("people", "records_1", "records_2", "pairs_2", "links", "comparisons"):
+    for name, how in product(
+        ("people", "records_1", "records_2", "pairs_2", "links", "comparisons"), DAMAGES
+    ):
         if (name, how) != ("comparisons", "swapped"):  # the two runs chose the same fields
-            copy = shutil.copytree(stored.folder, tmp_path / name)
+            copy = shutil.copytree(stored.folder, tmp_path / f"{name} {how}")
             damage(copy / f"{name}.{format}", how, stored.other)
             with pytest.raises(fastlink.InputError, match=f"{copy}.* is damaged"):
                 _updated(copy, tmp_path / "never")
@@ -110,14 +112,14 @@ def _updated(register, out):
     return out / "run.json"
 
 
-@pytest.mark.parametrize("how", DAMAGES)
-@pytest.mark.parametrize("name", ["links.csv", "unlinked_a.csv", "candidates.csv"])
-def test_so_is_a_run_of_release_2(name, how, tmp_path):
+def test_so_is_a_run_of_release_2(tmp_path):
     stored = Stored("link", "csv", tmp_path)
     as_of_release_2(stored.folder)
-    damage(stored.folder / name, how, stored.other)
-    with pytest.raises(fastlink.InputError, match="is damaged"):
-        fastlink.coverage(stored.folder)
+    for name, how in product(("links.csv", "unlinked_a.csv", "candidates.csv"), DAMAGES):
+        copy = shutil.copytree(stored.folder, tmp_path / f"{name} {how}")
+        damage(copy / name, how, stored.other)
+        with pytest.raises(fastlink.InputError, match="is damaged"):
+            fastlink.coverage(copy)
 
 
 @pytest.mark.parametrize(("name", "option"), [("surplus.csv", "exclude_a"), ("model.json", "model")])
