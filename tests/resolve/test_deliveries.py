@@ -32,6 +32,12 @@ def test_a_snapshot_that_lacks_most_of_its_source_is_refused():
         resolve({"tax": lists()["tax"][:30]}, register=built(), snapshot="tax")
 
 
+def test_a_column_of_a_rule_cannot_be_ignored():
+    tax, health = lists()["tax"], [row | {"gender": row.pop("sex")} for row in lists()["health"]]
+    with pytest.raises(fastlink.OptionError, match="--never sex=gender needs 'gender'"):
+        resolve({"tax": tax, "health": health}, never="sex=gender", ignore="gender")
+
+
 def test_an_unchanged_snapshot_compares_nothing(monkeypatch):
     register = built()
     monkeypatch.delattr("fastlink.engine.driver.prepare")

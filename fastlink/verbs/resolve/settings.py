@@ -14,6 +14,7 @@ from fastlink.read.stream import caseless
 
 _LISTS = ("on", "never")  # of fields, each with an optional suffix
 _REPEATED = ("block", "always")  # of such lists
+_RULES = ("always", "never")
 _PLAIN = ("max_pairs", "false_link_cost", "missed_link_cost", "short_forms")
 SETTINGS = (*_LISTS, *_REPEATED, "household", "field", *_PLAIN)
 _FIELD_KEYS = ("name", "columns", "kind", "missing", "date_format", "lasting", "also")
@@ -156,6 +157,13 @@ def _column(name: str, settings: Mapping[str, Any], source: str, headers: Sequen
     return _first_held([stated[0][source]] if stated and source in stated[0] else name.split("="), headers)
 
 
+def _names(name: str, settings: Mapping[str, Any]) -> list[str]:
+    """All the columns that a field may stand for, in any source."""
+    stated = [table.get("columns", {}) for table in settings.get("field", ()) if table["name"] == name]
+    spellings = [*name.split("="), *(stated[0].values() if stated else ())]
+    return [column.strip() for spelling in spellings for column in spelling.split("+")]
+
+
 def _first_held(columns: Sequence[str], headers: Sequence[str]) -> str | None:
     held = set(map(caseless, headers))
     is_held = (
@@ -165,21 +173,27 @@ def _first_held(columns: Sequence[str], headers: Sequence[str]) -> str | None:
 
 
 def check_columns(settings: Mapping[str, Any], headers: Headers, journal: Journal) -> None:
-    """Refuse a field that no source has, and say which sources a rule cannot cover."""
+    """Refuse a field that the register will not hold, and say which sources a rule cannot cover."""
     for table in settings.get("field", ()):
         for source, column in table.get("columns", {}).items():
             if source in headers and not _first_held([column], headers[source]):
                 raise OptionError(
                     f"the field {table['name']} names {column!r}, which {source} does not have."
                 )
+    ignored = set(map(caseless, settings["ignore"]))
     for option, name in _named_fields(settings):
+        if option in _RULES and (lost := [one for one in _names(name, settings) if caseless(one) in ignored]):
+            raise OptionError(
+                f"--{option} {name} needs {lost[0]!r}, which --ignore keeps out of the register. Keep the "
+                "column, or state the rules without it (for an earlier register, with --rebuild)."
+            )
         lacking = [source for source in headers if not _column(name, settings, source, headers[source])]
         if len(lacking) == len(headers):
             raise OptionError(
                 f"--{option} names {name!r}, which no source has. Check its spelling, and that --ignore "
                 "does not leave it out."
             )
-        if lacking and option in ("always", "never"):
+        if lacking and option in _RULES:
             journal.note(
                 "rule_covers_some",
                 f"--{option} {name} does not cover {', '.join(lacking)}, which lacks that column.",
@@ -197,7 +211,7 @@ def _named_fields(settings: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
 def uncovered_columns(between: Between, fields: Sequence[Mapping[str, Any]]) -> Iterator[tuple[str, str]]:
     """A rule's field and a column, where a model's `fields` pair the two and the rule does not."""
     for option, name in _named_fields(between.settings):
-        if option in ("always", "never"):
+        if option in _RULES:
             ours = [_column(name, between.settings, *source) for source in between.headers.items()]
             for field in fields if len(set(map(bool, ours))) > 1 else ():
                 side = 0 if ours[0] else 1
