@@ -73,8 +73,8 @@ def _independent(columns: Any, files: int) -> Dependence:
     return replace(find_dependence(columns, files), parents=(-1,) * count, own_shares=(1,) * count)
 
 
-def _names_by_edits(vocabulary: Vocabulary, a: Array, b: Array) -> Array:
-    levels = pair_levels(vocabulary, a, b)
+def _names_by_edits(vocabulary: Vocabulary, a: Array, b: Array, known: Array | None = None) -> Array:
+    levels = pair_levels(vocabulary, a, b, known)
     levels[np.isin(levels, _BY_PARTS) & (vocabulary.kinds[: levels.shape[1]] == NAME)] = _LOOSELY_ALIKE
     return levels
 

@@ -12,11 +12,11 @@ import pyarrow.compute as pc
 from fastlink.fields.columns import Column
 from fastlink.fields.kinds import KINDS
 from fastlink.fields.kinds.kind import Kind
-from fastlink.fields.pairs import Pairs
+from fastlink.fields.pairs import Pairs, in_runs
 from fastlink.fields.spelling.for_kernels import spellings_of_values
 from fastlink.fields.text import hashed, weigh_terms
 from fastlink.fields.values import MOST_TABLE_VALUES, Values, gather_values, users_distances, value_table
-from fastlink.job.threads import parallel_map, side_by_side
+from fastlink.job.threads import side_by_side
 from fastlink_kernels.alignment import WEAK, Words, word_levels
 from fastlink_kernels.jit import Array
 from fastlink_kernels.levels import (
@@ -45,7 +45,7 @@ class Grader:
 
     def levels(self, pairs: Pairs) -> Array:
         """[pair, field]"""
-        return np.concatenate(parallel_map(lambda run: self._levels(pairs[run]), pairs.runs()))
+        return in_runs(lambda run: self._levels(pairs[run]), len(pairs))
 
     def _levels(self, pairs: Pairs) -> Array:
         codes_a, codes_b = (self.values.codes[side].take(pairs.of(side), axis=0) for side in (0, 1))

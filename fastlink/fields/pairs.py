@@ -1,12 +1,13 @@
 """Lists of pairs, which later stages extend with their own columns."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from itertools import pairwise
 from typing import Self
 
 import numpy as np
 
+from fastlink.job.threads import parallel_map
 from fastlink_kernels.jit import Array
 
 Sides = tuple[Array, Array]  # an array over the records of A, and one over those of B
@@ -40,11 +41,9 @@ class Pairs:
         return self.b if side else self.a
 
     def __getitem__(self, which: Array | slice) -> Self:
+        if isinstance(which, np.ndarray) and which.dtype == np.bool_:
+            which = np.flatnonzero(which)  # once, and not for each array
         return type(self)(*(getattr(self, array.name)[which] for array in fields(self)))
-
-    def runs(self) -> list[slice]:
-        """One at least. Each is short enough that what is gathered for it stays in the processor's cache."""
-        return [slice(at, at + _RUN) for at in range(0, len(self) or 1, _RUN)]
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
@@ -57,6 +56,16 @@ NO_PAIRS = Pairs(np.zeros(0, np.int64), np.zeros(0, np.int64))
 @dataclass(frozen=True)
 class Scored(Pairs):
     scores: Array
+
+
+def runs_of(pairs: int, length: int = _RUN) -> list[slice]:
+    """One at least. Each is short enough that what is gathered for it stays in the processor's cache."""
+    return [slice(at, min(at + length, pairs)) for at in range(0, pairs or 1, length)]
+
+
+def in_runs(of_run: Callable[[slice], Array], pairs: int) -> Array:
+    """An entry for each of so many pairs. Idle threads take some of the runs."""
+    return np.concatenate(parallel_map(of_run, runs_of(pairs)))
 
 
 def alone_alike(records: Array, digests: Array, first_of_b: int) -> Pairs:

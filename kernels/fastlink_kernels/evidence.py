@@ -4,7 +4,8 @@ In each class a field is either shared, and then agrees in the class's own way, 
 is a field's level, plus LEVELS times the state of the field's parent.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,11 +21,17 @@ ROLES = MATCH, IMPOSTOR, REPEAT, STRANGER = range(4)
 
 _ROLES = len(ROLES)
 _TINY = 1e-300
+_COUNTED_RUN = 8192  # pairs, whose members stay in the processor's cache
 
 
 class Observed(NamedTuple):
     cells: Array  # uint8 [pair, field]
     commonness: Array  # float32 [pair, field]: how much likelier than usual these values meet at this level
+
+    def at(self, rows: Array | slice) -> "Observed":
+        if isinstance(rows, slice):
+            return Observed(self.cells[rows], self.commonness[rows])
+        return Observed(self.cells.take(rows, axis=0), self.commonness.take(rows, axis=0))
 
 
 class Tables(NamedTuple):
@@ -100,13 +107,14 @@ class ClassCounts(NamedTuple):
     members: Array  # [pair, class]: the part of the pair's weight that is in the class
     seen: Array  # [class, field, cell]: their sums
     shared: Array  # those of them in which the field was shared
+    by_gaps: Array  # [class, gaps]: the members' sums; the last is for any more gaps too
 
 
 @kernel
 def _count_classes(
     observed: Observed, weights: Array, exposure: Array, packed: _Packed, work: Array, out: tuple[Array, ...]
 ) -> None:
-    intensities, members, seen, shared = out
+    intensities, members, seen, shared, by_gaps = out
     for pair in range(len(members)):
         first_row, sums = _class_densities(observed, pair, packed, work), splat(0.0)
         for lane in range(0, members.shape[1], DOUBLES):
@@ -121,28 +129,44 @@ def _count_classes(
     for pair in range(len(members)):
         each = splat(weights[pair] / intensities[pair])
         for lane in range(0, members.shape[1], DOUBLES):
-            member = load(members, pair, lane) * each
+            member, gaps = load(members, pair, lane) * each, 0
             store(members, pair, lane, member)
             for field in range(observed.cells.shape[1]):
-                row = np.uint64(field * CELLS + observed.cells[pair, field])
+                cell = observed.cells[pair, field]
+                row = np.uint64(field * CELLS + cell)
                 common = splat(np.float64(observed.commonness[pair, field]))
                 if_shared = load(packed.if_shared, row, lane)
                 either = if_shared + load(packed.if_not, row, lane) * common
                 store(seen, row, lane, load(seen, row, lane) + member)
                 store(shared, row, lane, load(shared, row, lane) + member * if_shared / either)
+                gaps += cell & MISSING == MISSING
+            gaps = min(gaps, len(by_gaps) - 1)
+            store(by_gaps, gaps, lane, load(by_gaps, gaps, lane) + member)
 
 
-def count_classes(observed: Observed, weights: Array, exposure: Array, tables: Tables) -> ClassCounts:
-    """The expectation step. A pair's intensity is the sum of its roles' densities times their `exposure`."""
+def count_classes(
+    observed: Observed, weights: Array, exposure: Array, tables: Tables, mapped: Callable[..., Any] = map
+) -> ClassCounts:
+    """The expectation step. A pair's intensity is the sum of its roles' densities times their `exposure`.
+
+    The runs of pairs may be `mapped` over threads. They are cut and summed alike for any number of those.
+    """
     (packed, scale), pairs, count = _packed(tables), len(weights), len(tables.if_shared)
     lanes = packed.sizes.shape[1]
     intensities, members = np.empty(pairs), np.empty((pairs, lanes))
-    seen, shared = np.zeros((2, *packed.if_shared.shape))
-    out = intensities, members, seen, shared
-    _count_classes(observed, weights, exposure, packed, np.empty((2, lanes)), out)
+
+    def of_run(run: slice) -> tuple[float, Array, Array, Array]:
+        seen, shared = np.zeros((2, *packed.if_shared.shape))
+        by_gaps = np.zeros((len(tables.sizes), lanes))
+        out = intensities[run], members[run], seen, shared, by_gaps
+        _count_classes(observed.at(run), weights[run], exposure[run], packed, np.empty((2, lanes)), out)
+        return (weights[run] * np.log(intensities[run])).sum(), seen, shared, by_gaps
+
+    runs = [slice(start, start + _COUNTED_RUN) for start in range(0, pairs or 1, _COUNTED_RUN)]
+    log_intensity, seen, shared, by_gaps = map(np.add.reduce, zip(*mapped(of_run, runs), strict=True))
     seen, shared = (counts.T[:count].reshape(tables.if_shared.shape) for counts in (seen, shared))
-    log_intensity = (weights * np.log(intensities)).sum() + (seen.sum(axis=0) * np.log(scale)).sum()
-    return ClassCounts(float(log_intensity), members[:, :count], seen, shared)
+    log_intensity += (seen.sum(axis=0) * np.log(scale)).sum()
+    return ClassCounts(float(log_intensity), members[:, :count], seen, shared, by_gaps.T[:count])
 
 
 @kernel

@@ -60,7 +60,8 @@ def test_very_many_fields_do_not_underflow():
     assert counts.log_intensity == pytest.approx(200 * np.log(1e-4) + np.log(1 + 1.01**200))
 
 
-def test_the_counts_are_the_posteriors_expectations(model):
+@pytest.mark.parametrize("run", [4, 100])
+def test_the_counts_are_the_posteriors_expectations(model, monkeypatch, run):
     observed, tables = model
     rng, fields = np.random.default_rng(1), np.arange(observed.cells.shape[1])
     weights, exposure = rng.random(30), rng.random((30, len(ROLES)))
@@ -75,8 +76,11 @@ def test_the_counts_are_the_posteriors_expectations(model):
             members[pair, k] += share
             seen[k, fields, cells] += share
             shared[k, fields, cells] += share * np.array(which)
+    gaps = (observed.cells % LEVELS == MISSING).sum(axis=1).clip(max=len(tables.sizes) - 1)
+    by_gaps = members.T @ np.eye(len(tables.sizes))[gaps]
+    monkeypatch.setattr("fastlink_kernels.evidence._COUNTED_RUN", run)
     counts = count_classes(observed, weights, exposure, tables)
-    for found, expected in zip(counts, (log_intensity, members, seen, shared), strict=True):
+    for found, expected in zip(counts, (log_intensity, members, seen, shared, by_gaps), strict=True):
         assert found == pytest.approx(expected)
 
 

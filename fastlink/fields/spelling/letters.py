@@ -51,6 +51,7 @@ class _Trial:
 
     def __init__(self, words: TextPairs) -> None:
         self._words = words
+        self.evidence = cache(self._evidence)  # the same rules come up again and again
         # One edit in a word of four letters passes for a slip without any rule.
         shorter, longer = words.lengths
         self.is_far = (words.edits > (longer > 3)) & (shorter > 1)
@@ -68,7 +69,7 @@ class _Trial:
         a, b = sounds[self._words.a], sounds[self._words.b]
         return a == b, np.bincount(b, links)[b] / links.sum()
 
-    def evidence(self, rules: Rules) -> float:
+    def _evidence(self, rules: Rules) -> float:
         """The nats that the differing pairs get."""
         words, (together, shares) = self._words, self.brought_together(rules)
         as_slips = (-np.log(shares) - _COST_OF_SLIP).clip(0) * ~self.is_far

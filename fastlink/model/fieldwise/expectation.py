@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastlink.fields.households import Housemates
-from fastlink.fields.pairs import Pairs
+from fastlink.fields.pairs import Pairs, in_runs
 from fastlink.job.threads import parallel_map
 from fastlink.model.constants import HOPELESS, HOPELESS_IN_WORDS, MOST_ROUNDS, REFIT_EVERY, SETTLED
 from fastlink.model.fieldwise.classes import Model
@@ -68,13 +68,17 @@ class Expectation:
 
     def log_odds(self, pairs: Pairs, cells: Array) -> Array:
         """Of being a match, before the pairs' evidence is weighed and their rivals are seen."""
-        a, b = (
-            odds.of_pairs(pairs.of(side), cells[: len(pairs)]) for side, odds in enumerate(self._partners)
-        )
-        log_odds = self.log_priors[self.strata.of[0][pairs.a]] + a + b
-        if self.fields.households:
-            log_odds += self._home_odds[0][pairs.a] + self._home_odds[1][pairs.b]
-        return log_odds
+
+        def of_run(run: slice) -> Array:
+            a, b = pairs.a[run].astype(np.intp), pairs.b[run].astype(np.intp)
+            log_odds = self.log_priors[self.strata.of[0][a]]
+            log_odds += self._partners[0].of_pairs(a, cells[run])
+            log_odds += self._partners[1].of_pairs(b, cells[run])
+            if self.fields.households:
+                log_odds += self._home_odds[0][a] + self._home_odds[1][b]
+            return log_odds
+
+        return in_runs(of_run, len(pairs))
 
     def exposure(self, pairs: Pairs) -> Array:
         return self._partners[0].exposure(pairs.a) * self._partners[1].exposure(pairs.b)
@@ -97,10 +101,11 @@ class Expectation:
 
     @property
     def _of_candidates(self) -> Observed:
-        return Observed(*(array[: len(self.pairs)] for array in self.observed))
+        return self.observed.at(slice(len(self.pairs)))
 
     def densities(self, model: Model) -> Array:
-        return role_densities(self._of_candidates, model.tables)
+        tables = model.tables
+        return in_runs(lambda run: role_densities(self.observed.at(run), tables), len(self.pairs))
 
     def heed(self, verdicts: Verdicts) -> None:
         if verdicts.known.any():
@@ -110,7 +115,7 @@ class Expectation:
     def step(self, model: Model, densities: Array, final: bool = False) -> float:
         """Returns the probability that moved, as a share of all of it."""
         before, self.prior = self.probability, self.log_odds(self.pairs, self.observed.cells)
-        self.weight = model.log_weights(densities, self.prior)
+        self.weight = in_runs(lambda run: model.log_weights(densities[run], self.prior[run]), len(densities))
         if final and model.correction:  # last, or the overlaps and the partner odds would repeat it
             self.weight += model.correction.of(self._of_candidates).sum(axis=1)
         self.probability = self.rivals.probabilities(self.verdicts.imposed(self.weight), final)
@@ -135,7 +140,7 @@ class Expectation:
         self.stratum, self.verdicts, self.prior = self.stratum[kept], self.verdicts[kept], self.prior[kept]
         self.weight, self.probability = self.weight[kept], self.probability[kept]
         self._levels, self._common = self._levels.take(rows, axis=0), self._common.take(rows, axis=0)
-        self.observed = Observed(*(array.take(rows, axis=0) for array in self.observed))
+        self.observed = self.observed.at(rows)
         self.rivals.narrow(kept)
         for name in self._names.values():
             name.narrow(is_kept)
@@ -215,6 +220,7 @@ class Expectation:
                 self.wordings[field], common = name.fit(self.probability, self._stands_for, ratios)
                 self.foretold_words[field] = name.foretold
             self._common[:, field] = common
+        if self._names:
             self.observed = self.fields.observe(self._levels, self._common)
         return bool(self._names)
 

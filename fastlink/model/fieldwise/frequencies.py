@@ -13,7 +13,7 @@ from fastlink.fields.grading import kind_of, level_table
 from fastlink.fields.households import Households
 from fastlink.fields.kinds.kind import Kind
 from fastlink.fields.lasting import BIRTH, Traits
-from fastlink.fields.pairs import Pairs, Sides
+from fastlink.fields.pairs import Pairs, Sides, in_runs, runs_of
 from fastlink.fields.partition import Partition
 from fastlink.job.relations import Relation
 from fastlink.job.threads import parallel_map
@@ -53,7 +53,7 @@ def _raw(codes: Sides, fields: list[Frequencies], weights: Sides, pairs: Pairs, 
         )
         return raw_commonness(fields, own_codes, own_weights, levels[run])
 
-    return np.concatenate(parallel_map(of_run, pairs.runs()))
+    return in_runs(of_run, len(pairs))
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,15 @@ class Fields:
 
     def observe(self, levels: Array, commonness: Array) -> Observed:
         """A field is seen given its nearest known ancestor, among whose bearers its own value is commoner."""
-        cells, given = levels.copy(), commonness.copy()
+        observed = Observed(levels.copy(), commonness.copy())
+        parallel_map(
+            lambda run: self._allow_for_ancestors(levels[run], commonness[run], observed.at(run)),
+            runs_of(len(levels)),
+        )
+        return observed
+
+    def _allow_for_ancestors(self, levels: Array, commonness: Array, observed: Observed) -> None:
+        cells, given = observed
         for field in range(len(self.columns)):
             for ancestor in reversed(self.dependence.ancestors(field)):
                 theirs = levels[:, ancestor]
@@ -109,7 +117,6 @@ class Fields:
                 # Codes are numbered within their parents, so near ones in near parents are one accident.
                 apart = (cells[:, field] > LEVELS * PARENT_DIFFERS) & (levels[:, field] < FAR)
                 cells[apart, field], given[apart, field] = LEVELS * PARENT_DIFFERS + FAR, 1
-        return Observed(cells, given)
 
     @cached_property
     def nominal(self) -> Array:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from fastlink.job.threads import parallel_map
 from fastlink.model import constants
 from fastlink.model.fieldwise.classes import GAP_GROUPS, Classes, Model, gap_groups, levels_from, one_class
 from fastlink.model.fieldwise.likelihood import Climb, Objective
@@ -48,11 +49,12 @@ def with_split(objective: Objective, fit: Climb, of_strangers: bool, tried: set[
     """
     classes, members = fit.model.classes, fit.counts.members
     among = (classes.roles == STRANGER) if of_strangers else (classes.roles < REPEAT)
-    splits = {
-        k: best_split(objective.training, objective.prior.beliefs, members[:, k], of_strangers, tried)
-        for k in np.flatnonzero(among & ~classes.rare).tolist()
-    }
-    parent, split = max(splits.items(), key=lambda item: item[1].surprise)
+    parents = np.flatnonzero(among & ~classes.rare).tolist()
+    splits = parallel_map(
+        lambda k: best_split(objective.training, objective.prior.beliefs, members[:, k], of_strangers, tried),
+        parents,
+    )
+    parent, split = max(zip(parents, splits, strict=True), key=lambda item: item[1].surprise)
     if split.surprise < constants.SURPRISE:
         return None
     tried.add(split.events)

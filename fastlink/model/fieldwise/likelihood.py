@@ -74,7 +74,9 @@ class Objective:
     def evaluate(self, model: Model) -> tuple[ClassCounts, float]:
         """The expectation step, and the objective."""
         training = self.training
-        counts = count_classes(training.observed, training.weights, training.exposure, model.tables)
+        counts = count_classes(
+            training.observed, training.weights, training.exposure, model.tables, parallel_map
+        )
         return counts, counts.log_intensity - self._expected_pairs(model) - self.prior.penalty(model)
 
     def _free_by_group(self, model: Model) -> Array:
@@ -97,9 +99,9 @@ class Objective:
         members = counts.seen[:, 0].sum(axis=1)
         pull = self.prior.kin_strengths(old, members)
         sizes = (members + pull * self.prior.usual_kin) / (1 + pull + member_costs(old))
-        groups, mix = gap_groups(self.training.gaps, model.usual_gaps), old.mix.copy()
+        groups, mix = gap_groups(np.arange(counts.by_gaps.shape[1]), model.usual_gaps), old.mix.copy()
         by_group = np.array(
-            [np.bincount(groups, pairs, GAP_GROUPS) for pairs in counts.members.T[: len(keepers[0])]]
+            [np.bincount(groups, pairs, GAP_GROUPS) for pairs in counts.by_gaps[old.is_match]]
         )
         mix[old.is_match] = by_group + keepers.members + 1e-9
         matches, gap_odds = self._matches_by_gaps(model, by_group.sum(axis=0))

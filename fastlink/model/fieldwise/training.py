@@ -80,15 +80,18 @@ class Pool:
         self._pairs = Pairs.joined([candidates, others])
         sampled_share = strata.sizes[0].sum() / strata.totals[0].sum()
         self._weights = np.append(np.ones(len(candidates)), others.stands_for * sampled_share)
-        self.expected = Expectation(fields, candidates, strata, self._pairs, levels, self._weights)
-        patterns, likely = _patterns(levels, fields), self._padded(self.expected.probability) > 0.5
+        patterns = _patterns(levels, fields)
+        self.expected, self._lots = side_by_side(
+            lambda: Expectation(fields, candidates, strata, self._pairs, levels, self._weights),
+            lambda: _even_lots(patterns),
+        )
+        likely = self._padded(self.expected.probability) > 0.5
         bands = _bands(levels, self._weights, likely, fields)
         self._chances = _thinning(bands, patterns, self._weights, _pairs_needed(self.expected))
         self._is_compared = np.repeat(
             [False, True, False], [len(candidates), compared, len(others) - compared]
         )
         self.verdicts = verdicts
-        self._lots = _even_lots(patterns)
         self._record_gaps = [np.count_nonzero(codes == 0, axis=1) for codes in fields.codes]
         self._spread_out()
 
@@ -122,7 +125,7 @@ class Pool:
         chances = (chances * times).clip(max=1)
         rows = np.flatnonzero(self._lots < chances)
         pairs, probability = self._pairs[rows], probability[rows]
-        observed = Observed(*(array[rows] for array in expected.observed))
+        observed = expected.observed.at(rows)
         # Where one file is a sample of areas, the strangers that matter are those of the matches' areas.
         relevance, matched = expected.exposure(pairs), self._weights[rows] / chances[rows] * probability
         relevance /= ((relevance * matched).sum() + 1) / (matched.sum() + 1)
@@ -148,7 +151,7 @@ class Pool:
     def unlisted_share(self, model: Model) -> float:
         """For each match among the candidates, those that were compared and are no candidates."""
         expected, rows = self.expected, np.flatnonzero(self._is_compared)
-        pairs, observed = self._pairs[rows], Observed(*(array[rows] for array in expected.observed))
+        pairs, observed = self._pairs[rows], expected.observed.at(rows)
         log_odds = expected.log_odds(pairs, observed.cells)
         odds = np.exp(model.log_weights(role_densities(observed, model.tables), log_odds))
         for side in expected.strata.relation.exclusive:
@@ -181,8 +184,8 @@ def _patterns(levels: Array, fields: Fields) -> Array:
 
 def _even_lots(patterns: Array) -> Array:
     """A lot from 0 to 1 for each pair. Those of a pattern lie evenly, so a draw gets its due share of it."""
-    lots = np.empty(len(patterns))
-    lots[np.argsort(patterns, kind="stable")] = np.arange(1, len(patterns) + 1) * _GOLDEN_RATIO % 1
+    lots, turns = np.empty(len(patterns)), np.arange(1, len(patterns) + 1) * _GOLDEN_RATIO
+    lots[np.argsort(patterns, kind="stable")] = turns - np.floor(turns)
     return lots
 
 

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastlink.fields.pairs import Pairs
+from fastlink.fields.pairs import Pairs, in_runs, runs_of
+from fastlink.job.threads import parallel_map
 from fastlink.model.constants import MOVED_WORDS, PRIOR_FATES, PRIOR_OF_WORD, STARTING_FATES, UNSEEN_WORDS
 from fastlink.model.fieldwise.word_counts import SITUATIONS, WordCounts
 from fastlink_kernels.alignment import DROPPED, EQUAL, JOINED, RESPELT, WEAK
@@ -24,6 +25,7 @@ from fastlink_kernels.fates import (
 from fastlink_kernels.jit import Array
 from fastlink_kernels.levels import LEVELS
 
+_ALIGNED_RUN = 8192  # pairs, each with several words
 _SEVERAL_AGREE = 8
 LOOSE_LEVELS = slice(_SEVERAL_AGREE, WEAK)  # some words agree, and each name has others
 
@@ -53,6 +55,15 @@ def learn_rates(words: WordPairs, probability: Array, distinct: int, fates: Arra
     return rates
 
 
+def _aligned(counts: WordCounts, pairs: Pairs) -> WordPairs:
+    def of_run(run: slice) -> WordPairs:
+        words = counts.aligned(pairs[run])[0]
+        return words._replace(pair=words.pair + run.start)
+
+    parts = parallel_map(of_run, runs_of(len(pairs), _ALIGNED_RUN))
+    return WordPairs(*map(np.concatenate, zip(*parts, strict=True)))
+
+
 class AlignedField:
     """One field's evidence on some pairs, as their commonness.
 
@@ -63,7 +74,7 @@ class AlignedField:
 
     def __init__(self, counts: WordCounts, pairs: Pairs, levels: Array) -> None:
         self._counts, self._rows, self._pairs = counts, np.flatnonzero(levels < WEAK), len(pairs)
-        self._levels, self._words = levels[self._rows], counts.aligned(pairs[self._rows])[0]
+        self._levels, self._words = levels[self._rows], _aligned(counts, pairs[self._rows])
 
     def narrow(self, is_kept: Array) -> None:
         """To the pairs of this mask."""
@@ -120,11 +131,14 @@ class AlignedField:
     def of(self, pairs: Pairs, levels: Array) -> Array:
         """The commonness of any other pairs."""
         rows = np.flatnonzero(levels < WEAK)
-        ratios = self._likelihood_ratios(self._counts.aligned(pairs[rows])[0], np.zeros(len(rows)))
+        ratios = self._likelihood_ratios(_aligned(self._counts, pairs[rows]), np.zeros(len(rows)))
         return self._scaled(ratios, levels[rows], rows, len(pairs))
 
     def _likelihood_ratios(self, words: WordPairs, probability: Array) -> Array:
-        return np.exp(np.bincount(words.pair, weigh_words(words, probability, self.rates), len(probability)))
+        def of_run(run: slice) -> Array:
+            return weigh_words(WordPairs(*(array[run] for array in words)), probability, self.rates)
+
+        return np.exp(np.bincount(words.pair, in_runs(of_run, len(words.pair)), len(probability)))
 
     def _scaled(self, ratios: Array, levels: Array, rows: Array, pairs: int) -> Array:
         commonness = np.ones(pairs, np.float32)
