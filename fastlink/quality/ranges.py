@@ -7,6 +7,7 @@ from typing import Any
 from fastlink.job.settings import Job
 from fastlink.model.constants import (
     DOUBTFUL_SHARE,
+    FEW_MATCHES,
     MODEL_ERROR,
     TEST_ERROR,
     UNSEEN_MATCHES,
@@ -38,7 +39,7 @@ def believed_means(limits: Sequence[int]) -> tuple[float, float]:
 
 
 def error_ranges(
-    fit: Fit | None, sums: dict[str, Any], lost: float, job: Job, unlinked: tuple[int, int]
+    fit: Fit | None, sums: dict[str, Any], sure_links: int, lost: float, job: Job, unlinked: tuple[int, int]
 ) -> dict[str, list[int] | None]:
     """None without a fit that has tested itself."""
     false, missed, links = sums["expected_false_links"], sums["expected_missed_links"], sums["links"]
@@ -51,7 +52,8 @@ def error_ranges(
     most = min(unlinked[side] for side in job.relation.exclusive or (0,)) + false_range[1]
     fewer, more = test.fewer_missed * matches, test.unplaced.rate * matches + test.hidden * links
     missed_range = error_range(missed + lost, tested + lost, most, fewer, more, test.doubt)
-    if job.relation.exclusive and not job.model and links <= UNSEEN_MATCHES * most:
+    is_guesswork = links <= UNSEEN_MATCHES * most or sure_links < min(FEW_MATCHES, false + missed)
+    if job.relation.exclusive and not job.model and is_guesswork:
         missed_range[1] = most  # with no matches to learn from, any number may be written past recognition
     return {"false_links_range": false_range, "missed_links_range": missed_range}
 

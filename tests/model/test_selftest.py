@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
 from scipy.stats import poisson
@@ -111,3 +112,18 @@ def test_an_area_with_too_many_gaps_for_any_link_is_in_the_range(census):
     run = fastlink.link(spoilt(census.a), spoilt(census.b), block="area", on="surname,name,birth_year,sex")
     missed = fastlink.evaluate(run, census.truth)["missed_links"]
     assert 200 < missed <= run.summary["missed_links_range"][1]
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_a_few_doubtful_links_put_no_bound_on_the_missed_ones(seed):
+    rng = np.random.default_rng(seed)
+    herds = rng.poisson(rng.gamma(1, 40, 600))
+    surnames = make_census(areas=3, seed=seed).a["surname"].take(rng.integers(60, size=600))
+    a, b = (
+        pa.table({"id": range(600), "surname": surnames, "cattle": (herds + change).clip(0)})
+        for change in (0, rng.normal(0, 8, 600).round().astype(int))
+    )
+    run = fastlink.link(a, b)
+    missed = 600 - pc.equal(run.links["id_a"], run.links["id_b"]).combine_chunks().true_count
+    assert len(run.links) > 5
+    assert 5 * run.summary["expected_missed_links"] < missed <= run.summary["missed_links_range"][1]

@@ -34,6 +34,7 @@ class Round:
     fit: Fit | None
     decided: Stage[Any]  # for each partition; see _weigh_and_decide for its parts
     sums: dict[str, Any]  # links, expected_false_links and expected_missed_links
+    sure_links: int
     fates: Stage[Sides]
 
 
@@ -63,7 +64,7 @@ def weigh_and_decide(dataset: Dataset, searched: Searched, fitted: Stored[Fit] |
     fit = scheduler.get(fitted) if fitted else None
     if fit:
         method_of(dataset.job).warn(fit, tallies, dataset.profile, journal)
-    return Round(searched, fit, decided, sums, fates)
+    return Round(searched, fit, decided, sums, int(tallies["sure"]), fates)
 
 
 def _weigh_and_decide(

@@ -158,7 +158,7 @@ def _figures(
         "links": sums["links"] + clerks,
         **({"clusters": a} if job.relation.one_file else {"unlinked": {"a": a, "b": b}}),
         "expected_missed_by_blocking": lost,
-        **error_ranges(rounds[-1].fit, sums, lost or 0, job, (a, b)),
+        **error_ranges(rounds[-1].fit, sums, rounds[-1].sure_links, lost or 0, job, (a, b)),
         "self_test": self_test_findings(rounds[-1].fit, sums["links"]),
         "automatic_passes": job.automatic_passes and () not in (job.block or ()),
         "shards": len(dataset.homes),

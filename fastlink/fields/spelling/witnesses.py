@@ -12,6 +12,7 @@ from fastlink.fields.pairing.sure_links import Shared
 from fastlink.fields.pairs import NO_PAIRS, Pairs, alone_alike
 from fastlink.fields.spelling.respelling import outline, respelt_words
 from fastlink.fields.words import split_words
+from fastlink.job.threads import parallel_map
 from fastlink_kernels.hashing import GOLDEN
 from fastlink_kernels.jit import Array
 
@@ -40,16 +41,18 @@ class _Clue:
 def find_witnesses(columns: Sequence[Column], to_latin: Sequence[bool], files: int) -> list[Pairs]:
     """For each column, the pairs of records that the others single out. Some are of housemates."""
     sizes = [len(codes) for codes in columns[0].codes[:files]]
+    outlines = parallel_map(
+        lambda field: list(outlined(columns[field], to_latin[field])), range(len(columns))
+    )
     clues = [
         _Clue(field, column.kind.by_words, np.concatenate(shared.codes[:files]), shared.evidence)
         for field, column in enumerate(columns)
-        for shared in outlined(column, to_latin[field])
+        for shared in outlines[field]
     ]
     clues = sorted(clues, key=lambda clue: -clue.evidence)[:_MOST_CLUES]
     first_of_b, enough = sum(sizes[:-1]), np.log(max(sizes) + 1) + _MARGIN
-    found = Pairs.joined(
-        [NO_PAIRS, *(_by_key(key, first_of_b) for key in islice(_keys(clues, enough), _MOST_KEYS))]
-    )
+    keys = list(islice(_keys(clues, enough), _MOST_KEYS))
+    found = Pairs.joined([NO_PAIRS, *parallel_map(lambda key: _by_key(key, first_of_b), keys)])
     links = found[np.unique(found.numbers, return_index=True)[1]]
     of_a, of_b = (np.array([clue.codes[records] for clue in clues]) for records in (links.a, links.b))
     is_known = (of_a > 0) & (of_b > 0)
