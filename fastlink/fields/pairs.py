@@ -41,8 +41,6 @@ class Pairs:
         return self.b if side else self.a
 
     def __getitem__(self, which: Array | slice) -> Self:
-        if isinstance(which, np.ndarray) and which.dtype == np.bool_:
-            which = np.flatnonzero(which)  # once, and not for each array
         return type(self)(*(getattr(self, array.name)[which] for array in fields(self)))
 
     @classmethod

@@ -184,12 +184,9 @@ def rule_hashes(records: Records, profile: Profile, rule: Rule) -> Sides:
 
 def by_place(pairs: SomePairs, records: Records) -> SomePairs:
     """Of pairs of records' numbers, those that lie among these records, as pairs of their places."""
-    if all(records.starts_file(side, pairs.of(side).max(initial=0)) for side in (0, 1)):
-        return replace(
-            pairs, a=pairs.a.astype(np.uint32, copy=False), b=pairs.b.astype(np.uint32, copy=False)
-        )
     a, b = records.places(0, pairs.a), records.places(1, pairs.b)
-    placed, inside = replace(pairs, a=a.astype(np.uint32), b=b.astype(np.uint32)), (a >= 0) & (b >= 0)
+    placed = replace(pairs, a=a.astype(np.uint32, copy=False), b=b.astype(np.uint32, copy=False))
+    inside = (a >= 0) & (b >= 0)
     return placed if inside.all() else placed[inside]
 
 

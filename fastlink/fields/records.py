@@ -54,15 +54,11 @@ class Records:
     def sizes(self) -> tuple[int, int]:
         return len(self.numbers[0]), len(self.numbers[1])
 
-    def starts_file(self, side: int, last: int) -> bool:
-        """Whether these hold all records up to that number, so that their numbers are their places."""
-        return bool(last < len(self.numbers[side]) and self.numbers[side][last] == last)
-
     def places(self, side: int, numbers: Array) -> Array:
         """Where each of these numbers stands among the side's own; or -1."""
-        if self.starts_file(side, numbers.max(initial=0)):
-            return numbers.astype(np.int64)
-        known = self.numbers[side]
+        known, last = self.numbers[side], numbers.max(initial=0)
+        if last < len(known) and known[last] == last:  # at the start of a file, numbers are places
+            return numbers
         return np.asarray(pc.index_in(numbers.astype(np.uint32), pa.array(known)).fill_null(-1))
 
 

@@ -163,7 +163,8 @@ def count_classes(
         return (weights[run] * np.log(intensities[run])).sum(), seen, shared, by_gaps
 
     runs = [slice(start, start + _COUNTED_RUN) for start in range(0, pairs or 1, _COUNTED_RUN)]
-    log_intensity, seen, shared, by_gaps = map(np.add.reduce, zip(*mapped(of_run, runs), strict=True))
+    of_runs = mapped(of_run, runs)
+    log_intensity, seen, shared, by_gaps = (np.sum(parts, axis=0) for parts in zip(*of_runs, strict=True))
     seen, shared = (counts.T[:count].reshape(tables.if_shared.shape) for counts in (seen, shared))
     log_intensity += (seen.sum(axis=0) * np.log(scale)).sum()
     return ClassCounts(float(log_intensity), members[:, :count], seen, shared, by_gaps.T[:count])

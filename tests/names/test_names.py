@@ -3,6 +3,7 @@
 import random
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 
 import fastlink
@@ -196,3 +197,15 @@ def test_four_parts_with_few_words_each_are_paired_and_two_towns_are_not():
     a = table([dict(zip("pqrst", row, strict=True)) for row in rows])
     b = table([{"full": " ".join(row[:4]), "work": draw.choice(words[4])} for row in rows])
     assert fastlink.plan(a, b)["fields"] == {"p+q+r+s=full": "words"}
+
+
+def test_names_aligned_in_short_runs_weigh_the_same(census, monkeypatch):
+    a, b = (
+        table.append_column("whole", pc.binary_join_element_wise(table["name"], table["surname"], " "))
+        for table in (census.a, census.b)
+    )
+    at_once = fastlink.link(a, b, on="whole:words,birth_year", block="area")
+    monkeypatch.setattr("fastlink.model.fieldwise.word_weights._ALIGNED_RUN", 97)
+    in_runs = fastlink.link(a, b, on="whole:words,birth_year", block="area")
+    assert len(at_once.links) > 97
+    assert in_runs.links.equals(at_once.links)
